@@ -1,0 +1,63 @@
+//! Bayesian linear regression: exact posteriors and honest predictions, from one fast and stable
+//! pass over the rows.
+//!
+//! ```
+//! use bayeslm::{Likelihood, Posterior, Prior, ndarray::array};
+//!
+//! let x = array![[1.0, 1.0], [1.0, 2.0], [1.0, 3.0], [1.0, 4.0], [1.0, 5.0]];
+//! let y = array![1.0, 3.0, 2.0, 5.0, 4.0];
+//! let posterior = Posterior::from_prior(Prior::isotropic_sd(2, 1.0)?, Likelihood::unknown_variance())
+//!     .update(&x, &y)?;
+//!
+//! let slope = posterior.coefficient(1)?;
+//! let at = posterior.predict(&array![[1.0, 6.0]])?;
+//! assert!(slope.probability_above(0.0) > 0.99);
+//! assert!(at.observation(0)?.sd() > at.latent(0)?.sd());
+//! # Ok::<(), bayeslm::Error>(())
+//! ```
+//!
+//! Rows are read once, into a small mergeable [`Statistics`]. Every model is a function of that
+//! summary and a prior.
+//!
+//! | To | See |
+//! |---|---|
+//! | state a model, add rows, ask about coefficients | [`Prior`], [`Likelihood`], [`Posterior`], [`Marginal`] |
+//! | build columns | [`features`] |
+//! | predict the mean response or a new observation | [`predict`] |
+//! | print a table or draw a figure | [`report`], `plot` (feature `plot`) |
+//! | compare, check and backtest models | [`evaluate`] |
+//! | follow coefficients or errors through time | [`dynamic`] |
+//! | select or pool among many columns | [`shrinkage`], [`averaging`], [`mcmc`] |
+
+#[cfg(not(any(feature = "faer", feature = "lapack")))]
+compile_error!(
+    "bayeslm needs a provider of linear algebra: enable the feature `faer` (pure Rust, the default), \
+     `openblas-system`, or `lapack` with a backend of ndarray-linalg"
+);
+
+pub mod features;
+pub mod predict;
+
+mod error;
+mod likelihood;
+mod linalg;
+mod marginal;
+mod names;
+mod ols;
+mod optimize;
+mod posterior;
+mod prior;
+mod real;
+mod statistics;
+
+pub use error::check::MAX_COEFFICIENTS;
+pub use error::{Error, Place, Result};
+pub use likelihood::Likelihood;
+pub use marginal::Marginal;
+pub use ols::Ols;
+pub use posterior::{EmpiricalBayes, Posterior};
+pub use predict::Predictive;
+pub use prior::Prior;
+pub use real::Real;
+pub use statistics::{Scaling, Statistics, Weights};
+pub use {ndarray, rand};

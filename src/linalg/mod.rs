@@ -1,0 +1,59 @@
+//! Row kernels and p×p factorisations. Every speed trick in the crate lives here.
+//!
+//! Matrices are `Array2<f64>` in row-major order, and triangular means upper triangular.
+
+mod basis;
+mod chunk;
+mod factor;
+mod givens;
+mod gram;
+mod householder;
+mod lookahead;
+mod provider;
+mod rows;
+mod scratch;
+mod segment;
+mod simd;
+mod substitute;
+mod symmetric;
+#[cfg(test)]
+mod testing;
+mod update;
+mod vector;
+mod whiten;
+
+pub(crate) use factor::Factor;
+pub(crate) use householder::{stack, triangularize};
+pub(crate) use provider::{Svd, invert_triangular, svd};
+pub(crate) use rows::Rows;
+pub(crate) use scratch::with_scratch;
+pub(crate) use symmetric::{SemidefiniteRoot, definite_root};
+pub(crate) use update::{BadEntry, absorb};
+pub(crate) use vector::{
+    dot, entries, entries_mut, norm, solve_transposed, solve_triangular, subtract_multiple,
+};
+pub(crate) use whiten::{Projection, project, whiten};
+
+/// Runs two jobs, side by side when there are threads.
+pub(crate) fn join<A: Send, B: Send>(
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    #[cfg(feature = "rayon")]
+    if rayon::current_num_threads() > 1 {
+        return rayon::join(first, second);
+    }
+    (first(), second())
+}
+
+/// Runs `job` on every item, side by side when there are threads.
+pub(crate) fn for_each<T: Send>(items: &mut [T], job: &(impl Fn(&mut T) + Sync)) {
+    match items {
+        [] => {}
+        [only] => job(only),
+        _ => {
+            let (left, right) = items.split_at_mut(items.len() / 2);
+            join(|| for_each(left, job), || for_each(right, job));
+        }
+    }
+}

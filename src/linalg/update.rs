@@ -1,0 +1,129 @@
+//! Adds a batch of rows to a factor, each segment by the fastest way that is safe for it.
+
+use std::ops::Range;
+
+use super::factor::{Factor, round_to_spread};
+use super::householder::stack_with;
+use super::rows::{Rows, Source};
+use super::segment::{Refusal, Segment};
+use crate::error::check::MAX_MAGNITUDE;
+use crate::real::Real;
+
+/// Rows that choose the first origin.
+const PILOT_ROWS: usize = 64;
+
+/// Some entry is not finite or is too large. Finding it is left to the caller.
+#[derive(Debug)]
+pub(crate) struct BadEntry;
+
+/// Adds the rows, and returns whether column 0 is still an intercept. After an error the factor
+/// is to be thrown away.
+pub(crate) fn absorb<F: Real>(
+    factor: &mut Factor,
+    has_intercept: bool,
+    rows: Rows<'_, F>,
+) -> Result<bool, BadEntry> {
+    Update { factor, has_intercept, source: &rows }.run()
+}
+
+struct Update<'a> {
+    factor: &'a mut Factor,
+    has_intercept: bool,
+    source: &'a dyn Source,
+}
+
+impl Update<'_> {
+    fn run(mut self) -> Result<bool, BadEntry> {
+        let (count, width) = (self.source.count(), self.factor.origin.len());
+        if self.has_intercept && self.factor.r[[0, 0]] == 0.0 {
+            self.choose_origin();
+        }
+        // A factor that has never been fed is a poor guide to the basis, so start small.
+        let mut length = if self.factor.r[[0, 0]] == 0.0 { 1024.max(32 * width) } else { 1 << 14 };
+        let mut start = 0;
+        while start < count {
+            length = length.max(32 * width);
+            let end = if count - start < length + length / 2 { count } else { start + length };
+            self.add_segment(start..end)?;
+            if self.has_intercept {
+                self.factor.recenter();
+            }
+            start = end;
+            length = (16 * length).min((1 << 17).max(256 * width));
+        }
+        Ok(self.has_intercept)
+    }
+
+    /// A trimmed mean of the first rows, which an outlier among them does not move.
+    fn choose_origin(&mut self) {
+        let width = self.factor.origin.len();
+        let (mut pilot, mut row) = (Vec::new(), vec![0.0; width]);
+        for i in 0..self.source.count() {
+            if self.source.read(i, &mut row) > 0.0 {
+                if row[0] != 1.0 {
+                    return self.lose_intercept();
+                }
+                pilot.extend_from_slice(&row);
+                if pilot.len() == PILOT_ROWS * width {
+                    break;
+                }
+            }
+        }
+        let mut column = Vec::with_capacity(PILOT_ROWS);
+        for j in (1..width).filter(|_| !pilot.is_empty()) {
+            column.clear();
+            column.extend(pilot.iter().skip(j).step_by(width));
+            column.sort_unstable_by(f64::total_cmp);
+            let trimmed = ((column.len() - 1) / 2).min(column.len().div_ceil(10));
+            let kept = &column[trimmed..column.len() - trimmed];
+            let mean = kept[0] + kept.iter().map(|v| v - kept[0]).sum::<f64>() / kept.len() as f64;
+            self.factor.origin[j] = round_to_spread(mean, (kept[kept.len() - 1] - kept[0]) / 16.0);
+        }
+    }
+
+    fn lose_intercept(&mut self) {
+        self.has_intercept = false;
+        self.factor.clear_origin();
+    }
+
+    fn add_segment(&mut self, rows: Range<usize>) -> Result<(), BadEntry> {
+        // The fast path has an O(p³) overhead that only enough rows repay.
+        if rows.len() < 256.max(4 * self.factor.columns()) {
+            return self.reflect(rows);
+        }
+        let (factor, source, expects_intercept) = (&*self.factor, self.source, self.has_intercept);
+        match (Segment { factor, source, rows: rows.clone(), expects_intercept }).absorb() {
+            Ok(r) if r.iter().all(|entry| entry.abs() <= MAX_MAGNITUDE) => {
+                self.factor.r = r;
+                Ok(())
+            }
+            Err(Refusal::NoIntercept) => {
+                self.lose_intercept();
+                self.add_segment(rows)
+            }
+            _ => self.reflect(rows),
+        }
+    }
+
+    /// The path that is always safe.
+    fn reflect(&mut self, rows: Range<usize>) -> Result<(), BadEntry> {
+        let mut row = vec![0.0; self.factor.origin.len()];
+        for i in rows.clone() {
+            let root = self.source.read(i, &mut row);
+            if !row.iter().fold(true, |fine, entry| fine & (entry.abs() * root <= MAX_MAGNITUDE)) {
+                return Err(BadEntry);
+            }
+            if self.has_intercept && root > 0.0 && row[0] != 1.0 {
+                self.lose_intercept();
+            }
+        }
+        let Factor { r, origin } = &mut *self.factor;
+        stack_with(r, rows.len(), |i, row| {
+            let root = self.source.read(rows.start + i, row);
+            row.iter_mut()
+                .zip(&*origin)
+                .for_each(|(entry, origin)| *entry = (*entry - origin) * root);
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! Operations on one vector at a time. None of them allocates.
+
+use ndarray::Array2;
+use pulp::Simd;
+
+use super::simd::{Isa, kernel};
+
+/// Sums of squares in this range have lost nothing to overflow or underflow.
+pub(super) const SAFE_SQUARES: std::ops::Range<f64> = 1e-270..1e300;
+
+/// A row-major matrix as a slice.
+#[inline]
+pub(crate) fn entries(matrix: &Array2<f64>) -> &[f64] {
+    matrix.as_slice().expect("the crate builds its matrices row-major")
+}
+
+#[inline]
+pub(crate) fn entries_mut(matrix: &mut Array2<f64>) -> &mut [f64] {
+    matrix.as_slice_mut().expect("the crate builds its matrices row-major")
+}
+
+#[inline]
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + a * b)
+}
+
+/// target ← target − multiple·source
+#[inline(always)]
+pub(crate) fn subtract_multiple(target: &mut [f64], multiple: f64, source: &[f64]) {
+    for (target, source) in target.iter_mut().zip(source) {
+        *target -= multiple * source;
+    }
+}
+
+/// The Euclidean norm, right even where the squares overflow or underflow.
+#[inline]
+pub(crate) fn norm<'a>(values: impl IntoIterator<Item = &'a f64> + Clone) -> f64 {
+    let squares = values.clone().into_iter().fold(0.0, |sum, v| sum + v * v);
+    if SAFE_SQUARES.contains(&squares) || squares.is_nan() {
+        return squares.sqrt();
+    }
+    let largest = values.clone().into_iter().fold(0.0, |largest, v| v.abs().max(largest));
+    if largest == 0.0 || largest.is_infinite() {
+        return largest;
+    }
+    largest * values.into_iter().map(|v| (v / largest).powi(2)).sum::<f64>().sqrt()
+}
+
+/// v ← R⁻¹v, with R the leading block of `r` that matches `v`.
+pub(crate) fn solve_triangular(r: &Array2<f64>, v: &mut [f64]) {
+    back_substitute(Isa::best(), entries(r), r.ncols(), v);
+}
+
+/// v ← R⁻ᵀv, with R the leading block of `r` that matches `v`.
+pub(crate) fn solve_transposed(r: &Array2<f64>, v: &mut [f64]) {
+    forward_substitute(Isa::best(), entries(r), r.ncols(), v);
+}
+
+kernel! {
+    /// vⱼ ← (vⱼ − Σₖ₌ⱼ₊₁ Rⱼₖvₖ) / Rⱼⱼ, last entry first.
+    fn back_substitute<'a>(simd: S, r: &'a [f64], width: usize, v: &'a mut [f64]) {
+        let len = v.len();
+        for j in (0..len).rev() {
+            let row = &r[j * width..][..len];
+            v[j] = (v[j] - simd_dot(simd, &row[j + 1..], &v[j + 1..])) / row[j];
+        }
+    }
+}
+
+kernel! {
+    /// vⱼ ← vⱼ / Rⱼⱼ, then vₖ ← vₖ − vⱼRⱼₖ for k > j, first entry first.
+    fn forward_substitute<'a>(_simd: S, r: &'a [f64], width: usize, v: &'a mut [f64]) {
+        let len = v.len();
+        for j in 0..len {
+            let row = &r[j * width..][..len];
+            let solved = v[j] / row[j];
+            v[j] = solved;
+            subtract_multiple(&mut v[j + 1..], solved, &row[j + 1..]);
+        }
+    }
+}
+
+#[inline(always)]
+fn simd_dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+    let ((a_head, a), (b_head, b)) = (S::as_rsimd_f64s(a), S::as_rsimd_f64s(b));
+    let mut sum = simd.splat_f64s(0.0);
+    for (a, b) in a.iter().zip(b) {
+        sum = simd.mul_add_e_f64s(*a, *b, sum);
+    }
+    simd.reduce_sum_f64s(sum) + dot(a_head, b_head)
+}
+
+#[cfg(test)]
+mod tests {
+    use approx::{assert_abs_diff_eq, assert_relative_eq};
+    use ndarray::aview1;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::linalg::testing::{config, normal_matrix, triangle};
+
+    #[test]
+    fn norm_survives_extreme_scales() {
+        for scale in [1e-300, 1e-160, 1.0, 1e160, 1e300] {
+            assert_relative_eq!(norm(&[3.0 * scale, -4.0 * scale]) / scale, 5.0, epsilon = 1e-14);
+        }
+        assert_eq!(norm(&[0.0, 0.0]), 0.0);
+        assert!(norm(&[f64::NAN, 0.0]).is_nan());
+    }
+
+    proptest! {
+        #![proptest_config(config())]
+        #[test]
+        fn substitution_undoes_multiplication(width in 1..40usize, seed: u64) {
+            let r = triangle(width, seed);
+            let v = normal_matrix(1, width, !seed).row(0).to_owned();
+            for isa in Isa::all() {
+                let (mut back, mut forward) = (r.dot(&v).to_vec(), r.t().dot(&v).to_vec());
+                back_substitute(isa, entries(&r), width, &mut back);
+                forward_substitute(isa, entries(&r), width, &mut forward);
+                assert_abs_diff_eq!(aview1(&back), v, epsilon = 1e-13);
+                assert_abs_diff_eq!(aview1(&forward), v, epsilon = 1e-13);
+            }
+        }
+    }
+}

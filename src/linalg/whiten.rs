@@ -1,0 +1,148 @@
+//! Fitted values and whitened rows for a whole matrix of inputs.
+
+use ndarray::{Array2, ArrayView2, Axis};
+
+use super::chunk::{CHUNK_ROWS, Chunk};
+use super::factor::Factor;
+use super::for_each;
+use super::lookahead::Lookahead;
+use super::simd::{Isa, kernel};
+use super::substitute::{substitute, subtract_fit};
+use super::vector::{SAFE_SQUARES, norm, subtract_multiple};
+use crate::real::Real;
+
+/// Rows that one thread takes at a time.
+const TASK_ROWS: usize = 32 * CHUNK_ROWS;
+
+/// For each row x: xᵀβ, and ‖R⁻ᵀx‖, the square root of xᵀ(XᵀX)⁻¹x.
+pub(crate) struct Projection {
+    pub fitted: Vec<f64>,
+    pub spread: Vec<f64>,
+}
+
+/// An entry of x that is not finite makes its row's results so too.
+pub(crate) fn project<F: Real>(
+    factor: &Factor,
+    shifted: &[f64],
+    x: ArrayView2<'_, F>,
+) -> Projection {
+    let (mut fitted, mut spread) = (vec![0.0; x.nrows()], vec![0.0; x.nrows()]);
+    let outputs = fitted.chunks_mut(TASK_ROWS).zip(spread.chunks_mut(TASK_ROWS));
+    let mut tasks: Vec<_> = x.axis_chunks_iter(Axis(0), TASK_ROWS).zip(outputs).collect();
+    for_each(&mut tasks, &|(x, (fitted, spread))| {
+        let mut outputs = fitted.chunks_mut(CHUNK_ROWS).zip(spread.chunks_mut(CHUNK_ROWS));
+        whiten_chunks(factor, shifted, x.view(), |isa, chunk| {
+            let (fitted, spread) = outputs.next().expect("there is an output for each chunk");
+            fitted.iter_mut().zip(chunk.column(shifted.len())).for_each(|(fit, r)| *fit = 0.0 - r);
+            row_norms(isa, chunk, spread);
+        });
+    });
+    Projection { fitted, spread }
+}
+
+/// The rows R⁻ᵀx, whose dot products are xᵢᵀ(XᵀX)⁻¹xⱼ.
+pub(crate) fn whiten<F: Real>(factor: &Factor, x: ArrayView2<'_, F>) -> Array2<f64> {
+    let mut whitened = Array2::zeros(x.raw_dim());
+    let mut outputs = whitened.axis_chunks_iter_mut(Axis(0), CHUNK_ROWS);
+    whiten_chunks(factor, &[], x, |_, chunk| {
+        let mut rows = outputs.next().expect("there is an output for each chunk");
+        for (j, mut column) in rows.columns_mut().into_iter().enumerate() {
+            column.assign(&ndarray::aview1(chunk.column(j)));
+        }
+    });
+    whitened
+}
+
+/// Hands `visit` each chunk as `[R⁻ᵀx, −xᵀβ]`.
+fn whiten_chunks<F: Real>(
+    factor: &Factor,
+    shifted: &[f64],
+    x: ArrayView2<'_, F>,
+    mut visit: impl FnMut(Isa, &Chunk),
+) {
+    let (isa, columns) = (Isa::best(), factor.columns());
+    let mut chunk = Chunk::new(columns + 1);
+    let mut chunks = x.axis_chunks_iter(Axis(0), CHUNK_ROWS).peekable();
+    while let Some(rows) = chunks.next() {
+        chunk.resize(rows.nrows());
+        chunk.pack(isa, 0..columns, rows, &factor.origin);
+        chunk.column_mut(columns).fill(-factor.origin[columns]);
+        if chunk.column(0).iter().any(|&first| first != 1.0) {
+            shift_by_first_column(isa, &mut chunk, rows, &factor.origin);
+        }
+        let mut ahead =
+            chunks.peek().map_or_else(Lookahead::default, |next| Lookahead::over(*next));
+        ahead.fetch(0);
+        subtract_fit(isa, &mut chunk, shifted);
+        substitute(isa, &mut chunk, &factor.r, columns, columns);
+        visit(isa, &chunk);
+    }
+}
+
+/// Packing subtracts the origin once. A row that does not start with 1 needs x₀ times the origin.
+fn shift_by_first_column<F: Real>(
+    isa: Isa,
+    chunk: &mut Chunk,
+    x: ArrayView2<'_, F>,
+    origin: &[f64],
+) {
+    if origin.iter().any(|&entry| entry != 0.0) {
+        chunk.pack(isa, 0..x.ncols(), x, &vec![0.0; x.ncols()]);
+        chunk.column_mut(x.ncols()).fill(0.0);
+        let first = chunk.column(0).to_vec();
+        for (j, &origin) in origin.iter().enumerate() {
+            subtract_multiple(chunk.column_mut(j), origin, &first);
+        }
+    }
+}
+
+kernel! {
+    /// The norm of each row, leaving out the last column. `norms` starts at zero.
+    fn row_norms<'a>(_simd: S, chunk: &'a Chunk, norms: &'a mut [f64]) {
+        let columns = chunk.width() - 1;
+        for j in 0..columns {
+            for (sum, entry) in norms.iter_mut().zip(chunk.column(j)) {
+                *sum += entry * entry;
+            }
+        }
+        for (i, sum) in norms.iter_mut().enumerate() {
+            *sum = if SAFE_SQUARES.contains(sum) {
+                sum.sqrt()
+            } else {
+                norm((0..columns).map(|j| &chunk.column(j)[i]))
+            };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_abs_diff_eq;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::linalg::testing::{config, normal_matrix, triangle};
+
+    proptest! {
+        #![proptest_config(config())]
+        #[test]
+        fn agrees_with_one_row_at_a_time(
+            rows in 1..600usize, columns in 1..20usize, intercept: bool, seed: u64,
+        ) {
+            let origin = (0..=columns).map(|j| j as f64).collect();
+            let factor = Factor { r: triangle(columns + 1, seed), origin };
+            let (shifted, mut x) = (factor.solve(), normal_matrix(rows, columns, !seed));
+            if intercept {
+                x.column_mut(0).fill(1.0);
+            }
+            let (projection, whitened) = (project(&factor, &shifted, x.view()), whiten(&factor, x.view()));
+            for (i, row) in x.rows().into_iter().enumerate() {
+                let mut row = row.to_vec();
+                let fitted = factor.fit_and_whiten(&shifted, &mut row);
+                assert_abs_diff_eq!(projection.fitted[i], fitted, epsilon = 1e-12);
+                assert_abs_diff_eq!(projection.spread[i], norm(&row), epsilon = 1e-12);
+                assert_abs_diff_eq!(whitened.row(i), ndarray::aview1(&row), epsilon = 1e-12);
+            }
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Finite mixtures of normal distributions.
+
+use super::{Law, Normal, Tail, quantile};
+
+#[derive(Debug)]
+pub(crate) struct Component {
+    pub weight: f64,
+    pub mean: f64,
+    pub sd: f64,
+}
+
+/// A mixture with mean 0 and weights that sum to 1.
+#[derive(Debug)]
+pub(crate) struct NormalMixture {
+    pub components: Vec<Component>,
+    /// Given apart, since it may be known exactly, or be infinite, where the components approximate.
+    pub sd: f64,
+}
+
+impl Law for NormalMixture {
+    fn mean_and_sd(&self) -> (f64, f64) {
+        (0.0, self.sd)
+    }
+
+    fn tail(&self, z: f64, tail: Tail) -> f64 {
+        let each = |c: &Component| c.weight * Normal.tail((z - c.mean) / c.sd, tail);
+        self.components.iter().map(each).sum::<f64>().min(1.0)
+    }
+
+    fn ln_pdf(&self, z: f64) -> f64 {
+        let live = || self.components.iter().filter(|c| c.weight > 0.0);
+        let exponent = |c: &Component| Normal.ln_pdf((z - c.mean) / c.sd);
+        let largest = live().map(exponent).fold(f64::MIN, f64::max);
+        largest + live().map(|c| c.weight / c.sd * (exponent(c) - largest).exp()).sum::<f64>().ln()
+    }
+
+    fn quantile(&self, probability: f64, tail: Tail) -> f64 {
+        quantile::solve_on_line(self, probability, tail, Normal.quantile(probability, tail))
+    }
+}

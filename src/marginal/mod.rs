@@ -1,0 +1,207 @@
+//! One-dimensional distributions: what the crate answers with.
+
+mod empirical;
+mod inverse_gamma;
+mod mixture;
+mod normal;
+mod positive;
+mod quantile;
+mod student;
+
+use std::fmt::Debug;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+pub(crate) use empirical::{Empirical, mean_and_sd, sorted_quantile};
+pub(crate) use inverse_gamma::InverseGamma;
+pub(crate) use mixture::{Component, NormalMixture};
+pub(crate) use normal::{LN_SQRT_2PI, Normal};
+pub(crate) use positive::{LogLaw, Positive};
+pub(crate) use student::StudentT;
+
+use crate::error::{Result, check};
+use crate::real::Real;
+
+/// The distribution of one uncertain number: a coefficient, a prediction or the noise.
+///
+/// It may be normal, Student-t, a mixture, or a set of draws; the methods are the same.
+///
+/// ```
+/// use bayeslm::Prior;
+///
+/// let belief = Prior::isotropic_sd(1, 2.0f64)?.coefficient(0)?;
+/// let (low, high) = belief.interval(0.95)?;
+/// assert_eq!((belief.mean(), belief.variance()), (0.0, 4.0));
+/// assert!((high - 3.919928).abs() < 1e-6 && low == -high);
+/// # Ok::<(), bayeslm::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Marginal<F> {
+    location: f64,
+    /// 0 makes the distribution a point.
+    scale: f64,
+    shape: Shape,
+    float: PhantomData<F>,
+}
+
+/// The common shapes are held inline, so that making one does not allocate.
+#[derive(Clone, Debug)]
+enum Shape {
+    Normal,
+    StudentT(StudentT),
+    Other(Arc<dyn Law>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Tail {
+    Lower,
+    Upper,
+}
+
+impl Tail {
+    /// −1 for the lower tail, 1 for the upper.
+    pub fn sign(self) -> f64 {
+        if self == Self::Lower { -1.0 } else { 1.0 }
+    }
+}
+
+/// The distribution of (value − location)/scale. Each tail is computed for itself, so that small
+/// probabilities keep their digits.
+pub(crate) trait Law: Debug + Send + Sync {
+    fn mean_and_sd(&self) -> (f64, f64);
+    /// P(Z ≤ z) or P(Z > z).
+    fn tail(&self, z: f64, tail: Tail) -> f64;
+    fn ln_pdf(&self, z: f64) -> f64;
+    /// The z whose tail has this probability, which is at most ½.
+    fn quantile(&self, probability: f64, tail: Tail) -> f64;
+}
+
+impl<F: Real> Marginal<F> {
+    pub(crate) fn point(value: f64) -> Self {
+        Self::student(value, 0.0, f64::INFINITY)
+    }
+
+    /// Student's t, which with infinite degrees of freedom is the normal.
+    #[inline]
+    pub(crate) fn student(location: f64, scale: f64, degrees_of_freedom: f64) -> Self {
+        let shape = match degrees_of_freedom {
+            f64::INFINITY => Shape::Normal,
+            _ => Shape::StudentT(StudentT { degrees_of_freedom }),
+        };
+        Self { location, scale, shape, float: PhantomData }
+    }
+
+    pub(crate) fn new(location: f64, scale: f64, law: impl Law + 'static) -> Self {
+        Self { location, scale, shape: Shape::Other(Arc::new(law)), float: PhantomData }
+    }
+
+    /// The same distribution, answering in another float type.
+    #[inline]
+    pub(crate) fn cast<G>(self) -> Marginal<G> {
+        Marginal {
+            location: self.location,
+            scale: self.scale,
+            shape: self.shape,
+            float: PhantomData,
+        }
+    }
+
+    /// The law, unless the distribution is a point.
+    fn law(&self) -> Option<&dyn Law> {
+        let law: &dyn Law = match &self.shape {
+            Shape::Normal => &Normal,
+            Shape::StudentT(law) => law,
+            Shape::Other(law) => law.as_ref(),
+        };
+        (self.scale > 0.0).then_some(law)
+    }
+
+    /// The mean. For a Student-t too heavy-tailed to have one, its centre.
+    pub fn mean(&self) -> F {
+        F::narrow(self.at(self.law().map_or(0.0, |law| law.mean_and_sd().0)))
+    }
+
+    /// The variance, never a Student-t's squared scale. It is infinite where none exists.
+    pub fn variance(&self) -> F {
+        F::narrow(self.wide_sd().powi(2))
+    }
+
+    /// The standard deviation, which stays finite in units where its square would not.
+    pub fn sd(&self) -> F {
+        F::narrow(self.wide_sd())
+    }
+
+    /// The value with half the probability on each side.
+    pub fn median(&self) -> F {
+        self.tail_quantile(0.5, Tail::Lower)
+    }
+
+    /// P(X ≤ value)
+    pub fn cdf(&self, value: F) -> F {
+        self.tail(value.widen(), Tail::Lower)
+    }
+
+    /// P(X > value), accurate also where 1 − [`cdf`](Self::cdf) would round to 0.
+    pub fn probability_above(&self, value: F) -> F {
+        self.tail(value.widen(), Tail::Upper)
+    }
+
+    /// The natural logarithm of the density. For a point it is +∞ there and −∞ elsewhere.
+    pub fn ln_pdf(&self, value: F) -> F {
+        let value = value.widen();
+        F::narrow(match self.law() {
+            _ if value.is_nan() => value,
+            None if value == self.location => f64::INFINITY,
+            Some(law) if self.standardize(value).is_finite() => {
+                law.ln_pdf(self.standardize(value)) - self.scale.ln()
+            }
+            _ => f64::NEG_INFINITY,
+        })
+    }
+
+    /// The value with this probability at or below it.
+    ///
+    /// # Errors
+    /// Unless 0 < `probability` < 1.
+    pub fn quantile(&self, probability: F) -> Result<F> {
+        Ok(match check::PROBABILITY.scalar("probability", probability)? {
+            lower @ ..=0.5 => self.tail_quantile(lower, Tail::Lower),
+            lower => self.tail_quantile(1.0 - lower, Tail::Upper),
+        })
+    }
+
+    /// The interval `(low, high)` that holds this mass and leaves equal tails.
+    ///
+    /// # Errors
+    /// Unless 0 < `mass` < 1.
+    pub fn interval(&self, mass: F) -> Result<(F, F)> {
+        let tail = (1.0 - check::PROBABILITY.scalar("mass", mass)?) / 2.0;
+        Ok((self.tail_quantile(tail, Tail::Lower), self.tail_quantile(tail, Tail::Upper)))
+    }
+
+    fn wide_sd(&self) -> f64 {
+        self.law().map_or(0.0, |law| self.scale * law.mean_and_sd().1)
+    }
+
+    fn standardize(&self, value: f64) -> f64 {
+        if value.is_infinite() { value } else { (value - self.location) / self.scale }
+    }
+
+    fn at(&self, z: f64) -> f64 {
+        if z == 0.0 { self.location } else { self.location + self.scale * z }
+    }
+
+    fn tail(&self, value: f64, tail: Tail) -> F {
+        F::narrow(match self.law() {
+            _ if value.is_nan() => value,
+            Some(law) if self.standardize(value).is_finite() => {
+                law.tail(self.standardize(value), tail)
+            }
+            _ => f64::from((value >= self.location) == (tail == Tail::Lower)),
+        })
+    }
+
+    fn tail_quantile(&self, probability: f64, tail: Tail) -> F {
+        F::narrow(self.at(self.law().map_or(0.0, |law| law.quantile(probability, tail))))
+    }
+}

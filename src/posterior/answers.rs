@@ -1,0 +1,118 @@
+//! Questions about the coefficients and the noise.
+
+use ndarray::{Array1, Array2, ArrayRef1, s};
+
+use super::solution::gram_times;
+use super::{Posterior, Uncertainty};
+use crate::error::{Result, check};
+use crate::marginal::Marginal;
+use crate::real::{Real, narrow_array, narrow_vector, widen_vector};
+
+impl<F: Real> Posterior<F> {
+    /// E[β | y]. With known noise it is mₙ = Vₙ(V₀⁻¹m₀ + Xᵀy/σ²).
+    ///
+    /// # Errors
+    /// If the posterior is [improper](Self#when-there-is-no-answer-yet), as do all questions to it.
+    pub fn mean(&self) -> Result<Array1<F>> {
+        Ok(narrow_vector(self.solution()?.mean()))
+    }
+
+    /// Cov[β | y], p × p. Entries are infinite where the tails are too heavy for one.
+    ///
+    /// # Errors
+    /// If the posterior is improper.
+    pub fn covariance(&self) -> Result<Array2<F>> {
+        let solution = self.solution()?;
+        let root = solution.factor.inverse_root();
+        check::representable("the covariance", &root)?;
+        Ok(narrow_array(&solution.covariance(&root)))
+    }
+
+    /// The inverse of the [covariance](Self::covariance). With known noise it is
+    /// Λₙ = V₀⁻¹ + XᵀX/σ².
+    ///
+    /// # Errors
+    /// If the posterior is improper.
+    pub fn precision(&self) -> Result<Array2<F>> {
+        let solution = self.solution()?;
+        let columns = solution.factor.unshifted().slice_move(s![..-1, ..-1]).reversed_axes();
+        Ok(narrow_array(&match &solution.uncertainty {
+            Uncertainty::Spherical(scale) => gram_times(&columns, scale.noise_sd().recip()),
+            Uncertainty::Mixture(mixture) => mixture.precision(&columns),
+        }))
+    }
+
+    /// The distribution of one coefficient.
+    ///
+    /// # Errors
+    /// If there is no such coefficient, or the posterior is improper.
+    pub fn coefficient(&self, index: usize) -> Result<Marginal<F>> {
+        let mut unit = vec![0.0; self.statistics.columns()];
+        check::index("coefficient", index, unit.len())?;
+        unit[index] = 1.0;
+        Ok(self.solution()?.contrast(&mut unit)?.cast())
+    }
+
+    /// The distribution of the coefficient with this name.
+    ///
+    /// # Errors
+    /// If there is no such name, or the posterior is improper.
+    pub fn coefficient_named(&self, name: &str) -> Result<Marginal<F>> {
+        self.coefficient(self.statistics.position(name)?)
+    }
+
+    /// The distribution of cᵀβ, such as a difference of two coefficients.
+    ///
+    /// # Errors
+    /// Unless `weights` has p finite entries, or if the posterior is improper.
+    pub fn contrast(&self, weights: &ArrayRef1<F>) -> Result<Marginal<F>> {
+        check::row("weights", self.statistics.columns(), weights)?;
+        Ok(self.solution()?.contrast(&mut widen_vector(weights))?.cast())
+    }
+
+    /// The equal-tailed interval `(low, high)` of each coefficient.
+    ///
+    /// # Errors
+    /// Unless 0 < `mass` < 1, or if the posterior is improper.
+    pub fn credible_intervals(&self, mass: F) -> Result<Vec<(F, F)>> {
+        (0..self.statistics.columns()).map(|j| self.coefficient(j)?.interval(mass)).collect()
+    }
+
+    /// The distribution of σ², which is a point if the noise is known.
+    ///
+    /// # Errors
+    /// If the posterior is improper.
+    pub fn noise_variance(&self) -> Result<Marginal<F>> {
+        self.noise_to_power(1.0)
+    }
+
+    /// The distribution of σ, which is a point if the noise is known.
+    ///
+    /// # Errors
+    /// If the posterior is improper.
+    pub fn noise_sd(&self) -> Result<Marginal<F>> {
+        self.noise_to_power(0.5)
+    }
+
+    /// 2·shape + n − (flat directions), or infinity if the noise is known.
+    ///
+    /// These are the degrees of freedom of a Student-t posterior. For a mixture they give the
+    /// weight of the upper tail of σ².
+    ///
+    /// # Errors
+    /// If the posterior is improper.
+    pub fn degrees_of_freedom(&self) -> Result<F> {
+        Ok(F::narrow(match &self.solution()?.uncertainty {
+            Uncertainty::Spherical(scale) => scale.degrees_of_freedom,
+            Uncertainty::Mixture(mixture) => mixture.degrees_of_freedom(),
+        }))
+    }
+
+    fn noise_to_power(&self, power: f64) -> Result<Marginal<F>> {
+        let marginal = match &self.solution()?.uncertainty {
+            Uncertainty::Spherical(scale) => scale.noise(power),
+            Uncertainty::Mixture(mixture) => mixture.noise(power),
+        };
+        Ok(marginal.cast())
+    }
+}

@@ -1,0 +1,86 @@
+//! Diagonalises the data's precision and the prior's at once.
+//!
+//! At the reference σ₀, the data's rows and the prior's times J⁻¹ are the two halves of an
+//! orthonormal matrix. Their cosine-sine decomposition gives directions in which the data have
+//! weight c² and the prior s² = 1 − c². Each of c and s is taken from the half in which it is
+//! small, so both are accurate however different the prior sds are.
+
+use ndarray::{Array1, Array2, ArrayRef2, Axis, aview1, s};
+
+use super::density::Direction;
+use crate::error::Result;
+use crate::linalg::{self, Svd};
+use crate::posterior::Solution;
+use crate::prior::Belief;
+use crate::statistics::Statistics;
+
+pub(super) struct Pencil {
+    /// The directions, as columns.
+    pub basis: Array2<f64>,
+    pub directions: Vec<Direction>,
+    /// The norm of the residuals that no β removes, or 0 if that is rounding error.
+    pub residual: f64,
+}
+
+impl Pencil {
+    /// `solution` is the posterior given σ = σ₀.
+    pub fn new(prior: &Belief, statistics: &Statistics, solution: &Solution) -> Result<Self> {
+        let (columns, reference) = (statistics.columns(), solution.multiple);
+        let mut data = statistics.factor.clone();
+        data.move_origin(&solution.factor.origin);
+        let mut prior_rows = prior.rows(reference);
+        for row in linalg::entries_mut(&mut prior_rows).chunks_exact_mut(columns + 1) {
+            solution.factor.shift(row);
+        }
+        let (prior_half, prior_residuals) = whiten(solution, &prior_rows);
+        let (data_half, mut residuals) = whiten(solution, &data.r.slice(s![..-1, ..]));
+
+        let Svd { u, values: sines, v: mut basis } = linalg::svd(&prior_half)?;
+        let proper = columns - prior.flat().count();
+        let prior_led = sines.iter().take_while(|&&sine| sine * sine > 0.5).count();
+        let mut directions = vec![Direction::new(1.0, 0.0, 0.0); columns];
+        for k in prior_led..proper {
+            let sine = sines[k].max(1e-100);
+            let cosine = (1.0 - sine * sine).sqrt();
+            let conflict = -u.column(k).dot(&prior_residuals) / cosine;
+            residuals.scaled_add(-conflict * sine / cosine, &data_half.dot(&basis.column(k)));
+            directions[k] = Direction::new(cosine, sine, conflict / reference);
+        }
+
+        let block = basis.slice(s![.., ..prior_led]).to_owned();
+        let Svd { u, values: cosines, v } = linalg::svd(&data_half.dot(&block))?;
+        basis.slice_mut(s![.., ..prior_led]).assign(&block.dot(&v));
+        let levels = aview1(&data.column_norms()[..columns])
+            .mapv(|norm| norm * statistics.relative_rounding());
+        for (k, &cosine) in cosines.iter().enumerate() {
+            let mut coefficients = basis.column(k).to_vec();
+            linalg::solve_triangular(&solution.factor.r, &mut coefficients);
+            let rounding =
+                levels.dot(&aview1(&coefficients).abs()) + 16.0 * f64::EPSILON * cosines[0];
+            directions[k] = if cosine > rounding.max(1e-100) {
+                let (sine, along) = ((1.0 - cosine * cosine).sqrt(), u.column(k).dot(&residuals));
+                residuals.scaled_add(-along, &u.column(k));
+                Direction::new(cosine, sine, along / sine / reference)
+            } else {
+                Direction::new(0.0, 1.0, 0.0)
+            };
+        }
+
+        // With no direction that the data miss, the least-squares residual is exact as it stands.
+        let missed = directions.iter().any(Direction::is_unseen);
+        let residual =
+            data.residual_norm().hypot(if missed { linalg::norm(&residuals) } else { 0.0 });
+        let rounding = statistics.rounding_in_residuals(&solution.mean());
+        Ok(Self { basis, directions, residual: if residual > rounding { residual } else { 0.0 } })
+    }
+}
+
+/// For shifted rows `[x y]`: x·J⁻¹, and the residuals at the solution.
+fn whiten(solution: &Solution, rows: &ArrayRef2<f64>) -> (Array2<f64>, Array1<f64>) {
+    let mut x = rows.slice(s![.., ..-1]).as_standard_layout().into_owned();
+    let residuals = &rows.index_axis(Axis(1), x.ncols()) - &x.dot(&aview1(&solution.shifted));
+    for row in linalg::entries_mut(&mut x).chunks_exact_mut(solution.shifted.len()) {
+        linalg::solve_transposed(&solution.factor.r, row);
+    }
+    (x, residuals)
+}

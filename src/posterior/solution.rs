@@ -1,0 +1,180 @@
+//! Bayes' rule for the linear model.
+//!
+//! The prior is a set of pseudo-rows σA, with AᵀA = V₀⁻¹. Stacking them under the data's and
+//! triangularising gives J, q and ρ with
+//!
+//! ```text
+//! JᵀJ = XᵀX + σ²V₀⁻¹ = σ²Λₙ        mₙ = J⁻¹q        Vₙ = σ²(JᵀJ)⁻¹
+//! ρ² = ‖y − Xmₙ‖² + σ²(mₙ − m₀)ᵀV₀⁻¹(mₙ − m₀)
+//! ```
+//!
+//! If the prior is relative to the noise, σ cancels from J, and σ² | y is inverse-gamma with shape
+//! a + (n − f)/2 and scale b + ρ²/2, where f directions are flat.
+
+use std::sync::Arc;
+
+use ndarray::Array2;
+
+use super::mixture::Mixture;
+use super::scale::{Scale, times};
+use crate::error::{Error, Result, check};
+use crate::likelihood::{Noise, NoisePrior};
+use crate::linalg::{self, Factor};
+use crate::marginal::Marginal;
+use crate::prior::Belief;
+use crate::statistics::Statistics;
+
+/// A proper posterior. For any x, xᵀβ is its mean plus (J⁻ᵀx)ᵀη, where η is the "whitened" error.
+#[derive(Clone, Debug)]
+pub(crate) struct Solution {
+    /// J, q and ρ.
+    pub factor: Factor,
+    /// mₙ, about the factor's origin.
+    pub shifted: Vec<f64>,
+    /// What the prior's rows were multiplied by.
+    pub multiple: f64,
+    pub uncertainty: Uncertainty,
+}
+
+/// The distribution of σ and η.
+#[derive(Clone, Debug)]
+pub(crate) enum Uncertainty {
+    /// η | σ ~ N(0, σ²I).
+    Spherical(Scale),
+    Mixture(Arc<Mixture>),
+}
+
+impl Solution {
+    pub fn new(prior: &Belief, noise: Noise, statistics: &Statistics) -> Result<Self> {
+        let flat = prior.flat();
+        statistics.check_identified(&flat)?;
+        let noise_prior = match noise {
+            Noise::Known { sd } => {
+                let multiple = if prior.relative { 1.0 } else { sd };
+                return Self::stacked(prior, multiple, statistics, Scale::known(sd));
+            }
+            Noise::Unknown(noise_prior) => noise_prior,
+        };
+        let spare_rows = statistics.rows - flat.count() as f64;
+        let degrees_of_freedom = 2.0 * noise_prior.shape + spare_rows;
+        check::representable("the degrees of freedom", [&degrees_of_freedom])?;
+        if degrees_of_freedom <= 0.0 || noise_prior.scale == 0.0 && statistics.rows == 0.0 {
+            let purpose = "the noise variance: its posterior is improper";
+            return Err(Error::TooFewRows { rows: statistics.rows, purpose });
+        }
+        if prior.multiple(noise).is_none() {
+            return Mixture::solve(prior, noise_prior, statistics, degrees_of_freedom);
+        }
+
+        let mut solution = Self::stacked(prior, 1.0, statistics, Scale::known(1.0))?;
+        let residual = solution.factor.residual_norm();
+        if noise_prior.scale == 0.0
+            && residual <= statistics.rounding_in_residuals(&solution.mean())
+        {
+            return Err(Error::PerfectFit);
+        }
+        solution.learn_scale(noise_prior, degrees_of_freedom);
+        Ok(solution)
+    }
+
+    pub(super) fn stacked(
+        prior: &Belief,
+        multiple: f64,
+        data: &Statistics,
+        scale: Scale,
+    ) -> Result<Self> {
+        let factor = prior.stacked_on(&data.factor, multiple);
+        let shifted = factor.solve();
+        let solution =
+            Self { factor, shifted, multiple, uncertainty: Uncertainty::Spherical(scale) };
+        check::representable("the posterior precision", linalg::entries(&solution.factor.r))?;
+        check::representable("the posterior mean", &solution.mean())?;
+        Ok(solution)
+    }
+
+    fn learn_scale(&mut self, prior: NoisePrior, degrees_of_freedom: f64) {
+        let value = prior.add_residual(self.factor.residual_norm()) / degrees_of_freedom.sqrt();
+        self.uncertainty = Uncertainty::Spherical(Scale { value, degrees_of_freedom });
+    }
+
+    /// Adds a row `[x y]` that `statistics` has just taken, in O(p²). Returns false if the solution
+    /// has to be made afresh instead.
+    pub fn add_row(
+        &mut self,
+        row: &mut [f64],
+        prior: &Belief,
+        noise: Noise,
+        statistics: &Statistics,
+    ) -> bool {
+        let Uncertainty::Spherical(scale) = self.uncertainty else { return false };
+        if prior.outweighs_intercept(&statistics.factor, self.multiple) {
+            self.factor.clear_origin();
+        } else {
+            self.factor.move_origin(&statistics.factor.origin);
+        }
+        self.factor.add_row(row);
+        self.factor.solve_into(&mut self.shifted);
+        if let Noise::Unknown(noise_prior) = noise {
+            self.learn_scale(noise_prior, scale.degrees_of_freedom + 1.0);
+        }
+        self.shifted.iter().all(|coefficient| coefficient.is_finite())
+    }
+
+    pub fn mean(&self) -> Vec<f64> {
+        let mut mean = self.shifted.clone();
+        self.factor.unshift_coefficients(&mut mean);
+        mean
+    }
+
+    /// Returns the mean of xᵀβ, and replaces x by J⁻ᵀx.
+    #[inline]
+    pub fn fit_and_whiten(&self, x: &mut [f64]) -> Result<f64> {
+        let fitted = self.factor.fit_and_whiten(&self.shifted, x);
+        check::representable("the prediction", x.iter().chain([&fitted]))?;
+        Ok(fitted)
+    }
+
+    /// The distribution of mean + whitenedᵀη + noise_multiple·ε.
+    #[inline]
+    pub fn marginal(&self, mean: f64, whitened: &[f64], noise_multiple: f64) -> Marginal<f64> {
+        match &self.uncertainty {
+            Uncertainty::Spherical(scale) => {
+                scale.marginal(mean, linalg::norm(whitened), noise_multiple)
+            }
+            Uncertainty::Mixture(mixture) => mixture.marginal(mean, whitened, noise_multiple),
+        }
+    }
+
+    /// The distribution of xᵀβ, using up the slice.
+    pub fn contrast(&self, x: &mut [f64]) -> Result<Marginal<f64>> {
+        Ok(self.marginal(self.fit_and_whiten(x)?, x, 0.0))
+    }
+
+    /// The covariance of whitened·η. Where it does not exist, entries are infinite.
+    pub fn covariance(&self, whitened: &Array2<f64>) -> Array2<f64> {
+        match &self.uncertainty {
+            Uncertainty::Spherical(scale) => gram_times(whitened, scale.noise_sd()),
+            Uncertainty::Mixture(mixture) => mixture.covariance(whitened),
+        }
+    }
+
+    /// √E[σ²], which may be infinite.
+    pub fn noise_sd(&self) -> f64 {
+        match &self.uncertainty {
+            Uncertainty::Spherical(scale) => scale.noise_sd(),
+            Uncertainty::Mixture(mixture) => mixture.noise_sd(),
+        }
+    }
+}
+
+/// multiple²·rows·rowsᵀ. Entries overflow only if they must, and never to NaN.
+pub(crate) fn gram_times(rows: &Array2<f64>, multiple: f64) -> Array2<f64> {
+    let norms: Vec<f64> = rows.rows().into_iter().map(linalg::norm).collect();
+    let unit = |(i, j): (usize, usize)| if norms[i] > 0.0 { rows[[i, j]] / norms[i] } else { 0.0 };
+    let units = Array2::from_shape_fn(rows.dim(), unit);
+    let cosines = units.dot(&units.t());
+    Array2::from_shape_fn(cosines.dim(), |(i, j)| {
+        let sizes = times(times(multiple, norms[i]), times(multiple, norms[j]));
+        times(cosines[[i.min(j), i.max(j)]], sizes)
+    })
+}

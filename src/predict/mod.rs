@@ -1,0 +1,157 @@
+//! Predictions, with the mean response and a new observation kept apart.
+//!
+//! The **latent** value is xᵀβ, the mean response at x. It is uncertain because β is, and more rows
+//! shrink that uncertainty to nothing. A new **observation** is xᵀβ + ε, which also has the noise.
+
+mod draws;
+mod exact;
+mod joint;
+mod uncertain;
+
+use std::fmt::Debug;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use ndarray::{Array1, ArrayRef1};
+
+pub(crate) use draws::{Draws, Moments};
+pub use exact::RowPredictive;
+pub use joint::JointPredictive;
+pub use uncertain::UncertainPredictive;
+
+use crate::error::{Result, check};
+use crate::marginal::Marginal;
+use crate::posterior::times;
+use crate::real::{Real, narrow_vector};
+
+/// The predictive distributions at each of m rows.
+///
+/// There is no plain `variance`: it would be right for a band around the line or for a forecast,
+/// but never for both, and nothing would say which.
+///
+/// ```
+/// use bayeslm::{Likelihood, Posterior, Prior, ndarray::array};
+///
+/// let posterior = Posterior::from_prior(Prior::isotropic_sd(1, 1.0)?, Likelihood::known_variance(1.0)?)
+///     .update(&array![[1.0], [2.0]], &array![1.0, 2.0])?;
+/// let at = posterior.predict(&array![[3.0f64]])?;
+///
+/// assert!((at.mean()[0] - 2.5).abs() < 1e-14);
+/// assert!((at.latent_variance()[0] - 1.5).abs() < 1e-14);
+/// assert!((at.observation_variance()[0] - 2.5).abs() < 1e-14);
+/// # Ok::<(), bayeslm::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Predictive<F> {
+    mean: Vec<f64>,
+    laws: Arc<dyn RowLaws>,
+    /// Each row's noise as a multiple of σ, where that is not 1 throughout.
+    noise_multiples: Option<Vec<f64>>,
+    float: PhantomData<F>,
+}
+
+/// What a kind of model knows about its predictions, beyond their means.
+pub(crate) trait RowLaws: Debug + Send + Sync {
+    fn latent_sds(&self) -> Vec<f64>;
+    /// √E[σ²]
+    fn noise_sd(&self) -> f64;
+    /// The distribution of a row's latent value plus noise_multiple·ε.
+    fn marginal(&self, row: usize, mean: f64, noise_multiple: f64) -> Marginal<f64>;
+}
+
+impl<F: Real> Predictive<F> {
+    pub(crate) fn new(mean: Vec<f64>, laws: Arc<dyn RowLaws>) -> Self {
+        Self { mean, laws, noise_multiples: None, float: PhantomData }
+    }
+
+    /// Adds known amounts to the means, and sets each row's noise as a multiple of σ.
+    pub(crate) fn with_offsets_and_noise<G>(
+        mut self,
+        offsets: &[f64],
+        noise: Vec<f64>,
+    ) -> Predictive<G> {
+        crate::linalg::subtract_multiple(&mut self.mean, -1.0, offsets);
+        Predictive {
+            mean: self.mean,
+            laws: self.laws,
+            noise_multiples: Some(noise),
+            float: PhantomData,
+        }
+    }
+
+    /// The same predictions for new observations whose noise variances are σ²/weight, to match
+    /// rows absorbed with [`Weights::Precision`](crate::Weights::Precision).
+    ///
+    /// # Errors
+    /// Unless there is one positive, finite weight for each row.
+    pub fn with_precision_weights(mut self, weights: &ArrayRef1<F>) -> Result<Self> {
+        check::size("weights, one for each row of x", self.rows(), weights.len())?;
+        check::POSITIVE.each("weights", weights)?;
+        let multiple = |(i, weight): (usize, &F)| self.noise_multiple(i) / weight.widen().sqrt();
+        self.noise_multiples = Some(weights.iter().enumerate().map(multiple).collect());
+        Ok(self)
+    }
+
+    /// The number of rows predicted.
+    pub fn rows(&self) -> usize {
+        self.mean.len()
+    }
+
+    /// xᵀE[β] for each row: the mean of the latent value and of a new observation alike.
+    pub fn mean(&self) -> Array1<F> {
+        narrow_vector(self.mean.iter().copied())
+    }
+
+    /// xᵀCov[β]x for each row: the uncertainty about the mean response.
+    pub fn latent_variance(&self) -> Array1<F> {
+        narrow_vector(self.laws.latent_sds().into_iter().map(|sd| sd * sd))
+    }
+
+    /// The latent variance plus E[σ²] for each row: the uncertainty about a new observation.
+    pub fn observation_variance(&self) -> Array1<F> {
+        let noise_sd = self.laws.noise_sd();
+        let variance =
+            |(i, sd): (usize, f64)| sd * sd + times(noise_sd, self.noise_multiple(i)).powi(2);
+        narrow_vector(self.laws.latent_sds().into_iter().enumerate().map(variance))
+    }
+
+    /// The distribution of the mean response at one row.
+    ///
+    /// # Errors
+    /// If there is no such row.
+    pub fn latent(&self, row: usize) -> Result<Marginal<F>> {
+        check::index("row", row, self.rows())?;
+        Ok(self.laws.marginal(row, self.mean[row], 0.0).cast())
+    }
+
+    /// The distribution of a new observation at one row.
+    ///
+    /// # Errors
+    /// If there is no such row.
+    pub fn observation(&self, row: usize) -> Result<Marginal<F>> {
+        check::index("row", row, self.rows())?;
+        Ok(self.laws.marginal(row, self.mean[row], self.noise_multiple(row)).cast())
+    }
+
+    /// The credible interval `(low, high)` of the mean response at each row.
+    ///
+    /// # Errors
+    /// Unless 0 < `mass` < 1.
+    pub fn latent_intervals(&self, mass: F) -> Result<Vec<(F, F)>> {
+        check::PROBABILITY.scalar("mass", mass)?;
+        (0..self.rows()).map(|row| self.latent(row)?.interval(mass)).collect()
+    }
+
+    /// The prediction interval `(low, high)` of a new observation at each row.
+    ///
+    /// # Errors
+    /// Unless 0 < `mass` < 1.
+    pub fn observation_intervals(&self, mass: F) -> Result<Vec<(F, F)>> {
+        check::PROBABILITY.scalar("mass", mass)?;
+        (0..self.rows()).map(|row| self.observation(row)?.interval(mass)).collect()
+    }
+
+    fn noise_multiple(&self, row: usize) -> f64 {
+        self.noise_multiples.as_ref().map_or(1.0, |multiples| multiples[row])
+    }
+}

@@ -1,0 +1,152 @@
+//! A prior as pseudo-rows: A·β = A·m₀ + N(0, I), where AᵀA is the prior precision.
+
+use std::borrow::Cow;
+
+use ndarray::{Array1, Array2, aview_mut1, aview1};
+
+use crate::error::{Error, Result};
+use crate::linalg::{self, Factor};
+use crate::names::Names;
+use crate::statistics::Flat;
+
+/// A [`Prior`](super::Prior) without its float type.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Belief {
+    pub mean: Vec<f64>,
+    pub root: Root,
+    /// The covariance is σ²·V₀.
+    pub relative: bool,
+    pub names: Names,
+}
+
+/// The square root A of the precision.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Root {
+    /// Infinite where flat.
+    Diagonal { sd: Vec<f64> },
+    /// `rows` is (p − f) × p, and `flat` spans its null space.
+    Dense { rows: Array2<f64>, flat: Flat },
+}
+
+impl Belief {
+    pub fn flat(&self) -> Cow<'_, Flat> {
+        match &self.root {
+            Root::Diagonal { sd } => {
+                Cow::Owned(Flat::Columns((0..sd.len()).filter(|&j| sd[j].is_infinite()).collect()))
+            }
+            Root::Dense { flat, .. } => Cow::Borrowed(flat),
+        }
+    }
+
+    /// How many pseudo-rows there are. Those of a diagonal prior's flat coefficients are zero.
+    pub fn row_count(&self) -> usize {
+        match &self.root {
+            Root::Diagonal { sd } => sd.len(),
+            Root::Dense { rows, .. } => rows.nrows(),
+        }
+    }
+
+    /// Writes row i of multiple·[A, A·m₀] into a zeroed slice.
+    pub fn write_row(&self, i: usize, multiple: f64, row: &mut [f64]) {
+        let (x, y) = row.split_at_mut(self.mean.len());
+        match &self.root {
+            Root::Diagonal { sd } => {
+                x[i] = multiple / sd[i];
+                y[0] = x[i] * self.mean[i];
+            }
+            Root::Dense { rows, .. } => {
+                aview_mut1(x).scaled_add(multiple, &rows.row(i));
+                y[0] = linalg::dot(x, &self.mean);
+            }
+        }
+    }
+
+    /// multiple·[A, A·m₀], with zero rows below to make p of them.
+    pub fn rows(&self, multiple: f64) -> Array2<f64> {
+        let width = self.mean.len() + 1;
+        let mut rows = Array2::zeros((width - 1, width));
+        let targets = linalg::entries_mut(&mut rows).chunks_exact_mut(width);
+        for (i, row) in targets.take(self.row_count()).enumerate() {
+            self.write_row(i, multiple, row);
+        }
+        rows
+    }
+
+    /// The factor of the data's rows and the prior's, the latter times `multiple`.
+    pub fn stacked_on(&self, data: &Factor, multiple: f64) -> Factor {
+        let mut joint = data.clone();
+        if self.outweighs_intercept(data, multiple) {
+            joint.clear_origin();
+        }
+        joint.add_rows(self.row_count(), |i, row| self.write_row(i, multiple, row));
+        joint
+    }
+
+    /// Whether the prior says more about coefficient 0 than the data do. The data's origin would
+    /// then cost digits, since the posterior need not pass near it.
+    pub fn outweighs_intercept(&self, data: &Factor, multiple: f64) -> bool {
+        let weight = match &self.root {
+            Root::Diagonal { sd } => sd[0].recip(),
+            Root::Dense { rows, .. } => linalg::norm(rows.column(0)),
+        };
+        multiple * weight > data.r[[0, 0]]
+    }
+
+    /// ½·ln of the product of the precision's nonzero eigenvalues.
+    pub fn ln_determinant(&self) -> f64 {
+        match &self.root {
+            Root::Diagonal { sd } => sd.iter().filter(|sd| sd.is_finite()).map(|sd| -sd.ln()).sum(),
+            Root::Dense { rows, .. } => linalg::triangularize(&rows.t()).diag().ln().sum(),
+        }
+    }
+
+    /// The prior sd of one coefficient, unless that is flat.
+    pub fn marginal_sd(&self, column: usize) -> Option<f64> {
+        let (rows, flat) = match &self.root {
+            Root::Diagonal { sd } => return Some(sd[column]).filter(|sd| sd.is_finite()),
+            Root::Dense { rows, flat } => (rows, flat.directions(self.mean.len())),
+        };
+        let leaks = |direction: ndarray::ArrayView1<'_, f64>| {
+            direction[column].abs() > 1e-12 * linalg::norm(direction)
+        };
+        if flat.columns().into_iter().any(leaks) {
+            return None;
+        }
+        // Pinning the flat directions anywhere leaves this coefficient's distribution as it is.
+        let mut triangle = linalg::triangularize(rows);
+        linalg::stack(&mut triangle, &flat.t());
+        let mut unit = vec![0.0; self.mean.len()];
+        unit[column] = 1.0;
+        linalg::solve_transposed(&triangle, &mut unit);
+        Some(linalg::norm(&unit))
+    }
+
+    /// Gives a flat coefficient an independent normal prior.
+    pub fn set(&mut self, column: usize, mean: f64, new_sd: f64) -> Result<()> {
+        match &mut self.root {
+            Root::Diagonal { sd } if sd[column].is_infinite() => sd[column] = new_sd,
+            Root::Dense { rows, flat: Flat::Columns(flat) } if flat.contains(&column) => {
+                if new_sd.is_finite() {
+                    let mut entries = linalg::entries(rows).to_vec();
+                    entries.extend((0..rows.ncols()).map(|j| f64::from(j == column) / new_sd));
+                    let at = |(i, j)| entries[i * rows.ncols() + j];
+                    *rows = Array2::from_shape_fn((rows.nrows() + 1, rows.ncols()), at);
+                    flat.retain(|&j| j != column);
+                }
+            }
+            _ => {
+                return Err(Error::Repeated {
+                    label: format!("the prior of {}", self.names.label(column)),
+                });
+            }
+        }
+        self.mean[column] = mean;
+        Ok(())
+    }
+
+    /// The diagonal of the precision, if the prior is diagonal.
+    pub fn diagonal_precision(&self, multiple: f64) -> Option<Array1<f64>> {
+        let Root::Diagonal { sd } = &self.root else { return None };
+        Some(aview1(sd).mapv(|sd| (multiple / sd).powi(2)))
+    }
+}

@@ -1,0 +1,43 @@
+//! The two meanings of a row's weight.
+
+use ndarray::ArrayView1;
+
+use crate::error::{Result, check};
+use crate::real::Real;
+
+/// One weight for each row, finite and not negative. A row of weight 0 is left out.
+///
+/// Both kinds give the same coefficients under known noise. They differ in how many rows there
+/// are, and so in the degrees of freedom and the evidence.
+#[derive(Clone, Copy, Debug)]
+pub enum Weights<'a, F> {
+    /// The row's noise variance is σ²/w, and it counts as one row.
+    Precision(ArrayView1<'a, F>),
+    /// The row stands for w identical rows.
+    Frequency(ArrayView1<'a, F>),
+}
+
+impl<F: Real> Weights<'_, F> {
+    pub(crate) fn values(&self) -> ArrayView1<'_, F> {
+        let (Self::Precision(values) | Self::Frequency(values)) = self;
+        values.view()
+    }
+
+    /// The precision of row i's noise as a multiple of 1/σ², and the number of rows it counts as.
+    pub(crate) fn precision_and_count(&self, i: usize) -> (f64, f64) {
+        match self {
+            Self::Precision(values) if values[i] > F::zero() => (values[i].widen(), 1.0),
+            Self::Precision(_) => (1.0, 0.0),
+            Self::Frequency(values) => (1.0, values[i].widen()),
+        }
+    }
+
+    /// Checks the weights, and gives the row count and the Σ ln w that enters the evidence.
+    pub(crate) fn totals(&self, rows: usize) -> Result<(f64, f64)> {
+        check::size("weights, one for each row of x", rows, self.values().len())?;
+        check::NON_NEGATIVE.each("weights", self.values())?;
+        let each = (0..rows).map(|i| self.precision_and_count(i));
+        Ok(each
+            .fold((0.0, 0.0), |(rows, ln), (precision, count)| (rows + count, ln + precision.ln())))
+    }
+}

@@ -1,0 +1,175 @@
+//! Small data sets, seeded random ones, and plain dense algebra to check against.
+
+use std::f64::consts::PI;
+
+use bayeslm::ndarray::{Array1, Array2, array, s};
+use bayeslm::rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+use bayeslm::{Likelihood, Posterior, Prior, Result, features};
+use proptest::test_runner::{Config, RngSeed};
+use rand_distr::StandardNormal;
+
+pub type Rng = Xoshiro256PlusPlus;
+pub type Data = (Array2<f64>, Array1<f64>);
+
+pub fn config(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+pub fn rng(seed: u64) -> Rng {
+    Rng::seed_from_u64(seed)
+}
+
+pub fn normal(rng: &mut Rng) -> f64 {
+    rng.sample(StandardNormal)
+}
+
+pub fn normals(rng: &mut Rng, count: usize) -> Array1<f64> {
+    (0..count).map(|_| normal(rng)).collect()
+}
+
+/// An intercept, normal columns of mean 1, normal coefficients and unit noise.
+pub fn random_data(rows: usize, columns: usize, seed: u64) -> Data {
+    let mut rng = rng(seed);
+    let mut x = Array2::from_shape_simple_fn((rows, columns), || 1.0 + normal(&mut rng));
+    x.column_mut(0).fill(1.0);
+    let y = x.dot(&normals(&mut rng, columns)) + normals(&mut rng, rows);
+    (x, y)
+}
+
+/// Rows that a peer in another language can make too: xᵢⱼ = sin((i + 1)(j + 1)²·0.37 + j) after an
+/// intercept, and y = 1 + 2x₁ − x₂ + 0.5·sin(7.3·i²).
+pub fn formula_data(rows: usize, columns: usize) -> Data {
+    let entry = |(i, j): (usize, usize)| match j {
+        0 => 1.0,
+        _ => (((i + 1) * (j + 1) * (j + 1)) as f64 * 0.37 + j as f64).sin(),
+    };
+    let y = |i| 1.0 + 2.0 * entry((i, 1)) - entry((i, 2)) + 0.5 * (7.3 * (i * i) as f64).sin();
+    (Array2::from_shape_fn((rows, columns), entry), (0..rows).map(y).collect())
+}
+
+/// x = y = (1, 2), with no intercept.
+pub fn two_rows() -> Data {
+    (array![[1.0], [2.0]], array![1.0, 2.0])
+}
+
+/// An intercept and x = 1…5. OLS is (0.6, 0.8), with RSS 3.6.
+pub fn five_rows() -> Data {
+    (line(1.0, 5), array![1.0, 3.0, 2.0, 5.0, 4.0])
+}
+
+/// An intercept and x = first, first + 1, …
+pub fn line(first: f64, rows: usize) -> Array2<f64> {
+    features::polynomial(&(0..rows).map(|i| first + i as f64).collect::<Array1<_>>(), 1).unwrap()
+}
+
+pub fn standard_prior(coefficients: usize) -> Prior<f64> {
+    Prior::isotropic_sd(coefficients, 1.0).unwrap()
+}
+
+pub fn flat(coefficients: usize) -> Prior<f64> {
+    Prior::flat(coefficients).unwrap()
+}
+
+pub fn unit_noise() -> Likelihood<f64> {
+    Likelihood::known_variance(1.0).unwrap()
+}
+
+pub fn inverse_gamma(shape: f64, scale: f64) -> Likelihood<f64> {
+    Likelihood::inverse_gamma(shape, scale).unwrap()
+}
+
+/// β ~ N(0, I) with known, conjugate and independent noise.
+pub fn three_noise_models(coefficients: usize) -> [Posterior<f64>; 3] {
+    let prior = standard_prior(coefficients);
+    [
+        Posterior::from_prior(prior.clone(), Likelihood::known_sd(1.5).unwrap()),
+        Posterior::from_prior(prior.clone().relative_to_noise(), inverse_gamma(3.0, 2.0)),
+        Posterior::from_prior(prior, inverse_gamma(3.0, 2.0)),
+    ]
+}
+
+pub fn fit(prior: Prior<f64>, likelihood: Likelihood<f64>, (x, y): &Data) -> Posterior<f64> {
+    Posterior::from_prior(prior, likelihood).update(x, y).unwrap()
+}
+
+pub fn observe_each(mut posterior: Posterior<f64>, (x, y): &Data) -> Posterior<f64> {
+    x.rows().into_iter().zip(y).for_each(|(row, &y)| posterior.observe(&row, y).unwrap());
+    posterior
+}
+
+/// The same model fitted as a batch and row by row.
+pub fn both_ways(
+    prior: Prior<f64>,
+    likelihood: Likelihood<f64>,
+    data: &Data,
+) -> [Posterior<f64>; 2] {
+    let start = Posterior::from_prior(prior, likelihood);
+    [start.update(&data.0, &data.1).unwrap(), observe_each(start, data)]
+}
+
+pub fn rows_of((x, y): &Data, rows: std::ops::Range<usize>) -> Data {
+    (x.slice(s![rows.clone(), ..]).to_owned(), y.slice(s![rows]).to_owned())
+}
+
+#[track_caller]
+pub fn message<T>(result: Result<T>) -> String {
+    result.err().expect("the call should fail").to_string()
+}
+
+/// Agreement to this tolerance, relative to the expected value.
+#[track_caller]
+pub fn close(found: f64, expected: f64, tolerance: f64) {
+    let fine = found == expected || (found - expected).abs() <= tolerance * expected.abs();
+    assert!(fine, "found {found:e}, expected {expected:e}");
+}
+
+/// Agreement to this tolerance, relative to the largest expected value.
+#[track_caller]
+pub fn all_close<'a, 'b>(
+    found: impl IntoIterator<Item = &'a f64>,
+    expected: impl IntoIterator<Item = &'b f64>,
+    tolerance: f64,
+) {
+    let found: Array1<f64> = found.into_iter().copied().collect();
+    let expected: Array1<f64> = expected.into_iter().copied().collect();
+    let largest = expected.fold(0.0, |largest, value| value.abs().max(largest));
+    approx::assert_abs_diff_eq!(found, expected, epsilon = tolerance * largest);
+}
+
+#[track_caller]
+pub fn same_posterior(found: &Posterior<f64>, expected: &Posterior<f64>, tolerance: f64) {
+    all_close(&found.mean().unwrap(), &expected.mean().unwrap(), tolerance);
+    all_close(&found.covariance().unwrap(), &expected.covariance().unwrap(), tolerance);
+    let noise = |posterior: &Posterior<f64>| posterior.noise_variance().unwrap().mean();
+    close(noise(found), noise(expected), tolerance);
+}
+
+/// The inverse and log determinant of a positive definite matrix, by Gauss-Jordan elimination.
+pub fn invert(matrix: &Array2<f64>) -> (Array2<f64>, f64) {
+    let (mut left, mut right, mut ln_determinant) =
+        (matrix.clone(), Array2::eye(matrix.nrows()), 0.0);
+    for j in 0..matrix.nrows() {
+        let pivot = left[[j, j]];
+        ln_determinant += pivot.ln();
+        let (left_row, right_row) = (&left.row(j) / pivot, &right.row(j) / pivot);
+        for i in 0..matrix.nrows() {
+            let multiple = left[[i, j]] - f64::from(i == j);
+            left.row_mut(i).scaled_add(-multiple, &left_row);
+            right.row_mut(i).scaled_add(-multiple, &right_row);
+        }
+    }
+    (right, ln_determinant)
+}
+
+/// ln N(deviation; 0, covariance)
+pub fn ln_normal_density(deviation: &Array1<f64>, covariance: &Array2<f64>) -> f64 {
+    let (precision, ln_determinant) = invert(covariance);
+    let squares = deviation.dot(&precision.dot(deviation));
+    -0.5 * (deviation.len() as f64 * (2.0 * PI).ln() + ln_determinant + squares)
+}
+
+/// The covariance of draws that are one to a row.
+pub fn sample_covariance(draws: &Array2<f64>) -> Array2<f64> {
+    let deviations = draws - &draws.mean_axis(bayeslm::ndarray::Axis(0)).unwrap();
+    deviations.t().dot(&deviations) / (draws.nrows() - 1) as f64
+}
