@@ -35,8 +35,16 @@ compile_error!(
      `openblas-system`, or `lapack` with a backend of ndarray-linalg"
 );
 
+pub mod averaging;
+pub mod dynamic;
+pub mod evaluate;
 pub mod features;
+pub mod mcmc;
+#[cfg(feature = "plot")]
+pub mod plot;
 pub mod predict;
+pub mod report;
+pub mod shrinkage;
 
 mod error;
 mod likelihood;
@@ -48,6 +56,8 @@ mod optimize;
 mod posterior;
 mod prior;
 mod real;
+#[cfg(feature = "serde")]
+mod saved;
 mod statistics;
 
 pub use error::check::MAX_COEFFICIENTS;

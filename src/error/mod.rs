@@ -134,8 +134,8 @@ pub enum Error {
         label: String,
     },
 
-    /// No coefficient has this name.
-    #[error("no coefficient is named {name:?}; the names are {known:?}")]
+    /// No coefficient or hyperparameter has this name.
+    #[error("nothing is named {name:?}; the names are {known:?}")]
     UnknownName {
         /// The name asked for.
         name: String,

@@ -95,6 +95,14 @@ impl<F: Real> Marginal<F> {
         Self { location, scale, shape: Shape::Other(Arc::new(law)), float: PhantomData }
     }
 
+    /// The distribution of these draws, of which there is at least one.
+    pub(crate) fn of_draws(draws: Vec<f64>) -> Self {
+        match mean_and_sd(&draws) {
+            (mean, 0.0) => Self::point(mean),
+            moments => Self::new(0.0, 1.0, Empirical::new(draws, moments)),
+        }
+    }
+
     /// The same distribution, answering in another float type.
     #[inline]
     pub(crate) fn cast<G>(self) -> Marginal<G> {

@@ -15,6 +15,11 @@ impl<F: Real> Posterior<F> {
     /// [`forget`](Self::forget). [`log_bayes_factor`](crate::evaluate::log_bayes_factor) can still
     /// compare models that share their improper parts.
     pub fn log_evidence(&self) -> Result<F> {
+        self.check_proper_prior()?;
+        self.unnormalized_log_evidence().map(F::narrow)
+    }
+
+    pub(crate) fn check_proper_prior(&self) -> Result<()> {
         let reason = match self.likelihood.noise {
             _ if self.prior.flat_directions() > 0 => {
                 "a flat prior is improper; give every coefficient a proper prior"
@@ -22,7 +27,7 @@ impl<F: Real> Posterior<F> {
             Noise::Unknown(prior) if !prior.is_proper() => {
                 "the prior of the noise is improper; use Likelihood::inverse_gamma with a positive shape and scale"
             }
-            _ => return self.unnormalized_log_evidence().map(F::narrow),
+            _ => return Ok(()),
         };
         Err(Error::NoEvidence { reason })
     }
@@ -35,7 +40,7 @@ impl<F: Real> Posterior<F> {
             return Err(Error::NoEvidence { reason: "rows have been partly forgotten" });
         }
         let solution = self.solution()?;
-        let flat = prior.flat().count() as f64;
+        let flat = prior.flat_count() as f64;
         let (spare_rows, proper) = (statistics.rows - flat, statistics.columns() as f64 - flat);
         let determinants = prior.ln_determinant() + proper * solution.multiple.ln()
             - solution.factor.ln_determinant();

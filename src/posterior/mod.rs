@@ -16,7 +16,7 @@ use ndarray::{ArrayRef1, ArrayRef2};
 pub use empirical_bayes::EmpiricalBayes;
 pub(crate) use mixture::Mixture;
 pub(crate) use scale::{Scale, draw_gamma, times};
-pub(crate) use solution::{Solution, Uncertainty, gram_times};
+pub(crate) use solution::{Solution, Uncertainty, check_spare_rows, gram_times};
 
 use crate::error::{Result, check};
 use crate::likelihood::Likelihood;

@@ -26,7 +26,7 @@ impl<F: Real> Posterior<F> {
     /// If the posterior is improper, or the result would hold more than 2²⁸ numbers.
     pub fn sample<R: Rng + ?Sized>(&self, rng: &mut R, draws: usize) -> Result<Array2<F>> {
         check::allocation(draws, self.statistics.columns())?;
-        let _ = self.solution()?;
+        self.solution()?;
         let mut result = Array2::zeros((draws, self.statistics.columns()));
         result.rows_mut().into_iter().try_for_each(|mut row| self.sample_into(rng, &mut row))?;
         Ok(result)

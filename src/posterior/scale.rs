@@ -2,6 +2,7 @@
 
 use rand::{Rng, RngExt};
 
+use crate::likelihood::Noise;
 use crate::marginal::{InverseGamma, Law, Marginal, Positive, StudentT};
 
 /// σ² = ν·value²/χ²(ν). With infinite ν, σ is the value.
@@ -14,6 +15,21 @@ pub(crate) struct Scale {
 impl Scale {
     pub fn known(sd: f64) -> Self {
         Self { value: sd, degrees_of_freedom: f64::INFINITY }
+    }
+
+    /// The conjugate posterior after residuals of this norm from this many rows, flat directions
+    /// not counted.
+    pub fn after(noise: Noise, residual: f64, spare_rows: f64) -> Self {
+        match noise {
+            Noise::Known { sd } => Self::known(sd),
+            Noise::Unknown(prior) => {
+                let degrees_of_freedom = 2.0 * prior.shape + spare_rows;
+                Self {
+                    value: prior.add_residual(residual) / degrees_of_freedom.sqrt(),
+                    degrees_of_freedom,
+                }
+            }
+        }
     }
 
     pub fn is_known(self) -> bool {

@@ -57,23 +57,14 @@ impl Solution {
         };
         let spare_rows = statistics.rows - flat.count() as f64;
         let degrees_of_freedom = 2.0 * noise_prior.shape + spare_rows;
-        check::representable("the degrees of freedom", [&degrees_of_freedom])?;
-        if degrees_of_freedom <= 0.0 || noise_prior.scale == 0.0 && statistics.rows == 0.0 {
-            let purpose = "the noise variance: its posterior is improper";
-            return Err(Error::TooFewRows { rows: statistics.rows, purpose });
-        }
+        check_spare_rows(noise_prior, statistics, degrees_of_freedom)?;
         if prior.multiple(noise).is_none() {
             return Mixture::solve(prior, noise_prior, statistics, degrees_of_freedom);
         }
 
         let mut solution = Self::stacked(prior, 1.0, statistics, Scale::known(1.0))?;
-        let residual = solution.factor.residual_norm();
-        if noise_prior.scale == 0.0
-            && residual <= statistics.rounding_in_residuals(&solution.mean())
-        {
-            return Err(Error::PerfectFit);
-        }
-        solution.learn_scale(noise_prior, degrees_of_freedom);
+        solution.check_residual(noise_prior, statistics)?;
+        solution.learn_scale(noise, spare_rows);
         Ok(solution)
     }
 
@@ -92,9 +83,16 @@ impl Solution {
         Ok(solution)
     }
 
-    fn learn_scale(&mut self, prior: NoisePrior, degrees_of_freedom: f64) {
-        let value = prior.add_residual(self.factor.residual_norm()) / degrees_of_freedom.sqrt();
-        self.uncertainty = Uncertainty::Spherical(Scale { value, degrees_of_freedom });
+    /// With no residual and no prior scale, the posterior of σ piles up at 0.
+    pub fn check_residual(&self, prior: NoisePrior, statistics: &Statistics) -> Result<()> {
+        let perfect =
+            || self.factor.residual_norm() <= statistics.rounding_in_residuals(&self.mean());
+        if prior.scale == 0.0 && perfect() { Err(Error::PerfectFit) } else { Ok(()) }
+    }
+
+    fn learn_scale(&mut self, noise: Noise, spare_rows: f64) {
+        let scale = Scale::after(noise, self.factor.residual_norm(), spare_rows);
+        self.uncertainty = Uncertainty::Spherical(scale);
     }
 
     /// Adds a row `[x y]` that `statistics` has just taken, in O(p²). Returns false if the solution
@@ -106,7 +104,9 @@ impl Solution {
         noise: Noise,
         statistics: &Statistics,
     ) -> bool {
-        let Uncertainty::Spherical(scale) = self.uncertainty else { return false };
+        if matches!(self.uncertainty, Uncertainty::Mixture(_)) {
+            return false;
+        }
         if prior.outweighs_intercept(&statistics.factor, self.multiple) {
             self.factor.clear_origin();
         } else {
@@ -114,9 +114,7 @@ impl Solution {
         }
         self.factor.add_row(row);
         self.factor.solve_into(&mut self.shifted);
-        if let Noise::Unknown(noise_prior) = noise {
-            self.learn_scale(noise_prior, scale.degrees_of_freedom + 1.0);
-        }
+        self.learn_scale(noise, statistics.rows - prior.flat_count() as f64);
         self.shifted.iter().all(|coefficient| coefficient.is_finite())
     }
 
@@ -165,6 +163,20 @@ impl Solution {
             Uncertainty::Mixture(mixture) => mixture.noise_sd(),
         }
     }
+}
+
+/// The posterior of an unknown σ needs some degrees of freedom, and a prior scale or a row.
+pub(crate) fn check_spare_rows(
+    prior: NoisePrior,
+    statistics: &Statistics,
+    degrees_of_freedom: f64,
+) -> Result<()> {
+    check::representable("the degrees of freedom", [&degrees_of_freedom])?;
+    if degrees_of_freedom > 0.0 && (prior.scale > 0.0 || statistics.rows > 0.0) {
+        return Ok(());
+    }
+    let purpose = "the noise variance, whose posterior is improper";
+    Err(Error::TooFewRows { rows: statistics.rows, purpose })
 }
 
 /// multiple²·rows·rowsᵀ. Entries overflow only if they must, and never to NaN.

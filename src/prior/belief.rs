@@ -38,6 +38,13 @@ impl Belief {
         }
     }
 
+    pub fn flat_count(&self) -> usize {
+        match &self.root {
+            Root::Diagonal { sd } => sd.iter().filter(|sd| sd.is_infinite()).count(),
+            Root::Dense { flat, .. } => flat.count(),
+        }
+    }
+
     /// How many pseudo-rows there are. Those of a diagonal prior's flat coefficients are zero.
     pub fn row_count(&self) -> usize {
         match &self.root {

@@ -156,6 +156,27 @@ impl<F: Real> Prior<F> {
         self
     }
 
+    /// The same prior with every standard deviation multiplied by `multiple`.
+    ///
+    /// # Errors
+    /// Unless `multiple` is positive and finite, and so are the new standard deviations.
+    pub fn scaled(&self, multiple: F) -> Result<Self> {
+        let multiple = check::POSITIVE.scalar("multiple", multiple)?;
+        let mut belief = Belief::clone(&self.belief);
+        match &mut belief.root {
+            Root::Diagonal { sd } => {
+                for sd in sd.iter_mut().filter(|sd| sd.is_finite()) {
+                    *sd = check::POSITIVE.scalar("a scaled sd", *sd * multiple)?;
+                }
+            }
+            Root::Dense { rows, .. } => {
+                *rows /= multiple;
+                check::representable("the scaled precision", &*rows)?;
+            }
+        }
+        Ok(Self::from_belief(belief))
+    }
+
     /// The number of coefficients.
     pub fn coefficients(&self) -> usize {
         self.belief.mean.len()
@@ -163,7 +184,7 @@ impl<F: Real> Prior<F> {
 
     /// How many independent directions are flat. The prior is proper when there are none.
     pub fn flat_directions(&self) -> usize {
-        self.belief.flat().count()
+        self.belief.flat_count()
     }
 
     /// Whether the covariance is a multiple of σ².

@@ -106,6 +106,11 @@ impl Centered {
         self.norms.iter().enumerate().map(scale).collect()
     }
 
+    /// The scales that leave every column at unit norm.
+    pub fn unit_scales(&self) -> Vec<f64> {
+        self.norms.iter().map(|&norm| if norm > 0.0 { norm } else { 1.0 }).collect()
+    }
+
     /// The triangle for the coefficients βⱼ·scalesⱼ.
     pub fn scaled(&self, scales: &[f64]) -> Array2<f64> {
         let multiples = self.norms.iter().zip(scales).map(|(norm, scale)| norm / scale);
@@ -143,11 +148,19 @@ impl Centered {
         [&[intercept][..self.first], slopes].concat()
     }
 
+    /// The columns' means, with 0 for the intercept.
+    pub fn center(&self) -> Array1<f64> {
+        std::iter::repeat_n(0.0, self.first)
+            .chain(self.means[..self.slopes()].iter().copied())
+            .collect()
+    }
+
     /// Refuses statistics with no rows to spare for anything but the intercept.
     pub fn check_rows(&self, purpose: &'static str) -> Result<()> {
-        if self.degrees_of_freedom > 0.0 {
-            return Ok(());
-        }
-        Err(Error::TooFewRows { rows: self.degrees_of_freedom + self.first as f64, purpose })
+        if self.degrees_of_freedom > 0.0 { Ok(()) } else { Err(self.too_few_rows(purpose)) }
+    }
+
+    pub fn too_few_rows(&self, purpose: &'static str) -> Error {
+        Error::TooFewRows { rows: self.degrees_of_freedom + self.first as f64, purpose }
     }
 }

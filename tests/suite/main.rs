@@ -1,8 +1,24 @@
 //! The public interface, tested as a program outside the crate sees it.
 
+mod backtests;
 mod bad_input;
+mod coverage;
 mod design_matrices;
+mod distributions;
+mod expected;
+#[cfg(feature = "plot")]
+mod figures;
+mod judging;
 mod known_noise;
 mod laws;
+mod model_averages;
+mod priors;
 mod reference_data;
+mod samplers;
+#[cfg(feature = "serde")]
+mod saved_state;
+mod sparse_modes;
+mod streams;
 mod support;
+mod tables;
+mod unknown_noise;

@@ -173,3 +173,36 @@ pub fn sample_covariance(draws: &Array2<f64>) -> Array2<f64> {
     let deviations = draws - &draws.mean_axis(bayeslm::ndarray::Axis(0)).unwrap();
     deviations.t().dot(&deviations) / (draws.nrows() - 1) as f64
 }
+
+/// Kolmogorov's test, at the 0.1% level, that the values are uniform on (0, 1).
+#[track_caller]
+pub fn assert_uniform(mut values: Vec<f64>) {
+    values.sort_by(f64::total_cmp);
+    let count = values.len() as f64;
+    let gap = |(i, value): (usize, &f64)| ((i as f64 + 0.5) / count - value).abs() + 0.5 / count;
+    let largest = values.iter().enumerate().map(gap).fold(0.0, f64::max);
+    assert!(largest * count.sqrt() < 1.95, "the largest gap is {largest} over {count} values");
+}
+
+/// Simulation-based calibration: `trial` draws the truth from the prior and data from the model,
+/// and returns the posterior cdfs at the truth. Each of those must be uniform.
+#[track_caller]
+pub fn calibrate<const N: usize>(trials: u64, trial: impl Fn(&mut Rng) -> [f64; N]) {
+    let mut rng = rng(1);
+    let ranks: Vec<[f64; N]> = (0..trials).map(|_| trial(&mut rng)).collect();
+    for k in 0..N {
+        assert_uniform(ranks.iter().map(|ranks| ranks[k]).collect());
+    }
+}
+
+/// Draws σ with σ² ~ InvGamma(3, 2).
+pub fn draw_noise_sd(rng: &mut Rng) -> f64 {
+    (2.0 / rng.sample(rand_distr::Gamma::<f64>::new(3.0, 1.0).unwrap())).sqrt()
+}
+
+/// Rows whose errors are serially correlated and change in variance.
+pub fn misspecified_data() -> Data {
+    let (x, y) = formula_data(60, 4);
+    let wave = Array1::from_shape_fn(60, |i| 0.4 * (i as f64 / 4.0).sin() * (1.5 + x[[i, 1]]));
+    (x, y + wave)
+}

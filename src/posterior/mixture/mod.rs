@@ -10,7 +10,7 @@ mod pencil;
 
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, ArrayRef2, Axis, aview1};
+use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, Axis, aview1};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
@@ -22,9 +22,10 @@ use super::scale::{Scale, times};
 use super::solution::{Solution, Uncertainty, gram_times};
 use crate::error::{Error, Result};
 use crate::likelihood::NoisePrior;
-use crate::linalg;
+use crate::linalg::{self, Factor};
 use crate::marginal::{Component, Marginal, NormalMixture, Positive};
 use crate::prior::Belief;
+use crate::real::Real;
 use crate::statistics::Statistics;
 
 /// The decomposition is redone if ln σ² at the mode is further than this from the reference.
@@ -50,11 +51,11 @@ pub(crate) struct Mixture {
 }
 
 /// The normal distributions of some linear functions of β at each node of the quadrature.
-pub(crate) struct Conditionals {
+struct Conditionals {
     /// Their means less the overall mean, over σ₀: functions × nodes.
-    pub offsets: Array2<f64>,
+    offsets: Array2<f64>,
     /// Their variances over σ₀²: functions × nodes.
-    pub variances: Array2<f64>,
+    variances: Array2<f64>,
 }
 
 impl Mixture {
@@ -152,7 +153,23 @@ impl Mixture {
         loadings
     }
 
-    pub fn conditionals(&self, whitened: &ArrayRef2<f64>) -> Conditionals {
+    /// Hands `visit` each row's index and its [`Conditionals`].
+    pub fn for_each_row<F: Real>(
+        &self,
+        factor: &Factor,
+        x: &ArrayRef2<F>,
+        mut visit: impl FnMut(usize, ArrayView1<'_, f64>, ArrayView1<'_, f64>),
+    ) {
+        const BLOCK_ROWS: usize = 256;
+        for (block, rows) in x.axis_chunks_iter(Axis(0), BLOCK_ROWS).enumerate() {
+            let Conditionals { offsets, variances } =
+                self.conditionals(&linalg::whiten(factor, rows));
+            (0..rows.nrows())
+                .for_each(|i| visit(block * BLOCK_ROWS + i, offsets.row(i), variances.row(i)));
+        }
+    }
+
+    fn conditionals(&self, whitened: &ArrayRef2<f64>) -> Conditionals {
         let loadings = self.loadings(whitened);
         let variances = loadings.pow2().dot(&self.variances.t());
         Conditionals { offsets: loadings.dot(&self.means.t()), variances }

@@ -36,7 +36,7 @@ impl Pencil {
         let (data_half, mut residuals) = whiten(solution, &data.r.slice(s![..-1, ..]));
 
         let Svd { u, values: sines, v: mut basis } = linalg::svd(&prior_half)?;
-        let proper = columns - prior.flat().count();
+        let proper = columns - prior.flat_count();
         let prior_led = sines.iter().take_while(|&&sine| sine * sine > 0.5).count();
         let mut directions = vec![Direction::new(1.0, 0.0, 0.0); columns];
         for k in prior_led..proper {

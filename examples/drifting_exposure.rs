@@ -1,0 +1,72 @@
+//! The US Treasury bill rate on inflation, 1959 to 2009, by four models of a changing slope.
+//!
+//! Each quarter's rate is forecast from that quarter's inflation and the earlier quarters' rates.
+//!
+//! `cargo run --release --example drifting_exposure`. With `--features plot` it draws the slope.
+
+mod support;
+
+use bayeslm::dynamic::{Drift, Forgetting, RandomWalk, Rolling};
+use bayeslm::evaluate::walk_forward;
+use bayeslm::ndarray::{array, s};
+use bayeslm::{Likelihood, Posterior, Prior, features};
+
+const WARM_UP: usize = 40;
+
+fn main() -> support::Result<()> {
+    // The first quarter's inflation is a placeholder.
+    let table = support::Table::read("us_macro.csv")?;
+    let x = features::with_intercept(&table.columns(&["infl"])?.slice(s![1.., ..]));
+    let rate = table.column("tbilrate")?.slice_move(s![1..]);
+
+    let prior =
+        Prior::isotropic_sd(2, 5.0)?.relative_to_noise().with_names(["intercept", "inflation"])?;
+    let noise = Likelihood::unknown_variance();
+    let fixed = Posterior::from_prior(prior.clone(), noise);
+    let forgetting = Forgetting::with_half_life(prior.clone(), noise, 8.0)?;
+    let rolling = Rolling::new(prior.clone(), noise, 20)?;
+    // The size of the drift is chosen on the warm-up alone, so that it has not seen the future.
+    let drifting =
+        RandomWalk::new(prior, noise, Drift::from_sd(&array![1.0, 0.2])?.relative_to_noise())?
+            .with_noise_discount(0.9)?
+            .with_drift_by_evidence(&x.slice(s![..WARM_UP, ..]), &rate.slice(s![..WARM_UP]))?;
+
+    println!("{} forecasts, one quarter ahead\n", rate.len() - WARM_UP);
+    println!("{:26}{:>10}{:>8}{:>14}", "", "log score", "RMSE", "90% coverage");
+    for (name, walk) in [
+        ("static", walk_forward(&fixed, &x, &rate, 1, WARM_UP)?),
+        ("forgetting, half-life 8", walk_forward(&forgetting, &x, &rate, 1, WARM_UP)?),
+        ("rolling, window 20", walk_forward(&rolling, &x, &rate, 1, WARM_UP)?),
+        ("random walk", walk_forward(&drifting, &x, &rate, 1, WARM_UP)?),
+    ] {
+        println!(
+            "{name:26}{:10.3}{:8.3}{:13.0}%",
+            walk.mean_log_score(),
+            walk.rmse(),
+            100.0 * walk.coverage(0.9)?
+        );
+    }
+
+    let (mut model, mut path) = (drifting, Vec::new());
+    for (row, &rate) in x.rows().into_iter().zip(&rate) {
+        model.observe(&row, rate)?;
+        path.push(model.posterior()?.coefficient_named("inflation")?);
+    }
+    let (low, high) = path[path.len() - 1].interval(0.9)?;
+    println!("\nThe random walk's slope in 2009, with 90% probability: {low:.2} to {high:.2}");
+
+    #[cfg(feature = "plot")]
+    {
+        let years = table.column("year")? + (table.column("quarter")? - 1.0) / 4.0;
+        let figure = bayeslm::plot::coefficient_path(
+            &years.slice(s![1 + WARM_UP..]),
+            &path[WARM_UP..],
+            0.9,
+        )?
+        .with_title("The T-bill rate's exposure to inflation")
+        .with_x_label("Year")
+        .with_y_label("Slope on inflation");
+        support::save(&figure, "drifting_exposure")?;
+    }
+    Ok(())
+}

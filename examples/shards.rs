@@ -1,0 +1,39 @@
+//! Summarises shards of the rows in parallel, saves each summary, and merges them.
+//!
+//! `cargo run --release --features serde --example shards`
+
+mod support;
+
+use bayeslm::ndarray::{Array1, Array2, array};
+use bayeslm::rand::{SeedableRng, rngs::StdRng};
+use bayeslm::{Likelihood, Posterior, Prior, Statistics, features};
+use rayon::prelude::*;
+use support::normal;
+
+const SHARDS: u64 = 8;
+const ROWS: usize = 250_000;
+
+/// One worker's job. It needs no prior, and what it sends does not grow with its rows.
+fn summarize_shard(shard: u64) -> support::Result<Vec<u8>> {
+    let mut rng = StdRng::seed_from_u64(shard);
+    let x = features::with_intercept(&Array2::from_shape_simple_fn((ROWS, 2), || {
+        shard as f64 + normal(&mut rng)
+    }));
+    let y = x.dot(&array![0.1, 1.2, -0.4])
+        + Array1::from_shape_simple_fn(ROWS, || 2.0 * normal(&mut rng));
+    Ok(postcard::to_stdvec(&Statistics::from_rows(&x, &y)?)?)
+}
+
+fn main() -> support::Result<()> {
+    let saved: Vec<Vec<u8>> =
+        (0..SHARDS).into_par_iter().map(summarize_shard).collect::<Result<_, _>>()?;
+    println!("{SHARDS} shards of {ROWS} rows, saved in {} bytes each", saved[0].len());
+
+    let prior = Prior::isotropic_sd(3, 1.0)?.with_names(["intercept", "market", "value"])?;
+    let mut posterior = Posterior::from_prior(prior, Likelihood::unknown_variance());
+    for bytes in &saved {
+        posterior.merge(&postcard::from_bytes(bytes)?)?;
+    }
+    println!("The truth is 0.1, 1.2 and -0.4, with σ = 2.\n\n{}", posterior.summary(0.95)?);
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! What the examples share: their data files, arguments, progress bar and output folder.
+#![allow(dead_code, reason = "each example uses a part of this")]
+
+pub mod experiment;
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use bayeslm::mcmc::Sampler;
+use bayeslm::ndarray::{Array1, Array2};
+use bayeslm::rand::{Rng, RngExt};
+use indicatif::ProgressBar;
+
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// A file of numbers from `examples/data`.
+pub struct Table(Vec<BTreeMap<String, f64>>);
+
+impl Table {
+    pub fn read(file: &str) -> Result<Self> {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/data").join(file);
+        Ok(Self(csv::Reader::from_path(path)?.deserialize().collect::<csv::Result<_>>()?))
+    }
+
+    pub fn column(&self, name: &str) -> Result<Array1<f64>> {
+        self.0.iter().map(|row| Ok(*row.get(name).ok_or(format!("no column {name}"))?)).collect()
+    }
+
+    pub fn columns(&self, names: &[&str]) -> Result<Array2<f64>> {
+        let columns = names.iter().map(|name| self.column(name)).collect::<Result<Vec<_>>>()?;
+        Ok(Array2::from_shape_fn((self.0.len(), names.len()), |(i, j)| columns[j][i]))
+    }
+}
+
+/// The command line's `name=value` arguments, or these defaults.
+pub fn arguments<const N: usize>(mut settings: [(&str, f64); N]) -> Result<[f64; N]> {
+    let defaults = settings.map(|(name, value)| format!("{name}={value}")).join(" ");
+    for argument in std::env::args().skip(1) {
+        let usage =
+            || format!("cannot use `{argument}`; the arguments and their defaults are: {defaults}");
+        let (name, value) = argument.split_once('=').ok_or_else(usage)?;
+        let setting = settings.iter_mut().find(|setting| setting.0 == name).ok_or_else(usage)?;
+        setting.1 = value.parse().map_err(|_| usage())?;
+    }
+    Ok(settings.map(|setting| setting.1))
+}
+
+/// An argument that counts something.
+pub fn count(name: &str, value: f64) -> Result<usize> {
+    let whole = value.fract() == 0.0 && (1.0..=1e7).contains(&value);
+    Ok(whole
+        .then_some(value as usize)
+        .ok_or(format!("{name} must be a whole number from 1 to 10000000"))?)
+}
+
+pub fn normal(rng: &mut impl Rng) -> f64 {
+    rng.sample(rand_distr::StandardNormal)
+}
+
+/// A sampler that shows its progress on the terminal.
+pub fn sampler_with_bar(seed: u64) -> Sampler<'static> {
+    let bar = ProgressBar::no_length();
+    Sampler::seeded(seed).on_progress(move |progress| {
+        bar.set_length(progress.total as u64);
+        bar.set_position(progress.done as u64);
+        if progress.done == progress.total {
+            bar.finish_and_clear();
+        }
+        ControlFlow::Continue(())
+    })
+}
+
+/// Writes `target/figures/<name>.svg`, and says so.
+#[cfg(feature = "plot")]
+pub fn save(figure: &bayeslm::plot::Figure, name: &str) -> Result<()> {
+    std::fs::create_dir_all("target/figures")?;
+    let path = format!("target/figures/{name}.svg");
+    figure.save(&path)?;
+    println!("Wrote {path}");
+    Ok(())
+}

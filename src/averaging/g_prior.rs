@@ -1,0 +1,149 @@
+//! One model's evidence, and the posterior of its g.
+//!
+//! With k slopes that leave a share U of the sum of squares unexplained, and r = 1/(1 + g), the
+//! Bayes factor against the intercept alone is r^(k/2)·(U + (1 − U)·r)^(−(n − 1)/2).
+
+use std::ops::RangeInclusive;
+
+use crate::error::{Result, check};
+
+/// The quadrature over ln g stops where the integrand is this far below its peak, in logarithms.
+const DEPTH: f64 = 30.0;
+
+/// The g in β ~ N(0, g·σ²·(XᵀX)⁻¹), for each model's centred columns.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum GPrior {
+    /// A fixed g. Common choices are n and max(n, p²).
+    Fixed(f64),
+    /// g ~ InvGamma(½, n/2), integrated by quadrature for each model.
+    ZellnerSiow,
+}
+
+/// A value of g.
+#[derive(Clone, Copy, Debug)]
+struct Node {
+    /// r = 1/(1 + g)
+    remainder: f64,
+    /// ln of its prior weight times r^(k/2).
+    ln_weight: f64,
+}
+
+/// The values of g that are summed over for models of one size.
+#[derive(Debug)]
+pub(super) struct Quadrature {
+    nodes: Vec<Node>,
+    /// The spacing in ln g, and the node at the mode for a model that explains nothing.
+    step: f64,
+    start: usize,
+    /// n − 1
+    degrees_of_freedom: f64,
+}
+
+/// What one model contributes.
+pub(super) struct Leaf {
+    pub ln_bayes_factor: f64,
+    /// The mean and variance of the shrinkage s = g/(1 + g).
+    pub shrinkage: (f64, f64),
+    /// The means of U + (1 − U)·r and of s times that. E[σ² | g] is the first times TSS/(n − 3).
+    pub noise: (f64, f64),
+}
+
+impl GPrior {
+    pub(super) fn quadratures(
+        self,
+        sizes: RangeInclusive<usize>,
+        rows: f64,
+    ) -> Result<Vec<Quadrature>> {
+        if let Self::Fixed(g) = self {
+            check::POSITIVE.scalar("g", g)?;
+        }
+        Ok(sizes.map(|size| self.quadrature(size as f64, rows)).collect())
+    }
+
+    fn quadrature(self, size: f64, rows: f64) -> Quadrature {
+        let node = |g: f64, ln_prior: f64| Node {
+            remainder: (1.0 + g).recip(),
+            ln_weight: ln_prior - 0.5 * size * g.ln_1p(),
+        };
+        let degrees_of_freedom = rows - 1.0;
+        if let Self::Fixed(g) = self {
+            return Quadrature {
+                nodes: vec![node(g, 0.0)],
+                step: 1.0,
+                start: 0,
+                degrees_of_freedom,
+            };
+        }
+        // The integrand's curvature is about (k + 1)/2; at this step the trapezoid rule keeps 11 digits.
+        let step = 0.8 / (0.5 * size + 4.5).sqrt();
+        let (start, center) = ((6.0 / step) as usize, (rows / (size + 1.0)).ln());
+        let at = |i: usize| {
+            let g = (center + (i as f64 - start as f64) * step).exp();
+            let rate = 0.5 * rows / g;
+            node(g, 0.5 * (rate / std::f64::consts::PI).ln() - rate + step.ln())
+        };
+        Quadrature {
+            nodes: (0..(150.0 / step) as usize).map(at).collect(),
+            step,
+            start,
+            degrees_of_freedom,
+        }
+    }
+}
+
+impl Quadrature {
+    /// Hands `visit` each r that matters with its weight, and returns ln of the weights' unit.
+    /// The integrand has one peak, so it is walked outwards from a guess at that.
+    #[inline]
+    pub fn walk(&self, unexplained: f64, mut visit: impl FnMut(f64, f64)) -> f64 {
+        let ln_term = |node: &Node| {
+            let left = unexplained + (1.0 - unexplained) * node.remainder;
+            node.ln_weight - 0.5 * self.degrees_of_freedom * left.ln()
+        };
+        if let [only] = &self.nodes[..] {
+            visit(only.remainder, 1.0);
+            return ln_term(only);
+        }
+        let mut peak = self
+            .start
+            .saturating_add((-unexplained.ln() / self.step) as usize)
+            .min(self.nodes.len() - 1);
+        let mut highest = ln_term(&self.nodes[peak]);
+        for direction in [-1, 1] {
+            while let Some(next) = self.nodes.get(peak.wrapping_add_signed(direction)).map(ln_term)
+                && next > highest
+            {
+                (peak, highest) = (peak.wrapping_add_signed(direction), next);
+            }
+        }
+        let mut take = |node: &Node| {
+            let ln = ln_term(node) - highest;
+            visit(node.remainder, ln.exp());
+            ln > -DEPTH
+        };
+        let (below, above) = self.nodes.split_at(peak);
+        below.iter().rev().all(&mut take);
+        above.iter().all(take);
+        highest
+    }
+
+    #[inline]
+    pub fn leaf(&self, unexplained: f64) -> Leaf {
+        let (mut total, mut first, mut second) = (0.0, 0.0, 0.0);
+        let ln_unit = self.walk(unexplained, |remainder, weight| {
+            total += weight;
+            first += weight * remainder;
+            second += weight * remainder * remainder;
+        });
+        let (first, second, explained) = (first / total, second / total, 1.0 - unexplained);
+        Leaf {
+            ln_bayes_factor: if total == 1.0 { ln_unit } else { ln_unit + total.ln() },
+            shrinkage: (1.0 - first, (second - first * first).max(0.0)),
+            noise: (
+                unexplained + explained * first,
+                unexplained * (1.0 - first) + explained * (first - second),
+            ),
+        }
+    }
+}

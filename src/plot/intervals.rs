@@ -1,0 +1,67 @@
+//! Intervals across coefficients, and through time.
+
+use ndarray::ArrayRef1;
+
+use super::figure::{Figure, Ink, Marks};
+use super::percent;
+use crate::error::{Result, check};
+use crate::marginal::Marginal;
+use crate::real::{Real, widen_vector};
+use crate::report::Summary;
+
+/// Each coefficient's credible interval, with its confidence interval beside it.
+///
+/// All share one axis. To leave some out, such as a large intercept, remove them from
+/// [`Summary::coefficients`] first.
+pub fn forest(summary: &Summary) -> Figure {
+    let lines = || summary.coefficients.iter().enumerate().map(|(i, line)| (-(i as f64), line));
+    let across = |y: f64, value: f64, (low, high): (f64, f64)| [(low, y), (value, y), (high, y)];
+    let confidence: Vec<_> = lines()
+        .filter_map(|(y, line)| line.ols.map(|ols| across(y - 0.17, ols.value, ols.interval)))
+        .collect();
+    let offset = if confidence.is_empty() { 0.0 } else { 0.17 };
+    let credible = lines().map(|(y, line)| across(y + offset, line.mean, line.interval)).collect();
+    let mut figure = Figure::new("Coefficients", "Value", "Coefficient")
+        .with_line("", Ink::Grey, [(0.0, f64::NEG_INFINITY), (0.0, f64::INFINITY)])
+        .with(
+            format!("Posterior mean, {} credible", percent(summary.mass)),
+            Ink::Blue,
+            Marks::Intervals(credible),
+        );
+    if !confidence.is_empty() {
+        figure = figure.with(
+            format!("OLS, {} confidence", percent(summary.mass)),
+            Ink::Vermilion,
+            Marks::Intervals(confidence),
+        );
+    }
+    Figure {
+        categories: summary.coefficients.iter().map(|line| line.name.clone()).collect(),
+        ..figure
+    }
+}
+
+/// A coefficient through time: its mean, and a band of this mass. `path` holds its distribution at
+/// each of the `times`, as `model.posterior()?.coefficient(j)?` gives it after each row.
+///
+/// # Errors
+/// Unless there is one finite time for each distribution, and 0 < `mass` < 1.
+pub fn coefficient_path<F: Real>(
+    times: &ArrayRef1<F>,
+    path: &[Marginal<F>],
+    mass: f64,
+) -> Result<Figure> {
+    check::size("times, one for each distribution", path.len(), times.len())?;
+    check::data("times", times)?;
+    let (times, path) =
+        (widen_vector(times), path.iter().map(|marginal| marginal.clone().cast::<f64>()));
+    let intervals: Vec<(f64, f64)> =
+        path.clone().map(|marginal| marginal.interval(mass)).collect::<Result<_>>()?;
+    Ok(Figure::new("A coefficient through time", "Time", "Coefficient")
+        .with_band(format!("{} credible", percent(mass)), Ink::Blue, &times, &intervals)
+        .with_line(
+            "Posterior mean",
+            Ink::Blue,
+            times.iter().copied().zip(path.map(|marginal| marginal.mean())),
+        ))
+}

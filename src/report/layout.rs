@@ -1,0 +1,107 @@
+//! Lays a [`Summary`] out as text or Markdown.
+
+use std::fmt;
+
+use unicode_width::UnicodeWidthStr;
+
+use super::text::{estimate, markdown, printable, short, significant};
+use super::{Estimate, Summary};
+
+/// A heading and its cells, all padded to one width.
+type Column = Vec<String>;
+
+impl Summary {
+    /// The table in GitHub's Markdown, with names escaped so that they read as they were given.
+    pub fn to_markdown(&self) -> String {
+        let columns = self.columns(markdown);
+        let rule = |(k, column): (usize, &Column)| {
+            let dashes = "-".repeat(column[0].width().max(2) - 1);
+            if k == 0 { format!(":{dashes}") } else { format!("{dashes}:") }
+        };
+        let mut lines: Vec<String> = lines(&columns, " | ").collect();
+        lines.insert(1, columns.iter().enumerate().map(rule).collect::<Vec<_>>().join(" | "));
+        let table: String = lines.iter().map(|line| format!("| {line} |\n")).collect();
+        let warnings: String = self
+            .warnings
+            .iter()
+            .map(|text| format!("\n**Warning.** {}\n", markdown(text)))
+            .collect();
+        format!("{table}\n{}\n{warnings}", self.footer())
+    }
+
+    fn footer(&self) -> String {
+        let evidence =
+            self.log_evidence.map(|value| format!(", log evidence {}", estimate(value, 0.01)));
+        let rows =
+            if self.rows.fract() == 0.0 { short(self.rows) } else { estimate(self.rows, 1.0) };
+        format!(
+            "{rows} {}{}",
+            if self.rows == 1.0 { "row" } else { "rows" },
+            evidence.unwrap_or_default()
+        )
+    }
+
+    /// The columns that have anything in them.
+    fn columns(&self, escape: fn(&str) -> String) -> Vec<Column> {
+        let estimates: Vec<&Estimate> =
+            self.coefficients.iter().chain([&self.noise_sd]).chain(&self.hyperparameters).collect();
+        let names =
+            [String::new()].into_iter().chain(estimates.iter().map(|line| escape(&line.name)));
+        let mut columns = vec![padded(names.collect(), false)];
+        let mut add = |heading: &str, cell: &dyn Fn(&Estimate) -> Option<String>| {
+            if estimates.iter().any(|line| cell(line).is_some()) {
+                let cells = estimates.iter().map(|line| cell(line).unwrap_or_default());
+                columns.push(padded([heading.to_owned()].into_iter().chain(cells).collect(), true));
+            }
+        };
+        let percent = short(100.0 * self.mass);
+        add("mean", &|line| Some(within(line.mean, line.interval)));
+        add("sd", &|line| Some(significant(line.sd, 4)));
+        add("median", &|line| Some(within(line.median, line.interval)));
+        add(&format!("{percent}% credible"), &|line| Some(interval(line.interval)));
+        add("P(>0)", &|line| Some(format!("{:.3}", line.probability_positive)));
+        add("P(in)", &|line| {
+            line.inclusion_probability.map(|probability| format!("{probability:.3}"))
+        });
+        add("OLS", &|line| line.ols.map(|ols| within(ols.value, ols.interval)));
+        add(&format!("{percent}% confidence"), &|line| line.ols.map(|ols| interval(ols.interval)));
+        add("R-hat", &|line| line.diagnostics.map(|d| format!("{:.3}", d.r_hat)));
+        add("ESS bulk", &|line| line.diagnostics.map(|d| format!("{:.0}", d.bulk_ess)));
+        add("ESS tail", &|line| line.diagnostics.map(|d| format!("{:.0}", d.tail_ess)));
+        add("MC error", &|line| line.diagnostics.map(|d| significant(d.monte_carlo_error, 2)));
+        columns
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        lines(&self.columns(printable), "  ")
+            .try_for_each(|line| writeln!(f, "{}", line.trim_end()))?;
+        write!(f, "{}", self.footer())?;
+        self.warnings.iter().try_for_each(|warning| write!(f, "\nWARNING: {}", printable(warning)))
+    }
+}
+
+/// With enough digits to tell the ends of its interval apart.
+fn within(value: f64, (low, high): (f64, f64)) -> String {
+    estimate(value, (high - low) / 4.0)
+}
+
+fn interval(ends: (f64, f64)) -> String {
+    format!("[{}, {}]", within(ends.0, ends), within(ends.1, ends))
+}
+
+fn padded(cells: Vec<String>, on_left: bool) -> Column {
+    let width = cells.iter().map(|cell| cell.width()).max().unwrap_or(0);
+    let pad = |cell: String| {
+        let spaces = " ".repeat(width - cell.width());
+        if on_left { spaces + &cell } else { cell + &spaces }
+    };
+    cells.into_iter().map(pad).collect()
+}
+
+fn lines(columns: &[Column], separator: &str) -> impl Iterator<Item = String> {
+    (0..columns[0].len()).map(move |i| {
+        columns.iter().map(|column| column[i].as_str()).collect::<Vec<_>>().join(separator)
+    })
+}

@@ -1,0 +1,59 @@
+//! Numbers and names as they appear in tables and figures.
+
+/// A number with this many significant digits, in scientific notation if it would be long.
+pub(crate) fn significant(value: f64, digits: usize) -> String {
+    let scientific = format!("{value:.*e}", digits - 1);
+    // The exponent is read back, since rounding can raise it.
+    match scientific.split_once('e').and_then(|(_, exponent)| exponent.parse::<i32>().ok()) {
+        _ if value == 0.0 => "0".to_owned(),
+        Some(exponent) if (-3..digits.max(6) as i32).contains(&exponent) => {
+            format!("{value:.*}", (digits as i32 - 1 - exponent).max(0) as usize)
+        }
+        _ => scientific,
+    }
+}
+
+/// Four significant digits, or as many as it takes to show two of `uncertainty`.
+pub(super) fn estimate(value: f64, uncertainty: f64) -> String {
+    let needed = value.abs().log10().floor() - uncertainty.log10().floor() + 2.0;
+    significant(value, if needed.is_finite() { needed.clamp(4.0, 15.0) as usize } else { 4 })
+}
+
+/// Without trailing zeros, for counts and percentages.
+pub(crate) fn short(value: f64) -> String {
+    let text = significant(value, 12);
+    if text.contains('.') && !text.contains('e') {
+        text.trim_end_matches('0').trim_end_matches('.').to_owned()
+    } else {
+        text
+    }
+}
+
+/// Spells out the characters that would break a line, steer a terminal or spoil XML.
+pub(crate) fn printable(text: &str) -> String {
+    let disruptive = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    };
+    text.chars()
+        .map(|c| if disruptive(c) { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
+}
+
+/// Escapes what Markdown would take for markup. An underscore inside a word is not.
+pub(super) fn markdown(text: &str) -> String {
+    let characters: Vec<char> = printable(text).chars().collect();
+    let in_word = |i: usize| {
+        [i.wrapping_sub(1), i + 1]
+            .iter()
+            .all(|&k| characters.get(k).is_some_and(|c| c.is_alphanumeric()))
+    };
+    let mut escaped = String::new();
+    for (i, &character) in characters.iter().enumerate() {
+        if "\\|*`[]<>&~$".contains(character) || character == '_' && !in_word(i) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}

@@ -1,0 +1,6 @@
+//! Values from other software, each with its origin.
+
+pub mod distributions;
+pub mod independent_prior;
+pub mod peers;
+pub mod quadrature;
