@@ -4,6 +4,7 @@ use ndarray::{Array2, aview1, s};
 
 use super::chunk::Chunk;
 use super::factor::column_norms;
+use super::lookahead::Lookahead;
 use super::provider::invert_triangular;
 use super::simd::Isa;
 use super::substitute::{substitute, subtract_fit};
@@ -63,7 +64,7 @@ impl Basis {
 
     /// `[x y]` → `[z r]`
     pub fn apply(&self, isa: Isa, chunk: &mut Chunk) {
-        substitute(isa, chunk, &self.leading, self.depth(), self.fit.len());
+        substitute(isa, chunk, &self.leading, self.depth(), self.fit.len(), Lookahead::default());
         if self.fit.iter().any(|&coefficient| coefficient != 0.0) {
             subtract_fit(isa, chunk, &self.fit);
         }

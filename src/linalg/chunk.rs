@@ -14,10 +14,13 @@ pub(super) const CHUNK_ROWS: usize = 256;
 pub(super) const STRIDE: usize = CHUNK_ROWS + 8;
 
 /// Columns are zero-padded to a multiple of this many rows: four of the widest vectors.
-const ROW_MULTIPLE: usize = 32;
+pub(super) const ROW_MULTIPLE: usize = 32;
 
 /// The number of columns is zero-padded to a multiple of the kernels' tile.
 pub(super) const TILE: usize = 3;
+
+/// Rows transposed together: one cache line of each column.
+const GROUP: usize = 8;
 
 pub(super) struct Chunk {
     buffer: Vec<f64>,
@@ -63,6 +66,14 @@ impl Chunk {
     #[inline(always)]
     pub fn column_mut(&mut self, j: usize) -> &mut [f64] {
         &mut self.buffer[self.start + j * STRIDE..][..self.rows]
+    }
+
+    /// Whether column 0 is 1 in every row. Comparing bits lets the loop vectorise.
+    pub fn leads_with_ones(&self) -> bool {
+        self.column(0)
+            .iter()
+            .fold(0, |differences, first| differences | (first.to_bits() ^ 1f64.to_bits()))
+            == 0
     }
 
     /// Starts a new chunk of `rows` rows, whose columns are then to be packed.
@@ -113,10 +124,10 @@ impl<F: Real> WithSimd for Pack<'_, F> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
+    fn with_simd<S: Simd>(self, _: S) {
         let Self { target, source, origin } = self;
         let by_row = source.ncols() > 1 && source.strides()[1] == 1;
-        let done = if by_row { transpose(simd, target, source, origin) } else { 0 };
+        let done = if by_row { transpose(target, source, origin) } else { 0 };
         if done == source.nrows() {
             return;
         }
@@ -140,32 +151,27 @@ fn copy<'a, F: Real>(target: &mut [f64], source: impl Iterator<Item = &'a F>, or
 
 /// Packs rows that are each contiguous, eight at a time, and returns how many it packed.
 #[inline(always)]
-fn transpose<S: Simd, F: Real>(
-    simd: S,
-    target: &mut [f64],
-    source: ArrayView2<'_, F>,
-    origin: &[f64],
-) -> usize {
-    const GROUP: usize = 8;
-    let whole = source.nrows() / GROUP * GROUP;
-    for first in (0..whole).step_by(GROUP) {
+fn transpose<F: Real>(target: &mut [f64], source: ArrayView2<'_, F>, origin: &[f64]) -> usize {
+    let columns = target.as_chunks_mut::<GROUP>().0.as_chunks_mut::<{ STRIDE / GROUP }>().0;
+    let groups = (source.nrows() / GROUP).min(CHUNK_ROWS / GROUP);
+    let (width, all, mut shifted) = (origin.len(), source.to_slice(), [0.0; GROUP]);
+    let columns = &mut columns[..width];
+    for group in 0..groups {
         let mut rows: [&[F]; GROUP] = [&[]; GROUP];
-        for (i, row) in rows.iter_mut().enumerate() {
-            let contiguous = source.row(first + i).to_slice().expect("the column stride is 1");
-            *row = &contiguous[..origin.len()];
+        for (i, row) in (group * GROUP..).zip(&mut rows) {
+            *row = match all {
+                Some(all) => &all[i * width..][..width],
+                None => &source.row(i).to_slice().expect("the column stride is 1")[..width],
+            };
         }
-        for (j, (target, origin)) in target.chunks_exact_mut(STRIDE).zip(origin).enumerate() {
-            let mut gathered = [0.0; GROUP];
-            for (entry, row) in gathered.iter_mut().zip(rows) {
-                *entry = row[j].widen();
+        for j in 0..width {
+            for i in 0..GROUP {
+                shifted[i] = rows[i][j].widen() - origin[j];
             }
-            let target = S::as_mut_simd_f64s(&mut target[first..first + GROUP]).0;
-            for (target, entries) in target.iter_mut().zip(S::as_simd_f64s(&gathered).0) {
-                *target = simd.sub_f64s(*entries, simd.splat_f64s(*origin));
-            }
+            columns[j][group] = shifted;
         }
     }
-    whole
+    groups * GROUP
 }
 
 #[cfg(test)]

@@ -7,6 +7,9 @@ use super::simd::kernel;
 /// Past this, a row outweighs the triangle so far that carrying it unscaled could overflow.
 const MAX_GROWTH: f64 = 1e16;
 
+/// Rotations made in one sweep along the row, so that their square roots overlap.
+const GROUP: usize = 4;
+
 kernel! {
     /// Replaces R by the triangle of `[R; row]`, and uses up `row`.
     ///
@@ -19,45 +22,99 @@ kernel! {
     ///
     /// so the next rotation need not wait for the square root, and only ratios are squared.
     pub(super) fn add_row<'a>(simd: S, r: &'a mut [f64], row: &'a mut [f64]) {
-        let width = row.len();
-        let mut growth = 1.0;
-        for (j, r_row) in r.chunks_exact_mut(width).enumerate() {
-            if row[j] == 0.0 {
+        let (width, mut growth, mut j) = (row.len(), 1.0, 0);
+        while j < width {
+            let (r, row) = (&mut r[j * width + j..], &mut row[j..]);
+            if row.len() >= GROUP && rotate::<S, GROUP>(simd, r, width, row, &mut growth) {
+                j += GROUP;
                 continue;
             }
-            let (r_row, row) = (&mut r_row[j..], &mut row[j..]);
-            let ratio = row[0] / r_row[0];
-            let grown = growth + ratio * ratio;
-            if grown < MAX_GROWTH {
-                let scale = 1.0 / (growth * grown).sqrt();
-                r_row[0] *= grown * scale;
-                let rotation = [growth * scale, ratio * scale, ratio];
-                rotate(simd, rotation, &mut r_row[1..], &mut row[1..]);
-                growth = grown;
-            } else {
-                rotate_plainly(growth.sqrt().recip(), r_row, row);
+            if !rotate::<S, 1>(simd, r, width, row, &mut growth) {
+                rotate_plainly(growth.sqrt().recip(), &mut r[..row.len()], row);
                 growth = 1.0;
             }
+            j += 1;
         }
     }
 }
 
 /// (r, x) ← (keep·r + take·x, x − ratio·r)
+#[derive(Clone, Copy)]
+struct Rotation<T> {
+    keep: T,
+    take: T,
+    ratio: T,
+}
+
+impl Rotation<f64> {
+    #[inline(always)]
+    fn apply(self, r: &mut f64, x: &mut f64) {
+        (*r, *x) = (self.keep * *r + self.take * *x, *x - self.ratio * *r);
+    }
+}
+
+/// Makes the next N rotations, or none if the row would grow too far. `r` starts on the diagonal.
 #[inline(always)]
-fn rotate<S: Simd>(simd: S, [keep, take, ratio]: [f64; 3], r: &mut [f64], x: &mut [f64]) {
+fn rotate<S: Simd, const N: usize>(
+    simd: S,
+    r: &mut [f64],
+    width: usize,
+    x: &mut [f64],
+    growth: &mut f64,
+) -> bool {
+    let (len, mut rest) = (x.len(), r);
+    let mut rows: [&mut [f64]; N] = std::array::from_fn(|_| {
+        let (at, all) = (rest.len().min(width), std::mem::take(&mut rest));
+        let row;
+        (row, rest) = all.split_at_mut(at);
+        &mut row[..len]
+    });
+    let mut rotations = [Rotation { keep: 1.0, take: 0.0, ratio: 0.0 }; N];
+    let (mut grown, mut leading) = (*growth, [0.0; N]);
+    leading.copy_from_slice(&x[..N]);
+    for k in 0..N {
+        if leading[k] != 0.0 {
+            let (earlier, ratio) = (grown, leading[k] / rows[k][k]);
+            grown += ratio * ratio;
+            let scale = (earlier * grown).sqrt().recip();
+            rotations[k] = Rotation { keep: earlier * scale, take: ratio * scale, ratio };
+            (k + 1..N).for_each(|l| leading[l] -= ratio * rows[k][l]);
+        }
+    }
+    if grown.is_nan() || grown >= MAX_GROWTH {
+        return false;
+    }
+    *growth = grown;
+
+    for l in 0..N {
+        let mut entry = x[l];
+        (0..=l).for_each(|k| rotations[k].apply(&mut rows[k][l], &mut entry));
+    }
     // Vectors are counted from the end, so each load of x meets a whole earlier store.
-    let ((r_head, r), (x_head, x)) = (S::as_mut_rsimd_f64s(r), S::as_mut_rsimd_f64s(x));
-    for (r, x) in r_head.iter_mut().zip(x_head) {
-        (*r, *x) = (keep * *r + take * *x, *x - ratio * *r);
+    let (x_head, x) = S::as_mut_rsimd_f64s(&mut x[N..]);
+    for (l, entry) in (N..).zip(x_head) {
+        (0..N).for_each(|k| rotations[k].apply(&mut rows[k][l], entry));
     }
-    let (keep, take) = (simd.splat_f64s(keep), simd.splat_f64s(take));
-    let minus_ratio = simd.splat_f64s(-ratio);
-    for (r, x) in r.iter_mut().zip(x) {
-        (*r, *x) = (
-            simd.mul_add_e_f64s(keep, *r, simd.mul_f64s(take, *x)),
-            simd.mul_add_e_f64s(minus_ratio, *r, *x),
-        );
+    let rows = rows.map(|row| &mut S::as_mut_rsimd_f64s(&mut row[N..]).1[..x.len()]);
+    let zero = simd.splat_f64s(0.0);
+    let mut wide = [Rotation { keep: zero, take: zero, ratio: zero }; N];
+    for (wide, Rotation { keep, take, ratio }) in wide.iter_mut().zip(rotations) {
+        *wide = Rotation {
+            keep: simd.splat_f64s(keep),
+            take: simd.splat_f64s(take),
+            ratio: simd.splat_f64s(ratio),
+        };
     }
+    for l in 0..x.len() {
+        let mut entry = x[l];
+        for k in 0..N {
+            let (Rotation { keep, take, ratio }, r) = (wide[k], rows[k][l]);
+            rows[k][l] = simd.mul_add_e_f64s(keep, r, simd.mul_f64s(take, entry));
+            entry = simd.negate_mul_add_e_f64s(ratio, r, entry);
+        }
+        x[l] = entry;
+    }
+    true
 }
 
 /// The textbook rotation of `r` and `scale·x`, for an empty or far lighter row of the triangle.

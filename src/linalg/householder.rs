@@ -24,13 +24,15 @@ pub(super) fn stack_with(
     if width == 0 {
         return;
     }
-    let mut block = vec![0.0; BLOCK_ROWS * width];
+    // Rows a whole number of pages apart would have their loads wait on each other's stores.
+    let stride = if width < 256 { width } else { width.next_multiple_of(512) + 72 };
+    let mut block = vec![0.0; BLOCK_ROWS * stride];
     for start in (0..count).step_by(BLOCK_ROWS) {
         block.fill(0.0);
-        for (i, row) in (start..count).zip(block.chunks_exact_mut(width)) {
-            write_row(i, row);
+        for (i, row) in (start..count).zip(block.chunks_exact_mut(stride)) {
+            write_row(i, &mut row[..width]);
         }
-        add_block(isa, entries_mut(r), &mut block);
+        add_block(isa, entries_mut(r), width, &mut block);
     }
 }
 
@@ -43,12 +45,12 @@ pub(crate) fn triangularize(rows: &ArrayRef2<f64>) -> Array2<f64> {
 
 kernel! {
     /// Replaces R by the triangle of `[R; block]`, one reflection a column, and uses up `block`.
-    fn add_block<'a>(simd: S, r: &'a mut [f64], block: &'a mut [f64]) {
-        let width = block.len() / BLOCK_ROWS;
+    fn add_block<'a>(simd: S, r: &'a mut [f64], width: usize, block: &'a mut [f64]) {
+        let stride = block.len() / BLOCK_ROWS;
         for (j, r_row) in r.chunks_exact_mut(width).enumerate() {
-            let mut rows = block.chunks_exact_mut(width);
+            let mut rows = block.chunks_exact_mut(stride);
             let mut rows: [&mut [f64]; BLOCK_ROWS] =
-                std::array::from_fn(|_| &mut rows.next().expect("the block is whole")[j..]);
+                std::array::from_fn(|_| &mut rows.next().expect("the block is whole")[j..width]);
             let r_row = &mut r_row[j..];
             if pivot(r_row, &mut rows) {
                 reflect(simd, r_row, rows);
@@ -107,11 +109,12 @@ fn reflect<S: Simd>(simd: S, r: &mut [f64], rows: [&mut [f64]; BLOCK_ROWS]) {
         *wide = simd.splat_f64s(v);
     }
     for (k, r) in r.iter_mut().enumerate() {
-        let mut s = simd.splat_f64s(0.0);
-        for (row, v) in rows.iter().zip(wide) {
-            s = simd.mul_add_e_f64s(v, row.1[k], s);
+        // Two sums halve the wait for s.
+        let mut sums = [simd.splat_f64s(0.0); 2];
+        for (i, (row, v)) in rows.iter().zip(wide).enumerate() {
+            sums[i % 2] = simd.mul_add_e_f64s(v, row.1[k], sums[i % 2]);
         }
-        s = simd.mul_f64s(tau, simd.add_f64s(*r, s));
+        let s = simd.mul_f64s(tau, simd.add_f64s(*r, simd.add_f64s(sums[0], sums[1])));
         *r = simd.sub_f64s(s, *r);
         for (row, v) in rows.iter_mut().zip(wide) {
             row.1[k] = simd.negate_mul_add_e_f64s(s, v, row.1[k]);
@@ -141,7 +144,7 @@ mod tests {
             let expected = plain_qr(&start, &rows);
             for isa in Isa::all() {
                 let mut r = &start * scale;
-                add_block(isa, entries_mut(&mut r), entries_mut(&mut (&rows * scale)));
+                add_block(isa, entries_mut(&mut r), width, entries_mut(&mut (&rows * scale)));
                 for (found, expected) in (r / scale).rows().into_iter().zip(expected.rows()) {
                     let size = expected.dot(&expected).sqrt();
                     assert_abs_diff_eq!(found, expected, epsilon = 1e-12 * size);

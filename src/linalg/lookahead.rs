@@ -1,8 +1,8 @@
 //! Fetches the next chunk from memory while the arithmetic on this one goes on.
+//!
+//! The requests are spread through a kernel's inner loop, since a burst of them stalls it.
 
 use ndarray::ArrayView2;
-
-const CACHE_LINE: usize = 64;
 
 /// The addresses of a chunk of the caller's array: equal runs of bytes, a fixed step apart.
 #[derive(Clone, Copy, Default)]
@@ -12,51 +12,67 @@ pub(super) struct Lookahead {
     step: isize,
     runs_left: usize,
     offset: usize,
+    bytes_per_turn: usize,
+}
+
+/// Addresses to fetch, one for each turn of a loop.
+#[derive(Clone, Copy)]
+pub(super) struct Piece {
+    address: usize,
+    step: usize,
 }
 
 impl Lookahead {
-    /// Covers the array if its rows or its columns are contiguous, and nothing otherwise.
+    /// Covers the array if its columns are contiguous or its rows lie close, and nothing otherwise.
     pub fn over<F>(array: ArrayView2<'_, F>) -> Self {
         let (rows, columns) = array.dim();
         let (run, runs_left, step) = match *array.strides() {
-            _ if array.is_standard_layout() => (rows * columns, 1, 0),
-            [step, 1] => (columns, rows, step),
+            [step, 1] if (0..=2 * columns as isize).contains(&step) => (rows * step as usize, 1, 0),
             [1, step] => (rows, columns, step),
-            _ => return Self::default(),
+            _ => (0, 0, 0),
         };
         let (run_start, size) = (array.as_ptr().addr(), size_of::<F>());
-        Self { run_start, run_bytes: run * size, step: step * size as isize, runs_left, offset: 0 }
-    }
-
-    /// How many cache lines are left.
-    pub fn lines(&self) -> usize {
-        self.runs_left * self.run_bytes.div_ceil(CACHE_LINE)
-    }
-
-    /// Asks for the next `lines` cache lines.
-    #[inline(always)]
-    pub fn fetch(&mut self, lines: usize) {
-        for _ in 0..lines {
-            if self.runs_left == 0 {
-                return;
-            }
-            prefetch(self.run_start + self.offset);
-            self.offset += CACHE_LINE;
-            if self.offset >= self.run_bytes {
-                self.run_start = self.run_start.wrapping_add_signed(self.step);
-                (self.offset, self.runs_left) = (0, self.runs_left - 1);
-            }
+        Self {
+            run_start,
+            run_bytes: run * size,
+            step: step * size as isize,
+            runs_left,
+            ..Self::default()
         }
+    }
+
+    /// Sets the pace so that about this many turns cover the chunk, or fewer for a long job.
+    #[inline(always)]
+    pub fn paced_for(self, turns: usize) -> Self {
+        let pace = (self.run_bytes * self.runs_left).div_ceil(turns.max(1));
+        Self { bytes_per_turn: pace.next_power_of_two().clamp(16, 64), ..self }
+    }
+
+    /// The next piece, for a loop of this many turns.
+    #[inline(always)]
+    pub fn next(&mut self, turns: usize) -> Option<Piece> {
+        if self.runs_left == 0 {
+            return None;
+        }
+        let piece = Piece { address: self.run_start + self.offset, step: self.bytes_per_turn };
+        self.offset += turns * self.bytes_per_turn;
+        if self.offset >= self.run_bytes {
+            self.run_start = self.run_start.wrapping_add_signed(self.step);
+            (self.offset, self.runs_left) = (0, self.runs_left - 1);
+        }
+        Some(piece)
     }
 }
 
-#[inline(always)]
-fn prefetch(address: usize) {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(sse) = pulp::core_arch::x86::Sse::try_new() {
-        sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(std::ptr::without_provenance(
-            address,
-        ));
+impl Piece {
+    /// A hint, safe for any address. Stable Rust has it only for x86.
+    #[inline(always)]
+    pub fn fetch(&mut self) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(sse) = pulp::core_arch::x86::Sse::try_new() {
+            const SECOND_LEVEL: i32 = std::arch::x86_64::_MM_HINT_T1;
+            sse._mm_prefetch::<SECOND_LEVEL>(std::ptr::without_provenance(self.address));
+        }
+        self.address = self.address.wrapping_add(self.step);
     }
-    let _ = address;
 }

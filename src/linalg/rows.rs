@@ -51,7 +51,7 @@ impl<F: Real> Source for Rows<'_, F> {
         let y = self.y.slice_axis(Axis(0), rows).insert_axis(Axis(1));
         chunk.pack(isa, columns..columns + 1, y, origin);
         match &self.weights {
-            None => chunk.column(0).iter().fold(true, |ones, &first| ones & (first == 1.0)),
+            None => chunk.leads_with_ones(),
             Some(weights) => {
                 let weights = weights.slice_axis(Axis(0), rows);
                 weigh(chunk, &weights.iter().map(|w| w.widen().sqrt()).collect::<Vec<_>>())

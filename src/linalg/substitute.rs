@@ -3,12 +3,16 @@
 use ndarray::Array2;
 use pulp::Simd;
 
-use super::chunk::{Chunk, STRIDE, TILE};
+use super::chunk::{Chunk, STRIDE};
+use super::lookahead::Lookahead;
 use super::simd::kernel;
 use super::vector::entries;
 
 /// Vectors of rows held in registers for each column.
-const VECTORS: usize = 4;
+const VECTORS: usize = 2;
+
+/// Columns solved together. With the vectors, that makes twelve sums in flight.
+const COLUMNS: usize = 6;
 
 type Strip<S> = [<S as Simd>::f64s; VECTORS];
 
@@ -23,16 +27,22 @@ kernel! {
         b: &'a Array2<f64>,
         depth: usize,
         columns: usize,
+        ahead: Lookahead,
     ) {
         if depth == 0 {
             return;
         }
-        let tiled = columns / TILE * TILE;
-        for first in (0..tiled).step_by(TILE) {
-            solve_columns::<S, TILE>(simd, chunk, b, depth, first);
+        let (wide, paired) = (columns / COLUMNS * COLUMNS, columns / 2 * 2);
+        let strips = chunk.padded_rows() / (VECTORS * S::F64_LANES);
+        let mut ahead = ahead.paced_for(strips * columns * depth / (2 * COLUMNS));
+        for first in (0..wide).step_by(COLUMNS) {
+            solve_columns::<S, COLUMNS>(simd, chunk, b, depth, first, &mut ahead);
         }
-        for column in tiled..columns {
-            solve_columns::<S, 1>(simd, chunk, b, depth, column);
+        for first in (wide..paired).step_by(2) {
+            solve_columns::<S, 2>(simd, chunk, b, depth, first, &mut ahead);
+        }
+        if paired < columns {
+            solve_columns::<S, 1>(simd, chunk, b, depth, paired, &mut ahead);
         }
     }
 }
@@ -44,9 +54,9 @@ kernel! {
         let (design, response) = chunk.data_mut().split_at_mut(last * STRIDE);
         let response = S::as_mut_simd_f64s(&mut response[..rows]).0;
         // Eight sums in flight hide the latency of a multiply-add.
-        let (wide, narrow) = response.as_chunks_mut::<{ 2 * VECTORS }>();
+        let (wide, narrow) = response.as_chunks_mut::<8>();
         let done = subtract_strips(simd, wide, design, coefficients, 0);
-        subtract_strips(simd, narrow.as_chunks_mut::<VECTORS>().0, design, coefficients, done);
+        subtract_strips(simd, narrow.as_chunks_mut::<4>().0, design, coefficients, done);
     }
 }
 
@@ -81,45 +91,52 @@ fn solve_columns<S: Simd, const N: usize>(
     b: &Array2<f64>,
     depth: usize,
     first: usize,
+    ahead: &mut Lookahead,
 ) {
-    let (vectors, width, b) = (chunk.padded_rows() / S::F64_LANES, b.ncols(), entries(b));
-    let (solved, open) = chunk.data_mut().split_at_mut(first * STRIDE);
-    let (solved, open) = (&solved[..first.min(depth) * STRIDE], &mut open[..N * STRIDE]);
-    let mut reciprocals = [1.0; N];
-    for (j, reciprocal) in (first..depth).zip(&mut reciprocals) {
-        *reciprocal /= b[j * width + j];
+    let (strips, width, b) =
+        (chunk.padded_rows() / (VECTORS * S::F64_LANES), b.ncols(), entries(b));
+    let (solved, open) = chunk.data_mut().as_chunks_mut::<STRIDE>().0.split_at_mut(first);
+    let (solved, open) = (&solved[..first.min(depth)], &mut open[..N]);
+    // The block of B on the diagonal, with its pivots inverted.
+    let (pivots, mut block) = (depth.saturating_sub(first), [[0.0; N]; N]);
+    for (k, row) in block.iter_mut().enumerate().take(pivots) {
+        row.copy_from_slice(&b[(first + k) * width + first..][..N]);
+        row[k] = row[k].recip();
     }
-    for at in (0..vectors).step_by(VECTORS) {
-        let mut strips = [[simd.splat_f64s(0.0); VECTORS]; N];
-        for (strip, column) in strips.iter_mut().zip(open.chunks_exact(STRIDE)) {
-            *strip = load::<S>(column, at);
+    let b_rows = b.chunks_exact(width);
+    for at in 0..strips {
+        let mut sums = [[simd.splat_f64s(0.0); VECTORS]; N];
+        for k in 0..N {
+            sums[k] = strips_of::<S>(&open[k])[at];
         }
-        for (column, b_row) in solved.chunks_exact(STRIDE).zip(b.chunks_exact(width)) {
-            let (z, multiples) = (load::<S>(column, at), &b_row[first..first + N]);
-            for (strip, multiple) in strips.iter_mut().zip(multiples) {
-                subtract(simd, strip, *multiple, z);
+        let mut piece = ahead.next(solved.len());
+        for (column, b_row) in solved.iter().zip(b_rows.clone()) {
+            if let Some(piece) = &mut piece {
+                piece.fetch();
+            }
+            let (z, multiples) = (strips_of::<S>(column)[at], &b_row[first..first + N]);
+            for k in 0..N {
+                subtract(simd, &mut sums[k], multiples[k], z);
             }
         }
         for k in 0..N {
-            if first + k < depth {
-                for z in &mut strips[k] {
-                    *z = simd.mul_f64s(*z, simd.splat_f64s(reciprocals[k]));
+            if k < pivots {
+                for z in &mut sums[k] {
+                    *z = simd.mul_f64s(*z, simd.splat_f64s(block[k][k]));
                 }
+                let z = sums[k];
                 for later in k + 1..N {
-                    let z = strips[k];
-                    subtract(simd, &mut strips[later], b[(first + k) * width + first + later], z);
+                    subtract(simd, &mut sums[later], block[k][later], z);
                 }
             }
-        }
-        for (strip, column) in strips.iter().zip(open.chunks_exact_mut(STRIDE)) {
-            S::as_mut_simd_f64s(column).0[at..at + VECTORS].copy_from_slice(strip);
+            S::as_mut_simd_f64s(&mut open[k]).0.as_chunks_mut().0[at] = sums[k];
         }
     }
 }
 
 #[inline(always)]
-fn load<S: Simd>(column: &[f64], at: usize) -> Strip<S> {
-    *S::as_simd_f64s(column).0[at..].first_chunk().expect("columns are padded to whole strips")
+fn strips_of<S: Simd>(column: &[f64; STRIDE]) -> &[Strip<S>] {
+    S::as_simd_f64s(column).0.as_chunks().0
 }
 
 #[inline(always)]
@@ -155,7 +172,7 @@ mod tests {
             let z = normal_matrix(rows, columns + 1, !seed);
             for isa in Isa::all() {
                 let mut chunk = Chunk::of(&z.dot(&b));
-                substitute(isa, &mut chunk, &b, depth, columns);
+                substitute(isa, &mut chunk, &b, depth, columns, Lookahead::default());
                 subtract_fit(isa, &mut chunk, &b.slice(s![..-1, -1]).to_vec());
                 assert_abs_diff_eq!(chunk.to_array(), z, epsilon = 1e-12);
             }

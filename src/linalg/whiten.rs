@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView2, Axis};
 
-use super::chunk::{CHUNK_ROWS, Chunk};
+use super::chunk::{CHUNK_ROWS, Chunk, ROW_MULTIPLE, STRIDE};
 use super::factor::Factor;
 use super::for_each;
 use super::lookahead::Lookahead;
@@ -67,14 +67,13 @@ fn whiten_chunks<F: Real>(
         chunk.resize(rows.nrows());
         chunk.pack(isa, 0..columns, rows, &factor.origin);
         chunk.column_mut(columns).fill(-factor.origin[columns]);
-        if chunk.column(0).iter().any(|&first| first != 1.0) {
+        if !chunk.leads_with_ones() {
             shift_by_first_column(isa, &mut chunk, rows, &factor.origin);
         }
-        let mut ahead =
-            chunks.peek().map_or_else(Lookahead::default, |next| Lookahead::over(*next));
-        ahead.fetch(0);
+        let ahead = chunks.peek().map_or_else(Lookahead::default, |next| Lookahead::over(*next));
+
         subtract_fit(isa, &mut chunk, shifted);
-        substitute(isa, &mut chunk, &factor.r, columns, columns);
+        substitute(isa, &mut chunk, &factor.r, columns, columns, ahead);
         visit(isa, &chunk);
     }
 }
@@ -97,20 +96,23 @@ fn shift_by_first_column<F: Real>(
 }
 
 kernel! {
-    /// The norm of each row, leaving out the last column. `norms` starts at zero.
-    fn row_norms<'a>(_simd: S, chunk: &'a Chunk, norms: &'a mut [f64]) {
-        let columns = chunk.width() - 1;
-        for j in 0..columns {
-            for (sum, entry) in norms.iter_mut().zip(chunk.column(j)) {
-                *sum += entry * entry;
+    /// The norm of each row, leaving out the last column.
+    fn row_norms<'a>(simd: S, chunk: &'a Chunk, norms: &'a mut [f64]) {
+        let columns = &chunk.data().as_chunks::<STRIDE>().0[..chunk.width() - 1];
+        for (strip, norms) in norms.chunks_mut(ROW_MULTIPLE).enumerate() {
+            let mut sums = [0.0; ROW_MULTIPLE];
+            for column in columns {
+                let entries = S::as_simd_f64s(&column.as_chunks::<ROW_MULTIPLE>().0[strip]).0;
+                for (sum, entry) in S::as_mut_simd_f64s(&mut sums).0.iter_mut().zip(entries) {
+                    *sum = simd.mul_add_e_f64s(*entry, *entry, *sum);
+                }
             }
-        }
-        for (i, sum) in norms.iter_mut().enumerate() {
-            *sum = if SAFE_SQUARES.contains(sum) {
-                sum.sqrt()
-            } else {
-                norm((0..columns).map(|j| &chunk.column(j)[i]))
-            };
+            norms.iter_mut().zip(sums).for_each(|(norm, sum)| *norm = sum.sqrt());
+            for (i, sum) in sums.iter().enumerate().take(norms.len()) {
+                if !SAFE_SQUARES.contains(sum) {
+                    norms[i] = norm(columns.iter().map(|column| &column[strip * ROW_MULTIPLE + i]));
+                }
+            }
         }
     }
 }

@@ -210,10 +210,7 @@ impl<F: Real> Prior<F> {
         check::index("coefficient", index, self.coefficients())?;
         match self.belief.marginal_sd(index) {
             Some(sd) => Ok(Marginal::student(self.belief.mean[index], sd, f64::INFINITY)),
-            None => {
-                let labels = vec![self.belief.names.label(index)];
-                Err(Error::Unidentified { columns: vec![index], labels })
-            }
+            None => Err(Error::Incompatible { reason: "a flat prior is not a distribution" }),
         }
     }
 }

@@ -2,11 +2,15 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use ndarray::s;
 use proptest::prelude::*;
 
 use super::*;
 use crate::linalg::Rows;
+use crate::linalg::chunk::Chunk;
 use crate::linalg::factor::column_norms;
+use crate::linalg::lookahead::Lookahead;
+use crate::linalg::simd::Isa;
 use crate::linalg::testing::{config, normal_matrix, plain_qr};
 
 const SEEN: usize = 300;
