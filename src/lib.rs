@@ -71,3 +71,25 @@ pub use prior::Prior;
 pub use real::Real;
 pub use statistics::{Scaling, Statistics, Weights};
 pub use {ndarray, rand};
+
+/// Compiles and runs the code in the README and the manual.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+    #[doc = include_str!("../docs/model.md")]
+    mod model {}
+    #[doc = include_str!("../docs/priors.md")]
+    mod priors {}
+    #[doc = include_str!("../docs/streams.md")]
+    mod streams {}
+    #[cfg(feature = "serde")]
+    #[doc = include_str!("../docs/saved-state.md")]
+    mod saved_state {}
+    #[doc = include_str!("../docs/shrinkage.md")]
+    mod shrinkage {}
+    #[doc = include_str!("../docs/assumptions.md")]
+    mod assumptions {}
+    #[doc = include_str!("../docs/coming-from.md")]
+    mod coming_from {}
+}

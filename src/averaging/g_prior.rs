@@ -45,7 +45,7 @@ pub(super) struct Leaf {
     pub ln_bayes_factor: f64,
     /// The mean and variance of the shrinkage s = g/(1 + g).
     pub shrinkage: (f64, f64),
-    /// The means of U + (1 − U)·r and of s times that. E[σ² | g] is the first times TSS/(n − 3).
+    /// The means of U + (1 − U)·r and of s times that. E(σ² | g) is the first times TSS/(n − 3).
     pub noise: (f64, f64),
 }
 

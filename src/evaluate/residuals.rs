@@ -10,7 +10,7 @@ use crate::posterior::{Posterior, Uncertainty};
 use crate::real::{Real, narrow_vector, widen_array};
 use crate::statistics::{Centered, Statistics};
 
-/// Classical tests on the residuals y − X·E[β]. A small p-value means that the posterior's
+/// Classical tests on the residuals y − X·E(β). A small p-value means that the posterior's
 /// intervals rest on an assumption that the rows contradict.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

@@ -156,6 +156,7 @@ fn transpose<F: Real>(target: &mut [f64], source: ArrayView2<'_, F>, origin: &[f
     let groups = (source.nrows() / GROUP).min(CHUNK_ROWS / GROUP);
     let (width, all, mut shifted) = (origin.len(), source.to_slice(), [0.0; GROUP]);
     let columns = &mut columns[..width];
+    #[expect(clippy::needless_range_loop, reason = "`group` indexes within each column")]
     for group in 0..groups {
         let mut rows: [&[F]; GROUP] = [&[]; GROUP];
         for (i, row) in (group * GROUP..).zip(&mut rows) {

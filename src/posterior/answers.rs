@@ -9,7 +9,7 @@ use crate::marginal::Marginal;
 use crate::real::{Real, narrow_array, narrow_vector, widen_vector};
 
 impl<F: Real> Posterior<F> {
-    /// E[β | y]. With known noise it is mₙ = Vₙ(V₀⁻¹m₀ + Xᵀy/σ²).
+    /// E(β | y). With known noise it is mₙ = Vₙ(V₀⁻¹m₀ + Xᵀy/σ²).
     ///
     /// # Errors
     /// If the posterior is [improper](Self#when-there-is-no-answer-yet), as do all questions to it.
@@ -17,7 +17,7 @@ impl<F: Real> Posterior<F> {
         Ok(narrow_vector(self.solution()?.mean()))
     }
 
-    /// Cov[β | y], p × p. Entries are infinite where the tails are too heavy for one.
+    /// Cov(β | y), p × p. Entries are infinite where the tails are too heavy for one.
     ///
     /// # Errors
     /// If the posterior is improper.

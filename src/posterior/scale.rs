@@ -36,7 +36,7 @@ impl Scale {
         self.degrees_of_freedom.is_infinite()
     }
 
-    /// √E[σ²], which may be infinite.
+    /// √E(σ²), which may be infinite.
     pub fn noise_sd(self) -> f64 {
         let Self { value, degrees_of_freedom } = self;
         if self.is_known() {

@@ -156,7 +156,7 @@ impl Solution {
         }
     }
 
-    /// √E[σ²], which may be infinite.
+    /// √E(σ²), which may be infinite.
     pub fn noise_sd(&self) -> f64 {
         match &self.uncertainty {
             Uncertainty::Spherical(scale) => scale.noise_sd(),

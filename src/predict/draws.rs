@@ -18,11 +18,11 @@ pub(crate) struct Moments {
     /// so that large offsets cancel in x and not in the covariance.
     pub center: Array1<f64>,
     pub mean: Array1<f64>,
-    /// Cov[β] = root·rootᵀ·inflation²
+    /// Cov(β) = root·rootᵀ·inflation²
     pub root: Array2<f64>,
     /// 1, or infinity where the covariance does not exist.
     pub inflation: f64,
-    /// √E[σ²]
+    /// √E(σ²)
     pub noise_sd: f64,
 }
 
@@ -46,14 +46,14 @@ impl Moments {
         rows.axis_chunks_iter(Axis(0), 1024).flat_map(of_block).collect()
     }
 
-    /// E[β]
+    /// E(β)
     pub fn coefficient_means(&self) -> Array1<f64> {
         let mut mean = self.mean.clone();
         mean[0] -= self.center.dot(&self.mean);
         mean
     }
 
-    /// Cov[β]
+    /// Cov(β)
     pub fn covariance(&self) -> Array2<f64> {
         let root = self.centered(&Array2::<f64>::eye(self.mean.len())).dot(&self.root);
         crate::posterior::gram_times(&root, self.inflation)

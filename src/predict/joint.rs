@@ -44,12 +44,12 @@ impl<F: Real> Posterior<F> {
 }
 
 impl<F: Real> JointPredictive<F> {
-    /// X·E[β]
+    /// X·E(β)
     pub fn mean(&self) -> Array1<F> {
         narrow_array(&self.mean)
     }
 
-    /// X·Cov[β]·Xᵀ, m × m.
+    /// X·Cov(β)·Xᵀ, m × m.
     ///
     /// # Errors
     /// If the result would hold more than 2²⁸ numbers, here and in the other methods.
@@ -57,7 +57,7 @@ impl<F: Real> JointPredictive<F> {
         self.covariance(0.0)
     }
 
-    /// The latent covariance plus E[σ²]·I.
+    /// The latent covariance plus E(σ²)·I.
     ///
     /// # Errors
     /// If the result is too large.

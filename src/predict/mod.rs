@@ -53,7 +53,7 @@ pub struct Predictive<F> {
 /// What a kind of model knows about its predictions, beyond their means.
 pub(crate) trait RowLaws: Debug + Send + Sync {
     fn latent_sds(&self) -> Vec<f64>;
-    /// √E[σ²]
+    /// √E(σ²)
     fn noise_sd(&self) -> f64;
     /// The distribution of a row's latent value plus noise_multiple·ε.
     fn marginal(&self, row: usize, mean: f64, noise_multiple: f64) -> Marginal<f64>;
@@ -97,17 +97,17 @@ impl<F: Real> Predictive<F> {
         self.mean.len()
     }
 
-    /// xᵀE[β] for each row: the mean of the latent value and of a new observation alike.
+    /// xᵀE(β) for each row: the mean of the latent value and of a new observation alike.
     pub fn mean(&self) -> Array1<F> {
         narrow_vector(self.mean.iter().copied())
     }
 
-    /// xᵀCov[β]x for each row: the uncertainty about the mean response.
+    /// xᵀCov(β)x for each row: the uncertainty about the mean response.
     pub fn latent_variance(&self) -> Array1<F> {
         narrow_vector(self.laws.latent_sds().into_iter().map(|sd| sd * sd))
     }
 
-    /// The latent variance plus E[σ²] for each row: the uncertainty about a new observation.
+    /// The latent variance plus E(σ²) for each row: the uncertainty about a new observation.
     pub fn observation_variance(&self) -> Array1<F> {
         let noise_sd = self.laws.noise_sd();
         let variance =

@@ -61,17 +61,17 @@ impl<F: Real> Posterior<F> {
 }
 
 impl<F: Real> UncertainPredictive<F> {
-    /// μᵀm, where m = E[β].
+    /// μᵀm, where m = E(β).
     pub fn mean(&self) -> F {
         F::narrow(self.means[0])
     }
 
-    /// μᵀVμ + mᵀΣm + tr(VΣ), where V = Cov[β].
+    /// μᵀVμ + mᵀΣm + tr(VΣ), where V = Cov(β).
     pub fn latent_variance(&self) -> F {
         F::narrow(self.wide_latent_variance())
     }
 
-    /// The latent variance plus E[σ²].
+    /// The latent variance plus E(σ²).
     pub fn observation_variance(&self) -> F {
         F::narrow(self.wide_latent_variance() + self.solution.noise_sd().powi(2))
     }

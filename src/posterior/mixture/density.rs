@@ -32,12 +32,12 @@ impl Direction {
         self.data == 0.0
     }
 
-    /// Var[θ | t]
+    /// Var(θ | t)
     pub fn variance(&self, t: f64) -> f64 {
         (self.data / t + self.prior).recip()
     }
 
-    /// E[θ | t], which is 0 at the reference.
+    /// E(θ | t), which is 0 at the reference.
     pub fn mean(&self, t: f64) -> f64 {
         self.data.sqrt() * self.prior.sqrt() * self.conflict * (1.0 - t)
             / (self.data + t * self.prior)

@@ -40,13 +40,13 @@ pub(crate) struct Mixture {
     basis: Array2<f64>,
     density: NoiseDensity,
     lattice: Lattice,
-    /// E[θ | t] at each node, nodes × p. It averages to 0.
+    /// E(θ | t) at each node, nodes × p. It averages to 0.
     means: Array2<f64>,
-    /// Var[θ | t] at each node, nodes × p.
+    /// Var(θ | t) at each node, nodes × p.
     variances: Array2<f64>,
-    /// √E Var[θₖ | t], which along a flat direction may be infinite.
+    /// √E Var(θₖ | t), which along a flat direction may be infinite.
     within: Array1<f64>,
-    /// A triangle T with TᵀT = Cov E[θ | t].
+    /// A triangle T with TᵀT = Cov E(θ | t).
     between: Array2<f64>,
 }
 
@@ -87,7 +87,7 @@ impl Mixture {
         Err(Error::NotConverged { method: "the search for the mode of the noise variance" })
     }
 
-    /// Also returns V·E[θ], which is taken out of the means.
+    /// Also returns V·E(θ), which is taken out of the means.
     fn new(
         reference: f64,
         basis: Array2<f64>,
@@ -122,7 +122,7 @@ impl Mixture {
             - self.degrees_of_freedom() * self.reference.ln()
     }
 
-    /// √E[σ²], which may be infinite.
+    /// √E(σ²), which may be infinite.
     pub fn noise_sd(&self) -> f64 {
         self.reference * self.lattice.moments(1.0).0.sqrt()
     }
@@ -239,7 +239,7 @@ impl Mixture {
         root
     }
 
-    /// Whitened prior rows times V·E Var[θ | t]·Vᵀ: their pull on η, averaged over σ².
+    /// Whitened prior rows times V·E Var(θ | t)·Vᵀ: their pull on η, averaged over σ².
     pub fn average_pull(&self, whitened: &Array2<f64>) -> Array2<f64> {
         let directions = self.within.iter().zip(&self.density.directions);
         let variances: Array1<f64> =
