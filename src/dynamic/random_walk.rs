@@ -22,7 +22,7 @@ use crate::posterior::{Posterior, Scale, Solution, Uncertainty, check_spare_rows
 use crate::predict::Predictive;
 use crate::prior::{Prior, Root};
 use crate::real::{Real, widen_array, widen_vector};
-use crate::statistics::{Flat, with_row};
+use crate::statistics::{Flat, Statistics, with_row};
 
 /// yₜ = xₜᵀβₜ + εₜ, where βₜ = βₜ₋₁ + N(0, Q). The prior is that of β at the first row.
 ///
@@ -154,7 +154,8 @@ impl<F: Real> RandomWalk<F> {
         Ok(scaled(maximize(center - rows.ln() - 6.0, center + 8.0, 0.5, score)?))
     }
 
-    /// The posterior of β at the last row, and of σ. It holds the history as its prior, and no rows.
+    /// The posterior of β at the last row, and of σ. It holds the history as its prior, so it has no
+    /// rows and no evidence; the model's own [`summary`](Self::summary) has both.
     ///
     /// # Errors
     /// If that is still improper.
@@ -171,10 +172,14 @@ impl<F: Real> RandomWalk<F> {
             }
             known => known,
         };
-        Ok(Posterior::from_prior(
-            prior.with_names_of(&self.fixed.statistics().names),
+        // Its rows are all forgotten, which keeps it from claiming a log evidence of 0.
+        let no_rows =
+            Statistics::empty(self.state.columns(), self.fixed.statistics().names.clone());
+        Posterior::from_statistics(
+            prior,
             Likelihood::new(noise),
-        ))
+            &Statistics { discounted: true, ..no_rows },
+        )
     }
 
     /// Forecasts the coming rows in order: row i of `x` is i + 1 steps ahead, and its latent

@@ -145,3 +145,15 @@ pub(crate) fn representable<'a>(
     let finite = values.into_iter().fold(true, |finite, value| finite & value.is_finite());
     if finite { Ok(()) } else { Err(Error::Overflow { what }) }
 }
+
+/// As [`representable`], for results that may rightly be infinite.
+pub(crate) fn not_nan<'a>(
+    what: &'static str,
+    values: impl IntoIterator<Item = &'a f64>,
+) -> Result<()> {
+    if values.into_iter().any(|value| value.is_nan()) {
+        Err(Error::Overflow { what })
+    } else {
+        Ok(())
+    }
+}

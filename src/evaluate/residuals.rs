@@ -63,7 +63,7 @@ impl<F: Real> Posterior<F> {
                 });
             }
         }
-        Ok(narrow_vector(leverage))
+        check::not_nan("the leverage", &leverage).map(|()| narrow_vector(leverage))
     }
 
     /// Checks the residuals of these rows, in time order, for serial correlation up to `lags` apart

@@ -23,9 +23,8 @@ impl<F: Real> Posterior<F> {
     /// If the posterior is improper.
     pub fn covariance(&self) -> Result<Array2<F>> {
         let solution = self.solution()?;
-        let root = solution.factor.inverse_root();
-        check::representable("the covariance", &root)?;
-        Ok(narrow_array(&solution.covariance(&root)))
+        let covariance = solution.covariance(&solution.factor.inverse_root());
+        check::not_nan("the covariance", &covariance).map(|()| narrow_array(&covariance))
     }
 
     /// The inverse of the [covariance](Self::covariance). With known noise it is
@@ -36,10 +35,11 @@ impl<F: Real> Posterior<F> {
     pub fn precision(&self) -> Result<Array2<F>> {
         let solution = self.solution()?;
         let columns = solution.factor.unshifted().slice_move(s![..-1, ..-1]).reversed_axes();
-        Ok(narrow_array(&match &solution.uncertainty {
+        let precision = match &solution.uncertainty {
             Uncertainty::Spherical(scale) => gram_times(&columns, scale.noise_sd().recip()),
             Uncertainty::Mixture(mixture) => mixture.precision(&columns),
-        }))
+        };
+        check::not_nan("the precision", &precision).map(|()| narrow_array(&precision))
     }
 
     /// The distribution of one coefficient.

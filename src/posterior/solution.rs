@@ -179,10 +179,10 @@ pub(crate) fn check_spare_rows(
     Err(Error::TooFewRows { rows: statistics.rows, purpose })
 }
 
-/// multiple²·rows·rowsᵀ. Entries overflow only if they must, and never to NaN.
+/// multiple²·rows·rowsᵀ. For finite rows, entries overflow only if they must, and never to NaN.
 pub(crate) fn gram_times(rows: &Array2<f64>, multiple: f64) -> Array2<f64> {
     let norms: Vec<f64> = rows.rows().into_iter().map(linalg::norm).collect();
-    let unit = |(i, j): (usize, usize)| if norms[i] > 0.0 { rows[[i, j]] / norms[i] } else { 0.0 };
+    let unit = |(i, j): (usize, usize)| if norms[i] == 0.0 { 0.0 } else { rows[[i, j]] / norms[i] };
     let units = Array2::from_shape_fn(rows.dim(), unit);
     let cosines = units.dot(&units.t());
     Array2::from_shape_fn(cosines.dim(), |(i, j)| {

@@ -130,7 +130,7 @@ impl Draws {
         let component = |(value, sd): (&f64, &f64)| Component {
             weight,
             mean: (value - mean) / scale,
-            sd: noise_multiple * sd / scale,
+            sd: (noise_multiple * sd / scale).max(f64::MIN_POSITIVE),
         };
         let components = values.iter().zip(&self.noise_sds).map(component).collect();
         let sd = sd.hypot(noise_multiple * self.moments.noise_sd) / scale;

@@ -93,7 +93,7 @@ impl<F: Real> JointPredictive<F> {
         check::allocation(self.mean.len(), self.mean.len())?;
         let mut covariance = self.solution.covariance(&self.whitened);
         covariance.diag_mut().mapv_inplace(|variance| variance + noise_variance);
-        Ok(narrow_array(&covariance))
+        check::not_nan("the covariance", &covariance).map(|()| narrow_array(&covariance))
     }
 
     fn sample(&self, rng: &mut dyn Rng, draws: usize, with_noise: bool) -> Result<Array2<F>> {

@@ -2,6 +2,7 @@
 
 use super::{Estimate, OlsEstimate, Summary};
 use crate::averaging::ModelAverage;
+use crate::dynamic::RandomWalk;
 use crate::error::Result;
 use crate::marginal::Marginal;
 use crate::mcmc::SampledPosterior;
@@ -93,6 +94,22 @@ impl<F: Real> Relevance<F> {
             |j| self.coefficient(j),
             self.posterior().noise_sd()?,
         )
+    }
+}
+
+impl<F: Real> RandomWalk<F> {
+    /// The table of the coefficients at the last row and of σ, beside least squares on all the rows.
+    ///
+    /// # Errors
+    /// Unless 0 < `mass` < 1, or if the posterior is improper.
+    pub fn summary(&self, mass: f64) -> Result<Summary> {
+        let now = self.posterior()?;
+        let summary =
+            Summary::new(self.fixed.statistics(), mass, |j| now.coefficient(j), now.noise_sd()?)?;
+        Ok(Summary {
+            log_evidence: self.fixed.check_proper_prior().ok().map(|()| self.log_score),
+            ..summary
+        })
     }
 }
 

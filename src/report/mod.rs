@@ -1,6 +1,6 @@
 //! The summary table, as data, as aligned text and as Markdown.
 //!
-//! Every model has a `summary(mass)` method that gives a [`Summary`].
+//! Each kind of posterior has a `summary(mass)` method that gives a [`Summary`].
 
 mod build;
 mod layout;

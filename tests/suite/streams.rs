@@ -151,6 +151,9 @@ fn the_random_walk_is_the_kalman_filter() {
         1e-12,
     );
     close(model.log_evidence().unwrap(), KALMAN_LOG_LIKELIHOOD, 1e-12);
+    let summary = model.summary(0.9).unwrap();
+    assert_eq!((summary.rows, summary.log_evidence), (60.0, model.log_evidence().ok()));
+    assert!(matches!(model.posterior().unwrap().log_evidence(), Err(Error::NoEvidence { .. })));
     let ahead = model.predict(&formula_data(63, 4).0.slice(s![60.., ..])).unwrap();
     all_close(&ahead.mean(), &KALMAN_FORECASTS[0], 1e-12);
     all_close(&ahead.observation_variance(), &KALMAN_FORECASTS[1], 1e-12);

@@ -2,6 +2,7 @@
 
 use bayeslm::ndarray::{Array1, Array2, Axis, array};
 use bayeslm::{Error, Likelihood, Posterior, Prior, Weights};
+use proptest::prelude::*;
 
 use crate::expected::independent_prior::*;
 use crate::expected::peers::{CONFIDENCE_INTERVALS, PREDICTION_INTERVALS};
@@ -203,6 +204,46 @@ fn the_quadrature_keeps_eight_digits_from_one_row_to_a_billion() {
         .absorb_weighted(&x, &y, Weights::Frequency(Array1::from_elem(12, 1e8).view()))
         .unwrap();
     matches_mpmath(&posterior, BILLION_ROWS);
+}
+
+proptest! {
+    #![proptest_config(config(48))]
+
+    /// The independent prior is the known-noise model averaged over σ, here on a fine grid.
+    #[test]
+    fn the_mixture_is_an_average_of_known_noise_fits_on_awkward_rows(
+        rows in prop::sample::select(vec![1, 3, 8, 60]),
+        columns in prop::collection::vec((0..5usize, -6..7i32, -4..5i32), 1..5),
+        conflict in prop::sample::select(vec![0.0, 30.0]),
+        seed: u64,
+    ) {
+        let ((mut x, y), p) = (random_data(rows, columns.len() + 1, seed), columns.len() + 1);
+        let mut sd = Array1::from_elem(p, 10.0);
+        for (j, &(kind, unit, width)) in (1..).zip(&columns) {
+            let (own, earlier) = (x.column(j).to_owned(), x.column(j - 1).to_owned());
+            let column = [own.clone(), own.clone(), &own + 1e4, earlier, own * 0.0].into_iter().nth(kind).unwrap();
+            let size = column.fold(1e-9, |size, entry| entry.abs().max(size));
+            x.column_mut(j).assign(&(column / size * 10f64.powi(unit)));
+            sd[j] = 10f64.powi(width - unit);
+        }
+        let prior = Prior::from_mean_sd(&(&sd * conflict), &sd).unwrap();
+        let posterior = fit(prior.clone(), inverse_gamma(2.0, 1.0), &(x, y));
+        let evidence = posterior.log_evidence().unwrap();
+
+        let last = posterior.coefficient(p - 1).unwrap();
+        let (mut total, mut first, mut second) = (0.0, 0.0, 0.0);
+        for u in (-200..1400).map(|k| f64::from(k) * 0.04) {
+            let noise = Likelihood::known_variance(u.exp()).unwrap();
+            let given = Posterior::from_statistics(prior.clone(), noise, posterior.statistics()).unwrap();
+            let weight = 0.04 * (given.log_evidence().unwrap() - 2.0 * u - (-u).exp() - evidence).exp();
+            let given = given.coefficient(p - 1).unwrap();
+            let offset = (given.mean() - last.mean()) / last.sd();
+            total += weight;
+            first += weight * offset;
+            second += weight * (offset * offset + given.variance() / last.variance());
+        }
+        all_close(&[total, first, second], &[1.0, 0.0, 1.0], 1e-8);
+    }
 }
 
 #[test]

@@ -34,7 +34,12 @@ pub(crate) fn svd(a: &ArrayRef2<f64>) -> Result<Svd> {
         let (u, v) = (Array2::zeros((a.nrows(), 0)), Array2::zeros((a.ncols(), 0)));
         return Ok(Svd { u, values: Array1::zeros(0), v });
     }
-    chosen::svd(a).ok_or(Error::NotConverged { method: "the singular value decomposition" })
+    // faer's iteration fails on entries whose squares leave the range of f64.
+    let largest = a.fold(f64::MIN_POSITIVE, |largest, entry| entry.abs().max(largest));
+    let unit = a.mapv(|entry| if (entry / largest).abs() > 1e-60 { entry / largest } else { 0.0 });
+    let svd = chosen::svd(&unit)
+        .ok_or(Error::NotConverged { method: "the singular value decomposition" })?;
+    Ok(Svd { values: svd.values * largest, ..svd })
 }
 
 pub(super) fn symmetric_eigen(a: &ArrayRef2<f64>) -> Result<(Array1<f64>, Array2<f64>)> {
@@ -67,6 +72,18 @@ mod tests {
             let Svd { u, values, v } = svd(&tall).unwrap();
             prop_assert!(values.iter().rev().is_sorted());
             assert_abs_diff_eq!((u * &values).dot(&v.t()), tall, epsilon = 1e-12);
+        }
+    }
+
+    #[test]
+    fn singular_values_follow_the_scale() {
+        let a = normal_matrix(5, 4, 1);
+        for scale in [1e-250, 1e250] {
+            assert_abs_diff_eq!(
+                svd(&(&a * scale)).unwrap().values / scale,
+                svd(&a).unwrap().values,
+                epsilon = 1e-13
+            );
         }
     }
 

@@ -182,7 +182,8 @@ impl Mixture {
         within.zip_mut_with(&self.within, |loading, sd| *loading = times(*loading, *sd));
         let rows = within.rows().into_iter().zip(between.rows());
         rows.map(|(within, between)| {
-            self.reference * linalg::norm(within).hypot(linalg::norm(between))
+            // Only overflow makes a NaN here, and `min` turns it into infinity.
+            (self.reference * linalg::norm(within).hypot(linalg::norm(between))).min(f64::INFINITY)
         })
         .collect()
     }
