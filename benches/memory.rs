@@ -49,7 +49,8 @@ fn steps(columns: usize) {
     (1..y.len()).for_each(step);
     let (each, bytes) = (clock.elapsed() / 20_000, ALLOCATOR.total_allocated() - before);
     println!(
-        "predict, draw and observe at p = {columns}: {each:.1?} a step, {bytes} bytes allocated in all"
+        "predict, draw and observe at p = {columns}: {each:.1?} a step, {bytes} bytes \
+         allocated in all"
     );
 }
 

@@ -1,4 +1,5 @@
-//! Which of the last two quarters' figures help to forecast US growth? An average over 65,536 models.
+//! Which of the last two quarters' figures help to forecast US growth? An average over 65,536
+//! models.
 //!
 //! `cargo run --release --example model_averaging`
 

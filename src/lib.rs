@@ -6,8 +6,9 @@
 //!
 //! let x = array![[1.0, 1.0], [1.0, 2.0], [1.0, 3.0], [1.0, 4.0], [1.0, 5.0]];
 //! let y = array![1.0, 3.0, 2.0, 5.0, 4.0];
-//! let posterior = Posterior::from_prior(Prior::isotropic_sd(2, 1.0)?, Likelihood::unknown_variance())
-//!     .update(&x, &y)?;
+//! let posterior =
+//!     Posterior::from_prior(Prior::isotropic_sd(2, 1.0)?, Likelihood::unknown_variance())
+//!         .update(&x, &y)?;
 //!
 //! let slope = posterior.coefficient(1)?;
 //! let at = posterior.predict(&array![[1.0, 6.0]])?;
@@ -31,7 +32,8 @@
 
 #[cfg(not(any(feature = "faer", feature = "lapack")))]
 compile_error!(
-    "bayeslm needs a provider of linear algebra: enable the feature `faer` (pure Rust, the default), \
+    "bayeslm needs a provider of linear algebra: enable the feature `faer` (pure Rust, \
+     the default), \
      `openblas-system`, or `lapack` with a backend of ndarray-linalg"
 );
 

@@ -75,7 +75,8 @@ impl GPrior {
                 degrees_of_freedom,
             };
         }
-        // The integrand's curvature is about (k + 1)/2; at this step the trapezoid rule keeps 11 digits.
+        // The integrand's curvature is about (k + 1)/2; at this step the trapezoid rule keeps 11
+        // digits.
         let step = 0.8 / (0.5 * size + 4.5).sqrt();
         let (start, center) = ((6.0 / step) as usize, (rows / (size + 1.0)).ln());
         let at = |i: usize| {

@@ -1,7 +1,7 @@
 //! Bayesian model averaging over every subset of the columns.
 //!
-//! Each model has a flat intercept, p(σ²) ∝ 1/σ², and a g-prior on its centred columns, so no answer
-//! depends on a column's units or origin.
+//! Each model has a flat intercept, p(σ²) ∝ 1/σ², and a g-prior on its centred columns, so no
+//! answer depends on a column's units or origin.
 
 mod blocks;
 mod draws;

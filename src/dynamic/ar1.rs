@@ -1,7 +1,8 @@
 //! Errors that are first-order autoregressive.
 //!
 //! With zₜ = [xₜ yₜ], the rows √(1 − ρ²)·z₁ and zₜ − ρzₜ₋₁ have independent errors. The latter are
-//! held as zₜ + (zₜ − zₜ₋₁)·ρ/(1 − ρ) with precision weight (1 − ρ)², which keeps an intercept at 1.
+//! held as zₜ + (zₜ − zₜ₋₁)·ρ/(1 − ρ) with precision weight (1 − ρ)², which keeps an intercept at
+//! 1.
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, aview1, s};
 

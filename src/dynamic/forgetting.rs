@@ -17,7 +17,8 @@ use crate::real::Real;
 /// ```
 /// use bayeslm::{Likelihood, Prior, dynamic::Forgetting, ndarray::array};
 ///
-/// let mut model = Forgetting::with_half_life(Prior::isotropic_sd(1, 1.0)?, Likelihood::known_sd(1.0)?, 1.0)?;
+/// let mut model =
+///     Forgetting::with_half_life(Prior::isotropic_sd(1, 1.0)?, Likelihood::known_sd(1.0)?, 1.0)?;
 /// model.absorb(&array![[1.0], [2.0]], &array![1.0f64, 2.0])?;
 /// assert!((model.posterior()?.mean()?[0] - 9.0 / 11.0).abs() < 1e-14);
 /// # Ok::<(), bayeslm::Error>(())

@@ -34,7 +34,8 @@ use crate::statistics::{Flat, Statistics, with_row};
 /// use bayeslm::{Likelihood, Prior, ndarray::array};
 ///
 /// let drift = Drift::from_sd(&array![1.0f64])?;
-/// let mut model = RandomWalk::new(Prior::isotropic_sd(1, 1.0)?, Likelihood::known_sd(1.0)?, drift)?;
+/// let mut model =
+///     RandomWalk::new(Prior::isotropic_sd(1, 1.0)?, Likelihood::known_sd(1.0)?, drift)?;
 /// model.absorb(&array![[1.0], [2.0]], &array![1.0, 2.0])?;
 /// assert!((model.posterior()?.mean()?[0] - 13.0 / 14.0).abs() < 1e-14);
 /// # Ok::<(), bayeslm::Error>(())
@@ -63,9 +64,12 @@ impl<F: Real> RandomWalk<F> {
         let columns = prior.coefficients();
         check::size("coefficients in the drift, as in the prior", columns, drift.root.ncols())?;
         let in_noise_units = drift.relative || matches!(likelihood.noise, Noise::Known { .. });
-        let multiple = prior.belief.multiple(likelihood.noise).filter(|_| in_noise_units).ok_or(Error::Incompatible {
-            reason: "a random walk learns the noise only if its drift, and its prior unless flat, are relative_to_noise",
-        })?;
+        let multiple = prior.belief.multiple(likelihood.noise).filter(|_| in_noise_units).ok_or(
+            Error::Incompatible {
+                reason: "a random walk learns the noise only if its drift, and its prior \
+                     unless flat, are relative_to_noise",
+            },
+        )?;
         let state = prior.belief.stacked_on(&Factor::empty(columns), multiple);
         check::representable("the prior precision", &state.r)?;
         let spare_rows = 0.0 - prior.flat_directions() as f64;
@@ -154,8 +158,8 @@ impl<F: Real> RandomWalk<F> {
         Ok(scaled(maximize(center - rows.ln() - 6.0, center + 8.0, 0.5, score)?))
     }
 
-    /// The posterior of β at the last row, and of σ. It holds the history as its prior, so it has no
-    /// rows and no evidence; the model's own [`summary`](Self::summary) has both.
+    /// The posterior of β at the last row, and of σ. It holds the history as its prior, so it has
+    /// no rows and no evidence; the model's own [`summary`](Self::summary) has both.
     ///
     /// # Errors
     /// If that is still improper.

@@ -73,7 +73,8 @@ pub enum Error {
 
     /// A matrix differs from its transpose by more than rounding.
     #[error(
-        "{argument}[[{row}, {column}]] differs from {argument}[[{column}, {row}]]; the matrix must be symmetric"
+        "{argument}[[{row}, {column}]] differs from {argument}[[{column}, {row}]]; the \
+         matrix must be symmetric"
     )]
     NotSymmetric {
         /// The matrix.
@@ -161,7 +162,8 @@ pub enum Error {
 
     /// Two things that must describe the same columns name them differently.
     #[error(
-        "column {column} is named {ours:?} here and {theirs:?} there; the columns must be the same, in the same order"
+        "column {column} is named {ours:?} here and {theirs:?} there; the columns must \
+         be the same, in the same order"
     )]
     NamesDiffer {
         /// The first column that differs.
@@ -174,7 +176,8 @@ pub enum Error {
 
     /// The method needs an intercept.
     #[error(
-        "{method} needs an intercept: column 0 must be 1 in every row (see features::with_intercept)"
+        "{method} needs an intercept: column 0 must be 1 in every row (see \
+         features::with_intercept)"
     )]
     NeedsIntercept {
         /// The method.
@@ -268,7 +271,8 @@ fn describe_unidentified(labels: &[String]) -> String {
     let list = match labels {
         [only] => {
             return format!(
-                "{only} is not identified by the rows so far; add rows, drop it or give it a proper prior"
+                "{only} is not identified by the rows so far; add rows, drop it or give \
+                 it a proper prior"
             );
         }
         [first @ .., last] if labels.len() <= SHOWN => format!("{} and {last}", first.join(", ")),

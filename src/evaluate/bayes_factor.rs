@@ -93,7 +93,8 @@ pub fn log_bayes_factor<F: Real>(
     let difference = first.log_evidence(statistics)? - second.log_evidence(statistics)?;
     let columns = statistics.columns();
     let reason = if !same_span(&first.flat(columns), &second.flat(columns), columns)? {
-        "the models are not flat on the same coefficients; give those they do not share a proper prior"
+        "the models are not flat on the same coefficients; give those they do not share \
+         a proper prior"
     } else if first.improper_noise() != second.improper_noise() {
         "the models do not share their improper prior of the noise; give both the same likelihood"
     } else if difference.is_nan() {

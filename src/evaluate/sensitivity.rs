@@ -23,8 +23,9 @@ impl<F: Real> Posterior<F> {
     /// ```
     /// use bayeslm::{Likelihood, Posterior, Prior, ndarray::array};
     ///
-    /// let posterior = Posterior::from_prior(Prior::isotropic_sd(1, 1.0)?, Likelihood::known_sd(1.0)?)
-    ///     .update(&array![[1.0], [2.0]], &array![1.0, 2.0])?;
+    /// let posterior =
+    ///     Posterior::from_prior(Prior::isotropic_sd(1, 1.0)?, Likelihood::known_sd(1.0)?)
+    ///         .update(&array![[1.0], [2.0]], &array![1.0, 2.0])?;
     /// let cases = posterior.prior_sensitivity(&[0.5f64, 2.0])?;
     /// assert!((cases[0].posterior.mean()?[0] - 5.0 / 9.0).abs() < 1e-14);
     /// # Ok::<(), bayeslm::Error>(())

@@ -43,7 +43,8 @@ kernel! {
             for i in 0..panel.end {
                 let left = tile_columns::<S>(chunk, i);
                 for j in panel.start.max(i)..panel.end {
-                    let (target, piece) = (&mut gram[(i * width + j - first) * TILE..], ahead.next(turns));
+                    let (target, piece) =
+                        (&mut gram[(i * width + j - first) * TILE..], ahead.next(turns));
                     if i == j {
                         add_tile::<S, true>(simd, target, width, left, left, piece);
                     } else {
@@ -122,7 +123,10 @@ mod tests {
                 let mut gram = empty_gram(width, from_column) + 1.0;
                 add_gram(isa, &mut gram, &Chunk::of(&z), Lookahead::over(z.view()));
                 for (i, j) in (from_column..width).flat_map(|j| (0..=j).map(move |i| (i, j))) {
-                    prop_assert!((gram_column(&gram, j)[i] - 1.0 - z.column(i).dot(&z.column(j))).abs() < 1e-11);
+                    prop_assert!(
+                        (gram_column(&gram, j)[i] - 1.0 - z.column(i).dot(&z.column(j))).abs()
+                            < 1e-11
+                    );
                 }
             }
         }

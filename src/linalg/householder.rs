@@ -139,7 +139,8 @@ mod tests {
             outlier in prop::sample::select(vec![1.0, 1e12]),
             seed: u64,
         ) {
-            let (start, mut rows) = (triangle(width, seed), normal_matrix(BLOCK_ROWS, width, !seed));
+            let (start, mut rows) =
+                (triangle(width, seed), normal_matrix(BLOCK_ROWS, width, !seed));
             rows.row_mut(3).mapv_inplace(|v| v * outlier);
             let expected = plain_qr(&start, &rows);
             for isa in Isa::all() {

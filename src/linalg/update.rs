@@ -40,7 +40,8 @@ impl Update<'_> {
         }
         // A factor that has never been fed is a poor guide to the basis, so start small.
         let mut length = if self.factor.r[[0, 0]] == 0.0 { 1024.max(32 * width) } else { 1 << 14 };
-        // Long segments repay their overhead and feed many threads. Short ones are cheap to read again.
+        // Long segments repay their overhead and feed many threads. Short ones are cheap to read
+        // again.
         let longest = ((1 << 21) / width).max(256 * width).max(count / 16).min(1 << 22);
         let mut start = 0;
         while start < count {

@@ -137,7 +137,8 @@ mod tests {
             if intercept {
                 x.column_mut(0).fill(1.0);
             }
-            let (projection, whitened) = (project(&factor, &shifted, x.view()), whiten(&factor, x.view()));
+            let (projection, whitened) =
+                (project(&factor, &shifted, x.view()), whiten(&factor, x.view()));
             for (i, row) in x.rows().into_iter().enumerate() {
                 let mut row = row.to_vec();
                 let fitted = factor.fit_and_whiten(&shifted, &mut row);

@@ -13,7 +13,8 @@ pub(crate) struct Component {
 #[derive(Debug)]
 pub(crate) struct NormalMixture {
     pub components: Vec<Component>,
-    /// Given apart, since it may be known exactly, or be infinite, where the components approximate.
+    /// Given apart, since it may be known exactly, or be infinite, where the components
+    /// approximate.
     pub sd: f64,
 }
 

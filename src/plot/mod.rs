@@ -3,7 +3,8 @@
 //! ```
 //! use bayeslm::{Likelihood, Posterior, Prior, features, ndarray::array, plot};
 //!
-//! let (x, y) = (features::polynomial(&array![1.0, 2.0, 3.0, 4.0], 1)?, array![1.0, 3.0, 2.0, 5.0]);
+//! let (x, y) =
+//!     (features::polynomial(&array![1.0, 2.0, 3.0, 4.0], 1)?, array![1.0, 3.0, 2.0, 5.0]);
 //! let posterior = Posterior::from_prior(Prior::isotropic_sd(2, 1.0)?, Likelihood::known_sd(1.0)?)
 //!     .update(&x, &y)?;
 //!

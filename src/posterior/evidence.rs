@@ -25,7 +25,8 @@ impl<F: Real> Posterior<F> {
                 "a flat prior is improper; give every coefficient a proper prior"
             }
             Noise::Unknown(prior) if !prior.is_proper() => {
-                "the prior of the noise is improper; use Likelihood::inverse_gamma with a positive shape and scale"
+                "the prior of the noise is improper; use Likelihood::inverse_gamma with \
+                 a positive shape and scale"
             }
             _ => return Ok(()),
         };

@@ -29,8 +29,9 @@ use crate::statistics::{Statistics, Weights, with_row};
 /// ```
 /// use bayeslm::{Likelihood, Posterior, Prior, ndarray::array};
 ///
-/// let posterior = Posterior::from_prior(Prior::isotropic_sd(1, 1.0)?, Likelihood::known_variance(1.0)?)
-///     .update(&array![[1.0], [2.0]], &array![1.0, 2.0])?;
+/// let posterior =
+///     Posterior::from_prior(Prior::isotropic_sd(1, 1.0)?, Likelihood::known_variance(1.0)?)
+///         .update(&array![[1.0], [2.0]], &array![1.0, 2.0])?;
 ///
 /// let slope = posterior.coefficient(0)?;
 /// assert!((slope.mean() - 5.0 / 6.0f64).abs() < 1e-15);

@@ -16,7 +16,8 @@ impl<F: Real> Posterior<F> {
     /// use bayeslm::rand::{SeedableRng, rngs::StdRng};
     /// use bayeslm::{Likelihood, Posterior, Prior};
     ///
-    /// let belief = Posterior::from_prior(Prior::isotropic_sd(2, 3.0f64)?, Likelihood::known_sd(1.0)?);
+    /// let belief =
+    ///     Posterior::from_prior(Prior::isotropic_sd(2, 3.0f64)?, Likelihood::known_sd(1.0)?);
     /// let draws = belief.sample(&mut StdRng::seed_from_u64(1), 10_000)?;
     /// assert!((draws.column(0).std(1.0) - 3.0).abs() < 0.1);
     /// # Ok::<(), bayeslm::Error>(())

@@ -32,8 +32,9 @@ use crate::real::{Real, narrow_vector};
 /// ```
 /// use bayeslm::{Likelihood, Posterior, Prior, ndarray::array};
 ///
-/// let posterior = Posterior::from_prior(Prior::isotropic_sd(1, 1.0)?, Likelihood::known_variance(1.0)?)
-///     .update(&array![[1.0], [2.0]], &array![1.0, 2.0])?;
+/// let posterior =
+///     Posterior::from_prior(Prior::isotropic_sd(1, 1.0)?, Likelihood::known_variance(1.0)?)
+///         .update(&array![[1.0], [2.0]], &array![1.0, 2.0])?;
 /// let at = posterior.predict(&array![[3.0f64]])?;
 ///
 /// assert!((at.mean()[0] - 2.5).abs() < 1e-14);

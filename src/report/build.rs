@@ -98,7 +98,8 @@ impl<F: Real> Relevance<F> {
 }
 
 impl<F: Real> RandomWalk<F> {
-    /// The table of the coefficients at the last row and of σ, beside least squares on all the rows.
+    /// The table of the coefficients at the last row and of σ, beside least squares on all the
+    /// rows.
     ///
     /// # Errors
     /// Unless 0 < `mass` < 1, or if the posterior is improper.
@@ -159,7 +160,8 @@ impl SampledPosterior {
         }
         if !unmixed.is_empty() {
             summary.warnings.push(format!(
-                "The chains have not mixed for {}: R-hat is above 1.01 or an effective sample size is below 400. \
+                "The chains have not mixed for {}: R-hat is above 1.01 or an effective \
+                 sample size is below 400. \
                  Do not rely on this table; take more draws.",
                 unmixed.join(", ")
             ));

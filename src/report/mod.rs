@@ -14,9 +14,10 @@ use crate::mcmc::Diagnostics;
 /// use bayeslm::{Likelihood, Posterior, Prior, features, ndarray::array};
 ///
 /// let x = features::polynomial(&array![1.0, 2.0, 3.0, 4.0, 5.0], 1)?;
-/// let summary = Posterior::from_prior(Prior::named(["intercept", "dose"])?, Likelihood::unknown_variance())
-///     .update(&x, &array![1.0, 3.0, 2.0, 5.0, 4.0])?
-///     .summary(0.95)?;
+/// let summary =
+///     Posterior::from_prior(Prior::named(["intercept", "dose"])?, Likelihood::unknown_variance())
+///         .update(&x, &array![1.0, 3.0, 2.0, 5.0, 4.0])?
+///         .summary(0.95)?;
 ///
 /// println!("{summary}");
 /// assert!((summary.coefficients[1].mean - 0.8).abs() < 1e-14);

@@ -32,8 +32,7 @@ pub(crate) fn short(value: f64) -> String {
 /// Spells out the characters that would break a line, steer a terminal or spoil XML.
 pub(crate) fn printable(text: &str) -> String {
     let disruptive = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+        c.is_control() || matches!(c as u32, 0x2028..=0x202e | 0x2066..=0x2069 | 0xfffe | 0xffff)
     };
     text.chars()
         .map(|c| if disruptive(c) { c.escape_default().to_string() } else { c.to_string() })

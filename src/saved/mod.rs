@@ -47,7 +47,8 @@ fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::E
     match u32::deserialize(deserializer)? {
         VERSION => Ok(VERSION),
         found => Err(D::Error::custom(format!(
-            "the state is in format {found}, and this bayeslm reads format {VERSION}; upgrade bayeslm"
+            "the state is in format {found}, and this bayeslm reads format {VERSION}; \
+             upgrade bayeslm"
         ))),
     }
 }
@@ -61,7 +62,8 @@ macro_rules! saved_through {
     ($record:ident, $type:ident $(<$float:ident>)?) => {
         impl$(<$float: Real>)? Serialize for $type$(<$float>)? {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                Envelope { bayeslm_format: VERSION, state: State::$type($record::of(self)) }.serialize(serializer)
+                let state = State::$type($record::of(self));
+                Envelope { bayeslm_format: VERSION, state }.serialize(serializer)
             }
         }
 
@@ -71,7 +73,8 @@ macro_rules! saved_through {
                 let State::$type(record) = Envelope::deserialize(deserializer)?.state else {
                     return Err(D::Error::custom(format!("the saved state is not a {name}")));
                 };
-                record.restore().map_err(|error| D::Error::custom(format!("the saved {name} is not valid: {error}")))
+                let invalid = |error| format!("the saved {name} is not valid: {error}");
+                record.restore().map_err(|error| D::Error::custom(invalid(error)))
             }
         }
     };

@@ -1,7 +1,7 @@
 //! Priors that shrink, select or pool the coefficients.
 //!
-//! Each method reads a [`Statistics`](crate::Statistics), so its cost is free of the number of rows.
-//! An intercept is left flat.
+//! Each method reads a [`Statistics`](crate::Statistics), so its cost is free of the number of
+//! rows. An intercept is left flat.
 //!
 //! | Method | Gives | The columns' units |
 //! |---|---|---|

@@ -46,8 +46,8 @@ impl<F: Real> Relevance<F> {
     /// Searches from the model with no slopes. Unknown noise is integrated out, not maximised.
     ///
     /// # Errors
-    /// If the chosen columns come to fit perfectly, as they can when n < p unless the noise is known
-    /// or has a positive prior scale; or if the search does not converge.
+    /// If the chosen columns come to fit perfectly, as they can when n < p unless the noise is
+    /// known or has a positive prior scale; or if the search does not converge.
     pub fn fit(statistics: &Statistics, likelihood: Likelihood<F>) -> Result<Self> {
         let centered = Centered::new(statistics);
         centered.check_rows("automatic relevance determination")?;

@@ -73,10 +73,13 @@ impl Statistics {
             return Ok(());
         }
         let (triangle, levels) = self.flat_block(flat);
-        let inverse = linalg::invert_triangular(&triangle);
-        let rows = linalg::entries(&inverse).chunks_exact(flat.count()).enumerate();
-        if rows.into_iter().all(|(j, row)| dot(&row[j..], &row[j..]) < 1.0) {
-            return Ok(());
+        // A small pivot settles it at once, but large ones prove nothing.
+        if triangle.diag().iter().all(|&pivot| pivot > 1.0) {
+            let inverse = linalg::invert_triangular(&triangle);
+            let mut rows = linalg::entries(&inverse).chunks_exact(flat.count()).enumerate();
+            if rows.all(|(j, row)| dot(&row[j..], &row[j..]) < 1.0) {
+                return Ok(());
+            }
         }
         let columns = self.columns_in(flat, &null_vector(triangle), &levels);
         let labels = columns.iter().map(|&column| self.names.label(column)).collect();

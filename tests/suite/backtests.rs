@@ -35,9 +35,14 @@ proptest! {
         let mut other = data.clone();
         other.1.slice_mut(s![changed..]).mapv_inplace(|y| 10.0 - y);
         other.0.slice_mut(s![changed + horizon.., 1]).fill(7.0);
-        for (before, after) in walk_every_model(&data, horizon, warm_up).iter().zip(walk_every_model(&other, horizon, warm_up)) {
+        for (before, after) in walk_every_model(&data, horizon, warm_up)
+            .iter()
+            .zip(walk_every_model(&other, horizon, warm_up))
+        {
             prop_assert_eq!(before.rows(), warm_up + horizon - 1..26);
-            for ((row, before), after) in before.rows().zip(before.forecasts()).zip(after.forecasts()) {
+            for ((row, before), after) in
+                before.rows().zip(before.forecasts()).zip(after.forecasts())
+            {
                 let same = (before.mean(), before.sd()) == (after.mean(), after.sd());
                 prop_assert_eq!(same, row < changed + horizon);
             }

@@ -36,11 +36,16 @@ macro_rules! laws {
 
             #[track_caller]
             fn assert_same(found: &Posterior<F>, expected: &Posterior<F>) {
-                assert_relative_eq!(found.mean().unwrap(), expected.mean().unwrap(), epsilon = TOLERANCE);
+                assert_relative_eq!(
+                    found.mean().unwrap(),
+                    expected.mean().unwrap(),
+                    epsilon = TOLERANCE
+                );
                 let covariance = expected.covariance().unwrap();
                 let epsilon = TOLERANCE * covariance.diag().sum();
                 assert_relative_eq!(found.covariance().unwrap(), covariance, epsilon = epsilon);
-                let (found, expected) = (found.log_evidence().unwrap(), expected.log_evidence().unwrap());
+                let (found, expected) =
+                    (found.log_evidence().unwrap(), expected.log_evidence().unwrap());
                 assert_relative_eq!(found, expected, max_relative = TOLERANCE);
             }
 
@@ -48,13 +53,18 @@ macro_rules! laws {
                 #![proptest_config(config(32))]
 
                 #[test]
-                fn a_wider_prior_moves_the_mean_from_the_prior_to_ols(columns in 1..7usize, seed: u64) {
+                fn a_wider_prior_moves_the_mean_from_the_prior_to_ols(
+                    columns in 1..7usize, seed: u64,
+                ) {
                     let (x, y) = data(30, columns, seed);
-                    let ols = start(columns, 1.0).update(&x, &y).unwrap().ols().unwrap().coefficients();
+                    let ols =
+                        start(columns, 1.0).update(&x, &y).unwrap().ols().unwrap().coefficients();
                     let (mut to_ols, mut to_prior) = (F::INFINITY, 0.0);
                     for sd in [0.01, 0.1, 0.5, 2.0, 10.0, 1e8] {
                         let mean = start(columns, sd).update(&x, &y).unwrap().mean().unwrap();
-                        prop_assert!(length(&mean - &ols) < to_ols && length(mean.clone()) > to_prior);
+                        prop_assert!(
+                            length(&mean - &ols) < to_ols && length(mean.clone()) > to_prior
+                        );
                         (to_ols, to_prior) = (length(&mean - &ols), length(mean));
                     }
                     prop_assert!(to_ols < TOLERANCE);
@@ -70,7 +80,9 @@ macro_rules! laws {
                         distances.push(length(posterior.mean().unwrap() - &ols));
                         posterior.merge(&posterior.statistics().clone()).unwrap();
                     }
-                    prop_assert!(distances.is_sorted_by(|a, b| a > b) && distances[9] < distances[0] / 50.0);
+                    prop_assert!(
+                        distances.is_sorted_by(|a, b| a > b) && distances[9] < distances[0] / 50.0
+                    );
                 }
 
                 #[test]
@@ -82,14 +94,20 @@ macro_rules! laws {
                     let gram = wide_x.t().dot(&wide_x) + Array2::<f64>::eye(columns) * penalty;
                     let ridge = invert(&gram).0.dot(&wide_x.t().dot(&wide_y)).mapv(|v| v as F);
 
-                    let posterior = start(columns, (2.0 / penalty).sqrt() as F).update(&x, &y).unwrap();
+                    let posterior =
+                        start(columns, (2.0 / penalty).sqrt() as F).update(&x, &y).unwrap();
                     assert_relative_eq!(posterior.mean().unwrap(), ridge, epsilon = TOLERANCE);
-                    let penalties = posterior.prior().ridge_penalties(&posterior.likelihood()).unwrap();
+                    let penalties =
+                        posterior.prior().ridge_penalties(&posterior.likelihood()).unwrap();
                     assert_relative_eq!(penalties[0], penalty as F, max_relative = TOLERANCE);
-                    let by_penalty = posterior.with_prior(Prior::from_ridge_penalty(columns, penalty as F).unwrap());
+                    let by_penalty = posterior
+                        .with_prior(Prior::from_ridge_penalty(columns, penalty as F).unwrap());
                     assert_same(&by_penalty.unwrap(), &posterior);
 
-                    let average = posterior.data_weight().unwrap().dot(&posterior.ols().unwrap().coefficients());
+                    let average = posterior
+                        .data_weight()
+                        .unwrap()
+                        .dot(&posterior.ols().unwrap().coefficients());
                     assert_relative_eq!(average, ridge, epsilon = TOLERANCE);
                 }
 
@@ -125,7 +143,10 @@ macro_rules! laws {
                     for columns in [[0, 3, 1], [4, 0, 2]] {
                         let mut selected = start(3, 1.0);
                         selected.merge(&statistics.select(&columns).unwrap()).unwrap();
-                        assert_same(&selected, &start(3, 1.0).update(&x.select(Axis(1), &columns), &y).unwrap());
+                        assert_same(
+                            &selected,
+                            &start(3, 1.0).update(&x.select(Axis(1), &columns), &y).unwrap(),
+                        );
                     }
                 }
 
@@ -140,15 +161,27 @@ macro_rules! laws {
                         evidence += posterior.predict_row(&row).unwrap().observation().ln_pdf(y);
                         posterior.observe(&row, y).unwrap();
                         let after = posterior.predict(&probes).unwrap();
-                        prop_assert!(after.latent_variance().iter().zip(before).all(|(&a, b)| a <= b * (1.0 + TOLERANCE)));
+                        prop_assert!(
+                            after
+                                .latent_variance()
+                                .iter()
+                                .zip(before)
+                                .all(|(&a, b)| a <= b * (1.0 + TOLERANCE))
+                        );
                         let noise = after.observation_variance() - after.latent_variance();
                         assert_relative_eq!(noise, Array1::from_elem(8, 2.0), epsilon = TOLERANCE);
                     }
-                    assert_relative_eq!(posterior.log_evidence().unwrap(), evidence, max_relative = TOLERANCE);
+                    assert_relative_eq!(
+                        posterior.log_evidence().unwrap(),
+                        evidence,
+                        max_relative = TOLERANCE
+                    );
                 }
 
                 #[test]
-                fn every_memory_layout_agrees(rows in 1..900usize, columns in 1..12usize, seed: u64) {
+                fn every_memory_layout_agrees(
+                    rows in 1..900usize, columns in 1..12usize, seed: u64,
+                ) {
                     let (x, y) = data(rows, columns, seed);
                     let expected = start(columns, 1.0).update(&x, &y).unwrap();
                     let mut by_column = Array2::zeros((rows, columns).f());
@@ -159,10 +192,18 @@ macro_rules! laws {
                     spaced_y.slice_mut(s![..;-2]).assign(&y);
                     let mut wide = padded.clone();
                     wide.slice_mut(s![..;2, ..columns]).assign(&x);
-                    for view in [by_column.view(), padded.slice(s![..;-2, ..;-3]), wide.slice(s![..;2, ..columns])] {
-                        let found = start(columns, 1.0).update(&view, &spaced_y.slice(s![..;-2])).unwrap();
+                    for view in [
+                        by_column.view(),
+                        padded.slice(s![..;-2, ..;-3]),
+                        wide.slice(s![..;2, ..columns]),
+                    ] {
+                        let found =
+                            start(columns, 1.0).update(&view, &spaced_y.slice(s![..;-2])).unwrap();
                         prop_assert_eq!(found.statistics(), expected.statistics());
-                        prop_assert_eq!(found.predict(&view).unwrap().mean(), expected.predict(&x).unwrap().mean());
+                        prop_assert_eq!(
+                            found.predict(&view).unwrap().mean(),
+                            expected.predict(&x).unwrap().mean()
+                        );
                     }
                 }
             }

@@ -68,9 +68,14 @@ proptest! {
         let mut penalties = Array1::from_elem(columns, ln_penalty.exp());
         penalties[0] *= f64::from(!free_intercept);
         let found = lasso_map(&summarize(&(x.clone(), y.clone())), &penalties).unwrap();
-        let (gradients, tolerance) = (x.t().dot(&(&y - x.dot(&found))), 1e-9 * (1.0 + found.abs().sum()));
+        let (gradients, tolerance) =
+            (x.t().dot(&(&y - x.dot(&found))), 1e-9 * (1.0 + found.abs().sum()));
         for ((gradient, penalty), coefficient) in gradients.into_iter().zip(penalties).zip(found) {
-            let miss = if coefficient == 0.0 { gradient.abs() - penalty } else { (gradient - penalty.copysign(coefficient)).abs() };
+            let miss = if coefficient == 0.0 {
+                gradient.abs() - penalty
+            } else {
+                (gradient - penalty.copysign(coefficient)).abs()
+            };
             prop_assert!(miss < tolerance);
         }
     }

@@ -100,7 +100,9 @@ fn an_outlier_leaves_with_its_row() {
 proptest! {
     #![proptest_config(config(24))]
     #[test]
-    fn a_window_is_always_a_fresh_fit(window in 1..25usize, columns in 1..5usize, model in 0..3usize, seed: u64) {
+    fn a_window_is_always_a_fresh_fit(
+        window in 1..25usize, columns in 1..5usize, model in 0..3usize, seed: u64,
+    ) {
         let mut data = random_data(70, columns, seed);
         data.0[[30, 0]] = 0.0;
         let start = &three_noise_models(columns)[model];

@@ -221,7 +221,10 @@ proptest! {
         let mut sd = Array1::from_elem(p, 10.0);
         for (j, &(kind, unit, width)) in (1..).zip(&columns) {
             let (own, earlier) = (x.column(j).to_owned(), x.column(j - 1).to_owned());
-            let column = [own.clone(), own.clone(), &own + 1e4, earlier, own * 0.0].into_iter().nth(kind).unwrap();
+            let column = [own.clone(), own.clone(), &own + 1e4, earlier, own * 0.0]
+                .into_iter()
+                .nth(kind)
+                .unwrap();
             let size = column.fold(1e-9, |size, entry| entry.abs().max(size));
             x.column_mut(j).assign(&(column / size * 10f64.powi(unit)));
             sd[j] = 10f64.powi(width - unit);
@@ -234,8 +237,10 @@ proptest! {
         let (mut total, mut first, mut second) = (0.0, 0.0, 0.0);
         for u in (-200..1400).map(|k| f64::from(k) * 0.04) {
             let noise = Likelihood::known_variance(u.exp()).unwrap();
-            let given = Posterior::from_statistics(prior.clone(), noise, posterior.statistics()).unwrap();
-            let weight = 0.04 * (given.log_evidence().unwrap() - 2.0 * u - (-u).exp() - evidence).exp();
+            let given =
+                Posterior::from_statistics(prior.clone(), noise, posterior.statistics()).unwrap();
+            let weight =
+                0.04 * (given.log_evidence().unwrap() - 2.0 * u - (-u).exp() - evidence).exp();
             let given = given.coefficient(p - 1).unwrap();
             let offset = (given.mean() - last.mean()) / last.sd();
             total += weight;

@@ -173,7 +173,8 @@ impl<F: Real> Posterior<F> {
             return Ok(());
         }
         Err(Error::Incompatible {
-            reason: "leave-one-out needs exactly the rows and weights that the posterior absorbed, none forgotten",
+            reason: "leave-one-out needs exactly the rows and weights that the \
+                     posterior absorbed, none forgotten",
         })
     }
 }

@@ -37,7 +37,8 @@ impl Lattice {
         let step = (0.5 / (density.curvature_bound() + 4.0).sqrt()).max(1e-10);
         let (mode, tail_rate) = (modes[0], density.tail_rate);
         let peak = density.ln((mode / step).round() * step);
-        // The nodes must also cover t² times the density, or the highest power that has an integral.
+        // The nodes must also cover t² times the density, or the highest power that has an
+        // integral.
         let power = [2.0, 1.0, 0.5].into_iter().find(|&power| power < tail_rate).unwrap_or(0.0);
         let mut found = BTreeMap::new();
         for start in modes.iter().map(|mode| (mode / step).round() as i64) {

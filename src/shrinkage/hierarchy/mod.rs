@@ -73,7 +73,8 @@ impl Group {
 ///
 /// let statistics = Statistics::from_rows(&Array2::eye(4), &array![9.0, 10.0, 10.0, 11.0])?;
 /// let groups = [Group::new("school", 0..4)];
-/// let posterior = hierarchical(&statistics, Likelihood::known_sd(2.0)?, &groups, &Sampler::seeded(1))?;
+/// let posterior =
+///     hierarchical(&statistics, Likelihood::known_sd(2.0)?, &groups, &Sampler::seeded(1))?;
 ///
 /// assert!(posterior.mean()[0] > 9.2 && posterior.mean()[3] < 10.8);
 /// assert!((posterior.hyperparameter("school mean")?.median() - 10.0).abs() < 0.2);
