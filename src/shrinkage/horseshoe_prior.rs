@@ -19,7 +19,8 @@ const STEP: f64 = 0.8;
 /// if about k of p standardised columns should matter, k/((p − k)·√n) says so.
 ///
 /// ```
-/// use bayeslm::{Likelihood, Scaling, Statistics, mcmc::Sampler, ndarray::array, shrinkage::horseshoe};
+/// use bayeslm::shrinkage::horseshoe;
+/// use bayeslm::{Likelihood, Scaling, Statistics, mcmc::Sampler, ndarray::array};
 ///
 /// let statistics = Statistics::from_rows(&array![[0.0, 1.0], [1.0, 0.0]], &array![10.0, 1.0])?;
 /// let noise = Likelihood::known_sd(1.0)?;
