@@ -109,8 +109,8 @@ fn bms_attitude() {
     to_every_digit(&found, &[scalar("full_bms_loglik"), scalar("complaints_only_bms_loglik")]);
 }
 
-/// The paper's run kept 10,000 draws. Each tolerance is about three times the sd of its figure
-/// over runs of that length, plus the paper's rounding.
+/// Over runs of 10,000 draws, the median of λ, its interval's ends and the ratio have sds of 0.003,
+/// 0.003, 0.005 and 0.001. The tolerances are two to five of those, plus the paper's rounding.
 #[test]
 #[ignore = "needs BAYESLM_REFERENCE_DATA"]
 fn park_casella_diabetes() {
