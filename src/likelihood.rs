@@ -5,6 +5,9 @@ use std::marker::PhantomData;
 use crate::error::{Result, check};
 use crate::real::Real;
 
+/// What there are too few rows for, when none is left over for σ.
+pub(crate) const IMPROPER_NOISE: &str = "the noise variance, whose posterior is improper";
+
 /// The noise ε ~ N(0, σ²): a known σ, or a prior for an unknown one.
 ///
 /// ```

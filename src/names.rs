@@ -50,9 +50,7 @@ impl Names {
     }
 
     pub fn position(&self, name: &str) -> Result<usize> {
-        let known = self.all().unwrap_or_default();
-        let unknown = || Error::UnknownName { name: name.to_owned(), known: known.to_vec() };
-        known.iter().position(|known| known == name).ok_or_else(unknown)
+        position_among(self.all().unwrap_or_default(), name)
     }
 
     /// The names that two descriptions of the same columns agree on.
@@ -98,4 +96,9 @@ impl Names {
         }
         error
     }
+}
+
+pub(crate) fn position_among(known: &[String], name: &str) -> Result<usize> {
+    let unknown = || Error::UnknownName { name: name.to_owned(), known: known.to_vec() };
+    known.iter().position(|known| known == name).ok_or_else(unknown)
 }

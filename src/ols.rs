@@ -8,7 +8,7 @@ use crate::error::{Result, check};
 use crate::linalg;
 use crate::marginal::Marginal;
 use crate::real::{Real, narrow_vector};
-use crate::statistics::{Centered, Flat, Statistics};
+use crate::statistics::{Centered, Statistics};
 
 /// The least-squares fit, with classical standard errors. It ignores the prior and any known σ.
 ///
@@ -46,7 +46,7 @@ impl Statistics {
 impl<F: Real> Ols<F> {
     pub(crate) fn new(statistics: &Statistics) -> Result<Self> {
         let factor = &statistics.factor;
-        statistics.check_identified(&Flat::Columns((0..factor.columns()).collect()))?;
+        statistics.check_full_rank()?;
         let mut coefficients = factor.solve();
         factor.unshift_coefficients(&mut coefficients);
         let spreads: Vec<f64> =

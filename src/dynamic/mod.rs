@@ -23,22 +23,3 @@ pub use drift::Drift;
 pub use forgetting::Forgetting;
 pub use random_walk::RandomWalk;
 pub use rolling::Rolling;
-
-use ndarray::{ArrayRef1, ArrayRef2};
-
-use crate::error::Result;
-use crate::real::Real;
-
-/// Observes checked rows in order on a copy of the model, so that a failure changes nothing.
-fn observe_all<F: Real, M: Clone>(
-    model: &M,
-    x: &ArrayRef2<F>,
-    y: &ArrayRef1<F>,
-    observe: impl Fn(&mut M, &ArrayRef1<F>, F) -> Result<()>,
-) -> Result<M> {
-    let mut model = model.clone();
-    for (i, (row, &y)) in x.rows().into_iter().zip(y).enumerate() {
-        observe(&mut model, &row, y).map_err(|error| error.at_row(i))?;
-    }
-    Ok(model)
-}

@@ -13,7 +13,7 @@
 
 use ndarray::{Array2, ArrayRef1, ArrayRef2, Axis, concatenate, s};
 
-use super::{Drift, observe_all};
+use super::Drift;
 use crate::error::{Error, Result, check};
 use crate::likelihood::{Likelihood, Noise, NoisePrior};
 use crate::linalg::{self, Factor, Projection};
@@ -121,7 +121,7 @@ impl<F: Real> RandomWalk<F> {
     /// As [`Posterior::absorb`].
     pub fn absorb(&mut self, x: &ArrayRef2<F>, y: &ArrayRef1<F>) -> Result<()> {
         self.fixed.statistics().check_rows(x, y)?;
-        *self = observe_all(self, x, y, Self::observe)?;
+        *self = self.clone().after(x, y)?;
         Ok(())
     }
 
@@ -147,8 +147,7 @@ impl<F: Real> RandomWalk<F> {
             let drift = Drift::new(&self.drift.root * ln_multiple.exp(), self.drift.relative);
             Self { drift, ..self.clone() }
         };
-        let score =
-            |ln_multiple| Ok(observe_all(&scaled(ln_multiple), x, y, Self::observe)?.log_score);
+        let score = |ln_multiple| Ok(scaled(ln_multiple).after(x, y)?.log_score);
         if score(center)? == self.log_score {
             return Err(Error::TooFewRows {
                 rows,
@@ -221,6 +220,14 @@ impl<F: Real> RandomWalk<F> {
     /// The size of the steps.
     pub fn drift(&self) -> &Drift<F> {
         &self.drift
+    }
+
+    /// The model after these rows. It is taken by value, so a failure part-way spoils only a copy.
+    fn after(mut self, x: &ArrayRef2<F>, y: &ArrayRef1<F>) -> Result<Self> {
+        for (i, (row, &y)) in x.rows().into_iter().zip(y).enumerate() {
+            self.observe(&row, y).map_err(|error| error.at_row(i))?;
+        }
+        Ok(self)
     }
 
     /// L in units of σ.

@@ -41,7 +41,7 @@ macro_rules! forecaster {
 }
 
 forecaster!(Posterior, |model, row, horizon| Ok(model.predict_row(row)?.observation()));
-forecaster!(Forgetting, |model, row, horizon| model.posterior()?.forecast(row, horizon));
+forecaster!(Forgetting, |model, row, horizon| model.posterior.forecast(row, horizon));
 forecaster!(Rolling, |model, row, horizon| model.posterior()?.forecast(row, horizon));
 forecaster!(RandomWalk, |model, row, horizon| model
     .predict_from(&one_row(row), horizon)?

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, s};
 use rand::Rng;
 
+use super::sampler::Run;
 use super::{Chain, Diagnostics, Sampler};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::marginal::Marginal;
+use crate::names::position_among;
 use crate::predict::{Draws, Predictive};
 use crate::real::Real;
 use crate::statistics::{Centered, Statistics};
@@ -41,11 +43,8 @@ impl Layout<'_> {
         start: impl Fn(&mut dyn Rng) -> C,
     ) -> Result<SampledPosterior> {
         let columns = self.statistics.columns();
-        let run = sampler.run(columns + 1 + self.hyperparameter_names.len(), start)?;
-        let (chains, length, width) = run.values.dim();
-        let values = Array2::from_shape_fn((chains * length, width), |(i, j)| {
-            run.values[[i / length, i % length, j]]
-        });
+        let Run { values, chains, stopped_early } =
+            sampler.run(columns + 1 + self.hyperparameter_names.len(), start)?;
         let coefficients = values.slice(s![.., ..columns]).to_owned();
         Ok(SampledPosterior {
             statistics: self.statistics.clone(),
@@ -57,7 +56,7 @@ impl Layout<'_> {
             hyperparameter_names: self.hyperparameter_names,
             hyperparameters: values.slice(s![.., columns + 1..]).to_owned(),
             chains,
-            stopped_early: run.stopped_early,
+            stopped_early,
         })
     }
 }
@@ -134,9 +133,7 @@ impl SampledPosterior {
     /// # Errors
     /// If there is no such name.
     pub fn hyperparameter_draws(&self, name: &str) -> Result<Array1<f64>> {
-        let known = &self.hyperparameter_names;
-        let unknown = || Error::UnknownName { name: name.to_owned(), known: known.clone() };
-        let position = known.iter().position(|known| known == name).ok_or_else(unknown)?;
+        let position = position_among(&self.hyperparameter_names, name)?;
         Ok(self.hyperparameters.column(position).to_owned())
     }
 

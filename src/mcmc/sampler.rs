@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::ControlFlow;
 
-use ndarray::Array3;
+use ndarray::Array2;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 
@@ -54,8 +54,9 @@ pub struct Sampler<'a> {
 
 /// What a run kept.
 pub(crate) struct Run {
-    /// chains × draws × values
-    pub values: Array3<f64>,
+    /// One draw a row, chain after chain.
+    pub values: Array2<f64>,
+    pub chains: usize,
     pub stopped_early: bool,
 }
 
@@ -133,11 +134,11 @@ impl<'a> Sampler<'a> {
         }
         let draws =
             done.checked_sub(warm_up).filter(|&draws| draws >= MIN_DRAWS).ok_or(Error::Stopped)?;
-        let values = Array3::from_shape_fn((self.chains, draws, width), |(c, i, j)| {
-            chains[c].kept[i * width + j]
+        let values = Array2::from_shape_fn((self.chains * draws, width), |(i, j)| {
+            chains[i / draws].kept[i % draws * width + j]
         });
         check::representable("a draw", &values)?;
-        Ok(Run { values, stopped_early: done < total })
+        Ok(Run { values, chains: self.chains, stopped_early: done < total })
     }
 }
 

@@ -18,7 +18,7 @@ use ndarray::Array2;
 use super::mixture::Mixture;
 use super::scale::{Scale, times};
 use crate::error::{Error, Result, check};
-use crate::likelihood::{Noise, NoisePrior};
+use crate::likelihood::{IMPROPER_NOISE, Noise, NoisePrior};
 use crate::linalg::{self, Factor};
 use crate::marginal::Marginal;
 use crate::prior::Belief;
@@ -175,8 +175,7 @@ pub(crate) fn check_spare_rows(
     if degrees_of_freedom > 0.0 && (prior.scale > 0.0 || statistics.rows > 0.0) {
         return Ok(());
     }
-    let purpose = "the noise variance, whose posterior is improper";
-    Err(Error::TooFewRows { rows: statistics.rows, purpose })
+    Err(Error::TooFewRows { rows: statistics.rows, purpose: IMPROPER_NOISE })
 }
 
 /// multiple²·rows·rowsᵀ. For finite rows, entries overflow only if they must, and never to NaN.

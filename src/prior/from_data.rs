@@ -21,7 +21,7 @@ impl<F: Real> Prior<F> {
     pub fn zellner_g(statistics: &Statistics, g: F) -> Result<Self> {
         let g = check::POSITIVE.scalar("g", g)?;
         let (columns, first) = (statistics.columns(), usize::from(statistics.has_intercept()));
-        statistics.check_identified(&Flat::Columns((0..columns).collect()))?;
+        statistics.check_full_rank()?;
         let rows = &statistics.factor.design().slice(s![first.., ..]) / g.sqrt();
         let root = Root::Dense { rows, flat: Flat::Columns((0..first).collect()) };
         Ok(Self::new(vec![0.0; columns], root).relative_to_noise().with_names_of(&statistics.names))

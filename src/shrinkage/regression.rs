@@ -5,7 +5,7 @@ use rand::{Rng, RngExt};
 use rand_distr::{Exp1, StandardNormal};
 
 use crate::error::{Error, Result};
-use crate::likelihood::Noise;
+use crate::likelihood::{IMPROPER_NOISE, Noise};
 use crate::linalg::{self, Factor};
 use crate::posterior::Scale;
 use crate::statistics::Centered;
@@ -49,17 +49,18 @@ impl<'a> Regression<'a> {
             Noise::Known { sd } => sd,
             Noise::Unknown(prior) => {
                 if 2.0 * prior.shape + rows <= flat as f64 {
-                    return Err(
-                        centered.too_few_rows("the noise variance, whose posterior is improper")
-                    );
+                    return Err(centered.too_few_rows(IMPROPER_NOISE));
                 }
-                // As many columns as rows always fit; a prior that scales with σ is proper even so.
-                let spectrum = centered.spectrum(&centered.unit_scales())?;
-                let saturated = units == Units::Noise
-                    && spectrum.values.len() as f64 >= rows
-                    && response_sd > 0.0;
-                if prior.scale == 0.0 && spectrum.residual == 0.0 && !saturated {
-                    return Err(Error::PerfectFit);
+                if prior.scale == 0.0 {
+                    // As many columns as rows always fit; a prior that scales with σ is proper
+                    // even so.
+                    let spectrum = centered.spectrum(&centered.unit_scales())?;
+                    let saturated = units == Units::Noise
+                        && spectrum.values.len() as f64 >= rows
+                        && response_sd > 0.0;
+                    if spectrum.residual == 0.0 && !saturated {
+                        return Err(Error::PerfectFit);
+                    }
                 }
                 prior.add_residual(response_sd)
             }

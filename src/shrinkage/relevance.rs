@@ -7,7 +7,7 @@
 use ndarray::{Array1, Array2, ArrayRef2};
 
 use crate::error::{Error, Result, check};
-use crate::likelihood::{Likelihood, Noise};
+use crate::likelihood::{IMPROPER_NOISE, Likelihood, Noise};
 use crate::marginal::Marginal;
 use crate::posterior::{Posterior, Scale};
 use crate::predict::Predictive;
@@ -159,9 +159,7 @@ impl<'a> Search<'a> {
         if let Noise::Unknown(prior) = self.noise {
             let kept = self.variances.iter().filter(|&&variance| variance > 0.0).count();
             if scale.degrees_of_freedom <= 0.0 {
-                return Err(self
-                    .centered
-                    .too_few_rows("the noise variance, whose posterior is improper"));
+                return Err(self.centered.too_few_rows(IMPROPER_NOISE));
             } else if prior.scale == 0.0
                 && (kept as f64 >= rows || residual <= self.centered.rounding[slopes])
             {

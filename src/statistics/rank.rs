@@ -66,6 +66,11 @@ impl Statistics {
             * (4.0 * self.rows.clamp(1.0, 1e11).sqrt() * dot(&sizes, &shifted) + of_entries)
     }
 
+    /// Checks that the rows identify every coefficient.
+    pub(crate) fn check_full_rank(&self) -> Result<()> {
+        self.check_identified(&Flat::Columns((0..self.columns()).collect()))
+    }
+
     /// Checks that X times each flat direction is further than its rounding error from the span of
     /// the others.
     pub(crate) fn check_identified(&self, flat: &Flat) -> Result<()> {

@@ -115,7 +115,7 @@ pub fn lasso_path_at(
     check::NON_NEGATIVE.each("penalties", penalties)?;
     check::allocation(penalties.len(), statistics.columns())?;
     if penalties.iter().any(|&penalty| penalty == 0.0) {
-        statistics.check_identified(&Flat::Columns((0..statistics.columns()).collect()))?;
+        statistics.check_full_rank()?;
     }
     let centered = Centered::new(statistics);
     let (scales, mut solver) = (centered.scales(scaling, statistics)?, Solver::new(&centered));
