@@ -31,6 +31,7 @@
 //! | pool across groups, smooth, or absorb fixed effects | [`multilevel`] |
 //! | compare, check and backtest models | [`evaluate`] |
 //! | follow coefficients or errors through time | [`dynamic`] |
+//! | fit in SQL, or on a cluster | `datafusion` (feature `datafusion`) |
 //! | select or pool among many columns | [`shrinkage`], [`averaging`], [`mcmc`] |
 
 #[cfg(not(any(feature = "faer", feature = "lapack")))]
@@ -42,6 +43,8 @@ compile_error!(
 
 pub mod averaging;
 pub mod data;
+#[cfg(feature = "datafusion")]
+pub mod datafusion;
 pub mod dynamic;
 pub mod evaluate;
 pub mod features;
@@ -78,7 +81,7 @@ pub use likelihood::Likelihood;
 pub use marginal::Marginal;
 pub use noise::Errors;
 pub use ols::Ols;
-pub use posterior::Posterior;
+pub use posterior::{Fork, Posterior};
 pub use predict::Predictive;
 pub use prior::Prior;
 pub use real::Real;
@@ -113,6 +116,8 @@ mod manual {
     #[cfg(feature = "csv")]
     #[doc = include_str!("../docs/assumptions.md")]
     mod assumptions {}
+    #[doc = include_str!("../docs/many.md")]
+    mod many {}
     #[doc = include_str!("../docs/coming-from.md")]
     mod coming_from {}
 }

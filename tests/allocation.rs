@@ -45,6 +45,8 @@ fn a_step_allocates_nothing() {
             };
             assert_eq!(allocated(step), 0);
         }
+        let mut worker = Posterior::from_prior(normal.clone(), known).fork();
+        assert_eq!(allocated(|i| worker.observe(&x.row(i), y[i]).unwrap()), 0);
         let mut series = Ar1::new(flat.clone(), unknown, 0.5).unwrap();
         assert_eq!(allocated(|i| series.observe(&x.row(i), y[i]).unwrap()), 0);
         let mut fading = Forgetting::new(normal.clone(), unknown, 0.9).unwrap();

@@ -2,22 +2,32 @@
 //!
 //! The models form a binary tree with one level for each candidate. Going down it, a triangle holds
 //! the open columns with the included ones regressed out. Including a column drops its row, and
-//! excluding it rotates its row into the others.
+//! excluding it rotates its row into the others. Candidates of several columns are at the top.
 //!
 //! Only the total weight of each block of 256 neighbouring models is kept. A block is visited again
 //! when one of its models is drawn or is among the best.
 
-use ndarray::s;
+use std::cell::Cell;
+
+use ndarray::{Array2, ArrayRef2, s};
 
 use super::partial::PartialAverage;
-use super::space::{Model, Space};
+use super::space::Space;
+use crate::error::Result;
 use crate::linalg;
+use crate::mcmc::Tell;
 
 /// A block's models differ in this many candidates.
 const BLOCK_LEVELS: usize = 8;
 
 /// Subtrees with more levels than this are split between threads.
 const PARALLEL_LEVELS: usize = 12;
+
+/// Progress is told after each subtree of this many levels.
+const TOLD_LEVELS: usize = 18;
+
+/// A number whose bits say which candidates a model has, the first candidate's highest.
+pub(super) type Model = usize;
 
 #[derive(Debug)]
 pub(super) struct Blocks {
@@ -27,35 +37,35 @@ pub(super) struct Blocks {
     levels: usize,
 }
 
+pub(super) fn positions_of(space: &Space, model: Model) -> Vec<usize> {
+    let count = space.spans.len();
+    space.positions_of((0..count).filter(|k| model >> (count - 1 - k) & 1 == 1))
+}
+
 impl Blocks {
-    pub fn enumerate(space: &Space) -> (PartialAverage, Self) {
-        let levels = space.candidates().min(BLOCK_LEVELS);
-        let mut ln_weights = vec![f64::NEG_INFINITY; 1 << (space.candidates() - levels)];
-        let mut average =
-            Tree::new(space).visit_afresh(&root_triangle(space), 0, 0, &mut ln_weights);
-        for k in (0..space.always).rev() {
-            average.include(&space.r.slice(s![k, k..]).to_vec(), space.noise_factor());
-        }
+    pub fn enumerate(space: &Space, tell: Tell<'_>) -> Result<(PartialAverage, Self)> {
+        let (candidates, done) = (space.spans.len(), Cell::new(0));
+        let levels = candidates.min(BLOCK_LEVELS);
+        let mut ln_weights = vec![f64::NEG_INFINITY; 1 << (candidates - levels)];
+        let mut average = Subtree::root(space).average_telling(&mut ln_weights, &|models| {
+            done.set(done.get() + models);
+            tell(done.get(), 1 << candidates)
+        })?;
+        average.include_rows(&space.r, space.always, space.noise_factor());
         let ln_total = average.ln_weight;
-        (
-            average,
-            Self {
-                ln_probabilities: ln_weights.iter().map(|ln| ln - ln_total).collect(),
-                ln_total,
-                levels,
-            },
-        )
+        let ln_probabilities = ln_weights.iter().map(|ln| ln - ln_total).collect();
+        Ok((average, Self { ln_probabilities, ln_total, levels }))
     }
 
     /// Each model of a block, with its log posterior probability.
     pub fn models(&self, space: &Space, block: usize) -> Vec<(Model, f64)> {
-        let (tree, settled) = (Tree::new(space), space.candidates() - self.levels);
-        let mut triangle = root_triangle(space);
-        for level in (0..settled).filter(|level| block >> (settled - 1 - level) & 1 == 0) {
-            tree.exclude(&triangle.clone(), level, &mut triangle);
-        }
+        let step = |tree, bit: usize| match block >> bit & 1 {
+            0 => Subtree::without_first(&tree),
+            _ => Subtree::with_first(&tree),
+        };
+        let tree = (0..space.spans.len() - self.levels).rev().fold(Subtree::root(space), step);
         let mut ln_weights = vec![f64::NEG_INFINITY; 1 << self.levels];
-        tree.visit_afresh(&triangle, settled, block.count_ones() as usize, &mut ln_weights);
+        tree.average(&mut ln_weights);
         (block << self.levels..)
             .zip(ln_weights)
             .map(|(model, ln)| (model, ln - self.ln_total))
@@ -86,15 +96,144 @@ impl Blocks {
     }
 }
 
-fn root_triangle(space: &Space) -> Vec<f64> {
-    space.r.slice(s![space.always.., space.always..]).iter().copied().collect()
+/// The models that agree on the candidates before `level`.
+struct Subtree<'a> {
+    space: &'a Space,
+    /// That of the open columns and y.
+    triangle: Array2<f64>,
+    level: usize,
+    /// How many of those candidates they have, and how many slopes.
+    size: usize,
+    slopes: usize,
 }
 
+impl<'a> Subtree<'a> {
+    fn root(space: &'a Space) -> Self {
+        Self {
+            space,
+            triangle: after(&space.r, space.always),
+            level: 0,
+            size: 0,
+            slopes: space.always,
+        }
+    }
+
+    fn levels(&self) -> usize {
+        self.space.spans.len() - self.level
+    }
+
+    /// The columns of the first open candidate.
+    fn width(&self) -> usize {
+        self.space.spans.get(self.level).map_or(0, |span| span.len())
+    }
+
+    fn with_first(&self) -> Self {
+        let (size, slopes) = (self.size + 1, self.slopes + self.width());
+        Self {
+            triangle: after(&self.triangle, self.width()),
+            level: self.level + 1,
+            size,
+            slopes,
+            ..*self
+        }
+    }
+
+    fn without_first(&self) -> Self {
+        let mut triangle = after(&self.triangle, self.width());
+        linalg::stack(&mut triangle, &self.triangle.slice(s![..self.width(), self.width()..]));
+        Self { triangle, level: self.level + 1, ..*self }
+    }
+
+    /// The half with the first open candidate, unless that is collinear with the earlier ones.
+    fn possible_half(&self) -> Option<Self> {
+        let is_independent = |k: usize| self.triangle[[k, k]] > self.space.min_pivot;
+        (0..self.width()).all(is_independent).then(|| self.with_first())
+    }
+
+    fn combine(&self, mut without: PartialAverage, with: Option<PartialAverage>) -> PartialAverage {
+        (0..self.width()).for_each(|_| without.exclude());
+        if let Some(mut with) = with {
+            with.include_rows(&self.triangle, self.width(), self.space.noise_factor());
+            without.merge(&mut with);
+        }
+        without
+    }
+
+    /// As [`average`](Self::average), telling this thread how many more models are done.
+    fn average_telling(
+        &self,
+        ln_weights: &mut [f64],
+        tell: &dyn Fn(usize) -> Result<()>,
+    ) -> Result<PartialAverage> {
+        if self.levels() <= TOLD_LEVELS {
+            let average = self.average(ln_weights);
+            return tell(1 << self.levels()).map(|()| average);
+        }
+        let (without_weights, with_weights) = halves(ln_weights);
+        let without = self.without_first().average_telling(without_weights, tell)?;
+        let with = match self.possible_half() {
+            Some(half) => Some(half.average_telling(with_weights, tell)?),
+            None => tell(1 << (self.levels() - 1)).map(|()| None)?,
+        };
+        Ok(self.combine(without, with))
+    }
+
+    /// Averages its models. Their weights are written to `ln_weights`, in as many equal groups as
+    /// that has entries.
+    fn average(&self, ln_weights: &mut [f64]) -> PartialAverage {
+        if self.levels() <= PARALLEL_LEVELS && self.width() <= 1 {
+            let (entries, mut average) =
+                (linalg::entries(&self.triangle), PartialAverage::default());
+            let blank = Level { triangle: entries.to_vec(), average: PartialAverage::default() };
+            let tree = Tree {
+                space: self.space,
+                width: self.levels() + 1,
+                extra: self.slopes - self.size,
+            };
+            tree.visit(
+                entries,
+                self.size,
+                &mut vec![blank; self.levels()],
+                &mut average,
+                ln_weights,
+            );
+            return average;
+        }
+        let (without_weights, with_weights) = halves(ln_weights);
+        let mut without = || self.without_first().average(without_weights);
+        let mut with = || self.possible_half().map(|half| half.average(with_weights));
+        let (without, with) = match self.levels() > PARALLEL_LEVELS {
+            true => linalg::join(without, with),
+            false => (without(), with()),
+        };
+        let average = self.combine(without, with);
+        if let [total] = ln_weights {
+            *total = average.ln_weight;
+        }
+        average
+    }
+}
+
+/// The triangle of the columns after the first few, with those regressed out.
+fn after(triangle: &ArrayRef2<f64>, first: usize) -> Array2<f64> {
+    linalg::row_major(&triangle.slice(s![first.., first..]))
+}
+
+fn halves(ln_weights: &mut [f64]) -> (&mut [f64], &mut [f64]) {
+    match ln_weights.len() {
+        0 | 1 => (&mut [], &mut []),
+        len => ln_weights.split_at_mut(len / 2),
+    }
+}
+
+/// A small subtree of single columns, where nearly all the time goes. It allocates nothing.
 #[derive(Clone, Copy)]
 struct Tree<'a> {
     space: &'a Space,
     /// The triangles' side. At level d, rows and columns from d on are in use.
     width: usize,
+    /// How many more slopes than candidates its models have.
+    extra: usize,
 }
 
 /// Working space for one level.
@@ -104,28 +243,8 @@ struct Level {
     average: PartialAverage,
 }
 
-impl<'a> Tree<'a> {
-    fn new(space: &'a Space) -> Self {
-        Self { space, width: space.candidates() + 1 }
-    }
-
-    fn visit_afresh(
-        self,
-        triangle: &[f64],
-        level: usize,
-        size: usize,
-        ln_weights: &mut [f64],
-    ) -> PartialAverage {
-        let blank =
-            Level { triangle: vec![0.0; triangle.len()], average: PartialAverage::default() };
-        let (mut average, mut levels) =
-            (PartialAverage::default(), vec![blank; self.width - 1 - level]);
-        self.visit(triangle, size, &mut levels, &mut average, ln_weights);
-        average
-    }
-
-    /// Averages the models that have `size` candidates so far and one open for each of `levels`. Their
-    /// weights are written to `ln_weights`, in as many equal groups as it has entries.
+impl Tree<'_> {
+    /// Averages the models that have `size` candidates so far and one open for each of `levels`.
     fn visit(
         self,
         triangle: &[f64],
@@ -136,32 +255,19 @@ impl<'a> Tree<'a> {
     ) {
         let level = self.width - 1 - levels.len();
         let row = &triangle[level * self.width..][level..self.width];
-        let (without_weights, with_weights) = match ln_weights.len() {
-            0 | 1 => (&mut [][..], &mut [][..]),
-            len => ln_weights.split_at_mut(len / 2),
-        };
+        let (without_weights, with_weights) = halves(ln_weights);
         if let [Level { triangle: reduced, average: with }, deeper @ ..] = levels {
             self.exclude(triangle, level, reduced);
-            let independent = row[0] > self.space.min_pivot;
-            if independent && deeper.len() >= PARALLEL_LEVELS {
-                (*average, *with) = linalg::join(
-                    || self.visit_afresh(reduced, level + 1, size, without_weights),
-                    || self.visit_afresh(triangle, level + 1, size + 1, with_weights),
-                );
-            } else {
-                self.visit(reduced, size, deeper, average, without_weights);
-                if independent {
-                    self.visit(triangle, size + 1, deeper, with, with_weights);
-                }
-            }
+            self.visit(reduced, size, deeper, average, without_weights);
             average.exclude();
-            if independent {
+            if row[0] > self.space.min_pivot {
+                self.visit(triangle, size + 1, deeper, with, with_weights);
                 with.include(row, self.space.noise_factor());
                 average.merge(with);
             }
         } else {
             average.set(
-                &self.space.quadratures[size].leaf((row[0] * row[0]).min(1.0)),
+                &self.space.quadrature(size + self.extra).leaf((row[0] * row[0]).min(1.0)),
                 self.space.ln_priors[size],
             );
         }

@@ -3,12 +3,14 @@
 //! With k slopes that leave a share U of the sum of squares unexplained, and r = 1/(1 + g), the
 //! Bayes factor against the intercept alone is r^(k/2)·(U + (1 − U)·r)^(−(n − 1)/2).
 
-use std::ops::RangeInclusive;
-
-use crate::error::{Result, check};
+use std::sync::OnceLock;
 
 /// The quadrature over ln g stops where the integrand is this far below its peak, in logarithms.
 const DEPTH: f64 = 30.0;
+
+/// The table's entries in each unit of its argument, and in all.
+const TABLE_DENSITY: f64 = 64.0;
+const TABLE_LENGTH: usize = 2560;
 
 /// The g in β ~ N(0, g·σ²·(XᵀX)⁻¹), for each model's centred columns.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,6 +40,9 @@ pub(super) struct Quadrature {
     start: usize,
     /// n − 1
     degrees_of_freedom: f64,
+    size: f64,
+    /// The smooth part of the log Bayes factor, at equal steps of ln(1 + (n − 1)(1 − U)/U).
+    table: OnceLock<Vec<f64>>,
 }
 
 /// What one model contributes.
@@ -50,17 +55,6 @@ pub(super) struct Leaf {
 }
 
 impl GPrior {
-    pub(super) fn quadratures(
-        self,
-        sizes: RangeInclusive<usize>,
-        rows: f64,
-    ) -> Result<Vec<Quadrature>> {
-        if let Self::Fixed(g) = self {
-            check::POSITIVE.scalar("g", g)?;
-        }
-        Ok(sizes.map(|size| self.quadrature(size as f64, rows)).collect())
-    }
-
     pub(super) fn quadrature(self, size: f64, rows: f64) -> Quadrature {
         let node = |g: f64, ln_prior: f64| Node {
             remainder: (1.0 + g).recip(),
@@ -73,6 +67,8 @@ impl GPrior {
                 step: 1.0,
                 start: 0,
                 degrees_of_freedom,
+                size,
+                table: OnceLock::new(),
             };
         }
         // The integrand's curvature is about (k + 1)/2; at this step the trapezoid rule keeps 11
@@ -89,6 +85,8 @@ impl GPrior {
             step,
             start,
             degrees_of_freedom,
+            size,
+            table: OnceLock::new(),
         }
     }
 }
@@ -129,6 +127,27 @@ impl Quadrature {
         highest
     }
 
+    /// The log Bayes factor to about 6 decimals, for a sampler that tries millions of models.
+    pub fn ln_bayes_factor(&self, unexplained: f64) -> f64 {
+        let rows = self.degrees_of_freedom;
+        let at = TABLE_DENSITY * (rows * (1.0 - unexplained) / unexplained).ln_1p();
+        if self.nodes.len() == 1 || at >= (TABLE_LENGTH - 2) as f64 {
+            return self.leaf(unexplained).ln_bayes_factor;
+        }
+        let steep_part = |unexplained: f64| 0.5 * (self.size - rows) * unexplained.ln();
+        let entry = |i: usize| {
+            let unexplained = rows / (rows + (i as f64 / TABLE_DENSITY).exp_m1());
+            self.leaf(unexplained).ln_bayes_factor - steep_part(unexplained)
+        };
+        let table = self.table.get_or_init(|| (0..TABLE_LENGTH).map(entry).collect());
+        // The cubic through the four nearest entries, by its differences.
+        let first = (at as usize).saturating_sub(1);
+        let ([a, b, c, d], t) = (std::array::from_fn(|k| table[first + k]), at - first as f64);
+        let (second, third) = (c - 2.0 * b + a, d - 3.0 * (c - b) - a);
+        a + t * (b - a + (t - 1.0) / 2.0 * (second + (t - 2.0) / 3.0 * third))
+            + steep_part(unexplained)
+    }
+
     #[inline]
     pub fn leaf(&self, unexplained: f64) -> Leaf {
         let (mut total, mut first, mut second) = (0.0, 0.0, 0.0);
@@ -145,6 +164,23 @@ impl Quadrature {
                 unexplained + explained * first,
                 unexplained * (1.0 - first) + explained * (first - second),
             ),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_agrees_with_the_quadrature() {
+        for (size, rows) in [(0.0, 4.0), (9.0, 10.0), (3.0, 500.0), (200.0, 500.0), (40.0, 1e7)] {
+            let quadrature = GPrior::ZellnerSiow.quadrature(size, rows);
+            for unexplained in (-300..=500).map(|k| 1.0 / (1.0 + (0.0773 * f64::from(k)).exp())) {
+                let exact = quadrature.leaf(unexplained).ln_bayes_factor;
+                let gap = (quadrature.ln_bayes_factor(unexplained) - exact).abs();
+                assert!(gap < 1e-5, "{gap} for {size} of {rows} at {unexplained}");
+            }
         }
     }
 }

@@ -7,6 +7,8 @@
 //! The covariance is held as a square root. Summed directly, it would lose twice as many digits to
 //! collinear candidates, and a prediction's variance would be left with none.
 
+use ndarray::Array2;
+
 use super::g_prior::Leaf;
 use crate::linalg;
 
@@ -64,6 +66,12 @@ impl PartialAverage {
         self.root.push((self.noise.1.max(0.0) * noise_factor).sqrt() * reciprocal);
         self.mean.push(mean);
         self.inclusion.push(1.0);
+    }
+
+    /// Includes the first few columns of a triangle whose others are open.
+    pub fn include_rows(&mut self, triangle: &Array2<f64>, count: usize, noise_factor: f64) {
+        let rows = linalg::entries(triangle).chunks_exact(triangle.ncols()).take(count);
+        rows.enumerate().rev().for_each(|(k, row)| self.include(&row[k..], noise_factor));
     }
 
     /// Adds another set with the same columns open, and uses up its root.

@@ -1,193 +1,210 @@
-//! A Markov chain over subsets: a Gibbs scan of every column, and swaps between correlated ones.
+//! A Markov chain over subsets. Each step makes three kinds of move:
 //!
-//! The columns and y are centred and of norm 1. Their cross-products are held swept on the chosen
-//! columns, so that trying a column costs O(1), and adding or dropping one O(kp).
+//! - every candidate enters or leaves by its chance given the others, and those chances are what is
+//!   averaged;
+//! - every candidate flips together with one of its nearest, which swaps the two, or finds a pair
+//!   that matters only as a pair;
+//! - a chosen candidate's place is drawn afresh among all the others.
 
-use std::sync::OnceLock;
-
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2};
+use rand::seq::IndexedRandom;
 use rand::{Rng, RngExt};
+use rand_distr::weighted::WeightedIndex;
 
-use super::draws::Within;
-use super::g_prior::Quadrature;
-use super::{GPrior, ModelPrior};
-use crate::error::Result;
+use super::space::Space;
+use super::sweep::Swept;
+use super::visits::Record;
 use crate::linalg;
-use crate::mcmc::Chain;
-use crate::mcmc::moves::{accepts, normal};
-use crate::statistics::Centered;
+use crate::mcmc::Walk;
+use crate::mcmc::moves::accepts;
 
-/// A column with less than this share of its square left is collinear with those chosen.
-const COLLINEAR: f64 = 1e-10;
+const NEIGHBOURS: usize = 3;
 
-pub(super) struct Search {
-    centered: Centered,
-    /// The triangle of the unit columns and y, and its cross-products.
-    r: Array2<f64>,
+/// Swept products decide a move only if they give its log Bayes factor to this.
+const MAX_LN_ERROR: f64 = 0.005;
+
+pub(super) struct Search<'a> {
+    space: &'a Space,
     products: Array2<f64>,
-    g_prior: GPrior,
-    quadratures: Vec<OnceLock<Quadrature>>,
-    ln_priors: Vec<f64>,
+    /// For each candidate, those with the columns most correlated with its own.
+    neighbours: Vec<Vec<usize>>,
 }
 
-impl Search {
-    pub fn new(centered: Centered, g_prior: GPrior, model_prior: ModelPrior) -> Result<Self> {
-        let (slopes, mut r) = (centered.slopes(), centered.r.clone());
-        r.column_mut(slopes).mapv_inplace(|entry| entry / centered.response_norm());
-        g_prior.quadratures(0..=0, centered.degrees_of_freedom + 1.0)?;
-        Ok(Self {
-            products: linalg::row_major(&r.t().dot(&r)),
-            r,
-            g_prior,
-            quadratures: (0..=slopes).map(|_| OnceLock::new()).collect(),
-            ln_priors: model_prior.ln_weights(slopes)?,
-            centered,
-        })
+impl<'a> Search<'a> {
+    pub fn new(space: &'a Space) -> Self {
+        let upper = linalg::cross_products(&space.r);
+        let products = Array2::from_shape_fn(upper.raw_dim(), |(i, j)| upper[[i.min(j), i.max(j)]]);
+        let nearest = |k: usize| {
+            let likeness = |other: usize| {
+                let of_column = |i| space.spans[other].clone().map(move |j| [i, j]);
+                let pairs = space.spans[k].clone().flat_map(of_column);
+                (pairs.fold(0.0, |most, pair| products[pair].abs().max(most)), other)
+            };
+            let mut others: Vec<_> =
+                (0..space.spans.len()).filter(|&other| other != k).map(likeness).collect();
+            others.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+            others.iter().take(NEIGHBOURS).map(|other| other.1).collect()
+        };
+        Self { space, neighbours: linalg::map(0..space.spans.len(), nearest), products }
     }
 
-    fn quadrature(&self, size: usize) -> &Quadrature {
-        self.quadratures[size].get_or_init(|| {
-            self.g_prior.quadrature(size as f64, self.centered.degrees_of_freedom + 1.0)
-        })
-    }
-
-    fn ln_posterior(&self, size: usize, unexplained: f64) -> f64 {
-        self.ln_priors[size]
-            + self.quadrature(size).leaf(unexplained.clamp(1e-15, 1.0)).ln_bayes_factor
-    }
-
-    /// Each chain starts from a few columns of its own.
+    /// Each chain starts from a few candidates of its own.
     pub fn chain(&self, rng: &mut dyn Rng) -> SubsetChain<'_> {
-        let slopes = self.centered.slopes();
+        let count = self.space.spans.len();
         let mut chain = SubsetChain {
             search: self,
-            chosen: Vec::new(),
-            left: Array1::zeros(0),
-            with_outcome: Array1::zeros(0),
+            is_in: vec![false; count],
+            size: (0, self.space.always),
+            swept: None,
+            ln_posterior: 0.0,
+            flipped: Vec::new(),
+            record: Record::default(),
         };
-        chain.restart(rand::seq::index::sample(rng, slopes, slopes.min(3)).into_vec());
+        chain.ln_posterior = chain.try_flipping(&[]).ln_posterior;
+        for k in rand::seq::index::sample(rng, count, count.min(3)) {
+            let trial = chain.try_flipping(&[k]);
+            if trial.ln_posterior.is_finite() {
+                chain.flip(&[k], trial);
+            }
+        }
         chain
     }
 }
 
 pub(super) struct SubsetChain<'a> {
-    search: &'a Search,
-    /// Each chosen column, with its row of the swept matrix.
-    chosen: Vec<(usize, Array1<f64>)>,
-    /// That matrix's diagonal, and y's row. A chosen column's diagonal entry is negative.
-    left: Array1<f64>,
-    with_outcome: Array1<f64>,
+    search: &'a Search<'a>,
+    is_in: Vec<bool>,
+    /// Its numbers of candidates and of slopes.
+    size: (usize, usize),
+    /// `None` while the model is too ill-conditioned for cross-products, and QR has to serve.
+    swept: Option<Swept<'a>>,
+    ln_posterior: f64,
+    /// Working space for the positions that a move changes.
+    flipped: Vec<usize>,
+    pub record: Record,
+}
+
+/// A neighbouring model.
+#[derive(Clone, Copy)]
+struct Trial {
+    ln_posterior: f64,
+    size: (usize, usize),
+    is_swept: bool,
 }
 
 impl SubsetChain<'_> {
-    /// Sweeps afresh, which clears the rounding that sweeping back and forth leaves.
-    fn restart(&mut self, columns: Vec<usize>) {
-        let products = &self.search.products;
-        (self.chosen, self.left, self.with_outcome) =
-            (Vec::new(), products.diag().to_owned(), products.row(products.nrows() - 1).to_owned());
-        for j in columns {
-            if self.left[j] > COLLINEAR {
-                self.flip(j);
+    fn chosen(&self) -> impl Iterator<Item = usize> {
+        (0..self.is_in.len()).filter(|&k| self.is_in[k])
+    }
+
+    /// Lists the positions of these candidates, those that would leave first, and gives the new size.
+    fn list_positions(&mut self, candidates: &[usize]) -> (usize, usize) {
+        let (mut size, mut slopes) = self.size;
+        self.flipped.clear();
+        for leaves in [true, false] {
+            for &k in candidates.iter().filter(|&&k| self.is_in[k] == leaves) {
+                let span = self.search.space.spans[k].clone();
+                (size, slopes) = if leaves {
+                    (size - 1, slopes - span.len())
+                } else {
+                    (size + 1, slopes + span.len())
+                };
+                self.flipped.extend(span);
             }
         }
+        (size, slopes)
     }
 
-    fn unexplained(&self) -> f64 {
-        self.with_outcome[self.with_outcome.len() - 1]
-    }
-
-    /// The log posterior of the subset with this column added or dropped.
-    fn ln_flipped(&self, j: usize) -> f64 {
-        let size = match self.left[j] {
-            ..0.0 if self.chosen.iter().any(|each| each.0 == j) => self.chosen.len() - 1,
-            ..=COLLINEAR => return f64::NEG_INFINITY,
-            _ => self.chosen.len() + 1,
-        };
-        self.search
-            .ln_posterior(size, self.unexplained() - self.with_outcome[j].powi(2) / self.left[j])
-    }
-
-    /// The symmetric sweep, or its reverse.
-    fn flip(&mut self, j: usize) {
-        let (mut row, sign) = match self.chosen.iter().position(|each| each.0 == j) {
-            Some(k) => (self.chosen.remove(k).1, -1.0),
-            None => {
-                let (products, mut row) =
-                    (&self.search.products, self.search.products.row(j).to_owned());
-                self.chosen.iter().for_each(|(k, swept)| row.scaled_add(-products[[j, *k]], swept));
-                self.chosen.iter().for_each(|(k, swept)| row[*k] = swept[j]);
-                (row, 1.0)
-            }
-        };
-        let pivot = self.left[j];
-        for other in self.chosen.iter_mut().map(|each| &mut each.1).chain([&mut self.with_outcome])
-        {
-            let multiple = other[j] / pivot;
-            other.scaled_add(-multiple, &row);
-            other[j] = sign * multiple;
+    fn try_flipping(&mut self, candidates: &[usize]) -> Trial {
+        let (space, size) = (self.search.space, self.list_positions(candidates));
+        let rows = space.centered.degrees_of_freedom;
+        if size.1 as f64 > rows.ceil() {
+            return Trial { ln_posterior: f64::NEG_INFINITY, size, is_swept: false };
         }
-        self.left.zip_mut_with(&row, |left, entry| *left -= entry * entry / pivot);
-        row /= pivot;
-        (self.left[j], row[j]) = (-pivot.recip(), -pivot.recip());
-        self.chosen.extend((sign > 0.0).then_some((j, row)));
-    }
-
-    /// Offers a chosen column's place to another, by their squared correlation.
-    fn swap(&mut self, ln_now: &mut f64, rng: &mut dyn Rng) {
-        let (old, slopes) =
-            (self.chosen[rng.random_range(0..self.chosen.len())].0, self.left.len() - 1);
-        let products = &self.search.products;
-        let affinities = |j: usize| {
-            (0..slopes).map(move |k| if k == j { 0.0 } else { products[[j, k]].powi(2) })
-        };
-        let (total, mut passed): (f64, f64) = (affinities(old).sum(), 0.0);
-        let target = total * rng.random::<f64>();
-        let new = affinities(old).position(|affinity| {
-            passed += affinity;
-            passed > target
+        let quick = self.swept.as_ref().and_then(|swept| swept.unexplained_after(&self.flipped));
+        let quick = quick.and_then(|(unexplained, error)| {
+            let is_apart = error * space.min_pivot.powi(2) < f64::EPSILON;
+            let is_sharp = 0.5 * rows * error < MAX_LN_ERROR * unexplained;
+            // With a slope for each row, the fit is perfect.
+            if size.1 as f64 == rows && !is_sharp {
+                is_apart.then_some(0.0)
+            } else {
+                (is_apart && is_sharp).then_some(unexplained.min(1.0))
+            }
         });
-        let Some(new) = new.filter(|&new| self.chosen.iter().all(|each| each.0 != new)) else {
-            return;
-        };
-        let ln_proposals = (total / affinities(new).sum::<f64>()).ln();
-        self.flip(old);
-        let ln_new = self.ln_flipped(new);
-        let is_taken = accepts(ln_new - *ln_now + ln_proposals, rng);
-        *ln_now = if is_taken { ln_new } else { *ln_now };
-        self.flip(if is_taken { new } else { old });
+        let unexplained = quick.or_else(|| {
+            let stays = (0..self.is_in.len()).filter(|k| self.is_in[*k] != candidates.contains(k));
+            space.unexplained(&space.positions_of(stays))
+        });
+        let ln_posterior = unexplained.map_or(f64::NEG_INFINITY, |unexplained| {
+            space.ln_priors[size.0] + space.quadrature(size.1).ln_bayes_factor(unexplained)
+        });
+        Trial { ln_posterior, size, is_swept: quick.is_some() }
+    }
+
+    fn flip(&mut self, candidates: &[usize], trial: Trial) {
+        self.list_positions(candidates);
+        candidates.iter().for_each(|&k| self.is_in[k] ^= true);
+        (self.size, self.ln_posterior) = (trial.size, trial.ln_posterior);
+        match &mut self.swept {
+            Some(swept) if trial.is_swept => self.flipped.iter().for_each(|&j| swept.flip(j)),
+            _ => self.sweep_afresh(),
+        }
+    }
+
+    /// This clears the rounding that sweeping back and forth leaves.
+    fn sweep_afresh(&mut self) {
+        self.swept =
+            Swept::new(&self.search.products, &self.search.space.positions_of(self.chosen()));
+    }
+
+    /// Returns the chance that the candidate had of being in.
+    fn draw_inclusion(&mut self, k: usize, rng: &mut dyn Rng) -> f64 {
+        let trial = self.try_flipping(&[k]);
+        let flips = (1.0 + (self.ln_posterior - trial.ln_posterior).exp()).recip();
+        let chance = if self.is_in[k] { 1.0 - flips } else { flips };
+        if rng.random::<f64>() < flips {
+            self.flip(&[k], trial);
+        }
+        chance
+    }
+
+    fn flip_with_neighbour(&mut self, k: usize, rng: &mut dyn Rng) {
+        let Some(&other) = self.search.neighbours[k].choose(rng) else { return };
+        let trial = self.try_flipping(&[k, other]);
+        if accepts(trial.ln_posterior - self.ln_posterior, rng) {
+            self.flip(&[k, other], trial);
+        }
+    }
+
+    fn replace_one(&mut self, rng: &mut dyn Rng) {
+        let Some(&old) = self.chosen().collect::<Vec<_>>().choose(rng) else { return };
+        let before = Trial { ln_posterior: self.ln_posterior, size: self.size, is_swept: false };
+        let without = self.try_flipping(&[old]);
+        self.flip(&[old], without);
+        let others: Vec<usize> = (0..self.is_in.len()).filter(|&k| !self.is_in[k]).collect();
+        let trials: Vec<Trial> = others.iter().map(|&k| self.try_flipping(&[k])).collect();
+        let best = trials.iter().fold(f64::MIN, |best, trial| best.max(trial.ln_posterior));
+        match WeightedIndex::new(trials.iter().map(|trial| (trial.ln_posterior - best).exp())) {
+            Ok(choice) => {
+                let index = rng.sample(choice);
+                self.flip(&[others[index]], trials[index]);
+            }
+            // A model at the very edge of collinearity may be refused from this side.
+            Err(_) => self.flip(&[old], before),
+        }
     }
 }
 
-impl Chain for SubsetChain<'_> {
-    /// Writes the shifted coefficients, σ, and each column's chance of being in given the others.
-    fn step(&mut self, rng: &mut dyn Rng, values: &mut [f64]) {
-        let (search, slopes) = (self.search, self.left.len() - 1);
-        self.restart(self.chosen.iter().map(|each| each.0).collect());
-        let mut ln_now = search.ln_posterior(self.chosen.len(), self.unexplained());
-        values.fill(0.0);
-        let (draw, chances) = values.split_at_mut(slopes + 2);
-        for (j, chance) in chances.iter_mut().enumerate() {
-            let ln_flipped = self.ln_flipped(j);
-            let flips = (1.0 + (ln_now - ln_flipped).exp()).recip();
-            *chance = if self.chosen.iter().any(|each| each.0 == j) { 1.0 - flips } else { flips };
-            if rng.random::<f64>() < flips {
-                self.flip(j);
-                ln_now = ln_flipped;
-            }
+impl Walk for SubsetChain<'_> {
+    fn step(&mut self, rng: &mut dyn Rng, is_kept: bool) {
+        self.sweep_afresh();
+        let count = self.is_in.len();
+        let chances: Array1<f64> = (0..count).map(|k| self.draw_inclusion(k, rng)).collect();
+        (0..count).for_each(|k| self.flip_with_neighbour(k, rng));
+        self.replace_one(rng);
+        if is_kept {
+            self.record.add(self.chosen().collect(), &chances);
         }
-        (0..self.chosen.len()).for_each(|_| self.swap(&mut ln_now, rng));
-
-        let (columns, centered): (Vec<usize>, _) =
-            (self.chosen.iter().map(|each| each.0).collect(), &search.centered);
-        let within = Within::new(
-            &search.r.select(Axis(1), &[&columns[..], &[slopes]].concat()),
-            search.quadrature(columns.len()),
-        );
-        let (sd, unit_slopes) = within.draw(centered.degrees_of_freedom, rng);
-        columns.iter().zip(unit_slopes).for_each(|(&j, slope)| {
-            draw[j + 1] = slope * centered.response_norm() / centered.norms[j]
-        });
-        draw[slopes + 1] = sd * centered.response_norm();
-        draw[0] = centered.response_mean + draw[slopes + 1] / centered.root_weight * normal(rng);
     }
 }

@@ -229,7 +229,9 @@ impl Table {
                 Column::Flags(flags) => Arc::new(flags.iter().collect::<BooleanArray>()),
             }
         };
-        RecordBatch::try_from_iter(self.columns().map(|(name, column)| (name, array(column))))
+        // Every column may hold nulls, so that tables of one kind share a schema.
+        let columns = self.columns().map(|(name, column)| (name, array(column), true));
+        RecordBatch::try_from_iter_with_nullable(columns)
             .map_err(|error| Error::data("the table", error))
     }
 }

@@ -165,6 +165,11 @@ impl Batch {
         self.columns.first().map_or(0, Column::rows)
     }
 
+    /// Refuses a source that gives other columns than it was asked for.
+    pub(crate) fn check_width(&self, requests: usize) -> Result<()> {
+        check::size("columns in the batch, one for each request", requests, self.columns.len())
+    }
+
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
         Self {
             columns: self

@@ -16,6 +16,7 @@ mod arrow;
 mod column;
 #[cfg(feature = "csv")]
 mod csv;
+mod held;
 mod levels;
 #[cfg(feature = "parquet")]
 mod parquet;
@@ -31,11 +32,12 @@ pub use {self::arrow::Arrow, arrow_array, arrow_schema};
 pub use self::column::{Batch, Column, Labels};
 #[cfg(feature = "csv")]
 pub use self::csv::Csv;
+pub(crate) use self::held::{Held, batches, collect};
 pub(crate) use self::levels::{Levels, Memo};
 #[cfg(feature = "parquet")]
 pub use self::parquet::Parquet;
 pub use self::table::Table;
-pub(crate) use self::table::{collect, concatenate};
+pub(crate) use self::table::concatenate;
 use crate::error::{Error, Result};
 
 /// The rows that the built-in sources hand over at a time.

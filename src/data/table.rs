@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{BATCH_ROWS, Batch, Column, Kind, Labels, Request, Source, find_column, spelled_by};
+use super::{
+    BATCH_ROWS, Batch, Column, Kind, Labels, Request, Source, collect, find_column, spelled_by,
+};
 use crate::error::{Error, Result, check};
 
 /// Named columns of one length, held in memory. NaN and `""` are missing.
@@ -111,26 +113,6 @@ impl Source for Table {
             visit(Batch::new(columns.iter().map(|column| column.select(rows.clone())).collect())?)
         })
     }
-}
-
-/// All the rows of a source as one batch.
-pub(crate) fn collect(source: &dyn Source, requests: &[Request]) -> Result<Batch> {
-    let (mut parts, mut lines) = (vec![Vec::new(); requests.len()], Some(Vec::new()));
-    let mut single_precision = false;
-    source.read(requests, &mut |batch| {
-        single_precision |= batch.single_precision;
-        parts.iter_mut().zip(batch.columns).for_each(|(parts, column)| parts.push(column));
-        lines = lines.take().zip(batch.lines).map(|(mut all, more)| {
-            all.extend(more);
-            all
-        });
-        Ok(())
-    })?;
-    Ok(Batch {
-        lines,
-        single_precision,
-        ..Batch::new(parts.into_iter().map(concatenate).collect())?
-    })
 }
 
 /// Parts of several kinds are text, apart from those that are wholly missing.

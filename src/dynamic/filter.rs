@@ -78,9 +78,14 @@ impl Filter {
             Err(error) if error.is_lack_of_data() => {}
             Err(error) => return Err(error),
         }
-        next.state.add_row(&mut row.to_vec(), root);
-        next.residual_rows += tally.rows;
-        check::representable("the filter's state", &next.state.r).map(|()| next)
+        next.add_row(row, tally).map(|()| next)
+    }
+
+    /// Adds a row `[x y]` to this period, unless it counts for none.
+    pub(super) fn add_row(&mut self, row: &[f64], tally: Tally) -> Result<()> {
+        self.state.add_row(&mut row.to_vec(), tally.weight.sqrt());
+        self.residual_rows += tally.rows;
+        check::representable("the filter's state", &self.state.r)
     }
 
     /// A row that stands for w copies tells as much about β as one of precision w. This is the log

@@ -8,22 +8,25 @@
 //! | [`Ar1`] | each error carries over part of the last | O(p²) | as a [`Posterior`](crate::Posterior)'s |
 //!
 //! Each row is one period. Each model has `observe`, `absorb`, their weighted forms, `skip` for a
-//! period with no outcome, `posterior` and `predict`. Each is a [`Fitted`](crate::Fitted), and can
-//! be given to [`walk_forward`](crate::evaluate::walk_forward).
+//! period with no outcome, `posterior`, `predict` and a [`Path`]. Each is a
+//! [`Fitted`](crate::Fitted), and can be given to [`walk_forward`](crate::evaluate::walk_forward).
 
 mod ar1;
 mod bank;
 mod drift;
 mod filter;
 mod forgetting;
+mod path;
 mod random_walk;
 mod rolling;
+mod smoother;
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
 
 pub use ar1::Ar1;
 pub use drift::Drift;
 pub use forgetting::Forgetting;
+pub use path::Path;
 pub use random_walk::RandomWalk;
 pub use rolling::Rolling;
 #[cfg(feature = "serde")]
@@ -97,6 +100,33 @@ macro_rules! takes_rows {
             pub fn absorb_weighted(&mut self, x: &ArrayRef2<F>, y: &ArrayRef1<F>, weights: Weights<'_, F>) -> Result<()> {
                 self.template().check_weighted_rows(x, y, weights)?;
                 self.absorb_checked(x, y, Some(weights))
+            }
+
+            /// The coefficients after each of these periods, from the rows up to it. A NaN in `y` is a
+            /// period to skip. The model itself stays as it is.
+            ///
+            /// # Errors
+            /// As [`absorb`](Self::absorb), and if no period has an answer.
+            pub fn path(&self, x: &ArrayRef2<F>, y: &ArrayRef1<F>) -> Result<$crate::dynamic::Path<F>> {
+                self.path_through(&$crate::dynamic::path::Periods::new(self.template(), x, y, None)?)
+            }
+
+            /// As [`path`](Self::path), with weighted rows.
+            ///
+            /// # Errors
+            /// As [`absorb_weighted`](Self::absorb_weighted), and if no period has an answer.
+            pub fn path_weighted(&self, x: &ArrayRef2<F>, y: &ArrayRef1<F>, weights: Weights<'_, F>) -> Result<$crate::dynamic::Path<F>> {
+                self.path_through(&$crate::dynamic::path::Periods::new(self.template(), x, y, Some(weights))?)
+            }
+
+            fn path_through(&self, periods: &$crate::dynamic::path::Periods<F>) -> Result<$crate::dynamic::Path<F>> {
+                let mut model = self.clone();
+                let answers = (0..periods.y.len()).map(|t| {
+                    let (x, y) = (periods.x.slice(ndarray::s![t..=t, ..]), periods.y.slice(ndarray::s![t..=t]));
+                    model.absorb_checked(&x, &y, Some(periods.weights(t..=t))).map_err($crate::Error::without_row)?;
+                    $crate::dynamic::path::marginals_of(&*model.now()?)
+                });
+                $crate::dynamic::Path::new(self.template().headings(), answers)
             }
 
             /// Takes a period for each of these checked rows.

@@ -166,8 +166,7 @@ impl<F: Real> RandomWalk<F> {
     /// As [`predict`](Self::predict), with the first row `horizon` steps ahead.
     pub(crate) fn predict_from(&self, x: &ArrayRef2<F>, horizon: usize) -> Result<Predictive<F>> {
         self.template().check_inputs(x)?;
-        let (x, context): (Array2<f64>, _) =
-            (widen_array(x), context(&self.fixed, self.discount()));
+        let (x, context): (Array2<f64>, _) = (widen_array(x), self.context());
         Predictive::blend(
             self.bank.each(&self.weights()?, |filter| filter.predict(&x, horizon, &context))?,
         )
@@ -193,7 +192,11 @@ impl<F: Real> RandomWalk<F> {
         self.bank.log_evidence(|filter| Ok(filter.log_score))
     }
 
-    fn weights(&self) -> Result<Vec<f64>> {
+    pub(super) fn context(&self) -> Context<'_> {
+        context(&self.fixed, self.discount())
+    }
+
+    pub(super) fn weights(&self) -> Result<Vec<f64>> {
         self.bank.weights(|filter| Ok(filter.log_score))
     }
 
@@ -220,12 +223,12 @@ impl<F: Real> RandomWalk<F> {
         next.step_through(x, y, weights).map(|()| *self = next)
     }
 
-    fn template(&self) -> &Statistics {
+    pub(super) fn template(&self) -> &Statistics {
         self.fixed.statistics()
     }
 
     fn now(&self) -> Result<Box<Present>> {
-        let (weights, context) = (self.weights()?, context(&self.fixed, self.discount()));
+        let (weights, context) = (self.weights()?, self.context());
         Ok(Box::new(Present {
             parts: self.bank.each(&weights, |filter| Ok((filter.belief(&context)?, 1.0)))?,
             hyperparameters: self.bank.hyperparameter("drift", weights, f64::exp),

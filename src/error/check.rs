@@ -54,6 +54,8 @@ pub(crate) const NON_NEGATIVE: Range =
     Range::new("finite and not negative", |v| v >= 0.0 && v.is_finite());
 pub(crate) const PROBABILITY: Range =
     Range::new("strictly between 0 and 1", |v| v > 0.0 && v < 1.0);
+#[cfg(feature = "serde")]
+pub(crate) const SHARE: Range = Range::new("from 0 to 1", |v| (0.0..=1.0).contains(&v));
 pub(crate) const DISCOUNT: Range = Range::new("above 0 and at most 1", |v| v > 0.0 && v <= 1.0);
 const AT_LEAST_ONE: Range = Range::new("at least 1", |v| v >= 1.0);
 

@@ -208,7 +208,8 @@ pub enum Error {
     },
 
     /// A default run of a sampler reached its limit before its chains had mixed.
-    /// [`unmixed_draws`](Self::unmixed_draws) gives what it drew.
+    /// [`unmixed_draws`](Self::unmixed_draws) gives what it drew, or
+    /// [`unmixed_average`](Self::unmixed_average).
     #[error(
         "the chains have not mixed for {names} after {draws} draws each; give the prior or the \
          noise a scale that fits the data, or set Sampler::draws to take a run as it is"
@@ -279,6 +280,11 @@ pub enum Error {
 impl Error {
     pub(crate) fn at_row(self, row: usize) -> Self {
         Self::AtRow { row, cause: Box::new(self) }
+    }
+
+    /// The cause alone, for a caller that counts the rows in its own way.
+    pub(crate) fn without_row(self) -> Self {
+        if let Self::AtRow { cause, .. } = self { *cause } else { self }
     }
 
     /// An error about a file or a table, for a [`Source`](crate::data::Source) of your own too.

@@ -74,6 +74,12 @@ impl Node {
         }
     }
 
+    pub fn has_scale(&self) -> bool {
+        let mut found = false;
+        self.walk(&mut |node| found |= matches!(node, Self::Scale(..)));
+        found
+    }
+
     /// Calls `visit` with each column that it reads.
     pub fn each_input(&self, mut visit: impl FnMut(usize)) {
         self.walk(&mut |node| {

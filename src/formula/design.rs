@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, aview1};
 
 use super::arithmetic::Node;
+use super::bases::Basis;
 use super::columns::{Columns, Encoded};
 use super::learn::{Coding, Learned, learn};
 use super::plan::Plan;
@@ -18,14 +19,12 @@ use crate::error::{Error, Result, check, listed};
 #[derive(Clone, Debug)]
 pub struct Design(pub(super) Arc<Parts>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Parts {
-    formula: Formula,
-    #[cfg_attr(not(feature = "serde"), expect(dead_code, reason = "it is kept to be saved"))]
-    extras: Extras,
+    pub formula: Formula,
+    pub extras: Extras,
     /// The columns that `.` stood for.
-    #[cfg_attr(not(feature = "serde"), expect(dead_code, reason = "it is kept to be saved"))]
-    others: Vec<String>,
+    pub others: Vec<String>,
     pub plan: Plan,
     pub learned: Learned,
     pub blocks: Vec<Columns>,
@@ -45,7 +44,7 @@ pub(crate) struct Extras {
 }
 
 impl Parts {
-    fn unlearned(formula: &Formula, extras: Extras, others: Vec<String>) -> Result<Self> {
+    pub fn unlearned(formula: &Formula, extras: Extras, others: Vec<String>) -> Result<Self> {
         let mut plan = formula.plan(&others)?;
         if let Some(second) = &extras.second {
             let offsets =
@@ -70,7 +69,7 @@ impl Parts {
         })
     }
 
-    fn with(mut self, learned: Learned) -> Result<Design> {
+    pub fn with(mut self, learned: Learned) -> Result<Design> {
         let (plan, codings) = (&mut self.plan, &learned.codings);
         self.blocks = plan
             .blocks
@@ -89,11 +88,18 @@ impl Parts {
         Ok(Design(Arc::new(Self { learned, ..self })))
     }
 
-    /// For a fit, every column is read and an incomplete row is left out.
+    /// For a fit, every column is read and an incomplete row is left out. A row that lacks only
+    /// some of several outcomes serves the others.
     pub fn needs_of_fit(&self) -> Vec<Need> {
-        (0..self.plan.inputs.len())
-            .map(|k| if Some(k) == self.weights { Need::Weight } else { Need::Drop })
-            .collect()
+        let mut needs = match self.plan.outcomes.len() {
+            0 | 1 => vec![Need::Drop; self.plan.inputs.len()],
+            _ => self.needs_of_terms(Need::Drop),
+        };
+        needs.iter_mut().filter(|need| **need == Need::Unread).for_each(|need| *need = Need::Count);
+        let keys = self.plan.parts.iter().flat_map(|part| &part.keys).chain(&self.keys);
+        keys.for_each(|&k| needs[k] = Need::Drop);
+        self.weights.iter().for_each(|&k| needs[k] = Need::Weight);
+        needs
     }
 
     /// What to do about the columns behind the terms and offsets; no others are read.
@@ -193,33 +199,39 @@ impl Parts {
     }
 }
 
-/// The columns that `.` stands for, if it is used.
-fn others(formula: &Formula, extras: &Extras, source: &dyn Source) -> Result<Vec<String>> {
-    let has_dot = formula.terms.has_dot()
-        || extras.second.as_ref().is_some_and(|second| second.terms.has_dot());
-    if has_dot { formula.others(source) } else { Ok(Vec::new()) }
-}
+/// A design that has met a table's names, and none of its rows.
+#[derive(Clone, Debug)]
+pub(crate) struct Sketch(pub(super) Parts);
 
-impl Design {
-    pub(crate) fn learn(formula: &Formula, extras: Extras, source: &dyn Source) -> Result<Self> {
-        let others = others(formula, &extras, source)?;
-        let parts = Parts::unlearned(formula, extras, others)?;
-        let learned = learn(&parts.plan, source, &parts.needs_of_fit())?;
-        parts.with(learned)
-    }
-
-    /// The columns that a fit would read, if `.` left this one out.
-    pub(crate) fn inputs_of(
+impl Sketch {
+    /// `.` leaves out the column that is `apart`.
+    pub fn new(
         formula: &Formula,
         extras: Extras,
         source: &dyn Source,
-        apart: &str,
-    ) -> Result<Vec<Request>> {
-        let mut others = others(formula, &extras, source)?;
-        find_column(&others, apart).into_iter().for_each(|k| _ = others.remove(k));
-        Ok(Parts::unlearned(formula, extras, others)?.plan.inputs)
+        apart: Option<&str>,
+    ) -> Result<Self> {
+        let has_dot = formula.terms.has_dot()
+            || extras.second.as_ref().is_some_and(|second| second.terms.has_dot());
+        let mut others = if has_dot { formula.others(source)? } else { Vec::new() };
+        if let Some(Ok(k)) = apart.map(|name| find_column(&others, name)) {
+            others.remove(k);
+        }
+        Parts::unlearned(formula, extras, others).map(Self)
     }
 
+    /// The columns that a fit reads.
+    pub fn inputs(&self) -> &[Request] {
+        &self.0.plan.inputs
+    }
+
+    pub fn learn(self, source: &dyn Source) -> Result<Design> {
+        let learned = learn(&self.0.plan, source, &self.0.needs_of_fit())?;
+        self.0.with(learned)
+    }
+}
+
+impl Design {
     /// A design from what [`parts`](Self::parts) gave.
     #[cfg(feature = "serde")]
     pub(crate) fn restore(
@@ -228,6 +240,7 @@ impl Design {
         others: Vec<String>,
         learned: Learned,
     ) -> Result<Self> {
+        formula.check_one_outcome()?;
         let parts = Parts::unlearned(formula, extras, others)?;
         check::size(
             "codings, one for each variable",
@@ -262,14 +275,58 @@ impl Design {
         &self.0.blocks[block].names
     }
 
+    /// The columns of each term that has several.
+    pub(crate) fn wide_terms(&self) -> Vec<Vec<usize>> {
+        let Columns { names, widths, .. } = &self.0.blocks[0];
+        let mut columns = names.len() - widths.iter().sum::<usize>()..names.len();
+        let terms = widths.iter().map(|&width| columns.by_ref().take(width).collect::<Vec<_>>());
+        terms.filter(|term| term.len() > 1).collect()
+    }
+
+    /// The summary of no rows, with its names.
+    pub(crate) fn empty_statistics(&self) -> Result<crate::Statistics> {
+        crate::Statistics::new(self.names().len())?.with_names(self.names())
+    }
+
     /// Its varying effects, smooths and absorbed effects.
     pub(crate) fn other_parts(&self) -> &[Part] {
         &self.0.plan.parts
     }
 
+    /// Whether other rows could have given it other columns.
+    pub(crate) fn depends_on_rows(&self) -> bool {
+        self.has_learned_numbers()
+            || self.0.learned.codings.iter().any(|coding| matches!(coding, Coding::Levels(_)))
+    }
+
+    /// Whether it has learned knots, polynomials or scales.
+    pub(crate) fn has_learned_numbers(&self) -> bool {
+        let Learned { codings, scales } = &self.0.learned;
+        let is_learned = |coding: &Coding| matches!(coding, Coding::Basis(basis) if !matches!(basis, Basis::Powers(_)));
+        !scales.is_empty() || codings.iter().any(is_learned)
+    }
+
     /// The outcome as the formula writes it.
     pub(crate) fn outcome_name(&self) -> &str {
-        self.0.plan.outcome.as_ref().map_or("y", |outcome| &outcome.0)
+        self.0.plan.outcomes.first().map_or("y", |outcome| &outcome.0)
+    }
+
+    /// Refuses a design that is not just one matrix and an outcome.
+    pub(crate) fn check_one_matrix(&self) -> Result<()> {
+        let reason = if !self.formula().has_outcome() {
+            "the formula has no outcome; write y ~ x"
+        } else if !self.other_parts().is_empty() {
+            "varying effects, smooths and absorbed effects are not columns; fit them with Regression"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Incompatible { reason })
+    }
+
+    /// The columns that it reads.
+    #[cfg(feature = "datafusion")]
+    pub(crate) fn requests(&self) -> &[Request] {
+        &self.0.plan.inputs
     }
 
     /// The matrix of these rows, one row for each. The outcome is not read.
@@ -288,14 +345,7 @@ impl Design {
     /// # Errors
     /// As [`matrix`](Self::matrix) for the whole rows, and if the formula has no outcome.
     pub fn series(&self, source: &impl Source) -> Result<(Array2<f64>, Array1<f64>)> {
-        if !self.formula().has_outcome() {
-            return Err(Error::Incompatible { reason: "the formula has no outcome; write y ~ x" });
-        } else if !self.other_parts().is_empty() {
-            return Err(Error::Incompatible {
-                reason: "varying effects, smooths and absorbed effects are not columns; \
-                    fit them with Regression",
-            });
-        }
+        self.check_one_matrix()?;
         let (all, pass) = self.collect(source)?;
         check::allocation(pass.rows, self.names().len())?;
         let (mut x, mut y) = (

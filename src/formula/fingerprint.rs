@@ -1,5 +1,7 @@
 //! Tells whether two readings kept the same rows.
 
+use ndarray::ArrayRef1;
+
 use super::Rows;
 
 /// A hash of each kept row's position, outcome and weight. It is saved, so it must not change.
@@ -7,17 +9,19 @@ use super::Rows;
 pub(crate) struct Fingerprint(pub u64);
 
 impl Fingerprint {
-    /// `earlier` rows came before this source's.
-    pub fn add(&mut self, rows: &Rows, earlier: usize) {
+    /// `earlier` rows came before this source's. A row whose outcome is NaN is left out.
+    pub fn add(&mut self, rows: &Rows, outcomes: &ArrayRef1<f64>, earlier: usize) {
         // The last bits of a logarithm differ between machines.
         let rounded = |value: f64| ((value + 0.0).to_bits() + (1 << 11)) >> 12;
         let mix = |hash: u64, more: u64| {
             let product = u128::from(hash ^ more) * 0x9e37_79b9_7f4a_7c15;
             (product >> 64) as u64 ^ product as u64
         };
-        for (i, (position, &outcome)) in rows.kept.positions.iter().zip(&rows.outcome).enumerate() {
+        for (i, position) in
+            rows.kept.positions.iter().enumerate().filter(|row| !outcomes[row.0].is_nan())
+        {
             let weight = rows.weights.as_ref().map_or(1.0, |weights| weights[i]);
-            let hash = [(earlier + position) as u64, rounded(outcome), rounded(weight)]
+            let hash = [(earlier + position) as u64, rounded(outcomes[i]), rounded(weight)]
                 .into_iter()
                 .fold(u64::MAX, mix);
             self.0 = self.0.wrapping_add(hash);

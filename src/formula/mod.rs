@@ -26,6 +26,7 @@ mod effects;
 mod fingerprint;
 mod hypothesis;
 mod learn;
+mod outcomes;
 mod parts;
 mod plan;
 mod reading;
@@ -38,12 +39,14 @@ mod terms;
 use std::sync::Arc;
 
 pub use design::Design;
-pub(crate) use design::Extras;
+pub(crate) use design::{Extras, Sketch};
 pub(crate) use effects::Effect;
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use hypothesis::read_hypothesis;
+pub(crate) use outcomes::Outcome;
 pub(crate) use parts::{Part, Role};
 pub use reading::Missing;
+pub(crate) use reading::Pass;
 pub(crate) use rows::{AllRows, Rows};
 #[cfg(feature = "serde")]
 pub(crate) use {
@@ -88,9 +91,11 @@ impl Formula {
     /// Learns the levels, knots and scales from the rows that have no missing value.
     ///
     /// # Errors
-    /// If a column is unknown, a value cannot be used, or there would be over 8,192 columns.
+    /// If a column is unknown, a value cannot be used, there would be over 8,192 columns, or there
+    /// are several outcomes.
     pub fn learn(&self, source: &impl Source) -> Result<Design> {
-        Design::learn(self, Extras::default(), source)
+        self.check_one_outcome()?;
+        Sketch::new(self, Extras::default(), source, None)?.learn(source)
     }
 
     /// The text as it was given.
@@ -128,13 +133,22 @@ impl Formula {
 
     fn plan(&self, others: &[String]) -> Result<Plan> {
         let (mut plan, located) = (Plan::default(), |fault| self.located(fault));
-        self.outcome.iter().try_for_each(|outcome| plan.set_outcome(outcome)).map_err(located)?;
+        let outcomes = self.outcomes();
+        outcomes.iter().try_for_each(|outcome| plan.add_outcome(outcome.1)).map_err(located)?;
         plan.add_model(&self.terms, others).map_err(located)?;
-        match &plan.outcome {
-            Some((name, _)) if plan.variables.iter().any(|variable| variable.name == *name) => {
+        let mut names = foldhash::HashSet::default();
+        for (name, outcome) in outcomes {
+            if !names.insert(name.clone()) {
+                return Err(located((outcome.at, format!("the outcome {name} is given twice"))));
+            }
+        }
+        let terms: foldhash::HashSet<&str> =
+            plan.variables.iter().map(|each| &*each.name).collect();
+        match plan.outcomes.iter().find(|outcome| terms.contains(&*outcome.0)) {
+            Some((name, _)) => {
                 Err(located((self.terms.at, format!("the outcome {name} is also among the terms"))))
             }
-            _ => Ok(plan),
+            None => Ok(plan),
         }
     }
 }

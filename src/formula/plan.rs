@@ -63,7 +63,8 @@ pub(super) struct Plan {
     pub variables: Vec<Variable>,
     /// What each `scale` standardises. An inner one comes before an outer.
     pub scaled: Vec<(String, Node)>,
-    pub outcome: Option<(String, Node)>,
+    /// There are several under `cbind`.
+    pub outcomes: Vec<(String, Node)>,
     pub offsets: Vec<(String, Node)>,
     /// The model's own columns, and then any others.
     pub blocks: Vec<Block>,
@@ -145,8 +146,8 @@ impl Plan {
         index
     }
 
-    pub fn set_outcome(&mut self, outcome: &Expr) -> Result<(), Fault> {
-        self.node(outcome).map(|node| self.outcome = Some((outcome.to_string(), node)))
+    pub fn add_outcome(&mut self, outcome: &Expr) -> Result<(), Fault> {
+        self.node(outcome).map(|node| self.outcomes.push((outcome.to_string(), node)))
     }
 
     /// Adds a matrix, and returns the offsets in its terms.
@@ -283,6 +284,8 @@ impl Plan {
             return call.fault(format!(
                 "{name} makes a term, and cannot be an outcome or part of arithmetic"
             ));
+        } else if name == "cbind" {
+            return call.fault("cbind lists the outcomes, and must be all that is before the ~");
         } else if function.is_none() && !matches!(name, "I" | "scale") {
             let known = FUNCTIONS.map(|function| function.0).join(", ");
             return call.fault(format!(

@@ -15,7 +15,12 @@ pub struct Missing {
 }
 
 impl Missing {
-    pub(crate) fn add(&mut self, name: &str, count: usize) {
+    pub(crate) fn merge(&mut self, other: &Self) {
+        self.rows += other.rows;
+        other.by_column.iter().for_each(|(name, count)| self.add(name, *count));
+    }
+
+    fn add(&mut self, name: &str, count: usize) {
         match self.by_column.iter_mut().find(|column| column.0 == name) {
             Some(column) => column.1 += count,
             None => self.by_column.extend((count > 0).then(|| (name.to_owned(), count))),
@@ -27,6 +32,8 @@ impl Missing {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Need {
     Unread,
+    /// A row that lacks it is counted, and kept.
+    Count,
     /// A row that lacks it is left out.
     Drop,
     /// The same, and so is a row in which it is 0.
@@ -75,7 +82,16 @@ impl Kept {
         context: Context<'a>,
         inputs: &[Request],
     ) -> Result<Values<'a>> {
-        let found = node.evaluate(context);
+        self.finite(node.evaluate(context), name, node, inputs)
+    }
+
+    pub(super) fn finite<'a>(
+        &self,
+        found: Values<'a>,
+        name: &str,
+        node: &Node,
+        inputs: &[Request],
+    ) -> Result<Values<'a>> {
         let is_fine = |value: &f64| value.abs() <= check::MAX_MAGNITUDE;
         for (values, what) in
             [(&*found.values, "it"), (found.slopes.as_deref().unwrap_or_default(), "its slope")]
@@ -155,11 +171,7 @@ pub(super) fn read(
     }
     let mut pass = Pass::default();
     source.read(&requests, &mut |batch| {
-        check::size(
-            "columns in the batch, one for each request",
-            requests.len(),
-            batch.columns.len(),
-        )?;
+        batch.check_width(requests.len())?;
         pieces(batch).try_for_each(|batch| {
             let positions = (pass.rows..pass.rows + batch.rows()).collect();
             pass.rows += batch.rows();
@@ -237,7 +249,7 @@ fn sift(kept: &mut Kept, inputs: &[Request], needs: &[Need], missing: &mut Missi
         if !absent.is_empty() && !inputs[..k].iter().any(|earlier| earlier.name == *name) {
             missing.add(name, absent.len());
         }
-        left_out.extend(absent);
+        left_out.extend(absent.into_iter().filter(|_| *need != Need::Count));
     }
     if !left_out.is_empty() || !weightless.is_empty() {
         let mut stays = vec![true; kept.rows()];

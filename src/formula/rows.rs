@@ -12,7 +12,7 @@ use crate::error::{Result, check};
 pub(crate) struct Rows {
     /// The model's matrix, then those of its parts, and then the extras' second.
     pub blocks: Vec<Array2<f64>>,
-    /// It is empty if it was not asked for.
+    /// It is empty unless the formula has exactly one.
     pub outcome: Array1<f64>,
     pub offsets: Array1<f64>,
     pub weights: Option<Array1<f64>>,
@@ -67,12 +67,10 @@ impl Design {
         let (parts, mut memos) = (&*self.0, Vec::new());
         read(source, &parts.plan.inputs, &parts.needs_of_fit(), &mut |kept| {
             let (blocks, offsets) = parts.write(&kept, None, &mut memos)?;
-            let outcome = parts
-                .plan
-                .outcome
-                .as_ref()
-                .map(|(name, node)| parts.numbers(&kept, name, node))
-                .transpose()?;
+            let outcome = match &parts.plan.outcomes[..] {
+                [(name, node)] => parts.numbers(&kept, name, node)?,
+                _ => Array1::zeros(0),
+            };
             let weights = parts
                 .weights
                 .map(|k| parts.numbers(&kept, "the weight", &Node::Input(k)))
@@ -80,7 +78,7 @@ impl Design {
             let keys = parts.keys.iter().map(|&k| kept.columns[k].clone()).collect();
             visit(Rows {
                 blocks,
-                outcome: outcome.unwrap_or_default(),
+                outcome,
                 offsets,
                 weights,
                 keys,
@@ -97,7 +95,7 @@ impl Design {
         let (mut fingerprint, mut offsets) = (Fingerprint::default(), Vec::new());
         let mut labels = vec![Vec::new(); self.0.keys.len() + self.other_parts().len()];
         let pass = self.each_batch(source, &mut |rows| {
-            fingerprint.add(&rows, 0);
+            fingerprint.add(&rows, &rows.outcome, 0);
             y.extend(rows.y());
             offsets.extend(&rows.offsets);
             weights.extend(rows.weights.iter().flatten());

@@ -137,6 +137,18 @@ impl Chunk {
         isa.run(PackColumn { target: self.column_mut(j), source: source.view(), origin });
     }
 
+    /// Multiplies each row of these columns by the square root of its weight, if it has one.
+    pub fn weigh(&mut self, columns: std::ops::Range<usize>, roots: Option<&[f64]>) {
+        let Some(roots) = roots else { return };
+        for j in columns {
+            self.column_mut(j).iter_mut().zip(roots).for_each(|(entry, root)| *entry *= root);
+        }
+    }
+
+    pub fn sum_of_squares(&self, isa: Isa, j: usize) -> f64 {
+        padded_squares(isa, &self.data()[j * STRIDE..][..self.padded_rows()])
+    }
+
     /// A chunk that holds exactly these rows.
     #[cfg(test)]
     pub fn of(rows: &ndarray::Array2<f64>) -> Self {
@@ -156,6 +168,19 @@ kernel! {
     /// 0 if every entry is this value. Comparing bits lets the loop vectorise.
     pub(super) fn differing_bits<'a>(_simd: S, entries: &'a [f64], value: f64) -> u64 {
         entries.iter().fold(0, |bits, entry| bits | (entry.to_bits() ^ value.to_bits()))
+    }
+}
+
+kernel! {
+    fn padded_squares<'a>(simd: S, entries: &'a [f64]) -> f64 {
+        let mut sums = [simd.splat_f64s(0.0); 4];
+        for group in S::as_simd_f64s(entries).0.as_chunks::<4>().0 {
+            for k in 0..4 {
+                sums[k] = simd.mul_add_e_f64s(group[k], group[k], sums[k]);
+            }
+        }
+        let [a, b, c, d] = sums;
+        simd.reduce_sum_f64s(simd.add_f64s(simd.add_f64s(a, b), simd.add_f64s(c, d)))
     }
 }
 

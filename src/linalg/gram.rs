@@ -78,9 +78,9 @@ pub(crate) fn cross_products(rows: &Array2<f64>) -> Array2<f64> {
     gram.slice_move(s![..-1, ..-1])
 }
 
-/// 0, 1, 2, …
-static EVERY_COLUMN: [u16; MAX_COEFFICIENTS + 1] = {
-    let (mut all, mut j) = ([0; MAX_COEFFICIENTS + 1], 0);
+/// 0, 1, 2, …, for the widest design and the outcomes beside it.
+static EVERY_COLUMN: [u16; MAX_COEFFICIENTS + 64] = {
+    let (mut all, mut j) = ([0; MAX_COEFFICIENTS + 64], 0);
     while j < all.len() {
         (all[j], j) = (j as u16, j + 1);
     }
@@ -146,6 +146,45 @@ fn add_tiles<S: Simd, const T: usize>(
                         gram[rows[a] * stride + columns[b] - skipped] +=
                             simd.reduce_sum_f64s(sums[a][b]);
                     }
+                }
+            }
+        }
+    }
+}
+
+kernel! {
+    /// Adds the products of the first `columns` with each later column to that one's row of `sums`.
+    pub(super) fn add_products_with_later<'a>(simd: S, sums: &'a mut [f64], chunk: &'a Chunk, columns: usize, ahead: Lookahead) {
+        match S::REGISTER_COUNT {
+            32.. => add_rectangle::<S, 4>(simd, sums, chunk, columns, ahead),
+            _ => add_rectangle::<S, TILE>(simd, sums, chunk, columns, ahead),
+        }
+    }
+}
+
+#[inline(always)]
+fn add_rectangle<S: Simd, const T: usize>(
+    simd: S,
+    sums: &mut [f64],
+    chunk: &Chunk,
+    columns: usize,
+    ahead: Lookahead,
+) {
+    let (first, later) = EVERY_COLUMN[..columns + sums.len() / columns].split_at(columns);
+    let (turns, tiles) = (chunk.padded_rows() / S::F64_LANES, first.len().div_ceil(T));
+    let mut ahead = ahead.paced_for(turns * tiles * later.len().div_ceil(T));
+    for (i, rows) in sums.chunks_mut(T * columns).enumerate() {
+        let left = tile::<S, T>(chunk, later, i).1;
+        for j in 0..tiles {
+            let found = products::<S, T, false>(
+                simd,
+                left,
+                tile::<S, T>(chunk, first, j).1,
+                ahead.next(turns),
+            );
+            for (row, found) in rows.chunks_exact_mut(columns).zip(found) {
+                for (sum, found) in row[j * T..].iter_mut().zip(found) {
+                    *sum += simd.reduce_sum_f64s(found);
                 }
             }
         }

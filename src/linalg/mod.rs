@@ -11,6 +11,7 @@ mod gram;
 mod householder;
 mod lookahead;
 mod provider;
+mod residuals;
 mod rows;
 mod scratch;
 mod segment;
@@ -29,14 +30,15 @@ pub(crate) use frame::{Constant, Frame};
 pub(crate) use gram::cross_products;
 pub(crate) use householder::{stack, triangularize};
 pub(crate) use provider::{Svd, Tridiagonal, cholesky, invert_triangular, svd, symmetric_eigen};
+pub(crate) use residuals::{Outcomes, Residuals, residuals};
 pub(crate) use rows::{Rows, Source};
 pub(crate) use scratch::with_scratch;
 pub(crate) use segment::OpenSegment;
 pub(crate) use symmetric::{SemidefiniteRoot, definite_root, gram_times};
 pub(crate) use update::{BadEntry, absorb};
 pub(crate) use vector::{
-    combine_rows, dot, entries, entries_mut, norm, row_major, solve_transposed, solve_triangular,
-    subtract_multiple, sum_of_squares, times,
+    combine_rows, dot, entries, entries_mut, gather, norm, row_major, solve_transposed,
+    solve_triangular, subtract_multiple, sum_of_squares, times,
 };
 pub(crate) use whiten::{Projection, project, whiten};
 
@@ -62,4 +64,14 @@ pub(crate) fn for_each<T: Send>(items: &mut [T], job: &(impl Fn(&mut T) + Sync))
             join(|| for_each(left, job), || for_each(right, job));
         }
     }
+}
+
+/// The result of `job` for every item, side by side when there are threads.
+pub(crate) fn map<T: Send, U: Send>(
+    items: impl IntoIterator<Item = T>,
+    job: impl Fn(T) -> U + Sync,
+) -> Vec<U> {
+    let mut slots: Vec<_> = items.into_iter().map(|item| (Some(item), None)).collect();
+    for_each(&mut slots, &|(item, found)| *found = item.take().map(&job));
+    slots.into_iter().filter_map(|slot| slot.1).collect()
 }

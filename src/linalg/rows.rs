@@ -82,11 +82,7 @@ impl<F: Real> Source for Rows<'_, F> {
             chunk.pack(isa, 0, x, &frame.origin);
             true
         };
-        if let Some(roots) = roots {
-            for j in 0..chunk.width() {
-                chunk.column_mut(j).iter_mut().zip(&roots).for_each(|(entry, root)| *entry *= root);
-            }
-        }
+        chunk.weigh(0..chunk.width(), roots.as_deref());
         fine
     }
 

@@ -63,6 +63,19 @@ fn solve_all<S: Simd, const V: usize>(
 }
 
 kernel! {
+    /// zⱼ ← zⱼ − Σ zᵢBᵢⱼ over the rows of B, for at least `count` columns after those.
+    pub(super) fn subtract_fits<'a>(simd: S, chunk: &'a mut Chunk, b: &'a Array2<f64>, count: usize) {
+        let (depth, idle) = (b.nrows(), &mut Lookahead::default());
+        for first in (depth..depth + count).step_by(COLUMNS) {
+            match S::REGISTER_COUNT {
+                32.. => solve_columns::<S, 4, COLUMNS>(simd, chunk, b, depth, first, idle),
+                _ => solve_columns::<S, 2, COLUMNS>(simd, chunk, b, depth, first, idle),
+            }
+        }
+    }
+}
+
+kernel! {
     /// The last column ← itself − Σ zⱼ·coefficientsⱼ.
     pub(super) fn subtract_fit<'a>(simd: S, chunk: &'a mut Chunk, coefficients: &'a [f64]) {
         let (rows, last) = (chunk.padded_rows(), chunk.width() - 1);

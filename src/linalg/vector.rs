@@ -31,6 +31,18 @@ pub(crate) fn row_major(matrix: &ndarray::ArrayRef2<f64>) -> Array2<f64> {
     copy
 }
 
+/// These rows of a matrix, row-major.
+pub(crate) fn gather<T: Copy>(matrix: ndarray::ArrayView2<'_, T>, rows: &[usize]) -> Array2<T> {
+    let mut entries = Vec::with_capacity(rows.len() * matrix.ncols());
+    for row in rows.iter().map(|&i| matrix.row(i)) {
+        match row.as_slice() {
+            Some(row) => entries.extend_from_slice(row),
+            None => entries.extend(row),
+        }
+    }
+    Array2::from_shape_vec((rows.len(), matrix.ncols()), entries).expect("every row is whole")
+}
+
 /// For long vectors, which [`dot`]'s single running sum would hold up.
 pub(crate) fn sum_of_squares(values: &[f64]) -> f64 {
     ndarray::aview1(values).dot(&ndarray::aview1(values))

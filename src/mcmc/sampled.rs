@@ -316,6 +316,10 @@ impl Summary {
                 listed(&unmixed)
             ));
         }
+        self.note_early_stop(stopped_early);
+    }
+
+    pub(crate) fn note_early_stop(&mut self, stopped_early: bool) {
         if stopped_early {
             self.warnings.push("The run was stopped before it had made all its draws.".to_owned());
         }

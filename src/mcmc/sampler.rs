@@ -27,7 +27,27 @@ pub(crate) trait Chain: Send {
     fn step(&mut self, rng: &mut dyn Rng, values: &mut [f64]);
 }
 
-/// How far a run has come, in iterations of each chain, warm-up included.
+/// A chain that keeps what it needs of its own states.
+pub(crate) trait Walk: Send {
+    fn step(&mut self, rng: &mut dyn Rng, is_kept: bool);
+}
+
+/// A chain with its values so far.
+struct Recorded<C> {
+    chain: C,
+    values: Vec<f64>,
+    kept: Vec<f64>,
+}
+
+impl<C: Chain> Walk for Recorded<C> {
+    fn step(&mut self, rng: &mut dyn Rng, is_kept: bool) {
+        self.chain.step(rng, &mut self.values);
+        self.kept.extend(if is_kept { &self.values[..] } else { &[] });
+    }
+}
+
+/// How far a run has come, in iterations of each chain, warm-up included. An enumeration counts
+/// subsets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {
@@ -92,13 +112,12 @@ impl Settings {
     /// The diagnostics of each column of draws that are one a row, chain after chain.
     pub fn diagnose(self, values: &Array2<f64>) -> Result<Vec<Diagnostics>> {
         let length = values.nrows() / self.chains;
-        let mut columns: Vec<_> = values.axis_iter(Axis(1)).map(|draws| (draws, None)).collect();
-        linalg::for_each(&mut columns, &|(draws, found)| {
+        let diagnose = |draws: ndarray::ArrayView1<'_, f64>| {
             let by_chain =
                 Array2::from_shape_fn((self.chains, length), |(c, i)| draws[c * length + i]);
-            *found = Some(Diagnostics::from_draws(&by_chain));
-        });
-        columns.into_iter().filter_map(|column| column.1).collect()
+            Diagnostics::from_draws(&by_chain)
+        };
+        linalg::map(values.axis_iter(Axis(1)), diagnose).into_iter().collect()
     }
 }
 
@@ -106,12 +125,6 @@ impl Settings {
 pub(crate) trait Mixing: Send + Sync + 'static {
     /// The names of the quantities that have not mixed.
     fn unmixed(&self) -> Result<Vec<String>>;
-}
-
-struct Running<C> {
-    chain: C,
-    rng: Xoshiro256PlusPlus,
-    kept: Vec<f64>,
 }
 
 impl<'a> Sampler<'a> {
@@ -145,7 +158,11 @@ impl<'a> Sampler<'a> {
 
     /// Reports work that is not a chain's, and fails if it is told to stop.
     pub(crate) fn tell(&self, done: usize, total: usize) -> Result<()> {
-        (self.progress)(Progress { done, total }).continue_value().ok_or(Error::Stopped)
+        self.report(Progress { done, total }).continue_value().ok_or(Error::Stopped)
+    }
+
+    pub(crate) fn report(&self, progress: Progress) -> ControlFlow<()> {
+        (self.progress)(progress)
     }
 
     pub(crate) fn settings(&self) -> Settings {
@@ -159,30 +176,48 @@ impl<'a> Sampler<'a> {
         start: impl Fn(&mut dyn Rng) -> C,
         finish: impl Fn(Run) -> Result<T>,
     ) -> Result<T> {
-        let settings @ Settings { seed, chains, warm_up, draws: fixed } = self.settings;
-        settings.check()?;
+        let recorded = |rng: &mut dyn Rng| Recorded {
+            chain: start(rng),
+            values: vec![0.0; width],
+            kept: Vec::new(),
+        };
+        self.walk(width, recorded, |chains, stopped_early| {
+            let kept = chains[0].kept.len() / width;
+            let values = Array2::from_shape_fn((chains.len() * kept, width), |(i, j)| {
+                chains[i / kept].kept[i % kept * width + j]
+            });
+            check::representable("a draw", &values)?;
+            finish(Run { values, settings: self.settings, stopped_early })
+        })
+    }
+
+    /// Runs chains that each keep about `width` numbers a step, and hands them to `finish` with
+    /// whether they were stopped early.
+    pub(crate) fn walk<W: Walk, T: Mixing>(
+        &self,
+        width: usize,
+        start: impl Fn(&mut dyn Rng) -> W,
+        finish: impl Fn(&[&W], bool) -> Result<T>,
+    ) -> Result<T> {
+        let Settings { seed, chains, warm_up, draws: fixed } = self.settings;
+        self.settings.check()?;
         let fits = |draws: usize| check::allocation(draws.saturating_mul(chains), width);
         let mut draws = fixed.unwrap_or(FIRST_DRAWS);
         fits(draws)?;
         let mut seeds = Xoshiro256PlusPlus::seed_from_u64(seed);
         let running = |_| {
             let mut rng = Xoshiro256PlusPlus::seed_from_u64(seeds.next_u64());
-            Running { chain: start(&mut rng), rng, kept: Vec::new() }
+            (start(&mut rng), rng)
         };
-        let (mut running, mut done): (Vec<Running<C>>, usize) =
-            ((0..chains).map(running).collect(), 0);
+        let (mut running, mut done): (Vec<_>, usize) = ((0..chains).map(running).collect(), 0);
         loop {
             let total = warm_up.saturating_add(draws);
-            let stopped = self.advance(&mut running, width, &mut done, total).is_break();
-            let kept = done
-                .checked_sub(warm_up)
-                .filter(|&kept| kept >= MIN_DRAWS)
-                .ok_or(Error::Stopped)?;
-            let values = Array2::from_shape_fn((chains * kept, width), |(i, j)| {
-                running[i / kept].kept[i % kept * width + j]
-            });
-            check::representable("a draw", &values)?;
-            let result = finish(Run { values, settings, stopped_early: done < total })?;
+            let stopped = self.advance(&mut running, &mut done, total).is_break();
+            if done.saturating_sub(warm_up) < MIN_DRAWS {
+                return Err(Error::Stopped);
+            }
+            let result =
+                finish(&running.iter().map(|each| &each.0).collect::<Vec<_>>(), done < total)?;
             let unmixed = if fixed.is_some() || stopped { Vec::new() } else { result.unmixed()? };
             if unmixed.is_empty() {
                 return Ok(result);
@@ -197,22 +232,17 @@ impl<'a> Sampler<'a> {
         }
     }
 
-    fn advance<C: Chain>(
+    fn advance<W: Walk>(
         &self,
-        chains: &mut [Running<C>],
-        width: usize,
+        chains: &mut [(W, Xoshiro256PlusPlus)],
         done: &mut usize,
         total: usize,
     ) -> ControlFlow<()> {
         let warm_up = self.settings.warm_up;
         while *done < total {
             let round = *done..total.min(*done + ROUND);
-            linalg::for_each(chains, &|Running { chain, rng, kept }| {
-                let mut values = vec![0.0; width];
-                for iteration in round.clone() {
-                    chain.step(rng, &mut values);
-                    kept.extend(if iteration < warm_up { &[] } else { &values[..] });
-                }
+            linalg::for_each(chains, &|(chain, rng)| {
+                round.clone().for_each(|iteration| chain.step(rng, iteration >= warm_up));
             });
             *done = round.end;
             (self.progress)(Progress { done: *done, total })?;

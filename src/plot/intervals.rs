@@ -4,6 +4,7 @@ use ndarray::ArrayRef1;
 
 use super::figure::{Figure, Ink, Marks};
 use super::percent;
+use crate::dynamic::Path;
 use crate::error::{Result, check};
 use crate::marginal::Marginal;
 use crate::real::{Real, widen_vector};
@@ -91,7 +92,7 @@ pub fn caterpillar(estimates: &[Estimate]) -> Figure {
 }
 
 /// A coefficient through time: its mean, and a band of this mass. `path` holds its distribution at
-/// each of the `times`, as `model.posterior()?.coefficient(j)?` gives it after each row.
+/// each of the `times`.
 ///
 /// # Errors
 /// Unless there is one finite time for each distribution, and 0 < `mass` < 1.
@@ -102,15 +103,45 @@ pub fn coefficient_path<F: Real>(
 ) -> Result<Figure> {
     check::size("times, one for each distribution", path.len(), times.len())?;
     check::data("times", times)?;
-    let (times, path) =
-        (widen_vector(times), path.iter().map(|marginal| marginal.clone().cast::<f64>()));
+    let style = (format!("{} credible", percent(mass)), "Posterior mean", Ink::Blue);
+    let figure = Figure::new("A coefficient through time", "Time", "Coefficient");
+    with_path(figure, style, &widen_vector(times), path, mass)
+}
+
+/// One coefficient along up to three labelled paths through the same periods, such as a filter's
+/// and a smoother's: each mean, and a band of this mass.
+///
+/// # Errors
+/// Unless there is one finite time for each period, each path has that name, and 0 < `mass` < 1.
+pub fn paths<F: Real>(
+    times: &ArrayRef1<F>,
+    paths: &[(&str, &Path<F>)],
+    name: &str,
+    mass: f64,
+) -> Result<Figure> {
+    check::at_most("paths in a figure", paths.len(), 3)?;
+    check::data("times", times)?;
+    let title = format!("Posterior means, with {} credible bands", percent(mass));
+    let mut figure = Figure::new(title, "Time", name);
+    for ((label, path), ink) in paths.iter().zip([Ink::Blue, Ink::Vermilion, Ink::Green]) {
+        check::size("times, one for each period", path.length(), times.len())?;
+        let known: Vec<f64> = path.periods().iter().map(|&t| times[t].widen()).collect();
+        let marginals = path.coefficient_named(name)?;
+        figure = with_path(figure, (String::new(), label, ink), &known, &marginals, mass)?;
+    }
+    Ok(figure)
+}
+
+fn with_path<F: Real>(
+    figure: Figure,
+    (band_label, line_label, ink): (String, &str, Ink),
+    times: &[f64],
+    path: &[Marginal<F>],
+    mass: f64,
+) -> Result<Figure> {
+    let path = path.iter().map(|marginal| marginal.clone().cast::<f64>());
     let intervals: Vec<(f64, f64)> =
         path.clone().map(|marginal| marginal.interval(mass)).collect::<Result<_>>()?;
-    Ok(Figure::new("A coefficient through time", "Time", "Coefficient")
-        .with_band(format!("{} credible", percent(mass)), Ink::Blue, &times, &intervals)
-        .with_line(
-            "Posterior mean",
-            Ink::Blue,
-            times.iter().copied().zip(path.map(|marginal| marginal.mean())),
-        ))
+    let means = times.iter().copied().zip(path.map(|marginal| marginal.mean()));
+    Ok(figure.with_band(band_label, ink, times, &intervals).with_line(line_label, ink, means))
 }

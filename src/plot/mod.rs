@@ -27,7 +27,7 @@ mod residuals;
 pub use densities::{coefficient_densities, predictive_densities};
 pub(crate) use effect::effect;
 pub use figure::{Figure, Ink};
-pub use intervals::{caterpillar, coefficient_path, coefficients, forest};
+pub use intervals::{caterpillar, coefficient_path, coefficients, forest, paths};
 pub use regression::{regression_curve, regression_line};
 pub use residuals::{normal_quantiles, replicates, residuals};
 

@@ -1,8 +1,8 @@
 //! The posterior: a prior, a likelihood and the summary of the rows.
 
 mod answers;
-
 mod evidence;
+mod fork;
 mod least_squares;
 mod mixture;
 mod sample;
@@ -14,6 +14,7 @@ use std::sync::OnceLock;
 
 use ndarray::{ArrayRef1, ArrayRef2};
 
+pub use fork::Fork;
 pub(crate) use mixture::Mixture;
 pub(crate) use scale::{Scale, draw_gamma};
 pub(crate) use solution::{Solution, Uncertainty, check_residual_rows};
@@ -155,6 +156,7 @@ impl<F: Real> Posterior<F> {
     }
 
     /// Adds the rows behind `statistics`, such as another shard's. The prior is counted once.
+    /// Workers that start from the same rows should each take a [`fork`](Self::fork).
     ///
     /// # Errors
     /// If the two differ in their number of columns, or name them differently.

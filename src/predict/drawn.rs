@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, ArrayView1, Axis, aview1};
+use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, ArrayView1, ArrayView2, Axis, aview1};
 use rand::{Rng, RngExt};
 
 use super::{NoiseLaw, Predictive, RowLaws};
@@ -11,6 +11,9 @@ use crate::error::{Result, check};
 use crate::linalg::{self, Frame};
 use crate::marginal::{Component, Empirical, Marginal, NormalMixture, blend};
 use crate::real::Real;
+
+/// Past this many columns, a triangle of the draws costs more than the predictions that it speeds.
+const MAX_TRIANGLE: usize = 1024;
 
 /// Draws of β, each with the σ that goes with it.
 #[derive(Clone, Debug, PartialEq)]
@@ -102,8 +105,9 @@ impl Moments {
 
     /// The standard deviation of each shifted row times β.
     fn sds(&self, rows: &ArrayRef2<f64>) -> Vec<f64> {
-        let of_block = |block: ndarray::ArrayView2<'_, f64>| {
-            block.dot(&self.root).map_axis(Axis(1), linalg::norm)
+        let of_block = |block: ArrayView2<'_, f64>| match block.nrows() {
+            1 => ndarray::array![linalg::norm(&combination(self.root.t(), block.row(0)))],
+            _ => block.dot(&self.root).map_axis(Axis(1), linalg::norm),
         };
         let sds = rows.axis_chunks_iter(Axis(0), 1024).flat_map(of_block).zip(rows.rows());
         sds.map(
@@ -152,8 +156,11 @@ impl Drawn {
         let count = noise_sds.len() as f64;
         let mean =
             (&coefficients - &coefficients.row(0)).sum_axis(Axis(0)) / count + coefficients.row(0);
-        let root =
-            linalg::triangularize(&(&coefficients - &mean)).reversed_axes() / (count - 1.0).sqrt();
+        let mut root = &coefficients - &mean;
+        if root.ncols() <= MAX_TRIANGLE {
+            root = linalg::triangularize(&root);
+        }
+        let root = root.reversed_axes() / (count - 1.0).sqrt();
         let noise_sd = linalg::norm(&noise_sds) / count.sqrt();
         Self {
             coefficients,
@@ -241,7 +248,8 @@ impl Drawn {
         mean: f64,
         noise_multiple: f64,
     ) -> Marginal<f64> {
-        let (values, sd) = (self.coefficients.dot(&row.row(0)), self.moments.sds(row)[0]);
+        let (values, sd) =
+            (combination(self.coefficients.view(), row.row(0)), self.moments.sds(row)[0]);
         let (center, weight) = (row.row(0).dot(&self.moments.mean), (values.len() as f64).recip());
         let scales = self.law.scales(aview1(&self.noise_sds), z);
         let scale = noise_multiple * scales.sum() * weight;
@@ -280,6 +288,15 @@ impl Drawn {
         let components = values.iter().zip(&scales).map(component).collect();
         let sd = sd.hypot(noise_multiple * self.noise_sd(z)) / scale;
         Marginal::new(mean, scale, NormalMixture { components, sd })
+    }
+}
+
+/// matrix·weights, which for a table of coefficients reads one column at a time.
+fn combination(matrix: ArrayView2<'_, f64>, weights: ArrayView1<'_, f64>) -> Array1<f64> {
+    let mut used = (0..weights.len()).filter(|&j| weights[j] != 0.0);
+    match (used.next(), used.next()) {
+        (Some(j), None) => &matrix.column(j) * weights[j],
+        _ => matrix.dot(&weights),
     }
 }
 

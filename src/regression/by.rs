@@ -1,84 +1,155 @@
 //! One fit for each group of rows.
 
-use super::{Fit, Regression};
-use crate::data::{Batch, Kind, Levels, Memo, Request, Source, collect, spelled_by};
+use std::mem::take;
+
+use super::{Fit, Regression, Summarized};
+use crate::data::{Batch, Held, Kind, Levels, Memo, Request, Source, spelled_by};
 use crate::error::Result;
-use crate::formula::Design;
+use crate::formula::{Design, Sketch};
 use crate::linalg;
 
-/// Some rows of the columns that were asked for.
-struct Group<'a> {
-    requests: &'a [Request],
-    rows: Batch,
-}
-
-impl Source for Group<'_> {
-    fn names(&self, _: &[String]) -> Result<Vec<String>> {
-        let is_first = |&k: &usize| {
-            !self.requests[..k].iter().any(|earlier| earlier.name == self.requests[k].name)
-        };
-        Ok((0..self.requests.len())
-            .filter(is_first)
-            .map(|k| self.requests[k].name.clone())
-            .collect())
-    }
-
-    fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
-        // A column that is used in two ways was read in both.
-        let column = |wanted: &Request| {
-            let named = (0..self.requests.len()).filter(|&k| self.requests[k].name == wanted.name);
-            let best = named.min_by_key(|&k| {
-                (self.requests[k].kind == Kind::Labels) != (wanted.kind == Kind::Labels)
-            });
-            self.rows.columns[best.unwrap_or_default()].clone()
-        };
-        visit(Batch {
-            columns: columns.iter().map(column).collect(),
-            lines: self.rows.lines.clone(),
-            ..self.rows
-        })
-    }
-}
+/// Rows are held until there are this many in all and for each group, which repays a visit to each.
+const MIN_HELD: usize = 1 << 17;
+const MIN_HELD_EACH: usize = 64;
 
 impl Regression {
-    /// One fit for each level of a column, in the levels' order. The source is read once, into
-    /// memory, and the groups are fitted side by side.
+    /// One fit for each level of a column, in the levels' order. The source is read once, in any
+    /// order, and the groups are fitted side by side. [`tidy`](crate::report::tidy) makes one table
+    /// of them.
     ///
-    /// Each learns its own levels, knots and scales. One that cannot be fitted has its own error
-    /// and spoils no other. A row with no level is in no group, and `.` leaves the column out.
+    /// Each is the fit of its rows alone, with its own levels, knots and scales. One that cannot be
+    /// fitted has its own error and spoils no other. A row with no level is in no group, and `.`
+    /// leaves the column out.
+    ///
+    /// Memory is free of the rows if the terms have nothing to learn and the model works from a
+    /// summary. Otherwise the columns that are used are held.
     ///
     /// # Errors
-    /// If the settings do not go together, a column is unknown, or the source cannot be read.
+    /// If the settings do not go together, there are several outcomes, a column is unknown, or the
+    /// source cannot be read.
     pub fn fit_by(&self, source: &impl Source, column: &str) -> Result<Vec<(String, Result<Fit>)>> {
-        self.recipe.check()?;
-        let source = self.watcher.watching(source);
-        let mut wanted = Design::inputs_of(&self.formula, self.recipe.extras(), &source, column)?;
-        wanted.push(Request::new(column, Kind::Labels));
-        let requests = spelled_by(&source, &wanted)?;
-        let mut all = collect(&source, &requests)?;
-        let (key, requests) =
-            (all.columns[requests.len() - 1].clone(), &requests[..requests.len() - 1]);
-        if all.lines.is_none() {
-            (all.lines, all.place) = (Some((0..key.rows() as u64).collect()), "row");
-        }
-        let (absent, mut levels) = (key.missing_rows(), Levels::default());
-        let present: Vec<usize> =
-            (0..key.rows()).filter(|i| absent.binary_search(i).is_err()).collect();
-        let codes = levels.learn(&key.select(present.iter().copied()), &mut Memo::default());
-        let mut members = vec![Vec::new(); levels.names().len()];
-        present.into_iter().zip(codes).for_each(|(i, code)| members[code as usize].push(i));
+        self.recipe.check().and(self.formula.check_one_outcome())?;
+        let sketch = Sketch::new(&self.formula, self.recipe.extras(), source, Some(column))?;
+        let wanted = [sketch.inputs(), &[Request::new(column, Kind::Labels)]].concat();
+        let requests = spelled_by(source, &wanted)?;
+        let mut groups = Groups::new(self, sketch, &requests);
+        self.watcher.watching(source).read(&requests, &mut |batch| groups.add(batch))?;
+        groups.finish()
+    }
+}
 
-        let mut jobs: Vec<(usize, Option<Result<Fit>>)> =
-            levels.order().into_iter().map(|k| (k, None)).collect();
-        linalg::for_each(&mut jobs, &|(k, found)| {
-            *found = Some(self.fit_with(
-                &Group { requests, rows: all.select(&members[*k]) },
-                &self.recipe.sampler.sampler(),
-            ))
+struct Groups<'a> {
+    regression: &'a Regression,
+    sketch: Sketch,
+    /// The key is last.
+    requests: &'a [Request],
+    levels: Levels,
+    memo: Memo,
+    /// The rows that have not been summarised, and those of each level among them.
+    batches: Vec<Batch>,
+    members: Vec<Vec<usize>>,
+    held: usize,
+    route: Route,
+    summarized_rows: usize,
+    summaries: Vec<Result<Summarized>>,
+}
+
+enum Route {
+    Undecided,
+    /// Every group has this design, and needs only its summary.
+    Summarize(Design),
+    Hold,
+}
+
+impl<'a> Groups<'a> {
+    fn new(regression: &'a Regression, sketch: Sketch, requests: &'a [Request]) -> Self {
+        Self {
+            regression,
+            sketch,
+            requests,
+            levels: Levels::default(),
+            memo: Memo::default(),
+            batches: Vec::new(),
+            members: Vec::new(),
+            held: 0,
+            route: Route::Undecided,
+            summarized_rows: 0,
+            summaries: Vec::new(),
+        }
+    }
+
+    fn add(&mut self, batch: Batch) -> Result<()> {
+        batch.check_width(self.requests.len())?;
+        let key = &batch.columns[self.requests.len() - 1];
+        let absent = key.missing_rows();
+        let present = || (0..key.rows()).filter(|i| absent.binary_search(i).is_err());
+        let codes = self.levels.learn(&key.select(present()), &mut self.memo);
+        self.members.resize(self.levels.names().len(), Vec::new());
+        present().zip(codes).for_each(|(i, code)| self.members[code as usize].push(self.held + i));
+        self.held += batch.rows();
+        if let Route::Undecided = self.route {
+            self.route = self.choose_route(&batch)?;
+        }
+        self.batches.push(batch);
+        if self.held >= MIN_HELD.max(MIN_HELD_EACH * self.members.len()) {
+            self.summarize()
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The first whole row shows which columns are factors.
+    fn choose_route(&self, batch: &Batch) -> Result<Route> {
+        let mut absent = vec![false; batch.rows()];
+        batch
+            .columns
+            .iter()
+            .flat_map(|column| column.missing_rows())
+            .for_each(|i| absent[i] = true);
+        if absent.iter().all(|&absent| absent) {
+            return Ok(Route::Undecided);
+        }
+        let (held, recipe) =
+            (Held::new(self.requests, vec![batch.clone()], 0)?, &self.regression.recipe);
+        Ok(match self.sketch.clone().learn(&held.part(&(0..held.rows()).collect::<Vec<_>>())) {
+            Ok(design) if !design.depends_on_rows() && !recipe.needs_rows(&design) => {
+                Route::Summarize(design)
+            }
+            _ => Route::Hold,
+        })
+    }
+
+    /// Moves the held rows into their groups' summaries, if those are enough.
+    fn summarize(&mut self) -> Result<()> {
+        let Route::Summarize(design) = &self.route else { return Ok(()) };
+        let held = Held::new(self.requests, take(&mut self.batches), self.summarized_rows)?;
+        self.summarized_rows += take(&mut self.held);
+        self.summaries.resize(self.members.len(), Summarized::new(design));
+        let recipe = &self.regression.recipe;
+        let jobs = take(&mut self.summaries).into_iter().zip(self.members.iter_mut().map(take));
+        self.summaries = linalg::map(jobs, |(summary, rows)| match rows[..] {
+            [] => summary,
+            _ => summary?.add(design, recipe, &held.part(&rows)),
         });
-        Ok(jobs
-            .into_iter()
-            .filter_map(|(k, found)| Some((levels.names()[k].clone(), found?)))
-            .collect())
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Vec<(String, Result<Fit>)>> {
+        self.summarize()?;
+        let held = Held::new(self.requests, self.batches, 0)?;
+        let Self { regression, sketch, levels, members, route, .. } = self;
+        let mut summaries: Vec<_> = self.summaries.into_iter().map(Some).collect();
+        let job = |k: usize| (k, summaries.get_mut(k).and_then(Option::take));
+        regression.watcher.fit_all(levels.order().into_iter().map(job).collect(), |(k, summary)| {
+            let (rows, recipe) = (held.part(&members[k]), &regression.recipe);
+            let sampler = recipe.sampler.sampler();
+            let fit = match (&route, summary) {
+                (Route::Summarize(design), Some(summary)) => {
+                    summary.and_then(|summary| summary.fit(design.clone(), recipe, &rows, &sampler))
+                }
+                _ => regression.fit_sketch(sketch.clone(), &rows, &sampler),
+            };
+            (levels.names()[k].clone(), fit)
+        })
     }
 }

@@ -1,13 +1,12 @@
-//! A fitted regression, and the reading of its rows.
+//! A fitted regression.
 
+use super::reading::{Reading, Summarized};
 use super::recipe::{Model, Recipe};
 use crate::data::Source;
 use crate::error::{Error, Result};
 use crate::fitted::{Fitted, Summary};
-use crate::formula::{Design, Fingerprint, Missing};
-use crate::mcmc::Sampler;
-use crate::noise::{Family, Sandwich};
-
+use crate::formula::{Design, Missing};
+use crate::noise::Sandwich;
 use crate::{Posterior, Statistics};
 
 /// A fitted [`Regression`](super::Regression): a posterior, with the design that turns a table into
@@ -22,81 +21,22 @@ pub struct Fit {
     pub(crate) model: Model,
 }
 
-/// What is remembered about the rows, besides the model.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Reading {
-    /// Those left out count too.
-    pub rows: usize,
-    pub missing: Missing,
-    pub fingerprint: Fingerprint,
-    /// Where each kept row was, if the model has something to say about each.
-    pub positions: Vec<usize>,
-}
-
-impl Reading {
-    /// Adds a source's rows to this and to their summary.
-    fn add(
-        &mut self,
-        statistics: &mut Statistics,
-        design: &Design,
-        recipe: &Recipe,
-        source: &dyn Source,
-    ) -> Result<()> {
-        let mut kept = 0;
-        let pass = design.each_batch(source, &mut |rows| {
-            *statistics =
-                statistics.updated(&rows.blocks[0], &rows.y(), recipe.weights(&rows.weights))?;
-            if rows.kept.single_precision {
-                statistics.mark_single_precision();
-            }
-            self.fingerprint.add(&rows, self.rows);
-            kept += rows.kept.rows();
-            if recipe.errors.family == Family::StudentT {
-                self.positions.extend(rows.kept.positions);
-            }
-            Ok(())
-        })?;
-        pass.check_some_kept(self.rows + kept)?;
-        self.rows += pass.rows;
-        self.missing.rows += pass.missing.rows;
-        pass.missing.by_column.iter().for_each(|(name, count)| self.missing.add(name, *count));
-        Ok(())
-    }
-}
-
 impl Fit {
-    pub(super) fn new(
-        design: Design,
-        recipe: Recipe,
-        source: &dyn Source,
-        sampler: &Sampler<'_>,
-    ) -> Result<Self> {
-        let mut statistics = Statistics::new(design.names().len())?.with_names(design.names())?;
-        let mut reading = Reading::default();
-        reading.add(&mut statistics, &design, &recipe, source)?;
-        let model = recipe.model(&statistics, &design, source, sampler)?;
-        Ok(Self { design, recipe, reading, model })
-    }
-
     /// The fit to these rows as well. The design keeps its levels, knots and scales; a prior that
     /// is scaled to the data is scaled again, to all the rows.
     ///
     /// # Errors
     /// As [`Regression::fit`](super::Regression::fit), and if a level is new or the model needs its
-    /// rows again, as those
-    /// with other errors, varying effects, smooths or absorbed effects do.
+    /// rows again, as those with other errors, varying effects, smooths or absorbed effects do.
     pub fn update(&self, source: &impl Source) -> Result<Self> {
-        let Self { design, recipe, mut reading, .. } = self.clone();
-        let mut statistics = self
-            .statistics()
-            .filter(|_| recipe.errors.family == Family::Normal)
-            .ok_or(Error::Incompatible {
-            reason: "this model needs all the rows at once; fit it again to the old \
-            and the new together",
-        })?;
-        reading.add(&mut statistics, &design, &recipe, source)?;
-        let model = recipe.model(&statistics, &design, source, &recipe.sampler.sampler())?;
-        Ok(Self { design, recipe, reading, model })
+        let Self { design, recipe, reading, .. } = self;
+        let statistics = self.statistics().filter(|_| !recipe.needs_rows(design));
+        let reason = "this model needs all the rows at once; fit it again to the old and the new \
+                      together";
+        let statistics = statistics.ok_or(Error::Incompatible { reason })?;
+        let all =
+            Summarized { reading: reading.clone(), statistics }.add(design, recipe, source)?;
+        all.fit(design.clone(), recipe, source, &recipe.sampler.sampler())
     }
 
     /// The formula with all that it has learned.

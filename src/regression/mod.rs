@@ -5,11 +5,13 @@
 mod answers;
 mod by;
 mod checks;
+mod each;
 #[cfg(feature = "plot")]
 mod figures;
 mod fit;
 mod groups;
 mod progress;
+mod reading;
 mod recipe;
 
 use std::ops::ControlFlow;
@@ -18,15 +20,16 @@ use std::sync::Arc;
 pub use fit::Fit;
 pub use progress::Progress;
 use progress::Watcher;
+use reading::Summarized;
 pub(crate) use recipe::Recipe;
 pub use recipe::Slopes;
 #[cfg(feature = "serde")]
-pub(crate) use {fit::Reading, recipe::Model};
+pub(crate) use {reading::Reading, recipe::Model};
 
 use crate::averaging::{GPrior, ModelPrior};
 use crate::data::Source;
 use crate::error::{Error, Result};
-use crate::formula::{Design, Formula};
+use crate::formula::{Formula, Sketch};
 use crate::likelihood::Likelihood;
 use crate::mcmc::Sampler;
 use crate::multilevel::ScalePriors;
@@ -138,7 +141,7 @@ impl Regression {
         self.slopes(Slopes::Horseshoe(GlobalScale::Automatic))
     }
 
-    /// Averages over every subset of the columns, with each size of model equally likely.
+    /// Averages over the subsets of the terms, with each size of model equally likely.
     pub fn model_average(self) -> Self {
         self.slopes(Slopes::Average(
             GPrior::ZellnerSiow,
@@ -159,7 +162,7 @@ impl Regression {
         self
     }
 
-    /// Calls `progress` on the caller's thread, after each batch of rows and each round of draws.
+    /// Calls `progress` on the caller's thread, after each batch of rows, and each round of draws or fits.
     /// If it breaks, the fit ends with [`Error::Stopped`], or with the draws so far.
     pub fn on_progress(
         self,
@@ -174,13 +177,20 @@ impl Regression {
     /// If a column is unknown, a value cannot be used, the settings do not go together, or the
     /// posterior is improper, as when terms are collinear.
     pub fn fit(&self, source: &impl Source) -> Result<Fit> {
-        self.recipe.check()?;
-        self.fit_with(&self.watcher.watching(source), &self.watcher.sampler(self.recipe.sampler))
+        self.recipe.check().and(self.formula.check_one_outcome())?;
+        let sketch = Sketch::new(&self.formula, self.recipe.extras(), source, None)?;
+        let sampler = self.watcher.sampler(self.recipe.sampler);
+        self.fit_sketch(sketch, &self.watcher.watching(source), &sampler)
     }
 
-    fn fit_with(&self, source: &dyn Source, sampler: &Sampler<'_>) -> Result<Fit> {
-        let design = Design::learn(&self.formula, self.recipe.extras(), source)?;
-        self.recipe.check_parts(&design)?;
-        Fit::new(design, self.recipe.clone(), source, sampler)
+    fn fit_sketch(
+        &self,
+        sketch: Sketch,
+        source: &dyn Source,
+        sampler: &Sampler<'_>,
+    ) -> Result<Fit> {
+        let (design, recipe) = (sketch.learn(source)?, &self.recipe);
+        recipe.check_parts(&design)?;
+        Summarized::new(&design)?.add(&design, recipe, source)?.fit(design, recipe, source, sampler)
     }
 }

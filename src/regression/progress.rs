@@ -20,8 +20,15 @@ pub enum Progress {
         /// The rows of this reading so far.
         rows: usize,
     },
-    /// Chains are running, scales are being integrated, or effects are being absorbed.
+    /// Chains are running, scales are being integrated, subsets listed, or effects absorbed.
     Sampling(mcmc::Progress),
+    /// Many groups or outcomes are being fitted.
+    Fitting {
+        /// The fits so far.
+        done: usize,
+        /// All of them.
+        total: usize,
+    },
 }
 
 #[derive(Clone, Default)]
@@ -34,6 +41,22 @@ impl Watcher {
 
     pub fn watching<'a>(&'a self, source: &'a dyn Source) -> impl Source {
         Watched { source, watcher: self, passes: Cell::new(0) }
+    }
+
+    /// Makes many fits side by side, in rounds.
+    pub fn fit_all<T: Send, U: Send>(
+        &self,
+        jobs: Vec<T>,
+        fit: impl Fn(T) -> U + Sync,
+    ) -> Result<Vec<U>> {
+        let (total, mut jobs, mut fits) = (jobs.len(), jobs.into_iter(), Vec::new());
+        let round = if self.0.is_some() { (total / 100).max(32) } else { total };
+        while fits.len() < total {
+            fits.extend(crate::linalg::map(jobs.by_ref().take(round), &fit));
+            let progress = Progress::Fitting { done: fits.len(), total };
+            self.tell(progress).continue_value().ok_or(Error::Stopped)?;
+        }
+        Ok(fits)
     }
 
     pub fn sampler(&self, settings: Settings) -> Sampler<'_> {

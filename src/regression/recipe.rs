@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2, ArrayView2, s};
 
-use crate::averaging::{GPrior, ModelAverage, ModelPrior};
+use crate::averaging::{GPrior, ModelAverage, ModelPrior, ModelSpace};
 use crate::data::Source;
 use crate::error::{Error, Result};
 use crate::formula::{AllRows, Design, Extras};
@@ -30,7 +30,8 @@ pub enum Slopes {
     Lasso(Option<LaplacePrior>),
     /// [`horseshoe`], on standardised columns.
     Horseshoe(GlobalScale),
-    /// [`ModelAverage::enumerate`].
+    /// A [`ModelAverage`] in which each term's columns enter and leave together. Up to 25 terms are
+    /// enumerated, and more are sampled.
     Average(GPrior, ModelPrior),
 }
 
@@ -121,6 +122,11 @@ impl Recipe {
         matches!(self.slopes, Slopes::Flat | Slopes::WeaklyInformative | Slopes::ZellnerG(_))
     }
 
+    /// Whether the summary of the rows is not enough.
+    pub(super) fn needs_rows(&self, design: &Design) -> bool {
+        self.errors.family != Family::Normal || !design.other_parts().is_empty()
+    }
+
     pub fn extras(&self) -> Extras {
         let second = if let Family::Varying(formula) = &self.errors.family {
             Some(formula.clone())
@@ -169,7 +175,7 @@ impl Recipe {
         if !design.other_parts().is_empty() {
             return self.with_groups(statistics, design, source, sampler);
         } else if self.errors.family == Family::Normal {
-            return self.with_normal_errors(statistics, sampler);
+            return self.with_normal_errors(statistics, design, sampler);
         }
         let plain = self.plain(statistics)?;
         let (prior, likelihood) = (plain.prior().clone(), self.likelihood);
@@ -204,7 +210,12 @@ impl Recipe {
         }
     }
 
-    fn with_normal_errors(&self, statistics: &Statistics, sampler: &Sampler<'_>) -> Result<Model> {
+    fn with_normal_errors(
+        &self,
+        statistics: &Statistics,
+        design: &Design,
+        sampler: &Sampler<'_>,
+    ) -> Result<Model> {
         let (likelihood, scaling) = (self.likelihood, Scaling::Standardized);
         Ok(match self.slopes {
             Slopes::Flat | Slopes::WeaklyInformative | Slopes::ZellnerG(_) => {
@@ -222,7 +233,9 @@ impl Recipe {
                 Model::Sampled(horseshoe(statistics, likelihood, scale, scaling, sampler)?)
             }
             Slopes::Average(g_prior, model_prior) => {
-                Model::Averaged(ModelAverage::enumerate(statistics, g_prior, model_prior)?)
+                let (space, terms) = (ModelSpace::new(g_prior, model_prior), design.wide_terms());
+                let space = terms.iter().fold(space, |space, columns| space.together(columns));
+                Model::Averaged(space.average(statistics, sampler)?)
             }
         })
     }

@@ -11,7 +11,7 @@ use crate::linalg::{self, Factor, Frame};
 use crate::names::Names;
 use crate::prior::{Belief, Root};
 use crate::statistics::{Flat, HeldRow, Sums, Tally};
-use crate::{Likelihood, Posterior, Prior, Real, Statistics};
+use crate::{Fork, Likelihood, Posterior, Prior, Real, Statistics};
 
 fn restore_names(columns: usize, names: Option<Vec<String>>) -> Result<Names> {
     names.map_or_else(|| Ok(Names::default()), |names| Names::for_columns(columns, names))
@@ -193,12 +193,11 @@ impl StatisticsRecord {
         check::coefficient_count(self.columns)?;
         let origin = self.origin.vector("origin entries", self.columns + 1, check::FINITE)?;
         let r = self.triangle.triangle(self.columns + 1)?;
-        let share = check::Range::new("from 0 to 1", |share| (0.0..=1.0).contains(&share));
         let tally = Tally {
             rows: check::NON_NEGATIVE.scalar("rows", self.rows.0)?,
             weight: check::NON_NEGATIVE.scalar("weight", self.weight.0)?,
             ln_weights: check::FINITE.scalar("log_weights", self.log_weights.0)?,
-            faded: share.scalar("faded", self.faded.0)?,
+            faded: check::SHARE.scalar("faded", self.faded.0)?,
             discounted: self.discounted,
             unequal_noise: self.unequal_noise,
             single_precision: self.single_precision,
@@ -261,5 +260,24 @@ impl PosteriorRecord {
             self.likelihood.restore()?,
             &self.statistics.restore()?,
         )
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ForkRecord {
+    posterior: PosteriorRecord,
+    new_rows: StatisticsRecord,
+}
+
+impl ForkRecord {
+    pub fn of<F: Real>(Fork { posterior, new_rows }: &Fork<F>) -> Self {
+        Self { posterior: PosteriorRecord::of(posterior), new_rows: StatisticsRecord::of(new_rows) }
+    }
+
+    pub fn restore<F: Real>(self) -> Result<Fork<F>> {
+        let (posterior, new_rows) = (self.posterior.restore()?, self.new_rows.restore()?);
+        posterior.statistics().emptied().merge(&new_rows)?;
+        Ok(Fork { posterior, new_rows })
     }
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::averaging::{GeneralAverageRecord, ModelAverageRecord};
 use super::core::{LikelihoodRecord, PosteriorRecord};
 use super::design::DesignRecord;
 use super::multilevel::{AbsorbedRecord, MultilevelRecord};
@@ -9,8 +10,8 @@ use super::noise::{ErrorsRecord, SandwichRecord, StudentTRecord, VaryingRecord};
 use super::number::Number;
 use super::require;
 use super::shrinkage::{
-    EmpiricalBayesRecord, GPriorRecord, GlobalScaleRecord, LaplaceRecord, ModelAverageRecord,
-    ModelPriorRecord, SampledRecord, Seed, SettingsRecord,
+    EmpiricalBayesRecord, GPriorRecord, GlobalScaleRecord, LaplaceRecord, ModelPriorRecord,
+    SampledRecord, Seed, SettingsRecord,
 };
 use crate::error::Result;
 use crate::formula::{Fingerprint, Missing};
@@ -59,6 +60,7 @@ enum ModelRecord {
     Varying(VaryingRecord),
     Multilevel(MultilevelRecord),
     Absorbed(AbsorbedRecord),
+    GeneralAverage(GeneralAverageRecord),
 }
 
 impl FitRecord {
@@ -92,15 +94,14 @@ impl FitRecord {
             model: match model {
                 Model::Multilevel(model) => ModelRecord::Multilevel(MultilevelRecord::of(model)),
                 Model::Absorbed(model) => ModelRecord::Absorbed(AbsorbedRecord::of(model)),
-
                 Model::Sandwich(model) => ModelRecord::Sandwich(SandwichRecord::of(model)),
                 Model::StudentT(model) => ModelRecord::StudentT(StudentTRecord::of(model)),
                 Model::Varying(model) => ModelRecord::Varying(VaryingRecord::of(model)),
-
                 Model::Exact(model) => ModelRecord::Exact(PosteriorRecord::of(model)),
                 Model::Ridge(model) => ModelRecord::Ridge(EmpiricalBayesRecord::of(model)),
                 Model::Sampled(model) => ModelRecord::Sampled(SampledRecord::of(model)),
-                Model::Averaged(model) => ModelRecord::Averaged(ModelAverageRecord::of(model)),
+                Model::Averaged(model) => GeneralAverageRecord::of(model)
+                    .shortest(ModelRecord::Averaged, ModelRecord::GeneralAverage),
             },
         }
     }
@@ -134,15 +135,14 @@ impl FitRecord {
         let model = match self.model {
             ModelRecord::Multilevel(record) => Model::Multilevel(record.restore()?),
             ModelRecord::Absorbed(record) => Model::Absorbed(record.restore()?),
-
             ModelRecord::Sandwich(record) => Model::Sandwich(record.restore()?),
             ModelRecord::StudentT(record) => Model::StudentT(record.restore()?),
             ModelRecord::Varying(record) => Model::Varying(record.restore()?),
-
             ModelRecord::Exact(record) => Model::Exact(record.restore()?),
             ModelRecord::Ridge(record) => Model::Ridge(record.restore()?),
             ModelRecord::Sampled(record) => Model::Sampled(record.restore()?),
             ModelRecord::Averaged(record) => Model::Averaged(record.restore()?),
+            ModelRecord::GeneralAverage(record) => Model::Averaged(record.restore()?),
         };
         require(
             model.fitted().coefficient_names() == design.names(),

@@ -5,6 +5,7 @@
 //! Loading checks all that a constructor would. To change a record, raise the version, keep the old
 //! record with a migration, and add fixtures beside the old ones.
 
+mod averaging;
 mod core;
 mod design;
 mod dynamic;
@@ -19,14 +20,15 @@ mod shrinkage;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use self::core::{LikelihoodRecord, PosteriorRecord, PriorRecord, StatisticsRecord};
+use self::averaging::{GeneralAverageRecord, ModelAverageRecord};
+use self::core::{ForkRecord, LikelihoodRecord, PosteriorRecord, PriorRecord, StatisticsRecord};
 use self::design::DesignRecord;
 use self::dynamic::{Ar1Record, ForgettingRecord, RandomWalkRecord, RollingRecord};
 use self::envelope::Envelope;
 use self::fit::FitRecord;
 use self::multilevel::{AbsorbedRecord, MultilevelRecord};
 use self::noise::{SandwichRecord, StudentTRecord, VaryingRecord};
-use self::shrinkage::{EmpiricalBayesRecord, ModelAverageRecord, SampledRecord};
+use self::shrinkage::{EmpiricalBayesRecord, SampledRecord};
 use crate::averaging::ModelAverage;
 use crate::dynamic::{Ar1, Forgetting, RandomWalk, Rolling};
 use crate::error::{Error, Result};
@@ -34,7 +36,7 @@ use crate::formula::Design;
 use crate::mcmc::SampledPosterior;
 use crate::multilevel::{Absorbed, Multilevel};
 use crate::noise::{Sandwich, StudentT, Varying};
-use crate::{EmpiricalBayes, Fit, Likelihood, Posterior, Prior, Real, Statistics};
+use crate::{EmpiricalBayes, Fit, Fork, Likelihood, Posterior, Prior, Real, Statistics};
 
 /// Binary formats store the position of the variant, so new ones go last.
 #[derive(Serialize, Deserialize)]
@@ -58,6 +60,8 @@ enum State {
     Varying(Box<VaryingRecord>),
     Multilevel(MultilevelRecord),
     Absorbed(AbsorbedRecord),
+    Fork(ForkRecord),
+    GeneralAverage(GeneralAverageRecord),
 }
 
 /// Refuses a state whose parts contradict each other.
@@ -67,9 +71,13 @@ fn require(holds: bool, reason: &'static str) -> Result<()> {
 
 macro_rules! saved_through {
     ($record:ident, $type:ident $(<$float:ident>)?) => {
+        saved_through!($type$(<$float>)?, |this| State::$type($record::of(this).into()), $type);
+    };
+    ($type:ident $(<$float:ident>)?, |$this:ident| $state:expr, $($kind:ident)|+) => {
         impl$(<$float: Real>)? Serialize for $type$(<$float>)? {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                Envelope::seal(State::$type($record::of(self).into())).serialize(serializer)
+                let $this = self;
+                Envelope::seal($state).serialize(serializer)
             }
         }
 
@@ -81,11 +89,12 @@ macro_rules! saved_through {
                     let damaged = format!("the saved {name} is damaged: its checksum differs");
                     return Err(D::Error::custom(damaged));
                 }
-                let State::$type(record) = envelope.state else {
-                    return Err(D::Error::custom(format!("the saved state is not a {name}")));
+                let restored = match envelope.state {
+                    $(State::$kind(record) => record.restore(),)+
+                    _ => return Err(D::Error::custom(format!("the saved state is not a {name}"))),
                 };
                 let invalid = |error| format!("the saved {name} is not valid: {error}");
-                record.restore().map_err(|error| D::Error::custom(invalid(error)))
+                restored.map_err(|error| D::Error::custom(invalid(error)))
             }
         }
     };
@@ -101,7 +110,11 @@ saved_through!(RandomWalkRecord, RandomWalk<F>);
 saved_through!(Ar1Record, Ar1<F>);
 saved_through!(EmpiricalBayesRecord, EmpiricalBayes<F>);
 saved_through!(SampledRecord, SampledPosterior);
-saved_through!(ModelAverageRecord, ModelAverage);
+saved_through!(
+    ModelAverage,
+    |this| GeneralAverageRecord::of(this).shortest(State::ModelAverage, State::GeneralAverage),
+    ModelAverage | GeneralAverage
+);
 saved_through!(FitRecord, Fit);
 saved_through!(DesignRecord, Design);
 saved_through!(SandwichRecord, Sandwich);
@@ -109,3 +122,4 @@ saved_through!(StudentTRecord, StudentT);
 saved_through!(VaryingRecord, Varying);
 saved_through!(MultilevelRecord, Multilevel);
 saved_through!(AbsorbedRecord, Absorbed);
+saved_through!(ForkRecord, Fork<F>);

@@ -1,4 +1,4 @@
-//! The records of sampled, averaged and empirical Bayes results.
+//! The records of sampled and empirical Bayes results.
 
 use std::any::Any;
 
@@ -8,7 +8,7 @@ use super::core::{LikelihoodRecord, StatisticsRecord};
 use super::noise::ErrorModelRecord;
 use super::number::{Number, Numbers};
 use super::require;
-use crate::averaging::{self, GPrior, ModelAverage, ModelPrior};
+use crate::averaging::{GPrior, ModelPrior};
 use crate::error::Result;
 use crate::mcmc::{Layout, Model, Run, SampledPosterior, Settings};
 use crate::shrinkage::{GlobalScale, Group, Hierarchy, Horseshoe, Laplace, LaplacePrior};
@@ -65,45 +65,6 @@ impl EmpiricalBayesRecord {
 
     pub fn restore<F: Real>(self) -> Result<EmpiricalBayes<F>> {
         EmpiricalBayes::fit(&self.statistics.restore()?, self.scaling.into())
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct ModelAverageRecord {
-    statistics: StatisticsRecord,
-    g_prior: GPriorRecord,
-    model_prior: ModelPriorRecord,
-    always: Vec<usize>,
-    draws: usize,
-    seed: Seed,
-}
-
-impl ModelAverageRecord {
-    pub fn of(average: &ModelAverage) -> Self {
-        let averaging::Settings { g_prior, model_prior, always, draw_count, seed } =
-            average.settings.clone();
-        let statistics = StatisticsRecord::of(average.statistics());
-        Self {
-            statistics,
-            g_prior: g_prior.into(),
-            model_prior: model_prior.into(),
-            always,
-            draws: draw_count,
-            seed: seed.into(),
-        }
-    }
-
-    pub fn restore(self) -> Result<ModelAverage> {
-        let Self { statistics, g_prior, model_prior, always, draws, seed } = self;
-        averaging::Settings {
-            g_prior: g_prior.into(),
-            model_prior: model_prior.into(),
-            always,
-            draw_count: draws,
-            seed: seed.into(),
-        }
-        .enumerate(&statistics.restore()?)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The regression that is left once a flat intercept is integrated out.
 
-use ndarray::{Array1, Array2, aview1, s};
+use ndarray::{Array1, Array2, Axis, aview1, s};
 
 use super::{Statistics, Tally};
 use crate::error::{Error, Result};
@@ -173,15 +173,20 @@ impl Centered {
     pub fn spectrum(&self, scales: &[f64]) -> Result<Spectrum> {
         let slopes = self.slopes();
         // Rank is judged at unit norms, and only what is left is scaled.
-        let Svd { u, values, v } = linalg::svd(&self.r.slice(s![..-1, ..-1]))?;
+        // With more columns than rows, most of the triangle is rounding error.
+        let is_used =
+            |&i: &usize| (i..slopes).any(|j| self.r[[i, j]].abs() > 0.1 * self.rounding[j]);
+        let (used, idle): (Vec<usize>, Vec<usize>) = (0..=slopes).partition(is_used);
+        let rows = self.r.select(Axis(0), &used);
+        let Svd { u, values, v } = linalg::svd(&rows.slice(s![.., ..-1]))?;
         let noise = aview1(&self.rounding[..slopes]).dot(&v.abs());
         let rank = values.iter().zip(noise).take_while(|&(&value, noise)| value > noise).count();
         let (u, values, v) =
             (u.slice(s![.., ..rank]), values.slice(s![..rank]), v.slice(s![.., ..rank]));
-        let response = self.r.slice(s![..-1, -1]);
+        let response = rows.column(slopes);
         let explained: Array1<f64> = u.t().dot(&response);
-        let residual =
-            linalg::norm(&(&response - &u.dot(&explained))).hypot(self.r[[slopes, slopes]]);
+        let residual = linalg::norm(&(&response - &u.dot(&explained)))
+            .hypot(linalg::norm(idle.iter().map(|&i| &self.r[[i, slopes]])));
         let fit: Array1<f64> = (explained.clone() / values).dot(&v.t()).abs();
         let noise = self.rounding[slopes] + aview1(&self.rounding[..slopes]).dot(&fit);
 

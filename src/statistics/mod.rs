@@ -156,7 +156,12 @@ impl Statistics {
         y: &ArrayRef1<F>,
         weights: Weights<'_, F>,
     ) -> Result<Self> {
-        Self::empty(self.columns(), self.names.clone()).updated(x, y, Some(weights))
+        self.emptied().updated(x, y, Some(weights))
+    }
+
+    /// The same columns with no rows.
+    pub(crate) fn emptied(&self) -> Self {
+        Self::empty(self.columns(), self.names.clone())
     }
 
     /// These rows and some more, whose shapes and weights have been checked.

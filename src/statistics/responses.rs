@@ -1,24 +1,28 @@
 //! Many outcomes on one design, which is factored once.
+//!
+//! With the whitened rows U = XR⁻¹, an outcome's column of the triangle is Uᵀy and the norm of what
+//! is left. A fit to a few of the rows is taken off first, so that the sums are of residuals and
+//! little cancels in them. The rows V that an outcome lacks leave it the triangle chol(I − VᵀV)·R.
+//! Wherever either step would cost over a digit, the outcome is summarised by itself.
 
-use ndarray::linalg::general_mat_mul;
-use ndarray::{Array1, Array2, ArrayRef2, ArrayView2, Axis, s};
+use foldhash::HashMap;
+use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, ArrayView2, Axis, aview1, s};
 
-use super::{Statistics, Sums};
-use crate::error::{Result, check};
-use crate::linalg::{self, Factor};
-use crate::real::{Real, widen_array};
+use super::{Statistics, Tally, Weights};
+use crate::error::{Place, Result, check};
+use crate::linalg::{self, Factor, Frame, Outcomes, Residuals};
+use crate::real::Real;
 
-/// The numbers in a block of outcomes, which stays in the cache between its two products.
-const BLOCK: usize = 1 << 15;
+/// A difference may be this many times smaller than its terms.
+const MAX_CANCELLATION: f64 = 16.0;
 
-/// A fit that leaves residuals this many times too large in square would cost over a digit.
-const MAX_EXCESS: f64 = 16.0;
+/// Readings of the outcomes, each of which starts from the fits of the one before.
+const MAX_READINGS: usize = 3;
 
 impl Statistics {
     /// One summary for each column of `ys`, in O(np² + npk).
     ///
-    /// NaN in `ys` is a missing outcome, whose row is left out of that summary alone. Such a column
-    /// costs O(np²) by itself, as does every column if `x` is collinear.
+    /// NaN in `ys` is a missing outcome, whose row is left out of that summary alone, in O(p²).
     ///
     /// ```
     /// use bayeslm::{Statistics, features, ndarray::array};
@@ -35,95 +39,240 @@ impl Statistics {
     /// # Errors
     /// As [`from_rows`](Self::from_rows), and if the summaries would hold over 2²⁸ numbers.
     pub fn from_responses<F: Real>(x: &ArrayRef2<F>, ys: &ArrayRef2<F>) -> Result<Vec<Self>> {
-        check::outcomes(x.nrows(), ys.nrows())?;
-        let design = Self::from_rows(x, &Array1::from_elem(x.nrows(), F::zero()))?;
+        Self::new(x.ncols())?.with_each_response(x.view(), ys.view(), None)
+    }
+
+    /// The same with weights, which are positive. This summary is empty, and gives the names.
+    pub(crate) fn with_each_response<'a, F: Real>(
+        &self,
+        x: ArrayView2<'a, F>,
+        ys: ArrayView2<'a, F>,
+        weights: Option<Weights<'a, F>>,
+    ) -> Result<Vec<Self>> {
+        check::size("rows of ys, one for each row of x", x.nrows(), ys.nrows())?;
         check::allocation(ys.ncols(), (x.ncols() + 1).pow(2))?;
-        let sums: &Sums = &design.sums;
-        let is_shared = sums.is_settled() && design.check_full_rank().is_ok();
-        let triangles = if is_shared {
-            last_columns(&sums.factor, sums.intercept().is_some(), x, ys)
-        } else {
-            vec![None; ys.ncols()]
+        let design = self.updated(&x, &Array1::from_elem(x.nrows(), F::zero()), weights)?;
+        let roots: Option<Vec<f64>> = weights
+            .map(|weights| weights.values().iter().map(|weight| weight.widen().sqrt()).collect());
+        let rows = Outcomes { x: x.view(), ys: ys.view(), roots: roots.as_deref() };
+        let shared = Shared::new(design, x, weights)
+            .map_or_else(|| vec![None; ys.ncols()], |shared| shared.summarize(rows));
+        let summary = |(k, shared): (usize, Option<Self>)| {
+            shared.map_or_else(|| self.with_whole_rows(x, ys.column(k), k, weights), Ok)
         };
-        let summary = |(k, found): (usize, Option<(f64, Array1<f64>)>)| {
-            let Some((origin, column)) = found else {
-                let whole: Vec<usize> = (0..x.nrows()).filter(|&i| !ys[[i, k]].is_nan()).collect();
-                check::data("ys", &ys.column(k).mapv(|y| if y.is_nan() { F::zero() } else { y }))
-                    .map_err(|error| crate::Error::data(format!("outcome {k}"), error))?;
-                return Self::from_rows(
-                    &x.select(Axis(0), &whole),
-                    &ys.column(k).select(Axis(0), &whole),
-                );
-            };
-            let mut own = design.clone();
-            own.sums.factor.r.column_mut(x.ncols()).assign(&column);
-            own.sums.factor.frame.origin[x.ncols()] = origin;
-            Ok(own)
-        };
-        triangles.into_iter().enumerate().map(summary).collect()
+        linalg::map(shared.into_iter().enumerate(), summary).into_iter().collect()
+    }
+
+    fn with_whole_rows<F: Real>(
+        &self,
+        x: ArrayView2<'_, F>,
+        y: ArrayView1<'_, F>,
+        outcome: usize,
+        weights: Option<Weights<'_, F>>,
+    ) -> Result<Self> {
+        let (y, place) = (y.to_owned(), |i| Place::new("ys", &[i, outcome]));
+        let whole: Vec<usize> = (0..y.len()).filter(|&i| !y[i].is_nan()).collect();
+        whole.iter().try_for_each(|&i| check::datum(y[i].widen(), 1.0, || place(i)))?;
+        if whole.len() == y.len() {
+            return self.updated(&x, &y, weights);
+        }
+        let values = weights.map(|weights| weights.values().select(Axis(0), &whole));
+        let weights = weights.zip(values.as_ref()).map(|(kind, values)| kind.like(values.view()));
+        self.updated(&linalg::gather(x, &whole), &y.select(Axis(0), &whole), weights)
     }
 }
 
-/// Each outcome's origin and its column of the triangle, unless a number is missing or out of range.
-///
-/// With the whitened rows U, the column is Uᵀy and the norm of what is left. A fit to some of the
-/// rows is taken off first, so that the sums are of residuals and little cancels in them.
-fn last_columns<F: Real>(
-    factor: &Factor,
-    has_intercept: bool,
-    x: &ArrayRef2<F>,
-    ys: &ArrayRef2<F>,
-) -> Vec<Option<(f64, Array1<f64>)>> {
-    let (columns, outcomes) = (x.ncols(), ys.ncols());
-    let origins = if has_intercept { widen_array(&ys.row(0)) } else { Array1::zeros(outcomes) };
-    let shift = |ys: ArrayView2<'_, F>, into: &mut Array2<f64>| {
-        ndarray::Zip::from(into)
-            .and(ys)
-            .and_broadcast(&origins)
-            .for_each(|entry, y, origin| *entry = y.widen() - origin);
-    };
-    let some = s![..;(x.nrows() / (16 * columns + 64)).max(1), ..];
-    let (u, mut pilot) =
-        (linalg::whiten(factor, x.slice(some)), Array2::zeros(ys.slice(some).raw_dim()));
-    shift(ys.slice(some), &mut pilot);
-    // The ridge leaves at 0 whatever these rows do not see, such as a rare indicator.
-    let ridged = linalg::cross_products(&u)
-        + Array2::<f64>::eye(columns) * (1e-9 * u.nrows() as f64 / x.nrows() as f64);
-    let inverse = linalg::cholesky(linalg::row_major(&ridged))
-        .map_or_else(|| Array2::zeros((columns, columns)), |r| linalg::invert_triangular(&r));
-    let (mut fits, rows) =
-        (inverse.dot(&inverse.t()).dot(&u.t().dot(&pilot)), (BLOCK / outcomes.max(1)).max(64));
-    for attempt in 1..=3 {
-        let (mut corrections, mut squares, mut block) = (
-            Array2::zeros((columns, outcomes)),
-            Array1::<f64>::zeros(outcomes),
-            Array2::zeros((0, 0)),
-        );
-        for (x, ys) in x.axis_chunks_iter(Axis(0), rows).zip(ys.axis_chunks_iter(Axis(0), rows)) {
-            if block.dim() != ys.dim() {
-                block = Array2::zeros(ys.raw_dim());
+/// What the outcomes have in common.
+struct Shared<'a, F> {
+    /// The summary of x, with an outcome of zeros.
+    design: Statistics,
+    /// R̃: its factor, with a row added for each column that depends on those before it. Such a row
+    /// only picks one of the least-squares fits.
+    whitener: Factor,
+    /// RR̃⁻¹, unless the two are the same.
+    rotation: Option<Array2<f64>>,
+    x: ArrayView2<'a, F>,
+    weights: Option<Weights<'a, F>>,
+}
+
+/// The rows that some outcomes have.
+struct Present {
+    /// The triangle of their whitened rows.
+    root: Array2<f64>,
+    /// Their summary with an outcome of zeros, and what turns a fit into its last column.
+    design: Statistics,
+    to_column: Array2<f64>,
+}
+
+impl<'a, F: Real> Shared<'a, F> {
+    fn new(
+        design: Statistics,
+        x: ArrayView2<'a, F>,
+        weights: Option<Weights<'a, F>>,
+    ) -> Option<Self> {
+        if design.outsized_rows() > 0 || x.nrows() <= x.ncols() {
+            return None;
+        }
+        let (mut completed, columns) = (design.clone(), x.ncols());
+        let (whitener, factor) = (&mut completed.sums.factor, &design.sums.factor);
+        let (levels, norms) = (design.rounding_levels(factor), factor.column_norms());
+        let sizes = factor.with_offsets(&norms);
+        for j in 0..columns {
+            if whitener.r[[j, j]] <= levels[j] {
+                let mut row = Array2::zeros((1, columns + 1));
+                row[[0, j]] = if sizes[j] > 0.0 { sizes[j] } else { 1.0 };
+                linalg::stack(&mut whitener.r, &row);
             }
-            let u = linalg::whiten(factor, x);
-            shift(ys, &mut block);
-            general_mat_mul(-1.0, &u, &fits, 1.0, &mut block);
-            general_mat_mul(1.0, &u.t(), &block, 1.0, &mut corrections);
-            block
-                .rows()
-                .into_iter()
-                .for_each(|row| squares.zip_mut_with(&row, |sum, entry| *sum += entry * entry));
         }
-        fits += &corrections;
-        let left = &squares - corrections.pow2().sum_axis(Axis(0));
-        let is_rough = |k: usize| squares[k] > MAX_EXCESS * left[k];
-        if attempt == 3 || !(0..outcomes).any(is_rough) {
-            let column = |k: usize| {
-                let is_sound = (1e-200..1e200).contains(&squares[k]) && !is_rough(k);
-                is_sound.then(|| {
-                    (origins[k], fits.column(k).iter().copied().chain([left[k].sqrt()]).collect())
-                })
-            };
-            return (0..outcomes).map(column).collect();
-        }
+        let whitener = whitener.clone();
+        completed.check_full_rank().ok()?;
+        let rotation = (whitener.r != factor.r).then(|| {
+            let unshifted = Factor { frame: Frame::plain(columns), ..whitener.clone() };
+            linalg::whiten(&unshifted, factor.design())
+        });
+        Some(Self { design, whitener, rotation, x, weights })
     }
-    vec![None; outcomes]
+
+    fn summarize(&self, rows: Outcomes<'_, F>) -> Vec<Option<Statistics>> {
+        let (origins, mut fits) = self.pilot(rows);
+        let mut found = linalg::residuals(&self.whitener, rows, &origins, &fits);
+        let (patterns, pattern_of) = distinct(&found.missing);
+        let present = linalg::map(patterns, |missing| self.without(missing));
+        let of = |k: usize| present[pattern_of[k]].as_ref();
+        let mut norms = vec![None; fits.nrows()];
+        for reading in 1..=MAX_READINGS {
+            let mut rough = 0;
+            for (k, norm) in norms.iter_mut().enumerate() {
+                let Some(present) = of(k) else { continue };
+                let (squares, left) =
+                    (found.squares[k], correct(&mut fits, k, &found, &present.root));
+                let is_in_range = (1e-200..1e200).contains(&squares);
+                *norm = (is_in_range && squares <= MAX_CANCELLATION * left).then(|| left.sqrt());
+                rough += usize::from(is_in_range && norm.is_none());
+            }
+            // A few are quicker by themselves than all are once more.
+            if reading == MAX_READINGS || rough * fits.ncols() <= fits.nrows() {
+                break;
+            }
+            found = linalg::residuals(&self.whitener, rows, &origins, &fits);
+        }
+        let summary = |k: usize| {
+            let (Present { design, to_column, .. }, norm) = (of(k)?, norms[k]?);
+            let mut own = design.clone();
+            let Factor { r, frame, .. } = &mut own.sums.factor;
+            r.slice_mut(s![..-1, -1]).assign(&to_column.dot(&fits.row(k)));
+            (r[[fits.ncols(), fits.ncols()]], frame.origin[fits.ncols()]) = (norm, origins[k]);
+            Some(own)
+        };
+        (0..fits.nrows()).map(summary).collect()
+    }
+
+    /// Each outcome's origin, and its fit to evenly spaced rows.
+    fn pilot(&self, Outcomes { x, ys, roots }: Outcomes<'_, F>) -> (Vec<f64>, Array2<f64>) {
+        let (columns, step) = (x.ncols(), (x.nrows() / (16 * x.ncols() + 64)).max(1));
+        let roots: Option<Vec<f64>> =
+            roots.map(|roots| roots.iter().copied().step_by(step).collect());
+        let some = s![..;step, ..];
+        let rows = Outcomes { x: x.slice(some), ys: ys.slice(some), roots: roots.as_deref() };
+        let origin = |y| if self.design.has_intercept() { median(y) } else { 0.0 };
+        let origins: Vec<f64> = rows.ys.columns().into_iter().map(origin).collect();
+        let mut fits = Array2::zeros((ys.ncols(), columns));
+        let found = linalg::residuals(&self.whitener, rows, &origins, &fits);
+        let u = self.whitened(&(0..x.nrows()).step_by(step).collect::<Vec<_>>());
+        // The ridge leaves at 0 whatever these rows do not see, such as a rare indicator.
+        let all = linalg::cross_products(&u) + Array2::<f64>::eye(columns) * (1e-9 / step as f64);
+        let (patterns, pattern_of) = distinct(&found.missing);
+        let triangles = linalg::map(patterns, |missing| {
+            triangle_of(&all - linalg::cross_products(&linalg::gather(u.view(), missing)))
+        });
+        for (k, pattern) in pattern_of.into_iter().enumerate() {
+            triangles[pattern].iter().for_each(|root| _ = correct(&mut fits, k, &found, root));
+        }
+        (origins, fits)
+    }
+
+    /// These rows of U.
+    fn whitened(&self, rows: &[usize]) -> Array2<f64> {
+        let mut u = linalg::whiten(&self.whitener, linalg::gather(self.x, rows).view());
+        if let Some(weights) = &self.weights {
+            let roots = weights.values().select(Axis(0), rows).mapv(|weight| weight.widen().sqrt());
+            u *= &roots.insert_axis(Axis(1));
+        }
+        u
+    }
+
+    /// All rows but these, unless these hold most of some direction or hide an intercept.
+    fn without(&self, missing: &[usize]) -> Option<Present> {
+        let (count, identity) = (self.x.nrows(), Array2::<f64>::eye(self.x.ncols()));
+        if missing.is_empty() {
+            let to_column = self.rotation.clone().unwrap_or_else(|| identity.clone());
+            return Some(Present { root: identity, design: self.design.clone(), to_column });
+        }
+        let kept = || (0..count).filter(|i| missing.binary_search(i).is_err());
+        let is_intercept = |column: ArrayView1<'_, F>| {
+            let first = kept().next().map_or(F::zero(), |i| column[i]);
+            !first.is_zero() && kept().all(|i| column[i] == first)
+        };
+        if 2 * missing.len() > count
+            || !self.design.has_intercept() && self.x.columns().into_iter().any(is_intercept)
+        {
+            return None;
+        }
+        let lost = self.whitened(missing);
+        let products = &identity - linalg::cross_products(&lost);
+        triangle_of(&products - &identity / MAX_CANCELLATION)?;
+        let root = triangle_of(products)?;
+        let (shrunk, to_column) = match &self.rotation {
+            None => (root.clone(), root.clone()),
+            Some(rotation) => {
+                let lost = linalg::row_major(&lost.dot(&rotation.t()));
+                let shrunk = triangle_of(identity - linalg::cross_products(&lost))?;
+                let to_column = shrunk.dot(rotation);
+                (shrunk, to_column)
+            }
+        };
+        let mut design = self.design.clone();
+        let triangle = shrunk.dot(&self.design.sums.factor.design());
+        design.sums.factor.r.slice_mut(s![..-1, ..-1]).assign(&triangle);
+        let tally = match self.weights {
+            Some(weights) => weights.tally_of(kept()),
+            None => Tally::of::<F>(1.0, (count - missing.len()) as f64),
+        };
+        design.tally = Tally { single_precision: design.tally.single_precision, ..tally };
+        Some(Present { root, design, to_column })
+    }
+}
+
+fn triangle_of(products: Array2<f64>) -> Option<Array2<f64>> {
+    linalg::cholesky(linalg::row_major(&products))
+}
+
+/// Moves an outcome's fit to that of least squares, and returns the sum of squares that is left.
+fn correct(fits: &mut Array2<f64>, outcome: usize, found: &Residuals, root: &Array2<f64>) -> f64 {
+    let mut step = found.products.row(outcome).to_vec();
+    linalg::solve_transposed(root, &mut step);
+    let explained = linalg::sum_of_squares(&step);
+    linalg::solve_triangular(root, &mut step);
+    fits.row_mut(outcome).scaled_add(1.0, &aview1(&step));
+    found.squares[outcome] - explained
+}
+
+/// The distinct lists, and which of them each one is.
+fn distinct(lists: &[Vec<usize>]) -> (Vec<&[usize]>, Vec<usize>) {
+    let (mut found, mut known) = (Vec::new(), HashMap::default());
+    let mut index = |list| {
+        *known.entry(list).or_insert_with(|| {
+            found.push(list);
+            found.len() - 1
+        })
+    };
+    let indices = lists.iter().map(|list| index(&list[..])).collect();
+    (found, indices)
+}
+
+/// An origin that one wild value cannot move.
+fn median<F: Real>(y: ArrayView1<'_, F>) -> f64 {
+    let mut finite: Vec<f64> = y.iter().map(|y| y.widen()).filter(|y| y.is_finite()).collect();
+    let middle = finite.len() / 2;
+    if finite.is_empty() { 0.0 } else { *finite.select_nth_unstable_by(middle, f64::total_cmp).1 }
 }

@@ -42,11 +42,17 @@ impl<F: Real> Weights<'_, F> {
     pub(crate) fn tally(&self, rows: usize) -> Result<Tally> {
         check::size("weights, one for each row of x", rows, self.values().len())?;
         check::NON_NEGATIVE.each("weights", self.values())?;
+        let tally = self.tally_of(0..rows);
+        check::representable("the total weight", [&tally.weight]).map(|()| tally)
+    }
+
+    /// Counts these rows, whose weights have been checked.
+    pub(super) fn tally_of(&self, rows: impl Iterator<Item = usize>) -> Tally {
         let mut tally = Tally::default();
-        for (precision, count) in (0..rows).map(|i| self.precision_and_count(i)) {
+        for (precision, count) in rows.map(|i| self.precision_and_count(i)) {
             tally.add(Tally::of::<F>(precision, count));
         }
-        check::representable("the total weight", [&tally.weight]).map(|()| tally)
+        tally
     }
 
     /// Weights of the same kind, with other values.

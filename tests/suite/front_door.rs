@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
-use bayeslm::averaging::{GPrior, ModelAverage, ModelPrior};
+use bayeslm::averaging::{GPrior, ModelPrior, ModelSpace};
 use bayeslm::data::Table;
 use bayeslm::mcmc::Sampler;
 use bayeslm::ndarray::{Array1, array, aview1};
@@ -108,12 +108,10 @@ fn each_call_reaches_its_model() {
         (
             start().model_average(),
             Box::new(
-                ModelAverage::enumerate(
-                    &statistics,
-                    GPrior::ZellnerSiow,
-                    ModelPrior::BetaBinomial { a: 1.0, b: 1.0 },
-                )
-                .unwrap(),
+                ModelSpace::new(GPrior::ZellnerSiow, ModelPrior::BetaBinomial { a: 1.0, b: 1.0 })
+                    .together(&[2, 3])
+                    .enumerate(&statistics)
+                    .unwrap(),
             ),
         ),
     ];

@@ -168,7 +168,7 @@ fn what_cannot_be_enumerated_is_refused() {
     };
     assert_eq!(
         refusal(random_data(40, 27, 1), GPrior::Fixed(1.0)),
-        "26 candidate columns is more than the limit of 25"
+        "26 candidates to enumerate, and not sample, is more than the limit of 25"
     );
     assert!(
         refusal(two_rows(), GPrior::Fixed(1.0)).starts_with("model averaging needs an intercept")

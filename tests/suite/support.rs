@@ -270,6 +270,29 @@ pub fn table(columns: &[(&str, &[f64])]) -> Table {
     })
 }
 
+/// Two fits of a formula say the same, or fail in the same way.
+#[track_caller]
+pub fn same_fit(found: &Result<bayeslm::Fit>, expected: &Result<bayeslm::Fit>) {
+    let (Ok(found), Ok(expected)) = (found, expected) else {
+        return assert_eq!(found.as_ref().err(), expected.as_ref().err());
+    };
+    let (found, expected) = (found.summary(0.9).unwrap(), expected.summary(0.9).unwrap());
+    assert_eq!(
+        (found.missing.rows, found.coefficients.len()),
+        (expected.missing.rows, expected.coefficients.len())
+    );
+    assert!(expected.missing.by_column.iter().all(|count| found.missing.by_column.contains(count)));
+    assert_eq!(found.missing.by_column.len(), expected.missing.by_column.len());
+    close(found.rows, expected.rows, 1e-12);
+    close(found.log_evidence.unwrap_or(1.0), expected.log_evidence.unwrap_or(1.0), 1e-9);
+    close(found.noise_sd.mean, expected.noise_sd.mean, 1e-9);
+    for (found, expected) in found.coefficients.iter().zip(&expected.coefficients) {
+        assert_eq!(found.name, expected.name);
+        assert!((found.mean - expected.mean).abs() < 1e-8 * expected.sd, "{found:?} {expected:?}");
+        close(found.sd, expected.sd, 1e-9);
+    }
+}
+
 /// The words of a text.
 pub fn labels(text: &str) -> Vec<String> {
     text.split(' ').map(String::from).collect()

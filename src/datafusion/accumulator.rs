@@ -1,0 +1,196 @@
+//! A summary for each group, as the engine fills, ships and merges them.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray, LargeBinaryArray};
+use datafusion_common::arrow::compute::filter;
+use datafusion_common::{Result, ScalarValue};
+use datafusion_expr::{Accumulator, EmitTo, GroupsAccumulator};
+use ndarray::Axis;
+
+use super::recipe::Recipe;
+use super::statistics_in;
+use crate::formula::Rows;
+use crate::linalg;
+use crate::statistics::{Statistics, Tally, Weights, with_row};
+
+/// Fewer rows of one group in a batch are quicker added one at a time.
+const MIN_BATCH: usize = 32;
+
+/// What an aggregate's arguments are.
+#[derive(Clone, Debug)]
+pub(super) enum Input {
+    Rows(Arc<Recipe>),
+    RecipeAndRows(Arc<Recipe>),
+    Summaries,
+}
+
+#[derive(Debug)]
+pub(super) struct Summaries {
+    input: Input,
+    /// `None` until the group has a whole row.
+    groups: Vec<Option<Statistics>>,
+    /// The most columns that any has.
+    columns: usize,
+}
+
+impl Summaries {
+    pub fn new(input: Input) -> Self {
+        Self { input, groups: Vec::new(), columns: 0 }
+    }
+
+    fn add(&mut self, arguments: &[ArrayRef], groups: &[usize]) -> crate::Result<()> {
+        let (recipe, arguments) = match self.input.clone() {
+            Input::Summaries => return self.merge(arguments, groups),
+            Input::Rows(recipe) => (recipe, arguments),
+            Input::RecipeAndRows(recipe) => (recipe, &arguments[1..]),
+        };
+        let empty = recipe.design.empty_statistics()?;
+        self.columns = empty.columns();
+        recipe.each_batch(arguments, &mut |rows| {
+            let group_of = |i: usize| groups[rows.kept.positions[i]];
+            let (mut order, y) = (Vec::from_iter(0..rows.kept.rows()), rows.y());
+            order.sort_by_cached_key(|&i| group_of(i));
+            order.chunk_by(|&a, &b| group_of(a) == group_of(b)).try_for_each(|members| {
+                let statistics =
+                    self.groups[group_of(members[0])].get_or_insert_with(|| empty.clone());
+                add_rows(statistics, (&rows, &y, recipe.weights(&rows)), members)
+            })
+        })
+    }
+
+    fn merge(&mut self, states: &[ArrayRef], groups: &[usize]) -> crate::Result<()> {
+        for (theirs, &group) in statistics_in(&states[0])?.into_iter().zip(groups) {
+            self.columns = self.columns.max(theirs.as_ref().map_or(0, Statistics::columns));
+            match (&mut self.groups[group], theirs) {
+                (Some(ours), Some(theirs)) => ours.merge(&theirs)?,
+                (ours @ None, theirs) => *ours = theirs,
+                (_, None) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn bytes(&self) -> usize {
+        let numbers = (self.columns + 1) * (self.columns + 4);
+        size_of::<Self>()
+            + self.groups.capacity() * size_of::<Option<Statistics>>()
+            + self.groups.len() * numbers * size_of::<f64>()
+    }
+}
+
+fn add_rows(
+    statistics: &mut Statistics,
+    (rows, y, weights): (&Rows, &ndarray::Array1<f64>, Option<Weights<'_, f64>>),
+    members: &[usize],
+) -> crate::Result<()> {
+    let x = &rows.blocks[0];
+    if members.len() < MIN_BATCH {
+        for &i in members {
+            let (precision, count) = Weights::of_row(weights, i);
+            statistics.check_weighted_row(&x.row(i), y[i], precision * count)?;
+            with_row(&x.row(i), y[i], |row| {
+                statistics.add_row(row, Tally::of::<f64>(precision, count))
+            });
+        }
+    } else if members.len() == y.len() {
+        *statistics = statistics.updated(x, y, weights)?;
+    } else {
+        let values = weights.map(|weights| weights.values().select(Axis(0), members));
+        let weights = weights.zip(values.as_ref()).map(|(kind, values)| kind.like(values.view()));
+        *statistics = statistics.updated(
+            &linalg::gather(x.view(), members),
+            &y.select(Axis(0), members),
+            weights,
+        )?;
+    }
+    if rows.kept.single_precision {
+        statistics.mark_single_precision();
+    }
+    Ok(())
+}
+
+fn encode(summary: Option<&Statistics>) -> Option<Vec<u8>> {
+    summary.map(|summary| postcard::to_stdvec(summary).expect("every record has a known length"))
+}
+
+impl GroupsAccumulator for Summaries {
+    fn update_batch(
+        &mut self,
+        arguments: &[ArrayRef],
+        groups: &[usize],
+        wanted: Option<&BooleanArray>,
+        group_count: usize,
+    ) -> Result<()> {
+        self.groups.resize(group_count, None);
+        let Some(wanted) = wanted else { return Ok(self.add(arguments, groups)?) };
+        let arguments: Vec<ArrayRef> =
+            arguments.iter().map(|column| filter(column, wanted)).collect::<Result<_, _>>()?;
+        let groups = groups.iter().zip(wanted).filter(|each| each.1 == Some(true));
+        Ok(self.add(&arguments, &groups.map(|each| *each.0).collect::<Vec<_>>())?)
+    }
+
+    fn merge_batch(
+        &mut self,
+        states: &[ArrayRef],
+        groups: &[usize],
+        group_count: usize,
+    ) -> Result<()> {
+        self.groups.resize(group_count, None);
+        Ok(self.merge(states, groups)?)
+    }
+
+    fn evaluate(&mut self, emitted: EmitTo) -> Result<ArrayRef> {
+        let summaries = emitted.take_needed(&mut self.groups).into_iter();
+        Ok(Arc::new(
+            summaries.map(|summary| encode(summary.as_ref())).collect::<LargeBinaryArray>(),
+        ))
+    }
+
+    fn state(&mut self, emitted: EmitTo) -> Result<Vec<ArrayRef>> {
+        Ok(vec![GroupsAccumulator::evaluate(self, emitted)?])
+    }
+
+    fn convert_to_state(
+        &self,
+        arguments: &[ArrayRef],
+        wanted: Option<&BooleanArray>,
+    ) -> Result<Vec<ArrayRef>> {
+        let (mut each_alone, rows) = (Self::new(self.input.clone()), arguments[0].len());
+        GroupsAccumulator::update_batch(
+            &mut each_alone,
+            arguments,
+            &Vec::from_iter(0..rows),
+            wanted,
+            rows,
+        )?;
+        GroupsAccumulator::state(&mut each_alone, EmitTo::All)
+    }
+
+    fn size(&self) -> usize {
+        self.bytes()
+    }
+}
+
+/// Without `GROUP BY` there is one group.
+impl Accumulator for Summaries {
+    fn update_batch(&mut self, arguments: &[ArrayRef]) -> Result<()> {
+        GroupsAccumulator::update_batch(self, arguments, &vec![0; arguments[0].len()], None, 1)
+    }
+
+    fn merge_batch(&mut self, states: &[ArrayRef]) -> Result<()> {
+        GroupsAccumulator::merge_batch(self, states, &vec![0; states[0].len()], 1)
+    }
+
+    fn evaluate(&mut self) -> Result<ScalarValue> {
+        Ok(ScalarValue::LargeBinary(encode(self.groups.first().and_then(Option::as_ref))))
+    }
+
+    fn state(&mut self) -> Result<Vec<ScalarValue>> {
+        Ok(vec![Accumulator::evaluate(self)?])
+    }
+
+    fn size(&self) -> usize {
+        self.bytes()
+    }
+}

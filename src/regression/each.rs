@@ -1,0 +1,115 @@
+//! One fit for each outcome of `cbind`.
+
+use ndarray::Axis;
+
+use super::{Fit, Regression, Summarized};
+use crate::data::{Held, Request, Source, batches, spelled_by};
+use crate::error::{Error, Result, check};
+use crate::formula::{Design, Outcome, Sketch};
+use crate::linalg;
+
+impl Regression {
+    /// One fit for each outcome of `cbind(a, b, …) ~ terms`, with its name, in that order. Each is
+    /// the fit of that outcome alone, to the rows that have it. One that cannot be fitted has its
+    /// own error and spoils no other. `.` leaves all the outcomes out.
+    ///
+    /// They share one reading and one factorisation, in memory free of the rows. An outcome is
+    /// fitted by itself, from columns held in memory, if the model needs its rows again, or the rows
+    /// that it lacks would change a level, knot or scale.
+    ///
+    /// ```
+    /// use bayeslm::{Fitted, Regression, data::Table};
+    ///
+    /// let table = Table::new()
+    ///     .with_numbers("market", vec![1.0, 2.0, 3.0, 4.0, 5.0])?
+    ///     .with_numbers("oil", vec![1.0, 3.0, 2.0, 5.0, 4.0])?
+    ///     .with_numbers("gold", vec![f64::NAN, 4.0, 1.0, 2.0, 0.0])?;
+    /// let fits = Regression::new("cbind(oil, gold) ~ market")?.fit_each(&table)?;
+    ///
+    /// let (name, gold) = (&fits[1].0, fits[1].1.clone()?);
+    /// assert_eq!((&**name, gold.rows()), ("gold", 4.0));
+    /// assert!((gold.coefficient_named("market")?.mean() + 1.1).abs() < 1e-14);
+    /// # Ok::<(), bayeslm::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the settings do not go together, a column is unknown, or the source cannot be read.
+    pub fn fit_each(&self, source: &impl Source) -> Result<Vec<(String, Result<Fit>)>> {
+        self.recipe.check()?;
+        let all = Sketch::new(&self.formula, self.recipe.extras(), source, None)?;
+        let (outcomes, source) = (all.each_outcome()?, self.watcher.watching(source));
+        let shared = match self.summarize_together(&all, &outcomes, &source) {
+            Ok(shared) => shared,
+            // A bad value may matter to only some of the outcomes.
+            Err(Error::Data { .. }) => vec![None; outcomes.len()],
+            Err(error) => return Err(error),
+        };
+        let jobs: Vec<_> = outcomes.into_iter().zip(shared).collect();
+        let apart = jobs.iter().filter(|job| job.1.is_none());
+        let requests = spelled_by(&source, &inputs_of(apart.map(|job| &job.0)))?;
+        let rows = if requests.is_empty() { Vec::new() } else { batches(&source, &requests)? };
+        let held = Held::new(&requests, rows, 0)?;
+        let rows: Vec<usize> = (0..held.rows()).collect();
+        self.watcher.fit_all(jobs, |(Outcome { name, sketch }, shared)| {
+            let (rows, sampler) = (held.part(&rows), self.recipe.sampler.sampler());
+            let fit = match shared {
+                Some((design, summary)) => summary.fit(design, &self.recipe, &rows, &sampler),
+                None => self.fit_sketch(sketch, &rows, &sampler),
+            };
+            (name, fit)
+        })
+    }
+
+    /// The design and summary of each outcome that can share them with the others.
+    fn summarize_together(
+        &self,
+        all: &Sketch,
+        outcomes: &[Outcome],
+        source: &dyn Source,
+    ) -> Result<Vec<Option<(Design, Summarized)>>> {
+        let (design, count) = (all.clone().learn(source)?, outcomes.len());
+        self.recipe.check_parts(&design)?;
+        if self.recipe.needs_rows(&design) || all.scales_an_outcome() {
+            return Ok(vec![None; count]);
+        }
+        check::allocation(count, (design.names().len() + 1).pow(2))?;
+        let empty = Summarized::new(&design)?;
+        let mut summaries = vec![empty.clone(); count];
+        let pass = design.each_batch(source, &mut |rows| {
+            let given = design.outcomes(&rows)?;
+            let has_offsets = rows.offsets.iter().any(|&offset| offset != 0.0);
+            let ys = has_offsets.then(|| &given - &rows.offsets.view().insert_axis(Axis(1)));
+            let mut template = empty.statistics.clone();
+            if rows.kept.single_precision {
+                template.mark_single_precision();
+            }
+            let (x, ys) = (rows.blocks[0].view(), ys.as_ref().unwrap_or(&given).view());
+            let new = template.with_each_response(x, ys, self.recipe.weights(&rows.weights))?;
+            let jobs = summaries.iter_mut().zip(new).zip(given.columns());
+            let added =
+                linalg::map(jobs, |((Summarized { reading, statistics }, new), outcome)| {
+                    reading.fingerprint.add(&rows, &outcome, 0);
+                    reading.missing.rows += outcome.iter().filter(|y| y.is_nan()).count();
+                    statistics.merge(&new)
+                });
+            added.into_iter().collect()
+        })?;
+        let own = |(outcome, mut summary): (&Outcome, Summarized)| {
+            // A level that it lacks leaves its columns collinear.
+            let is_alike = summary.reading.missing.rows == 0
+                || !design.depends_on_rows()
+                || !design.has_learned_numbers() && summary.statistics.check_full_rank().is_ok();
+            summary.reading.rows = pass.rows;
+            summary.reading.missing.merge(&outcome.sketch.own_part(&pass.missing));
+            is_alike.then(|| Ok((outcome.sketch.clone().like(&design)?, summary))).transpose()
+        };
+        outcomes.iter().zip(summaries).map(own).collect()
+    }
+}
+
+/// The columns that these outcomes' fits read, each once.
+fn inputs_of<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Vec<Request> {
+    let mut seen = foldhash::HashSet::default();
+    let inputs = outcomes.flat_map(|outcome| outcome.sketch.inputs());
+    inputs.filter(|input| seen.insert((&input.name, input.kind as u8))).cloned().collect()
+}
