@@ -2,6 +2,8 @@
 //!
 //! If `BAYESLM_BENCH_EXPORT` names a folder, each case writes its rows and its fit there.
 
+#[path = "support/export.rs"]
+mod export;
 mod support;
 
 use std::cell::LazyCell;
@@ -34,16 +36,7 @@ fn fit<F: Real>(x: &ArrayRef2<F>, y: &ArrayRef1<F>) -> Array1<F> {
 fn load(kind: &str, rows: usize, columns: usize) -> Data {
     let (x, y) = support::generate(kind, rows, columns);
     if let Some(folder) = std::env::var_os("BAYESLM_BENCH_EXPORT") {
-        let write = |name: &str, values: Vec<f64>| {
-            let bytes: Vec<u8> = values.into_iter().flat_map(f64::to_le_bytes).collect();
-            std::fs::write(Path::new(&folder).join(name), bytes).unwrap();
-        };
-        let ols = Statistics::from_rows(&x, &y).unwrap().ols().unwrap();
-        write("x", x.iter().copied().collect());
-        write("y", y.to_vec());
-        write("coefficients", ols.coefficients().to_vec());
-        write("errors", ols.standard_errors().to_vec());
-        write("rss", vec![ols.residual_sum_of_squares()]);
+        export::write_fit(Path::new(&folder), &x, &y, &Statistics::from_rows(&x, &y).unwrap());
     }
     (x, y)
 }

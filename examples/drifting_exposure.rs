@@ -50,24 +50,28 @@ fn main() -> support::Result<()> {
         );
     }
 
-    let (mut model, mut path) = (drifting, Vec::new());
+    // What was known in each quarter, and what is known about it with hindsight.
+    let (mut model, x_later, rate_later) =
+        (drifting, x.slice(s![WARM_UP.., ..]), rate.slice(s![WARM_UP..]));
     model.absorb(&x.slice(s![..WARM_UP, ..]), &rate.slice(s![..WARM_UP]))?;
-    for (row, &rate) in x.rows().into_iter().zip(&rate).skip(WARM_UP) {
-        model.observe(&row, rate)?;
-        path.push(model.posterior()?.coefficient_named("infl")?);
+    let paths = [
+        ("With hindsight", &model.smooth(&x_later, &rate_later)?),
+        ("At the time", &model.path(&x_later, &rate_later)?),
+    ];
+    println!("\nThe random walk's slope at the start of 1980, with 90% probability");
+    for (name, path) in paths {
+        let quarter = 4 * (1980 - 1959) - 1 - WARM_UP;
+        let (low, high) = path.coefficient_named("infl")?[quarter].interval(0.9)?;
+        println!("{name:16}{low:.2} to {high:.2}");
     }
-    let (low, high) = path[path.len() - 1].interval(0.9)?;
-    println!("\nThe random walk's slope in 2009, with 90% probability: {low:.2} to {high:.2}");
 
     #[cfg(feature = "plot")]
     {
         let years = Formula::new("~ 0 + I(year + (quarter - 1) / 4)")?
             .learn(&macro_data)?
-            .matrix(&macro_data)?
-            .column(0)
-            .to_owned();
-        let figure = bayeslm::plot::coefficient_path(&years.slice(s![1 + WARM_UP..]), &path, 0.9)?
-            .with_title("The T-bill rate's exposure to inflation")
+            .matrix(&macro_data)?;
+        let figure = bayeslm::plot::paths(&years.slice(s![1 + WARM_UP.., 0]), &paths, "infl", 0.9)?
+            .with_title("The T-bill rate's exposure to inflation, with 90% bands")
             .with_x_label("Year")
             .with_y_label("Slope on inflation");
         support::save(&figure, "drifting_exposure")?;

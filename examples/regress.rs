@@ -1,29 +1,41 @@
-//! Fits a formula to a CSV file of your own.
+//! Fits any formula to a CSV file: with several outcomes under `cbind`, or once for each level of a
+//! column.
 //!
-//! `cargo run --example regress -- examples/data/wages.csv "log(wage) ~ educ + poly(exper, 2)"`
+//! `cargo run --example regress -- examples/data/sleep.csv "Reaction ~ Days" [Subject]`
 
 use std::process::ExitCode;
 
-use bayeslm::{Regression, data::Csv, report::Summary};
+use bayeslm::{Regression, data::Csv};
 
-fn summary(path: &str, formula: &str) -> bayeslm::Result<Summary> {
-    Regression::new(formula)?.fit(&Csv::open(path)?)?.summary(0.95)
+fn run(file: &str, formula: &str, by: Option<&str>) -> bayeslm::Result<()> {
+    let (model, rows) = (Regression::new(formula)?, Csv::open(file)?);
+    let fits = match by {
+        Some(column) => model.fit_by(&rows, column)?,
+        None if formula.trim_start().starts_with("cbind") => model.fit_each(&rows)?,
+        None => return model.fit(&rows)?.summary(0.95).map(|summary| println!("{summary}")),
+    };
+    for (name, fit) in fits {
+        match fit.and_then(|fit| fit.summary(0.95)) {
+            Ok(summary) => println!("{name}\n{summary}\n"),
+            Err(error) => println!("{name} has no fit: {error}\n"),
+        }
+    }
+    Ok(())
 }
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let found = match &arguments[..] {
-        [] => summary(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/data/wages.csv"), "wage ~ .")
-            .map_err(|error| error.to_string()),
-        [path, formula] => summary(path, formula).map_err(|error| error.to_string()),
-        _ => Err("give a file and a formula, such as: data.csv \"y ~ x\"".to_owned()),
-    };
-    match found {
-        Ok(summary) => println!("{summary}"),
-        Err(reason) => {
-            eprintln!("{reason}");
-            return ExitCode::FAILURE;
+    let result = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [file, formula] => run(file, formula, None),
+        [file, formula, by] => run(file, formula, Some(by)),
+        [] => {
+            run(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/data/wages.csv"), "wage ~ .", None)
         }
+        _ => Err(bayeslm::Error::data("usage", "regress FILE FORMULA [COLUMN]")),
+    };
+    if let Err(error) = result {
+        eprintln!("{error}");
+        return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS
 }

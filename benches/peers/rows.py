@@ -1,4 +1,4 @@
-"""Reads what benches/update.rs exports."""
+"""Reads what benches/support/export.rs writes."""
 
 from pathlib import Path
 

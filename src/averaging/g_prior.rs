@@ -130,7 +130,7 @@ impl Quadrature {
     /// The log Bayes factor to about 6 decimals, for a sampler that tries millions of models.
     pub fn ln_bayes_factor(&self, unexplained: f64) -> f64 {
         let rows = self.degrees_of_freedom;
-        let at = TABLE_DENSITY * (rows * (1.0 - unexplained) / unexplained).ln_1p();
+        let at = TABLE_DENSITY * (1.0 + rows * (1.0 - unexplained) / unexplained).ln();
         if self.nodes.len() == 1 || at >= (TABLE_LENGTH - 2) as f64 {
             return self.leaf(unexplained).ln_bayes_factor;
         }

@@ -1,13 +1,16 @@
-//! A Markov chain over subsets. Each step makes three kinds of move:
+//! A Markov chain over subsets, with four kinds of move.
 //!
-//! - every candidate enters or leaves by its chance given the others, and those chances are what is
-//!   averaged;
-//! - every candidate flips together with one of its nearest, which swaps the two, or finds a pair
-//!   that matters only as a pair;
-//! - a chosen candidate's place is drawn afresh among all the others.
+//! - Every candidate enters or leaves by its chance given the others. Those chances are averaged.
+//! - A chosen candidate's place is drawn afresh within a neighbourhood of correlated ones.
+//! - The same among all the candidates.
+//! - Two correlated candidates flip together, which finds a pair that matters only as a pair.
+//!
+//! No neighbourhood, and no choice of move, depends on the chain's state.
+
+use std::ops::Range;
 
 use ndarray::{Array1, Array2};
-use rand::seq::IndexedRandom;
+use rand::seq::IteratorRandom;
 use rand::{Rng, RngExt};
 use rand_distr::weighted::WeightedIndex;
 
@@ -18,7 +21,15 @@ use crate::linalg;
 use crate::mcmc::Walk;
 use crate::mcmc::moves::accepts;
 
-const NEIGHBOURS: usize = 3;
+const NEIGHBOURS: usize = 16;
+
+/// A step visits one neighbourhood and one pair in this many, and one step in this many draws a place
+/// among all the candidates.
+const STRIDE: usize = 8;
+
+/// Pairs this correlated are visited in every step, since neither can lead the other in. Past the
+/// end they are copies, which are never in together.
+const TWINS: Range<f64> = 0.99..1.0 - 1e-12;
 
 /// Swept products decide a move only if they give its log Bayes factor to this.
 const MAX_LN_ERROR: f64 = 0.005;
@@ -26,8 +37,10 @@ const MAX_LN_ERROR: f64 = 0.005;
 pub(super) struct Search<'a> {
     space: &'a Space,
     products: Array2<f64>,
-    /// For each candidate, those with the columns most correlated with its own.
+    /// Each candidate, and then those with the columns most correlated with its own.
     neighbours: Vec<Vec<usize>>,
+    /// Each candidate with its nearest two, and whether they are twins.
+    pairs: Vec<([usize; 2], bool)>,
 }
 
 impl<'a> Search<'a> {
@@ -43,9 +56,20 @@ impl<'a> Search<'a> {
             let mut others: Vec<_> =
                 (0..space.spans.len()).filter(|&other| other != k).map(likeness).collect();
             others.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-            others.iter().take(NEIGHBOURS).map(|other| other.1).collect()
+            let partners = others.iter().filter(|other| other.0 < TWINS.end).take(2);
+            let pairs: Vec<_> =
+                partners.map(|other| ([k, other.1], TWINS.contains(&other.0))).collect();
+            (
+                [k].into_iter()
+                    .chain(others.iter().map(|other| other.1))
+                    .take(NEIGHBOURS)
+                    .collect(),
+                pairs,
+            )
         };
-        Self { space, neighbours: linalg::map(0..space.spans.len(), nearest), products }
+        let (neighbours, pairs): (_, Vec<_>) =
+            linalg::map(0..space.spans.len(), nearest).into_iter().unzip();
+        Self { space, neighbours, pairs: pairs.concat(), products }
     }
 
     /// Each chain starts from a few candidates of its own.
@@ -58,6 +82,7 @@ impl<'a> Search<'a> {
             swept: None,
             ln_posterior: 0.0,
             flipped: Vec::new(),
+            steps: 0,
             record: Record::default(),
         };
         chain.ln_posterior = chain.try_flipping(&[]).ln_posterior;
@@ -81,6 +106,7 @@ pub(super) struct SubsetChain<'a> {
     ln_posterior: f64,
     /// Working space for the positions that a move changes.
     flipped: Vec<usize>,
+    steps: usize,
     pub record: Record,
 }
 
@@ -118,7 +144,7 @@ impl SubsetChain<'_> {
     fn try_flipping(&mut self, candidates: &[usize]) -> Trial {
         let (space, size) = (self.search.space, self.list_positions(candidates));
         let rows = space.centered.degrees_of_freedom;
-        if size.1 as f64 > rows.ceil() {
+        if size.0 > 0 && size.1 as f64 > rows.ceil() {
             return Trial { ln_posterior: f64::NEG_INFINITY, size, is_swept: false };
         }
         let quick = self.swept.as_ref().and_then(|swept| swept.unexplained_after(&self.flipped));
@@ -169,40 +195,51 @@ impl SubsetChain<'_> {
         chance
     }
 
-    fn flip_with_neighbour(&mut self, k: usize, rng: &mut dyn Rng) {
-        let Some(&other) = self.search.neighbours[k].choose(rng) else { return };
-        let trial = self.try_flipping(&[k, other]);
+    fn flip_pair(&mut self, pair: &[usize; 2], rng: &mut dyn Rng) {
+        let trial = self.try_flipping(pair);
         if accepts(trial.ln_posterior - self.ln_posterior, rng) {
-            self.flip(&[k, other], trial);
+            self.flip(pair, trial);
         }
     }
 
-    fn replace_one(&mut self, rng: &mut dyn Rng) {
-        let Some(&old) = self.chosen().collect::<Vec<_>>().choose(rng) else { return };
-        let before = Trial { ln_posterior: self.ln_posterior, size: self.size, is_swept: false };
-        let without = self.try_flipping(&[old]);
-        self.flip(&[old], without);
-        let others: Vec<usize> = (0..self.is_in.len()).filter(|&k| !self.is_in[k]).collect();
-        let trials: Vec<Trial> = others.iter().map(|&k| self.try_flipping(&[k])).collect();
-        let best = trials.iter().fold(f64::MIN, |best, trial| best.max(trial.ln_posterior));
-        match WeightedIndex::new(trials.iter().map(|trial| (trial.ln_posterior - best).exp())) {
-            Ok(choice) => {
-                let index = rng.sample(choice);
-                self.flip(&[others[index]], trials[index]);
+    /// Draws the place of one of these candidates that is chosen among those that are not.
+    fn relocate(&mut self, among: &[usize], rng: &mut dyn Rng) {
+        let chosen = among.iter().filter(|&&k| self.is_in[k]);
+        let Some(&old) = chosen.choose(rng) else { return };
+        let mut trials = Vec::new();
+        for &k in among {
+            if !self.is_in[k] {
+                trials.push((k, self.try_flipping(&[old, k])));
             }
-            // A model at the very edge of collinearity may be refused from this side.
-            Err(_) => self.flip(&[old], before),
+        }
+        let each = trials.iter().map(|trial| trial.1.ln_posterior).chain([self.ln_posterior]);
+        let best = each.clone().fold(f64::MIN, f64::max);
+        let choice = WeightedIndex::new(each.map(|ln| (ln - best).exp()));
+        if let Some(&(new, trial)) =
+            trials.get(rng.sample(choice.expect("the largest weight is 1")))
+        {
+            self.flip(&[old, new], trial);
         }
     }
 }
 
 impl Walk for SubsetChain<'_> {
     fn step(&mut self, rng: &mut dyn Rng, is_kept: bool) {
-        self.sweep_afresh();
-        let count = self.is_in.len();
+        let (search, count) = (self.search, self.is_in.len());
         let chances: Array1<f64> = (0..count).map(|k| self.draw_inclusion(k, rng)).collect();
-        (0..count).for_each(|k| self.flip_with_neighbour(k, rng));
-        self.replace_one(rng);
+        for neighbourhood in search.neighbours.iter().skip(self.steps % STRIDE).step_by(STRIDE) {
+            self.relocate(neighbourhood, rng);
+        }
+        for (k, (pair, are_twins)) in search.pairs.iter().enumerate() {
+            if *are_twins || (k + self.steps).is_multiple_of(STRIDE) {
+                self.flip_pair(pair, rng);
+            }
+        }
+        if self.steps.is_multiple_of(STRIDE) {
+            self.relocate(&Vec::from_iter(0..count), rng);
+            self.sweep_afresh();
+        }
+        self.steps += 1;
         if is_kept {
             self.record.add(self.chosen().collect(), &chances);
         }

@@ -81,7 +81,7 @@ impl Space {
     /// The share of y's sum of squares that a model leaves, unless its columns are collinear.
     pub fn unexplained(&self, positions: &[usize]) -> Option<f64> {
         let (triangle, size) = (self.triangle(positions), positions.len());
-        (0..size)
+        (self.always..size)
             .all(|k| triangle[[k, k]] > self.min_pivot)
             .then(|| triangle[[size, size]].powi(2).min(1.0))
     }

@@ -3,7 +3,9 @@
 //! Only the rows of the model's k columns and of y are held, and the diagonal. Trying one column
 //! costs O(1), trying two O(k), and making the change O(kp).
 
-use ndarray::{Array1, Array2};
+use ndarray::Array2;
+
+use crate::linalg::{subtract_long_multiple, subtract_multiple, with_scratch};
 
 /// Cross-products square the condition number, so they are not trusted past this variance inflation.
 const MAX_INFLATION: f64 = 1e8;
@@ -12,10 +14,10 @@ pub(super) struct Swept<'a> {
     products: &'a Array2<f64>,
     chosen: Vec<usize>,
     /// The row of each chosen column.
-    rows: Vec<Option<Array1<f64>>>,
+    rows: Vec<Option<Vec<f64>>>,
     /// A chosen column's entry is minus its variance inflation.
-    diagonal: Array1<f64>,
-    outcome: Array1<f64>,
+    diagonal: Vec<f64>,
+    outcome: Vec<f64>,
     /// The largest inflation since the start, to which the rounding error is proportional.
     inflation: f64,
 }
@@ -27,8 +29,8 @@ impl<'a> Swept<'a> {
             products,
             chosen: Vec::new(),
             rows: vec![None; products.nrows()],
-            diagonal: products.diag().to_owned(),
-            outcome: products.row(products.nrows() - 1).to_owned(),
+            diagonal: products.diag().to_vec(),
+            outcome: products.row(products.nrows() - 1).to_vec(),
             inflation: 1.0,
         };
         for &j in columns {
@@ -65,18 +67,14 @@ impl<'a> Swept<'a> {
         let (count, mut inflation) = (columns.len(), self.inflation);
         let mut unexplained = self.outcome[self.outcome.len() - 1];
         // Gaussian elimination in the block of these columns, with y's entries beside it.
-        crate::linalg::with_scratch(count * (count + 1), |block| {
+        with_scratch(count * (count + 1), |block| {
             for (a, &i) in columns.iter().enumerate() {
                 let (done, rest) = block.split_at_mut(a * (count + 1));
                 let row = &mut rest[..=count];
                 (a..count).for_each(|b| row[b] = self.entry(i, columns[b]));
                 row[count] = self.outcome[i];
                 for (b, earlier) in done.chunks_exact(count + 1).enumerate() {
-                    crate::linalg::subtract_multiple(
-                        &mut row[a..],
-                        earlier[a] / earlier[b],
-                        &earlier[a..],
-                    );
+                    subtract_multiple(&mut row[a..], earlier[a] / earlier[b], &earlier[a..]);
                 }
                 let pivot = row[a];
                 if !self.is_clear(if self.rows[i].is_some() { -pivot } else { pivot }) {
@@ -95,18 +93,21 @@ impl<'a> Swept<'a> {
         let sign = if held.is_some() { -1.0 } else { 1.0 };
         self.chosen.retain(|&k| k != j);
         let mut row = held.unwrap_or_else(|| self.row_of_other(j));
-        let update = |other: &mut Array1<f64>| {
+        let update = |other: &mut Vec<f64>| {
             let multiple = other[j] / pivot;
-            other.scaled_add(-multiple, &row);
+            subtract_long_multiple(other, multiple, &row);
             other[j] = sign * multiple;
         };
         self.chosen.iter().for_each(|&k| self.rows[k].iter_mut().for_each(update));
         update(&mut self.outcome);
         let reciprocal = pivot.recip();
-        self.diagonal.zip_mut_with(&row, |entry, other| *entry -= other * other * reciprocal);
+        self.diagonal
+            .iter_mut()
+            .zip(&row)
+            .for_each(|(entry, other)| *entry -= other * other * reciprocal);
         self.diagonal[j] = -reciprocal;
         if sign > 0.0 {
-            row *= reciprocal;
+            row.iter_mut().for_each(|entry| *entry *= reciprocal);
             row[j] = -reciprocal;
             self.rows[j] = Some(row);
             self.chosen.push(j);
@@ -115,10 +116,11 @@ impl<'a> Swept<'a> {
             self.chosen.iter().fold(self.inflation, |most, &k| most.max(-self.diagonal[k]));
     }
 
-    fn row_of_other(&self, j: usize) -> Array1<f64> {
-        let mut row = self.products.row(j).to_owned();
+    fn row_of_other(&self, j: usize) -> Vec<f64> {
+        let mut row = self.products.row(j).to_vec();
         let chosen = || self.chosen.iter().filter_map(|&k| Some((k, self.rows[k].as_ref()?)));
-        chosen().for_each(|(k, swept)| row.scaled_add(-self.products[[j, k]], swept));
+        chosen()
+            .for_each(|(k, swept)| subtract_long_multiple(&mut row, self.products[[j, k]], swept));
         chosen().for_each(|(k, swept)| row[k] = swept[j]);
         row
     }

@@ -38,7 +38,7 @@ pub(crate) use symmetric::{SemidefiniteRoot, definite_root, gram_times};
 pub(crate) use update::{BadEntry, absorb};
 pub(crate) use vector::{
     combine_rows, dot, entries, entries_mut, gather, norm, row_major, solve_transposed,
-    solve_triangular, subtract_multiple, sum_of_squares, times,
+    solve_triangular, subtract_long_multiple, subtract_multiple, sum_of_squares, times,
 };
 pub(crate) use whiten::{Projection, project, whiten};
 

@@ -120,6 +120,14 @@ fn simd_dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     simd.reduce_sum_f64s(sum) + dot(a_head, b_head)
 }
 
+/// As [`subtract_multiple`], for rows long enough to repay the widest vectors.
+pub(crate) fn subtract_long_multiple(target: &mut [f64], multiple: f64, source: &[f64]) {
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || subtract_multiple(target, multiple, source),
+    );
+}
+
 /// weightsᵀ·rows, for long rows of a row-major matrix.
 pub(crate) fn combine_rows(
     weights: &ndarray::ArrayRef1<f64>,

@@ -125,9 +125,14 @@ pub fn paths<F: Real>(
     let mut figure = Figure::new(title, "Time", name);
     for ((label, path), ink) in paths.iter().zip([Ink::Blue, Ink::Vermilion, Ink::Green]) {
         check::size("times, one for each period", path.length(), times.len())?;
-        let known: Vec<f64> = path.periods().iter().map(|&t| times[t].widen()).collect();
-        let marginals = path.coefficient_named(name)?;
-        figure = with_path(figure, (String::new(), label, ink), &known, &marginals, mass)?;
+        let (mut marginals, mut label) = (&path.coefficient_named(name)?[..], *label);
+        // No band is drawn across periods that have no answer.
+        for run in path.periods().chunk_by(|a, b| a + 1 == *b) {
+            let known: Vec<f64> = run.iter().map(|&t| times[t].widen()).collect();
+            let style = (String::new(), std::mem::take(&mut label), ink);
+            figure = with_path(figure, style, &known, &marginals[..run.len()], mass)?;
+            marginals = &marginals[run.len()..];
+        }
     }
     Ok(figure)
 }

@@ -4,7 +4,7 @@ use std::mem::take;
 
 use super::{Fit, Regression, Summarized};
 use crate::data::{Batch, Held, Kind, Levels, Memo, Request, Source, spelled_by};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formula::{Design, Sketch};
 use crate::linalg;
 
@@ -25,8 +25,8 @@ impl Regression {
     /// summary. Otherwise the columns that are used are held.
     ///
     /// # Errors
-    /// If the settings do not go together, there are several outcomes, a column is unknown, or the
-    /// source cannot be read.
+    /// If the settings do not go together, there are several outcomes, a column is unknown, there
+    /// is no group, or the source cannot be read.
     pub fn fit_by(&self, source: &impl Source, column: &str) -> Result<Vec<(String, Result<Fit>)>> {
         self.recipe.check().and(self.formula.check_one_outcome())?;
         let sketch = Sketch::new(&self.formula, self.recipe.extras(), source, Some(column))?;
@@ -34,6 +34,12 @@ impl Regression {
         let requests = spelled_by(source, &wanted)?;
         let mut groups = Groups::new(self, sketch, &requests);
         self.watcher.watching(source).read(&requests, &mut |batch| groups.add(batch))?;
+        if groups.members.is_empty() {
+            return Err(Error::data(
+                format!("column {column:?}"),
+                "no row has a level, so there is no group",
+            ));
+        }
         groups.finish()
     }
 }

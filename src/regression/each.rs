@@ -13,7 +13,7 @@ impl Regression {
     /// the fit of that outcome alone, to the rows that have it. One that cannot be fitted has its
     /// own error and spoils no other. `.` leaves all the outcomes out.
     ///
-    /// They share one reading and one factorisation, in memory free of the rows. An outcome is
+    /// They share their readings and one factorisation, in memory free of the rows. An outcome is
     /// fitted by itself, from columns held in memory, if the model needs its rows again, or the rows
     /// that it lacks would change a level, knot or scale.
     ///
@@ -46,8 +46,11 @@ impl Regression {
         };
         let jobs: Vec<_> = outcomes.into_iter().zip(shared).collect();
         let apart = jobs.iter().filter(|job| job.1.is_none());
-        let requests = spelled_by(&source, &inputs_of(apart.map(|job| &job.0)))?;
-        let rows = if requests.is_empty() { Vec::new() } else { batches(&source, &requests)? };
+        let (mut requests, mut rows) = (inputs_of(apart.map(|job| &job.0)), Vec::new());
+        if !requests.is_empty() {
+            requests = spelled_by(&source, &requests)?;
+            rows = batches(&source, &requests)?;
+        }
         let held = Held::new(&requests, rows, 0)?;
         let rows: Vec<usize> = (0..held.rows()).collect();
         self.watcher.fit_all(jobs, |(Outcome { name, sketch }, shared)| {

@@ -45,7 +45,7 @@ fn each_group_is_fitted_alone_and_spoils_no_other() {
     let fits = regression("y ~ .").fit_by(&rows(0..30), "g").unwrap();
     assert_eq!(fits[0].1.as_ref().unwrap().coefficient_names(), ["intercept", "x", "h", "w"]);
     assert!(message(regression("y ~ x").fit_by(&rows(1..2), "k")).contains("no column \"k\""));
-    assert!(regression("y ~ x").fit_by(&rows(0..0), "g").unwrap().is_empty());
+    assert!(message(regression("y ~ x").fit_by(&rows(0..1), "g")).contains("there is no group"));
     assert!(
         message(regression("y ~ x").fit_by(&rows(15..17), "g").unwrap().remove(0).1)
             .contains("none of its 1 rows")

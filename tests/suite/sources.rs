@@ -75,6 +75,17 @@ fn what_is_ambiguous_or_stray_names_its_line_and_column() {
     assert!(message(logged).contains("line 4, log(x)"));
 }
 
+#[test]
+fn a_last_row_of_totals_is_not_an_observation_but_a_firm_of_that_name_is() {
+    let rows = |last: &str| {
+        let file = format!("firm,y,x\na,1.5,1\nb,NA,2\nc,2,4\nd,4.25,3\n{last}\n");
+        with_file(file, |csv| Ok(Regression::new("y ~ x")?.fit(&csv)?.summary(0.9)?.rows))
+    };
+    assert!(message(rows("TOTAL,7.75,10")).contains("line 6, column \"y\": it is the total"));
+    assert!(message(rows("Sum,,10")).contains("line 6, column \"x\""));
+    assert_eq!((rows("Total,3,5"), rows("e,7.75,10")), (Ok(4.0), Ok(4.0)));
+}
+
 fn names(formula: &str, source: &impl Source) -> Vec<String> {
     bayeslm::formula::Formula::new(formula).unwrap().learn(source).unwrap().names().to_vec()
 }

@@ -146,13 +146,15 @@ fn the_monte_carlo_errors_are_the_size_of_the_errors() {
     let (statistics, space) = (blocks(40, 15), ModelSpace::new(GPrior::Fixed(40.0), SPARSE));
     let (exact, mut squares) =
         (space.enumerate(&statistics).unwrap().inclusion_probabilities(), [0.0; 2]);
-    for seed in 0..40 {
-        let sampled =
-            space.sample(&statistics, &Sampler::seeded(seed).warm_up(50).draws(300)).unwrap();
+    for seed in 0..300 {
+        let sampled = space
+            .sample(&statistics, &Sampler::seeded(seed).chains(2).warm_up(20).draws(256))
+            .unwrap();
         squares[0] += (sampled.inclusion_probabilities() - &exact).pow2().sum();
         squares[1] += sampled.inclusion_errors().pow2().sum();
     }
-    close(squares[1].sqrt(), squares[0].sqrt(), 0.15);
+
+    close(squares[1].sqrt(), squares[0].sqrt(), 0.1);
 }
 
 #[test]

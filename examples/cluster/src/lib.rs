@@ -48,12 +48,17 @@ pub fn sales(seed: u64, rows: usize) -> RecordBatch {
     RecordBatch::try_from_iter_with_nullable(columns).expect("the columns are of one length")
 }
 
-/// Writes so many Parquet files of sales into a new folder.
+/// Writes so many Parquet files of sales into a new folder. Past the first 16 they are links to
+/// those, so that a billion rows need little disk.
 pub fn write_sales(folder: &Path, files: usize, rows_each: usize) -> Result<()> {
     fs::create_dir(folder)?;
+    let path = |file: usize| folder.join(format!("{file}.parquet"));
     for file in 0..files {
-        let rows = sales(file as u64, rows_each);
-        let target = File::create(folder.join(format!("{file}.parquet")))?;
+        if file >= 16 {
+            fs::hard_link(path(file % 16), path(file))?;
+            continue;
+        }
+        let (rows, target) = (sales(file as u64, rows_each), File::create(path(file))?);
         let mut writer = ArrowWriter::try_new(target, rows.schema(), None)?;
         writer.write(&rows)?;
         writer.close()?;

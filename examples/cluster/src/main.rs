@@ -20,6 +20,8 @@ use tokio::time::{sleep, timeout};
 
 const QUERY: &str = "SELECT region, bayeslm(y, x1, x2) AS fit FROM sales GROUP BY region";
 
+const PARTITIONS: usize = 16;
+
 const DIGITS: f64 = 10.0;
 
 type Fits = [(String, bayeslm::Result<Fit>)];
@@ -52,7 +54,7 @@ async fn run(files: usize, rows_each: usize) -> Result<()> {
     println!("One process fits each region in {:.2?}.\n", clock.elapsed());
 
     let mut cluster = Cluster::start(folder.path(), 2).await?;
-    let context = cluster.connect(files).await?;
+    let context = cluster.connect(PARTITIONS).await?;
     context
         .register_parquet("sales", path.to_string_lossy(), ParquetReadOptions::default())
         .await?;
@@ -61,7 +63,7 @@ async fn run(files: usize, rows_each: usize) -> Result<()> {
     let agreement = check(&context.sql(QUERY).await?.collect().await?, &by_region)?;
     println!("{QUERY}\n  took {:.2?}, and agrees to {agreement:.1} digits.", clock.elapsed());
     let written: Vec<u64> = cluster.executors.iter().map(|each| bytes_in(&each.folder)).collect();
-    let each = written.iter().sum::<u64>() / files as u64;
+    let each = written.iter().sum::<u64>() / PARTITIONS as u64;
     println!("  The executors wrote {written:?} bytes, or {each} for each partition.\n");
 
     let estimates = format!("SELECT region, unnest(bayeslm_summary(fit, 0.9)) AS e FROM ({QUERY})");
@@ -102,7 +104,7 @@ async fn kill_mid_job(
     }
     drop(victim);
     print!("Killed an executor mid-job, which leaves {}. ", cluster.executors.len());
-    match timeout(Duration::from_secs(300), job).await?? {
+    match timeout(Duration::from_secs(600), job).await?? {
         Ok(found) => println!("The answer agrees to {:.1} digits.", check(&found, expected)?),
         Err(error) => println!("The job failed:\n  {error}"),
     }

@@ -35,7 +35,7 @@ impl Records {
     /// Moves to the next record that has anything in it.
     fn advance(&mut self, file: &Csv) -> Result<bool> {
         while self.reader.read_record(&mut self.record).map_err(|error| file.error(error))? {
-            if !self.record.as_slice().trim_start().is_empty() {
+            if !self.text().is_empty() {
                 return Ok(true);
             }
         }
@@ -45,6 +45,12 @@ impl Records {
     /// The line on which the record ends, counted from 1.
     pub fn line(&self) -> u64 {
         self.reader.position().line() - 1
+    }
+
+    /// The cells run together, from the first that is not empty.
+    #[inline]
+    pub fn text(&self) -> &str {
+        self.record.as_slice().trim_start()
     }
 
     #[inline]

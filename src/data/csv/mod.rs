@@ -2,6 +2,7 @@
 
 mod cells;
 mod layout;
+mod totals;
 
 use std::fs::File;
 use std::io::Read;
@@ -13,6 +14,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use self::cells::ColumnReader;
 use self::layout::{Layout, Records};
+use self::totals::Totals;
 use super::{BATCH_ROWS, Batch, Request, Source, find_column};
 use crate::error::{Error, Result};
 
@@ -115,6 +117,7 @@ impl Source for Csv {
         let reader = |(request, mark)| ColumnReader::new(request, mark, &self.missing);
         let mut readers: Vec<ColumnReader<'_>> = columns.iter().zip(marks).map(reader).collect();
         let (mut records, mut lines) = (layout.body(self)?, Vec::new());
+        let mut totals = Totals::new(columns.len());
         loop {
             let more = layout.next_row(self, &mut records)?;
             if more {
@@ -125,9 +128,11 @@ impl Source for Csv {
                     reader.push(records.cell(position), line).map_err(located)?;
                 }
                 lines.push(line);
+                totals.see_row(line, records.text());
             }
             if lines.len() == BATCH_ROWS || !more && !lines.is_empty() {
-                let columns = readers.iter_mut().map(ColumnReader::take).collect();
+                let columns: Vec<_> = readers.iter_mut().map(ColumnReader::take).collect();
+                totals.see_batch(&columns);
                 visit(Batch {
                     columns,
                     lines: Some(std::mem::take(&mut lines)),
@@ -136,7 +141,11 @@ impl Source for Csv {
                 })?;
             }
             if !more {
-                return Ok(());
+                let reason =
+                    "it is the total of the rows above, and not an observation; delete the line";
+                return totals.found().map_or(Ok(()), |(line, k)| {
+                    Err(self.error_at(line, Some(&columns[k].name), reason.to_owned()))
+                });
             }
         }
     }
