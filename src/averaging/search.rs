@@ -59,13 +59,8 @@ impl<'a> Search<'a> {
             let partners = others.iter().filter(|other| other.0 < TWINS.end).take(2);
             let pairs: Vec<_> =
                 partners.map(|other| ([k, other.1], TWINS.contains(&other.0))).collect();
-            (
-                [k].into_iter()
-                    .chain(others.iter().map(|other| other.1))
-                    .take(NEIGHBOURS)
-                    .collect(),
-                pairs,
-            )
+            let nearest = others.iter().map(|other| other.1).take(NEIGHBOURS - 1);
+            ([k].into_iter().chain(nearest).collect(), pairs)
         };
         let (neighbours, pairs): (_, Vec<_>) =
             linalg::map(0..space.spans.len(), nearest).into_iter().unzip();
@@ -144,7 +139,8 @@ impl SubsetChain<'_> {
     fn try_flipping(&mut self, candidates: &[usize]) -> Trial {
         let (space, size) = (self.search.space, self.list_positions(candidates));
         let rows = space.centered.degrees_of_freedom;
-        if size.0 > 0 && size.1 as f64 > rows.ceil() {
+        let is_constant = |&j: &usize| space.centered.norms[space.order[j]] == 0.0;
+        if size.0 > 0 && size.1 as f64 > rows.ceil() || self.flipped.iter().any(is_constant) {
             return Trial { ln_posterior: f64::NEG_INFINITY, size, is_swept: false };
         }
         let quick = self.swept.as_ref().and_then(|swept| swept.unexplained_after(&self.flipped));

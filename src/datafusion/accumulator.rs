@@ -48,12 +48,11 @@ impl Summaries {
         let empty = recipe.design.empty_statistics()?;
         self.columns = empty.columns();
         recipe.each_batch(arguments, &mut |rows| {
-            let group_of = |i: usize| groups[rows.kept.positions[i]];
-            let (mut order, y) = (Vec::from_iter(0..rows.kept.rows()), rows.y());
-            order.sort_by_cached_key(|&i| group_of(i));
-            order.chunk_by(|&a, &b| group_of(a) == group_of(b)).try_for_each(|members| {
-                let statistics =
-                    self.groups[group_of(members[0])].get_or_insert_with(|| empty.clone());
+            let (kept, y) =
+                (Vec::from_iter(rows.kept.positions.iter().map(|&i| groups[i])), rows.y());
+            let order = in_order_of(&kept, self.groups.len());
+            order.chunk_by(|&a, &b| kept[a] == kept[b]).try_for_each(|members| {
+                let statistics = self.groups[kept[members[0]]].get_or_insert_with(|| empty.clone());
                 add_rows(statistics, (&rows, &y, recipe.weights(&rows)), members)
             })
         })
@@ -77,6 +76,23 @@ impl Summaries {
             + self.groups.capacity() * size_of::<Option<Statistics>>()
             + self.groups.len() * numbers * size_of::<f64>()
     }
+}
+
+/// The rows by group. A counting sort is far quicker, unless there are more groups than rows.
+fn in_order_of(groups: &[usize], group_count: usize) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..groups.len());
+    if group_count > groups.len() {
+        order.sort_by_key(|&i| groups[i]);
+    } else if group_count > 1 {
+        let mut starts = vec![0; group_count + 1];
+        groups.iter().for_each(|&group| starts[group + 1] += 1);
+        (0..group_count).for_each(|group| starts[group + 1] += starts[group]);
+        for (i, &group) in groups.iter().enumerate() {
+            order[starts[group]] = i;
+            starts[group] += 1;
+        }
+    }
+    order
 }
 
 fn add_rows(

@@ -2,6 +2,7 @@
 
 use super::reading::{Reading, Summarized};
 use super::recipe::{Model, Recipe};
+use crate::averaging::ModelAverage;
 use crate::data::Source;
 use crate::error::{Error, Result};
 use crate::fitted::{Fitted, Summary};
@@ -56,6 +57,11 @@ impl Fit {
             Model::Absorbed(model) => model.sandwich(),
             _ => None,
         }
+    }
+
+    /// Under model averaging, the average with its best models and Monte Carlo errors.
+    pub fn model_average(&self) -> Option<&ModelAverage> {
+        if let Model::Averaged(model) = &self.model { Some(model) } else { None }
     }
 
     /// Under Student-t errors, how much each row of the source counts: about 1 for an ordinary row,

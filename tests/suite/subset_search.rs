@@ -214,7 +214,9 @@ fn through_a_formula_a_term_enters_and_leaves_whole() {
 
     let many =
         regression("y ~ .").model_average().sampler(&Sampler::seeded(1).warm_up(20).draws(50));
-    let summary = many.fit(&rows).unwrap().summary(0.9).unwrap();
+    let many = many.fit(&rows).unwrap();
+    assert!(many.model_average().unwrap().inclusion_errors().sum() > 0.0);
+    let summary = many.summary(0.9).unwrap();
     let chances: Vec<f64> =
         summary.coefficients.iter().map(|each| each.inclusion_probability.unwrap()).collect();
     assert!(

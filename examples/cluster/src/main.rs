@@ -96,11 +96,11 @@ async fn kill_mid_job(
     let victim = cluster.executors.pop().ok_or("there is no executor left")?;
     let earlier = files_in(&victim.folder);
     let job = tokio::spawn(context.sql(QUERY).await?.collect());
-    while files_in(&victim.folder).iter().all(|file| earlier.contains(file)) {
-        if job.is_finished() {
-            return Err("the job ended before the executor had a part in it; use more rows".into());
-        }
+    while !job.is_finished() && files_in(&victim.folder).iter().all(|file| earlier.contains(file)) {
         sleep(Duration::from_millis(2)).await;
+    }
+    if job.is_finished() {
+        return Err("the job ended before the executor could be killed; use more rows".into());
     }
     drop(victim);
     print!("Killed an executor mid-job, which leaves {}. ", cluster.executors.len());

@@ -82,7 +82,7 @@ async fn every_way_to_run_it_agrees() {
         .set_str("datafusion.execution.skip_partial_aggregation_probe_ratio_threshold", "0");
     let unoptimised = SessionConfig::new().set_usize("datafusion.optimizer.max_passes", 0);
     for config in
-        [SessionConfig::new(), SessionConfig::new().with_batch_size(7), row_by_row, unoptimised]
+        [SessionConfig::new(), SessionConfig::new().with_batch_size(3), row_by_row, unoptimised]
     {
         let context = context_with(config);
         let kept = rows(&context, &format!("SELECT *, region AS key FROM sales WHERE {filter}"))
