@@ -7,11 +7,11 @@ use ndarray::{Array1, Array2, aview1};
 use super::arithmetic::Node;
 use super::bases::Basis;
 use super::columns::{Columns, Encoded};
-use super::learn::{Coding, Learned, learn};
+use super::learn::{Coding, Learned};
 use super::plan::Plan;
 use super::reading::{Kept, Need};
 use super::{Formula, Part};
-use crate::data::{Column, Kind, Memo, Request, Source, find_column};
+use crate::data::{Column, Kind, Memo, Request, Source};
 use crate::error::{Error, Result, check, listed};
 
 /// The columns of a formula, with the levels, knots and scales of the rows that it learned from.
@@ -199,38 +199,6 @@ impl Parts {
     }
 }
 
-/// A design that has met a table's names, and none of its rows.
-#[derive(Clone, Debug)]
-pub(crate) struct Sketch(pub(super) Parts);
-
-impl Sketch {
-    /// `.` leaves out the column that is `apart`.
-    pub fn new(
-        formula: &Formula,
-        extras: Extras,
-        source: &dyn Source,
-        apart: Option<&str>,
-    ) -> Result<Self> {
-        let has_dot = formula.terms.has_dot()
-            || extras.second.as_ref().is_some_and(|second| second.terms.has_dot());
-        let mut others = if has_dot { formula.others(source)? } else { Vec::new() };
-        if let Some(Ok(k)) = apart.map(|name| find_column(&others, name)) {
-            others.remove(k);
-        }
-        Parts::unlearned(formula, extras, others).map(Self)
-    }
-
-    /// The columns that a fit reads.
-    pub fn inputs(&self) -> &[Request] {
-        &self.0.plan.inputs
-    }
-
-    pub fn learn(self, source: &dyn Source) -> Result<Design> {
-        let learned = learn(&self.0.plan, source, &self.0.needs_of_fit())?;
-        self.0.with(learned)
-    }
-}
-
 impl Design {
     /// A design from what [`parts`](Self::parts) gave.
     #[cfg(feature = "serde")]
@@ -302,7 +270,10 @@ impl Design {
     /// Whether it has learned knots, polynomials or scales.
     pub(crate) fn has_learned_numbers(&self) -> bool {
         let Learned { codings, scales } = &self.0.learned;
-        let is_learned = |coding: &Coding| matches!(coding, Coding::Basis(basis) if !matches!(basis, Basis::Powers(_)));
+        let is_learned = |coding: &Coding| match coding {
+            Coding::Number | Coding::Levels(_) | Coding::Basis(Basis::Powers(_)) => false,
+            Coding::Basis(_) => true,
+        };
         !scales.is_empty() || codings.iter().any(is_learned)
     }
 

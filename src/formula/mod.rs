@@ -31,6 +31,7 @@ mod parts;
 mod plan;
 mod reading;
 mod rows;
+mod sketch;
 #[cfg(feature = "plot")]
 mod sweep;
 mod syntax;
@@ -39,7 +40,7 @@ mod terms;
 use std::sync::Arc;
 
 pub use design::Design;
-pub(crate) use design::{Extras, Sketch};
+pub(crate) use design::Extras;
 pub(crate) use effects::Effect;
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use hypothesis::read_hypothesis;
@@ -48,6 +49,7 @@ pub(crate) use parts::{Part, Role};
 pub use reading::Missing;
 pub(crate) use reading::Pass;
 pub(crate) use rows::{AllRows, Rows};
+pub(crate) use sketch::Sketch;
 #[cfg(feature = "serde")]
 pub(crate) use {
     bases::Basis,

@@ -46,6 +46,16 @@ pub(crate) fn residuals<F: Real>(
     origins: &[f64],
     fits: &Array2<f64>,
 ) -> Residuals {
+    residuals_on(Isa::best(), factor, rows, origins, fits)
+}
+
+fn residuals_on<F: Real>(
+    isa: Isa,
+    factor: &Factor,
+    rows: Outcomes<'_, F>,
+    origins: &[f64],
+    fits: &Array2<f64>,
+) -> Residuals {
     // The kernel reads each multiple under the chunk's own column.
     let strip = |fits: ArrayView2<'_, f64>| {
         let mut multiples = Array2::zeros((fits.ncols(), fits.ncols() + STRIP));
@@ -53,7 +63,7 @@ pub(crate) fn residuals<F: Real>(
         multiples
     };
     let strips: Vec<_> = fits.axis_chunks_iter(ndarray::Axis(0), STRIP).map(strip).collect();
-    by_halves(0..rows.x.nrows(), &|range| of_rows(factor, rows, range, origins, &strips))
+    by_halves(0..rows.x.nrows(), &|range| of_rows(isa, factor, rows, range, origins, &strips))
 }
 
 fn by_halves(rows: Range<usize>, job: &(dyn Fn(Range<usize>) -> Residuals + Sync)) -> Residuals {
@@ -70,13 +80,14 @@ fn by_halves(rows: Range<usize>, job: &(dyn Fn(Range<usize>) -> Residuals + Sync
 }
 
 fn of_rows<F: Real>(
+    isa: Isa,
     factor: &Factor,
     Outcomes { x, ys, roots }: Outcomes<'_, F>,
     rows: Range<usize>,
     origins: &[f64],
     strips: &[Array2<f64>],
 ) -> Residuals {
-    let (isa, columns, outcomes) = (Isa::best(), x.ncols(), ys.ncols());
+    let (columns, outcomes) = (x.ncols(), ys.ncols());
     let (mut chunk, mut found) = (Chunk::new(columns + STRIP), Residuals::zeros(outcomes, columns));
     for top in rows.clone().step_by(CHUNK_ROWS) {
         let (here, next) = (top..rows.end.min(top + CHUNK_ROWS), top + CHUNK_ROWS);
@@ -171,11 +182,13 @@ mod tests {
             let u = whiten(&factor, x.view()) * &roots;
             let e = ((&ys - &origins) * &roots - u.dot(&fits.t())).mapv(|e| if e.is_nan() { 0.0 } else { e });
             let given = Outcomes { x: x.view(), ys: ys.view(), roots: roots.as_slice() };
-            let found = residuals(&factor, given, origins.as_slice().unwrap(), &fits);
-            assert_abs_diff_eq!(found.products, e.t().dot(&u), epsilon = 1e-9);
-            assert_abs_diff_eq!(found.squares, e.pow2().sum_axis(ndarray::Axis(0)), epsilon = 1e-9);
-            for (missing, y) in found.missing.into_iter().zip(ys.columns()) {
-                prop_assert!(missing.into_iter().eq((0..rows).filter(|&i| y[i].is_nan())));
+            for isa in Isa::all() {
+                let found = residuals_on(isa, &factor, given, origins.as_slice().unwrap(), &fits);
+                assert_abs_diff_eq!(found.products, e.t().dot(&u), epsilon = 1e-9);
+                assert_abs_diff_eq!(found.squares, e.pow2().sum_axis(ndarray::Axis(0)), epsilon = 1e-9);
+                for (missing, y) in found.missing.into_iter().zip(ys.columns()) {
+                    prop_assert!(missing.into_iter().eq((0..rows).filter(|&i| y[i].is_nan())));
+                }
             }
         }
     }

@@ -10,6 +10,7 @@ use bayeslm_cluster::{digits, sales, summaries};
 use datafusion::arrow::array::{AsArray, RecordBatch};
 use datafusion::datasource::MemTable;
 use datafusion::error::Result;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::prelude::{ParquetReadOptions, SessionConfig, SessionContext, col, lit};
 
 /// Three partitions of two batches each.
@@ -106,6 +107,37 @@ async fn every_way_to_run_it_agrees() {
 }
 
 #[tokio::test]
+async fn a_window_may_grow_but_not_slide() {
+    let values = "(VALUES (1, 1.0), (2, 3.0), (3, 8.0)) AS t(day, y)";
+    let over =
+        |frame: &str| format!("SELECT day, bayeslm(y) OVER (ORDER BY day {frame}) FROM {values}");
+    let found = fits(&context(), &over("")).await.into_iter();
+    let means: Vec<f64> =
+        found.map(|each| each.1.unwrap().ols().unwrap().coefficients()[0]).collect();
+    assert!(
+        means.len() == 3 && means.iter().zip([1.0, 2.0, 4.0]).all(|(a, b)| (a - b).abs() < 1e-14)
+    );
+    let failure = rows(&context(), &over("ROWS 1 PRECEDING")).await.unwrap_err();
+    assert!(failure.to_string().contains("sliding"), "{failure}");
+}
+
+#[tokio::test]
+async fn many_groups_spill_to_disk_and_come_back_whole() {
+    let limited = RuntimeEnvBuilder::new().with_memory_limit(3 << 20, 1.0).build_arc().unwrap();
+    let config = SessionConfig::new().with_target_partitions(1).with_batch_size(256);
+    let mut context = SessionContext::new_with_config_rt(config, limited);
+    register(&mut context).unwrap();
+    let query = "SELECT value % 10000, bayeslm(3 * value + 1, value) FROM range(30000) GROUP BY 1";
+    let found = fits(&context, query).await;
+    assert_eq!(found.len(), 10_000);
+    for summary in found.into_iter().map(|each| each.1.unwrap()) {
+        assert!(
+            summary.rows() == 3.0 && (summary.ols().unwrap().coefficients()[1] - 3.0).abs() < 1e-12
+        );
+    }
+}
+
+#[tokio::test]
 async fn groups_that_end_early_are_given_out_early() {
     let context = context_with(SessionConfig::new().with_batch_size(64));
     let sorted = "SELECT *, region AS key FROM sales ORDER BY region LIMIT 10000";
@@ -125,11 +157,11 @@ async fn arguments_keep_their_names_and_may_be_of_any_numeric_type() {
     assert_eq!(found.names().unwrap(), ["intercept", "ln(x1)", "ln(x1) * x2", "region = east"]);
 
     let typed = "SELECT 'all' AS key, CAST(y AS DECIMAL(12, 3)) AS y, CAST(stores AS INT) AS \"Stores\", \
-                 CAST(x2 AS FLOAT) AS x2 FROM sales";
-    let query = format!("SELECT key, bayeslm(y, \"Stores\", x2) FROM ({typed}) GROUP BY key");
+                 CAST(x2 AS FLOAT) AS x2, CAST(CAST(x1 AS INT) AS DATE) AS day FROM sales";
+    let query = format!("SELECT key, bayeslm(y, \"Stores\", x2, day) FROM ({typed}) GROUP BY key");
     agree(
         fits(&context, &query).await,
-        &regression("y ~ Stores + x2"),
+        &regression("y ~ Stores + x2 + day"),
         &rows(&context, typed).await.unwrap(),
     );
 }
