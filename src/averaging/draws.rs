@@ -73,6 +73,8 @@ impl<'a> Drawing<'a> {
             .walk(unexplained, |remainder, weight| nodes.push((remainder, weight)));
         let (choice, degrees_of_freedom) =
             (chooser(nodes.iter().map(|node| node.1)), centered.degrees_of_freedom);
+        let units: Vec<f64> = positions.iter().map(|&k| space.unit(k)).collect();
+        let response_norm = centered.response_norm();
         for row in free_rows.split_off(free_rows.len() - count) {
             let remainder = nodes[rng.sample(&choice)].0;
             let value =
@@ -82,10 +84,10 @@ impl<'a> Drawing<'a> {
                 .map(|k| shrinkage * r[[k, size]] + shrinkage.sqrt() * sd * normal(rng))
                 .collect();
             linalg::solve_triangular(&r, &mut slopes);
-            for (&k, slope) in positions.iter().zip(slopes) {
-                coefficients[[row, space.order[k] + 1]] = space.unit(k) * slope;
+            for ((&k, unit), slope) in positions.iter().zip(&units).zip(slopes) {
+                coefficients[[row, space.order[k] + 1]] = unit * slope;
             }
-            noise_sds[row] = centered.response_norm() * sd;
+            noise_sds[row] = response_norm * sd;
             coefficients[[row, 0]] =
                 centered.response_mean + noise_sds[row] / centered.root_weight * normal(rng);
         }

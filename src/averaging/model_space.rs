@@ -9,7 +9,7 @@ use super::space::Space;
 use super::visits::Visits;
 use super::{GPrior, MAX_CANDIDATES, ModelAverage, ModelPrior};
 use crate::error::{Error, Result, check};
-use crate::mcmc::{Progress, Sampler};
+use crate::mcmc::{Progress, Sampler, Tell};
 use crate::statistics::Statistics;
 
 /// The models to average over, and their priors. Each column but the intercept is a candidate by
@@ -73,6 +73,12 @@ impl ModelSpace {
         statistics: &Statistics,
         progress: impl Fn(Progress) -> ControlFlow<()>,
     ) -> Result<ModelAverage> {
+        self.list(statistics, &|done, total| {
+            progress(Progress { done, total }).continue_value().ok_or(Error::Stopped)
+        })
+    }
+
+    fn list(&self, statistics: &Statistics, tell: Tell<'_>) -> Result<ModelAverage> {
         let candidates = self.candidates(statistics)?;
         check::at_most(
             "candidates to enumerate, and not sample,",
@@ -80,9 +86,7 @@ impl ModelSpace {
             MAX_CANDIDATES,
         )?;
         let space = Space::new(statistics, self)?;
-        let tell =
-            |done, total| progress(Progress { done, total }).continue_value().ok_or(Error::Stopped);
-        let (average, blocks) = Blocks::enumerate(&space, &tell)?;
+        let (average, blocks) = Blocks::enumerate(&space, tell)?;
         ModelAverage::listed(space, &average, blocks)
     }
 
@@ -115,7 +119,7 @@ impl ModelSpace {
         if self.candidates(statistics)?.len() > MAX_CANDIDATES {
             return self.sample(statistics, sampler);
         }
-        self.enumerate_with_progress(statistics, |progress| sampler.report(progress))
+        self.list(statistics, &|done, total| sampler.tell(done, total))
     }
 
     /// The columns of each candidate, the widest first.

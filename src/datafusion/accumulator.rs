@@ -6,12 +6,10 @@ use arrow_array::{ArrayRef, BooleanArray, LargeBinaryArray};
 use datafusion_common::arrow::compute::filter;
 use datafusion_common::{Result, ScalarValue};
 use datafusion_expr::{Accumulator, EmitTo, GroupsAccumulator};
-use ndarray::Axis;
 
 use super::recipe::Recipe;
 use super::statistics_in;
 use crate::formula::Rows;
-use crate::linalg;
 use crate::statistics::{Statistics, Tally, Weights, with_row};
 
 /// Fewer rows of one group in a batch are quicker added one at a time.
@@ -45,14 +43,14 @@ impl Summaries {
             Input::Rows(recipe) => (recipe, arguments),
             Input::RecipeAndRows(recipe) => (recipe, &arguments[1..]),
         };
-        let empty = recipe.design.empty_statistics()?;
-        self.columns = empty.columns();
+        self.columns = recipe.empty.columns();
         recipe.each_batch(arguments, &mut |rows| {
             let (kept, y) =
                 (Vec::from_iter(rows.kept.positions.iter().map(|&i| groups[i])), rows.y());
             let order = in_order_of(&kept, self.groups.len());
             order.chunk_by(|&a, &b| kept[a] == kept[b]).try_for_each(|members| {
-                let statistics = self.groups[kept[members[0]]].get_or_insert_with(|| empty.clone());
+                let statistics =
+                    self.groups[kept[members[0]]].get_or_insert_with(|| recipe.empty.clone());
                 add_rows(statistics, (&rows, &y, recipe.weights(&rows)), members)
             })
         })
@@ -109,16 +107,8 @@ fn add_rows(
                 statistics.add_row(row, Tally::of::<f64>(precision, count))
             });
         }
-    } else if members.len() == y.len() {
-        *statistics = statistics.updated(x, y, weights)?;
     } else {
-        let values = weights.map(|weights| weights.values().select(Axis(0), members));
-        let weights = weights.zip(values.as_ref()).map(|(kind, values)| kind.like(values.view()));
-        *statistics = statistics.updated(
-            &linalg::gather(x.view(), members),
-            &y.select(Axis(0), members),
-            weights,
-        )?;
+        *statistics = statistics.updated_at(x, y, weights, members)?;
     }
     if rows.kept.single_precision {
         statistics.mark_single_precision();

@@ -6,15 +6,17 @@ use datafusion_common::ScalarValue;
 use crate::error::{Error, Result};
 use crate::formula::{Coding, Design, Extras, Formula, Learned, Rows};
 use crate::names::Names;
-use crate::statistics::Weights;
+use crate::statistics::{Statistics, Weights};
 
 /// What the last argument is called, if it is a weight.
 const WEIGHT: &str = "(the weight)";
 
 #[derive(Debug)]
 pub(super) struct Recipe {
-    pub design: Design,
+    design: Design,
     are_counts: bool,
+    /// The summary that each group starts from.
+    pub empty: Statistics,
 }
 
 impl Recipe {
@@ -50,8 +52,7 @@ impl Recipe {
     ) -> Result<Self> {
         let extras = Extras { weights: are_counts.map(|_| WEIGHT.to_owned()), ..Extras::default() };
         let design = Design::restore(formula, extras, others, learned)?;
-        design.empty_statistics()?;
-        Ok(Self { design, are_counts: are_counts == Some(true) })
+        Ok(Self { empty: design.empty_statistics()?, design, are_counts: are_counts == Some(true) })
     }
 
     /// A view's bytes are held once, however many rows the engine repeats it for.
@@ -63,7 +64,8 @@ impl Recipe {
     pub fn from_literal(literal: &ScalarValue) -> Option<Self> {
         let ScalarValue::BinaryView(Some(bytes)) = literal else { return None };
         let (design, are_counts): (Design, bool) = postcard::from_bytes(bytes).ok()?;
-        design.check_one_matrix().ok().map(|()| Self { design, are_counts })
+        design.check_one_matrix().ok()?;
+        Some(Self { empty: design.empty_statistics().ok()?, design, are_counts })
     }
 
     /// The name of each argument.

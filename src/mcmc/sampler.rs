@@ -158,11 +158,7 @@ impl<'a> Sampler<'a> {
 
     /// Reports work that is not a chain's, and fails if it is told to stop.
     pub(crate) fn tell(&self, done: usize, total: usize) -> Result<()> {
-        self.report(Progress { done, total }).continue_value().ok_or(Error::Stopped)
-    }
-
-    pub(crate) fn report(&self, progress: Progress) -> ControlFlow<()> {
-        (self.progress)(progress)
+        (self.progress)(Progress { done, total }).continue_value().ok_or(Error::Stopped)
     }
 
     pub(crate) fn settings(&self) -> Settings {

@@ -121,21 +121,20 @@ impl Multilevel {
                     jobs.push((
                         format!("{column} | {grouping}[{level}]"),
                         (start..).zip(weights.iter().copied()).collect::<Vec<_>>(),
-                        None,
                     ));
                 }
             }
         }
         parts.solved();
         let is_heavy = !parts.integral.far.is_empty();
-        linalg::for_each(&mut jobs, &|(name, effects, found)| {
+        let estimates = linalg::map(jobs, |(name, effects)| {
             let marginal = mix_normals(
-                parts.given_effects(effects, &dense).map(|each| each.1).collect(),
+                parts.given_effects(&effects, &dense).map(|each| each.1).collect(),
                 is_heavy,
             );
-            *found = Some(Estimate::new(std::mem::take(name), &marginal, mass));
+            Estimate::new(name, &marginal, mass)
         });
-        jobs.into_iter().filter_map(|job| job.2).collect()
+        estimates.into_iter().collect()
     }
 
     /// Predictions at rows with each term's columns, in the order in which the terms were fitted. A

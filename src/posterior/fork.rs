@@ -3,7 +3,7 @@
 use ndarray::{ArrayRef1, ArrayRef2};
 
 use super::Posterior;
-use crate::error::{Result, check};
+use crate::error::Result;
 use crate::real::Real;
 use crate::statistics::{Statistics, Weights};
 
@@ -98,8 +98,7 @@ impl<F: Real> Fork<F> {
 
     /// Down-weights the checkpoint's rows and the new ones alike.
     pub fn forget(&mut self, factor: F) -> Result<()> {
-        let factor = check::DISCOUNT.scalar("factor", factor)?;
-        self.posterior.fade(factor);
-        self.new_rows.forget(factor)
+        self.posterior.forget(factor)?;
+        self.new_rows.forget(factor.widen())
     }
 }

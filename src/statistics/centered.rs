@@ -172,12 +172,12 @@ impl Centered {
     /// The spectrum for the coefficients βⱼ·scalesⱼ.
     pub fn spectrum(&self, scales: &[f64]) -> Result<Spectrum> {
         let slopes = self.slopes();
-        // Rank is judged at unit norms, and only what is left is scaled.
         // With more columns than rows, most of the triangle is rounding error.
         let is_used =
             |&i: &usize| (i..slopes).any(|j| self.r[[i, j]].abs() > 0.1 * self.rounding[j]);
         let (used, idle): (Vec<usize>, Vec<usize>) = (0..=slopes).partition(is_used);
         let rows = self.r.select(Axis(0), &used);
+        // Rank is judged at unit norms, and only what is left is scaled.
         let Svd { u, values, v } = linalg::svd(&rows.slice(s![.., ..-1]))?;
         let noise = aview1(&self.rounding[..slopes]).dot(&v.abs());
         let rank = values.iter().zip(noise).take_while(|&(&value, noise)| value > noise).count();

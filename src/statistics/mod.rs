@@ -8,7 +8,7 @@ mod sums;
 mod tally;
 mod weights;
 
-use ndarray::{Array2, ArrayRef1, ArrayRef2, aview1};
+use ndarray::{Array2, ArrayRef1, ArrayRef2, Axis, aview1};
 
 pub use centered::Scaling;
 pub(crate) use centered::{Centered, Spectrum};
@@ -133,6 +133,22 @@ impl Statistics {
         };
         let weights = weights.as_ref().map(Weights::values);
         self.with_rows(Rows { x: x.view(), y: y.view(), weights }, tally)
+    }
+
+    /// As [`updated`](Self::updated), with only the rows at these indices, which differ.
+    pub(crate) fn updated_at<F: Real>(
+        &self,
+        x: &ArrayRef2<F>,
+        y: &ArrayRef1<F>,
+        weights: Option<Weights<'_, F>>,
+        rows: &[usize],
+    ) -> Result<Self> {
+        if rows.len() == y.len() {
+            return self.updated(x, y, weights);
+        }
+        let values = weights.map(|weights| weights.values().select(Axis(0), rows));
+        let weights = weights.zip(values.as_ref()).map(|(kind, values)| kind.like(values.view()));
+        self.updated(&linalg::gather(x.view(), rows), &y.select(Axis(0), rows), weights)
     }
 
     /// Takes from the count the rows that were used up by effects swept out of them.

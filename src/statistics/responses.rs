@@ -73,12 +73,7 @@ impl Statistics {
         let (y, place) = (y.to_owned(), |i| Place::new("ys", &[i, outcome]));
         let whole: Vec<usize> = (0..y.len()).filter(|&i| !y[i].is_nan()).collect();
         whole.iter().try_for_each(|&i| check::datum(y[i].widen(), 1.0, || place(i)))?;
-        if whole.len() == y.len() {
-            return self.updated(&x, &y, weights);
-        }
-        let values = weights.map(|weights| weights.values().select(Axis(0), &whole));
-        let weights = weights.zip(values.as_ref()).map(|(kind, values)| kind.like(values.view()));
-        self.updated(&linalg::gather(x, &whole), &y.select(Axis(0), &whole), weights)
+        self.updated_at(&x, &y, weights, &whole)
     }
 }
 

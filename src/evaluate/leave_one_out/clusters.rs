@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use ndarray::{ArrayRef1, ArrayRef2, Axis};
+use ndarray::{ArrayRef1, ArrayRef2};
 
 use super::shortcut::HeldOut;
 use super::{LeaveOneOut, Observed};
@@ -87,15 +87,7 @@ pub(crate) fn number_clusters(clusters: &Column, rows: usize) -> Result<(Vec<u32
 
 impl Observed<'_, '_, f64> {
     fn summary(&self, like: &Posterior<f64>, rows: &[usize]) -> Result<Statistics> {
-        let values = rows
-            .iter()
-            .map(|&i| self.weights.map_or(1.0, |weights| weights.values()[i]))
-            .collect::<ndarray::Array1<f64>>();
-        like.statistics().of_other_rows(
-            &self.x.select(Axis(0), rows),
-            &self.y.select(Axis(0), rows),
-            self.kind().like(values.view()),
-        )
+        like.statistics().emptied().updated_at(self.x, self.y, self.weights, rows)
     }
 
     /// `others` lacks exactly these clusters. Each half is added for the other's sake, so that
