@@ -6,6 +6,7 @@ use bayeslm::ndarray::{Array1, array, s};
 use bayeslm::{Error, Posterior};
 use proptest::prelude::*;
 
+use crate::calibration::calibrate;
 use crate::support::*;
 
 fn random_walk() -> RandomWalk<f64> {

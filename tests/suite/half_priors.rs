@@ -6,6 +6,7 @@ use bayeslm::mcmc::Sampler;
 use bayeslm::shrinkage::{LaplacePrior, horseshoe, laplace};
 use bayeslm::{Likelihood, Posterior, Scaling};
 
+use crate::calibration::calibrate;
 use crate::support::*;
 
 type Density = fn(f64) -> f64;

@@ -201,7 +201,7 @@ fn a_full_prior_matches_the_dense_formulas() {
         close(posterior.contrast(&c).unwrap().mean(), c.dot(&expected_mean), 1e-13);
         close(posterior.contrast(&c).unwrap().variance(), c.dot(&variance.dot(&c)), 1e-13);
         let joint = posterior.predict_joint(&x).unwrap();
-        all_close(&joint.latent_covariance().unwrap(), &x.dot(&variance).dot(&x.t()), 1e-13);
+        same_covariance(&joint.latent_covariance().unwrap(), &x.dot(&variance).dot(&x.t()), 1e-13);
     }
 }
 

@@ -3,6 +3,7 @@
 mod absorbed;
 mod backtests;
 mod bad_input;
+mod calibration;
 mod coverage;
 mod design_matrices;
 mod distributions;
@@ -30,6 +31,8 @@ mod paths;
 mod periods;
 mod priors;
 mod reference_data;
+#[cfg(feature = "serde")]
+mod released_fits;
 mod sampled_errors;
 mod samplers;
 mod sandwich;

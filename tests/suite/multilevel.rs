@@ -7,6 +7,7 @@ use bayeslm::ndarray::{Array1, Array2, Axis, aview1};
 use bayeslm::rand::RngExt;
 use bayeslm::{Errors, Fit, Fitted, Likelihood, Marginal};
 
+use crate::calibration::calibrate;
 use crate::support::*;
 
 fn file(name: &str) -> Csv {

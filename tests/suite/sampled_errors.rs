@@ -8,6 +8,7 @@ use bayeslm::noise::{Rows, StudentT, Varying};
 use bayeslm::rand::RngExt;
 use bayeslm::{Errors, Fitted, Likelihood, Marginal, Weights};
 
+use crate::calibration::calibrate;
 use crate::support::*;
 
 fn short(seed: u64) -> Sampler<'static> {

@@ -10,6 +10,7 @@ use bayeslm::shrinkage::{Group, LaplacePrior, hierarchical, horseshoe, laplace};
 use bayeslm::{Error, Likelihood, Scaling, Statistics, features};
 use rand_distr::{Exp1, Gamma};
 
+use crate::calibration::calibrate;
 use crate::expected::peers::{DIAGNOSTICS, DRAWS};
 use crate::expected::quadrature::*;
 use crate::support::*;
@@ -25,8 +26,9 @@ fn long_run() -> Sampler<'static> {
     Sampler::seeded(1).draws(20_000)
 }
 
+/// A few hundred correlated draws would seldom reach the tails, which shows in the ranks' spread.
 fn short_run(rng: &mut Rng) -> Sampler<'static> {
-    Sampler::seeded(rng.next_u64()).chains(1).warm_up(60).draws(240)
+    Sampler::seeded(rng.next_u64()).chains(1).warm_up(100).draws(1200)
 }
 
 fn bayesian_lasso(sampler: &Sampler<'_>) -> bayeslm::Result<SampledPosterior> {

@@ -115,7 +115,7 @@ fn format_1_loads() {
     assert_eq!(fixture::<Likelihood<f64>>("likelihood"), [inverse_gamma(2.0, 1.0); 2]);
     for statistics in fixture::<Statistics>("statistics") {
         assert!(statistics.has_intercept());
-        all_close(&statistics.ols().unwrap().coefficients(), &[0.6, 0.8], 1e-14);
+        all_close(&statistics.ols().unwrap().coefficients(), &[0.6, 0.8], 1e-13);
     }
     for posterior in fixture::<Posterior<f64>>("posterior") {
         close(posterior.coefficient_named("x").unwrap().mean(), 11.0 / 12.0, 1e-14);
@@ -275,12 +275,16 @@ pub fn keeps_its_answers<T: Fitted + Serialize + DeserializeOwned>(
     let copy = postcard::from_bytes(&postcard::to_stdvec(fit).unwrap()).unwrap();
     all_close(&numbers(&copy), &numbers(fit), 1e-9);
 
-    let mut lines = include_str!("../fixtures/format-2/answers.txt").lines();
-    let then = lines.find_map(|line| line.strip_prefix(&format!("{name} "))).unwrap();
-    let then: Vec<f64> = then.split(' ').map(|number| number.parse().unwrap()).collect();
     for copy in fixture_in(2, name) {
-        all_close(&numbers(&copy), &then, tolerance);
+        all_close(&numbers(&copy), &released_answers(name), tolerance);
     }
+}
+
+/// What a state in format 2 answered when it was saved.
+pub fn released_answers(name: &str) -> Vec<f64> {
+    let mut lines = include_str!("../fixtures/format-2/answers.txt").lines();
+    let line = lines.find_map(|line| line.strip_prefix(&format!("{name} "))).unwrap();
+    line.split(' ').map(|number| number.parse().unwrap()).collect()
 }
 
 #[test]

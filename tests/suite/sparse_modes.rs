@@ -86,7 +86,10 @@ fn the_path_starts_empty_and_follows_the_units() {
     assert_eq!([slopes(0), slopes(1), slopes(199)], [0, 1, 3]);
     let units = array![1.0, 1e-150, 1e150, 7.0];
     let rescaled = lasso_path(&summarize(&(x * &units, y)), 200, Scaling::Standardized).unwrap();
-    all_close(&(rescaled.coefficients * units), &path.coefficients, 1e-12);
+    for (found, expected) in rescaled.coefficients.rows().into_iter().zip(path.coefficients.rows())
+    {
+        close_in_norm(&(&found * &units), &expected.to_owned(), 1e-12);
+    }
 }
 
 #[test]
@@ -139,7 +142,7 @@ fn relevance_keeps_the_signal_in_any_units() {
     let (kept, mean) = (fit.relevant_columns(), fit.mean().unwrap());
     assert!([0, 3, 7].iter().all(|j| kept.contains(j)) && kept.len() < 9);
     assert!((0..12).all(|j| (mean[j] != 0.0) == kept.contains(&j)));
-    all_close(&(rescaled.mean().unwrap() * units), &mean, 1e-10);
+    close_in_norm(&(rescaled.mean().unwrap() * units), &mean, 1e-12);
     let wide =
         Relevance::<f64>::fit(&summarize(&random_data(8, 40, 1)), Likelihood::unknown_variance());
     assert!(matches!(wide, Err(Error::PerfectFit)));

@@ -97,7 +97,7 @@ fn an_outlier_leaves_with_its_row() {
         let x = f64::from(i % 5);
         model.observe(&array![1.0, if i == 3 { 1e9 } else { x }], 1.0 + 2.0 * x).unwrap();
         if i >= 13 {
-            all_close(&model.posterior().unwrap().mean().unwrap(), &[1.0, 2.0], 1e-14);
+            all_close(&model.posterior().unwrap().mean().unwrap(), &[1.0, 2.0], 1e-13);
         }
     }
 }

@@ -149,6 +149,15 @@ pub fn all_close<'a, 'b>(
     }
 }
 
+/// Agreement of coefficients whose columns are alike in size. Rounding moves each by a share of the
+/// largest, however small it is itself.
+#[track_caller]
+pub fn close_in_norm(found: &Array1<f64>, expected: &Array1<f64>, tolerance: f64) {
+    let norm = |vector: &Array1<f64>| vector.dot(vector).sqrt();
+    let error = norm(&(found - expected));
+    assert!(error <= tolerance * norm(expected), "found {found:e}, expected {expected:e}");
+}
+
 /// Agreement of two covariance matrices, each entry relative to its own two sds.
 #[track_caller]
 pub fn same_covariance(found: &Array2<f64>, expected: &Array2<f64>, tolerance: f64) {
@@ -229,27 +238,6 @@ pub fn ln_normal_density(deviation: &Array1<f64>, covariance: &Array2<f64>) -> f
 pub fn sample_covariance(draws: &Array2<f64>) -> Array2<f64> {
     let deviations = draws - &draws.mean_axis(bayeslm::ndarray::Axis(0)).unwrap();
     deviations.t().dot(&deviations) / (draws.nrows() - 1) as f64
-}
-
-/// Kolmogorov's test, at the 0.1% level, that the values are uniform on (0, 1).
-#[track_caller]
-pub fn assert_uniform(mut values: Vec<f64>) {
-    values.sort_by(f64::total_cmp);
-    let count = values.len() as f64;
-    let gap = |(i, value): (usize, &f64)| ((i as f64 + 0.5) / count - value).abs() + 0.5 / count;
-    let largest = values.iter().enumerate().map(gap).fold(0.0, f64::max);
-    assert!(largest * count.sqrt() < 1.95, "the largest gap is {largest} over {count} values");
-}
-
-/// Simulation-based calibration: `trial` draws the truth from the prior and data from the model,
-/// and returns the posterior cdfs at the truth. Each of those must be uniform.
-#[track_caller]
-pub fn calibrate<const N: usize>(trials: u64, trial: impl Fn(&mut Rng) -> [f64; N]) {
-    let mut rng = rng(1);
-    let ranks: Vec<[f64; N]> = (0..trials).map(|_| trial(&mut rng)).collect();
-    for k in 0..N {
-        assert_uniform(ranks.iter().map(|ranks| ranks[k]).collect());
-    }
 }
 
 /// Draws σ with σ² ~ InvGamma(3, 2).

@@ -4,6 +4,7 @@ use bayeslm::ndarray::{Array1, Array2, Axis, array};
 use bayeslm::{Error, Likelihood, Posterior, Prior, Weights};
 use proptest::prelude::*;
 
+use crate::calibration::calibrate;
 use crate::expected::independent_prior::*;
 use crate::expected::peers::{CONFIDENCE_INTERVALS, PREDICTION_INTERVALS};
 use crate::support::*;

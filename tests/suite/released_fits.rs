@@ -1,0 +1,81 @@
+//! Fits that were saved in format 2 keep their own knots, priors, levels and answers, although a
+//! fresh fit of the same model would differ.
+
+use bayeslm::data::Table;
+use bayeslm::{Errors, Fit, Fitted, Likelihood, Regression};
+
+use crate::saved_state::{fixture_in, released_answers};
+use crate::support::*;
+
+/// Scales are integrated afresh on loading, about a peak that is found only to a few digits.
+const TOLERANCE: f64 = 1e-4;
+
+/// The rows that were fitted, with this spelling of the days and of the towns.
+fn rows(days: [&str; 3], towns: [&str; 2]) -> Table {
+    let column = |value: fn(f64) -> f64| (0..48).map(|i| value(f64::from(i))).collect::<Vec<_>>();
+    let numbers = table(&[
+        ("y", &column(|i| (i * i).sin() + (i % 6.0).cos() + 0.5 * i.powi(3).cos())),
+        ("x", &column(|i| (1.5 * (i * i).sin()).exp())),
+        ("z", &column(f64::cos)),
+        ("pi", &column(|i| (i * 0.7).sin())),
+        ("firm", &column(|i| i % 6.0)),
+        ("year", &column(|i| (i / 6.0).floor())),
+        ("dose", &column(|i| 2.0 + i * i % 5.0)),
+        ("w", &column(|i| if i == 0.0 { 1e4 } else { 1.0 + i % 3.0 })),
+    ]);
+    numbers
+        .with_labels("day", (0..48).map(|i| days[i / 16].to_owned()).collect())
+        .unwrap()
+        .with_labels("town", (0..48).map(|i| towns[i / 7 % 2].to_owned()).collect())
+        .unwrap()
+}
+
+fn fitted_rows() -> Table {
+    rows(
+        ["2024-01-01T00:00:00", "2024-01-02T00:00:00", "2024-01-03T00:00:00"],
+        ["Bern", "Zu\u{308}rich"],
+    )
+}
+
+/// What was fitted, under each fixture's name.
+fn models() -> Vec<(&'static str, Regression)> {
+    let by_firm = Errors::clustered(["firm"]).unwrap();
+    let stacked = regression("y ~ x + z").errors(by_firm.clone());
+    let stacked = stacked.with_mean_sd("x", 0.0, 0.1).unwrap().with_mean_sd("z", 0.0, 0.2).unwrap();
+    let known_noise = Likelihood::known_sd(1.0).unwrap();
+    vec![
+        ("fit_smooth", regression("y ~ z + s(x, k = 8)")),
+        ("fit_meta", regression("y ~ (1 | firm)").precision_weights("w").likelihood(known_noise)),
+        ("fit_stacked", stacked),
+        ("fit_serial", regression("y ~ x + z").errors(Errors::serial())),
+        ("fit_two_way", regression("y ~ x").errors(Errors::clustered(["firm", "year"]).unwrap())),
+        ("fit_absorbed_clustered", regression("y ~ x + z | firm + year").errors(by_firm)),
+        ("fit_levels", regression("y ~ town + relevel(factor(dose), 2) + I(pi * x) + (1 | day)")),
+        ("fit_independent", regression("y ~ x + (town || firm)")),
+    ]
+}
+
+/// The ends of every interval in the summary, of a contrast's, and of some predictions'.
+fn answers(fit: &Fit, rows: &Table) -> Vec<f64> {
+    let summary = fit.summary(0.9).unwrap();
+    let lines = summary.coefficients.iter().chain(&summary.hyperparameters);
+    let mut intervals: Vec<(f64, f64)> = lines.map(|line| line.interval).collect();
+    let ones = bayeslm::ndarray::Array1::ones(summary.coefficients.len());
+    intervals.push(fit.contrast(&ones).unwrap().interval(0.9).unwrap());
+    if let Ok(predicted) = fit.predict(rows) {
+        intervals.extend(predicted.latent_intervals(0.9).unwrap().into_iter().step_by(10));
+    }
+    intervals.into_iter().flat_map(<[f64; 2]>::from).collect()
+}
+
+#[test]
+fn they_give_the_answers_that_they_gave() {
+    for (name, _) in models() {
+        for fit in fixture_in::<Fit>(2, name) {
+            all_close(&answers(&fit, &fitted_rows()), &released_answers(name), TOLERANCE);
+            let saved_again = postcard::to_stdvec(&fit).unwrap();
+            let copy: Fit = postcard::from_bytes(&saved_again).unwrap();
+            all_close(&answers(&copy, &fitted_rows()), &released_answers(name), TOLERANCE);
+        }
+    }
+}
