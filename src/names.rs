@@ -35,6 +35,13 @@ impl Names {
         self.0.as_deref()
     }
 
+    /// The memory that they hold, unless they share it.
+    #[cfg(feature = "datafusion")]
+    pub fn heap_bytes(&self) -> usize {
+        let own = self.0.iter().filter(|names| Arc::strong_count(names) == 1);
+        own.flat_map(|names| names.iter()).map(|name| size_of::<String>() + name.capacity()).sum()
+    }
+
     pub fn get(&self, column: usize) -> Option<String> {
         self.all()?.get(column).cloned()
     }

@@ -34,6 +34,18 @@ const TWINS: Range<f64> = 0.99..1.0 - 1e-12;
 /// Swept products decide a move only if they give its log Bayes factor to this.
 const MAX_LN_ERROR: f64 = 0.005;
 
+/// A small start has so many columns. A large one has this share of the rows' number, which leaves
+/// enough to judge each by, and at most so many.
+const SMALL_START: usize = 3;
+const LARGE_SHARE: f64 = 0.75;
+const MAX_LARGE_START: usize = 1000;
+
+/// A start has settled when so many steps find no better model. Each visits every candidate.
+const SETTLING_STEPS: usize = 8;
+
+/// A lead in the log posterior that wandering within one mode does not give.
+const DECISIVE_LEAD: f64 = 20.0;
+
 pub(super) struct Search<'a> {
     space: &'a Space,
     products: Array2<f64>,
@@ -45,8 +57,7 @@ pub(super) struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(space: &'a Space) -> Self {
-        let upper = linalg::cross_products(&space.r);
-        let products = Array2::from_shape_fn(upper.raw_dim(), |(i, j)| upper[[i.min(j), i.max(j)]]);
+        let products = linalg::gram(&space.r);
         let nearest = |k: usize| {
             let likeness = |other: usize| {
                 let of_column = |i| space.spans[other].clone().map(move |j| [i, j]);
@@ -67,8 +78,21 @@ impl<'a> Search<'a> {
         Self { space, neighbours, pairs: pairs.concat(), products }
     }
 
-    /// Each chain starts from a few candidates of its own.
+    /// Candidates that matter only all together are never found by adding one or two at a time, but
+    /// are never dropped from a model that has them. So each chain first comes down from a large
+    /// model, and up from a small one. Unless one of those ends far better, it takes either, and
+    /// chains that then disagree show in the Monte Carlo errors.
     pub fn chain(&self, rng: &mut dyn Rng) -> SubsetChain<'_> {
+        let room = (LARGE_SHARE * self.space.centered.degrees_of_freedom) as usize;
+        let small = self.explored(SMALL_START, rng);
+        let large = self.explored(room.min(MAX_LARGE_START), rng);
+        let lead = large.ln_posterior - small.ln_posterior;
+        let takes_large = if lead.abs() > DECISIVE_LEAD { lead > 0.0 } else { rng.random() };
+        if takes_large { large } else { small }
+    }
+
+    /// A chain that has settled, from random candidates with about so many columns.
+    fn explored(&self, columns: usize, rng: &mut dyn Rng) -> SubsetChain<'_> {
         let count = self.space.spans.len();
         let mut chain = SubsetChain {
             search: self,
@@ -81,11 +105,18 @@ impl<'a> Search<'a> {
             record: Record::default(),
         };
         chain.ln_posterior = chain.try_flipping(&[]).ln_posterior;
-        for k in rand::seq::index::sample(rng, count, count.min(3)) {
+        for k in rand::seq::index::sample(rng, count, count.min(columns)) {
             let trial = chain.try_flipping(&[k]);
-            if trial.ln_posterior.is_finite() {
+            if trial.ln_posterior.is_finite() && trial.size.1 <= self.space.always + columns {
                 chain.flip(&[k], trial);
             }
+        }
+        let mut best = chain.ln_posterior;
+        let mut steps_since_best = 0;
+        while steps_since_best < SETTLING_STEPS {
+            chain.step(rng, false);
+            steps_since_best = if chain.ln_posterior > best { 0 } else { steps_since_best + 1 };
+            best = best.max(chain.ln_posterior);
         }
         chain
     }

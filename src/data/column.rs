@@ -24,6 +24,8 @@ pub struct Labels {
     pub(crate) texts: Arc<[String]>,
     /// Indices into the texts, or [`MISSING`](Self::MISSING).
     pub(crate) codes: Vec<u32>,
+    /// The order of the levels, if the source declares one.
+    pub(crate) order: Option<Arc<[String]>>,
 }
 
 impl Labels {
@@ -32,6 +34,11 @@ impl Labels {
     /// Each row's text, which is empty where it is missing.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
         self.codes.iter().map(|&code| self.text(code))
+    }
+
+    /// The same rows, with only the texts that they use.
+    pub(super) fn compacted(&self) -> Self {
+        Self { order: self.order.clone(), ..self.iter().collect() }
     }
 
     pub(crate) fn text(&self, code: u32) -> &str {
@@ -55,7 +62,9 @@ impl<S: AsRef<str>> FromIterator<S> for Labels {
 
 #[derive(Default)]
 pub(super) struct LabelsBuilder {
+    /// Each text's code, and that of each other spelling that has been seen.
     known: HashMap<String, u32>,
+    texts: Vec<String>,
     codes: Vec<u32>,
 }
 
@@ -63,8 +72,19 @@ impl LabelsBuilder {
     #[inline]
     pub fn push(&mut self, text: &str) {
         if !self.push_known(text) {
-            self.codes.push(self.known.len() as u32);
-            self.known.insert(text.to_owned(), self.known.len() as u32);
+            let code = self.texts.len() as u32;
+            self.codes.push(code);
+            self.known.insert(text.to_owned(), code);
+            self.texts.push(text.to_owned());
+        }
+    }
+
+    /// Pushes a text, which from now on is also known by the spelling that a file gave it.
+    #[cfg(feature = "csv")]
+    pub fn push_as(&mut self, spelling: &str, text: &str) {
+        self.push(text);
+        if spelling != text {
+            self.known.insert(spelling.to_owned(), self.codes[self.codes.len() - 1]);
         }
     }
 
@@ -78,9 +98,7 @@ impl LabelsBuilder {
     }
 
     pub fn finish(self) -> Labels {
-        let mut texts = vec![String::new(); self.known.len()];
-        self.known.into_iter().for_each(|(text, code)| texts[code as usize] = text);
-        Labels { texts: texts.into(), codes: self.codes }
+        Labels { texts: self.texts.into(), codes: self.codes, order: None }
     }
 }
 
@@ -108,6 +126,11 @@ impl Column {
         }
     }
 
+    pub(crate) fn without_missing(&self) -> Self {
+        let absent = self.missing_rows();
+        self.select((0..self.rows()).filter(|row| absent.binary_search(row).is_err()))
+    }
+
     /// One row's value as a level's name.
     pub(crate) fn text(&self, row: usize) -> String {
         match self {
@@ -123,12 +146,72 @@ impl Column {
         match self {
             Self::Numbers(values) => Self::Numbers(rows.map(|i| values[i]).collect()),
             Self::Flags(flags) => Self::Flags(rows.map(|i| flags[i]).collect()),
-            Self::Labels(Labels { texts, codes }) => Self::Labels(Labels {
+            Self::Labels(Labels { texts, codes, order }) => Self::Labels(Labels {
                 texts: texts.clone(),
                 codes: rows.map(|i| codes[i]).collect(),
+                order: order.clone(),
             }),
         }
     }
+}
+
+/// Parts of several kinds are text, apart from those that are wholly missing.
+pub(crate) fn concatenate(parts: Vec<Column>) -> Column {
+    let filled = || parts.iter().filter(|part| part.missing_rows().len() < part.rows());
+    if filled().all(|part| matches!(part, Column::Numbers(_))) {
+        let numbers = |part: Column| {
+            if let Column::Numbers(values) = part { values } else { vec![f64::NAN; part.rows()] }
+        };
+        return Column::Numbers(parts.into_iter().flat_map(numbers).collect());
+    }
+    if filled().all(|part| matches!(part, Column::Flags(_))) {
+        let flags = |part: Column| {
+            if let Column::Flags(flags) = part { flags } else { vec![None; part.rows()] }
+        };
+        return Column::Flags(parts.into_iter().flat_map(flags).collect());
+    }
+    let mut builder = LabelsBuilder::default();
+    let mut order = None;
+    for part in &parts {
+        if let Column::Labels(labels) = part {
+            labels.iter().for_each(|text| builder.push(text));
+            extend_order(&mut order, labels);
+        } else {
+            (0..part.rows()).for_each(|row| builder.push(&part.text(row)));
+        }
+    }
+    Column::Labels(Labels { order, ..builder.finish() })
+}
+
+/// Adds a batch's declared order to that of the earlier ones, which may have lacked some levels.
+/// A new level goes just before the next one that is known.
+pub(super) fn extend_order(order: &mut Option<Arc<[String]>>, labels: &Labels) {
+    let Some(more) = &labels.order else { return };
+    let known = order.get_or_insert_with(|| more.clone());
+    if known == more {
+        return;
+    }
+    let places: HashMap<&String, usize> = known.iter().zip(0..).collect();
+    let mut before: Vec<Vec<&String>> = vec![Vec::new(); known.len()];
+    let mut waiting = Vec::new();
+    for level in more.iter() {
+        match places.get(level) {
+            Some(&place) => before[place].append(&mut waiting),
+            None => waiting.push(level),
+        }
+    }
+    let merged = known.iter().zip(before).flat_map(|(level, new)| new.into_iter().chain([level]));
+    *known = merged.chain(waiting).cloned().collect();
+}
+
+/// The float type in which a column was stored, which is then the precision at which its rank is
+/// judged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Precision {
+    Half,
+    #[cfg_attr(not(any(feature = "arrow", feature = "polars")), expect(dead_code))]
+    Single,
+    Double,
 }
 
 /// Some consecutive rows of a source, in the columns that were asked for.
@@ -139,8 +222,11 @@ pub struct Batch {
     pub(crate) lines: Option<Vec<u64>>,
     /// What those are called.
     pub(crate) place: &'static str,
-    /// Some column was stored as `f32`, which is then the precision at which rank is judged.
-    pub(crate) single_precision: bool,
+    /// One for each column.
+    pub(crate) precisions: Vec<Precision>,
+    /// These are the empty rows with which a spreadsheet ends a file. They are no observations,
+    /// but a caller who needs an answer for every row has to hear of them.
+    pub(crate) is_padding: bool,
 }
 
 impl Batch {
@@ -152,7 +238,8 @@ impl Batch {
         for column in &columns {
             check::size("rows in each column of a batch", columns[0].rows(), column.rows())?;
         }
-        Ok(Self { columns, lines: None, place: "line", single_precision: false })
+        let precisions = vec![Precision::Double; columns.len()];
+        Ok(Self { columns, lines: None, place: "line", precisions, is_padding: false })
     }
 
     /// Its columns, in the order in which they were asked for.
@@ -178,6 +265,7 @@ impl Batch {
                 .map(|column| column.select(rows.iter().copied()))
                 .collect(),
             lines: self.lines.as_ref().map(|lines| rows.iter().map(|&i| lines[i]).collect()),
+            precisions: self.precisions.clone(),
             ..*self
         }
     }

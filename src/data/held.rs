@@ -1,10 +1,14 @@
 //! Some of a source's columns in memory, to be read again in parts.
 
-use super::{BATCH_ROWS, Batch, Column, Kind, Request, Source, concatenate};
+use foldhash::HashMap;
+
+use super::{BATCH_ROWS, Batch, Column, Kind, Precision, Request, Source, concatenate};
 use crate::error::Result;
 
 /// Its rows keep their places in the source, for errors.
 pub(crate) struct Held<'a> {
+    /// The columns under each name. One that is used in two ways was read in both.
+    positions: HashMap<&'a str, Vec<usize>>,
     requests: &'a [Request],
     rows: Batch,
 }
@@ -17,7 +21,11 @@ impl<'a> Held<'a> {
             (rows.lines, rows.place) =
                 (Some((earlier as u64..).take(rows.rows()).collect()), "row");
         }
-        Ok(Self { requests, rows })
+        let mut positions: HashMap<&str, Vec<usize>> = HashMap::default();
+        for (k, request) in requests.iter().enumerate() {
+            positions.entry(&request.name).or_default().push(k);
+        }
+        Ok(Self { positions, requests, rows })
     }
 
     pub fn rows(&self) -> usize {
@@ -36,35 +44,45 @@ struct Part<'a> {
 }
 
 impl Source for Part<'_> {
-    fn names(&self, _: &[String]) -> Result<Vec<String>> {
-        let mut names: Vec<String> =
-            self.held.requests.iter().map(|each| each.name.clone()).collect();
+    /// Only the names that are wanted, since there may be thousands of others and a fit for each.
+    fn names(&self, wanted: &[String]) -> Result<Vec<String>> {
+        let positions = &self.held.positions;
+        let is_exact =
+            !wanted.is_empty() && wanted.iter().all(|name| positions.contains_key(&**name));
+        let mut names =
+            if is_exact { wanted.to_vec() } else { super::names_of(self.held.requests) };
         names.sort_unstable();
         names.dedup();
         Ok(names)
     }
 
     fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
-        let Held { requests, rows: all } = self.held;
-        // A column that is used in two ways was read in both.
+        let Held { positions, requests, rows: all } = self.held;
         let find = |wanted: &Request| {
-            let named = (0..requests.len()).filter(|&k| requests[k].name == wanted.name);
             let is_other =
-                |&k: &usize| (requests[k].kind == Kind::Labels) != (wanted.kind == Kind::Labels);
-            &all.columns[named.min_by_key(is_other).expect("it is one of the names")]
+                |&&k: &&usize| (requests[k].kind == Kind::Labels) != (wanted.kind == Kind::Labels);
+            *positions[&*wanted.name].iter().min_by_key(is_other).expect("each name has a column")
         };
-        let columns: Vec<&Column> = columns.iter().map(find).collect();
+        let chosen: Vec<usize> = columns.iter().map(find).collect();
         self.rows.chunks(BATCH_ROWS).try_for_each(|rows| {
             // A reader's work grows with the texts, of which a few rows use few.
-            let select = |column: &&Column| match column.select(rows.iter().copied()) {
+            let select = |&k: &usize| match all.columns[k].select(rows.iter().copied()) {
                 Column::Labels(labels) if labels.texts.len() > 16 * rows.len() => {
-                    Column::Labels(labels.iter().collect())
+                    Column::Labels(labels.compacted())
                 }
                 selected => selected,
             };
-            let lines = all.lines.as_ref().map(|lines| rows.iter().map(|&i| lines[i]).collect());
-            visit(Batch { columns: columns.iter().map(select).collect(), lines, ..*all })
+            visit(Batch {
+                columns: chosen.iter().map(select).collect(),
+                lines: all.lines.as_ref().map(|lines| rows.iter().map(|&i| lines[i]).collect()),
+                precisions: chosen.iter().map(|&k| all.precisions[k]).collect(),
+                ..*all
+            })
         })
+    }
+
+    fn can_change(&self) -> bool {
+        false
     }
 }
 
@@ -84,19 +102,19 @@ pub(crate) fn collect(source: &dyn Source, requests: &[Request]) -> Result<Batch
 }
 
 fn join(batches: Vec<Batch>, columns: usize) -> Result<Batch> {
-    let (mut parts, mut lines) = (vec![Vec::new(); columns], Some(Vec::new()));
-    let single_precision = batches.iter().any(|batch| batch.single_precision);
-    for batch in batches {
+    let mut parts = vec![Vec::new(); columns];
+    let mut precisions = vec![Precision::Double; columns];
+    let mut lines = Some(Vec::new());
+    for batch in batches.into_iter().filter(|batch| !batch.is_padding) {
         batch.check_width(columns)?;
-        parts.iter_mut().zip(batch.columns).for_each(|(parts, column)| parts.push(column));
+        for (k, column) in batch.columns.into_iter().enumerate() {
+            parts[k].push(column);
+            precisions[k] = precisions[k].min(batch.precisions[k]);
+        }
         lines = lines.zip(batch.lines).map(|(mut all, more)| {
             all.extend(more);
             all
         });
     }
-    Ok(Batch {
-        lines,
-        single_precision,
-        ..Batch::new(parts.into_iter().map(concatenate).collect())?
-    })
+    Ok(Batch { lines, precisions, ..Batch::new(parts.into_iter().map(concatenate).collect())? })
 }

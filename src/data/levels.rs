@@ -4,15 +4,34 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::{Column, Labels};
+use super::column::extend_order;
+use super::spelling::{self, EXACT_INTEGERS};
+use super::{Column, Labels, Moment};
 
 /// Levels are told apart by their text, so no two codes merge through a float.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Levels {
     names: Vec<String>,
     indices: HashMap<String, u32>,
-    /// For the bits of each number that a name spells: that level, if it is the only one.
-    spellings: OnceLock<HashMap<u64, Option<u32>>>,
+    /// The order that the source declares, if any.
+    declared: Option<Arc<[String]>>,
+    /// The level that each value means, or `None` if it could mean several.
+    meanings: OnceLock<HashMap<Meaning, Option<u32>>>,
+}
+
+/// What a name stands for, however it is spelled.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Meaning {
+    /// The bits of a number, or of a date's days.
+    Number(u64),
+    Text(String),
+}
+
+impl Meaning {
+    fn number(value: f64) -> Self {
+        // Adding 0 turns −0 into 0.
+        Self::Number((value + 0.0).to_bits())
+    }
 }
 
 /// Remembers what a reading's values have turned out to be, so that each is looked up once.
@@ -43,7 +62,7 @@ impl Memo {
             Column::Flags(flags) => (0..flags.len())
                 .map(|i| by_key((i, u64::MAX - u64::from(flags[i] == Some(true)))))
                 .collect(),
-            Column::Labels(Labels { texts, codes }) => {
+            Column::Labels(Labels { texts, codes, .. }) => {
                 if !self.texts.as_ref().is_some_and(|known| Arc::ptr_eq(known, texts)) {
                     (self.texts, self.of_texts) =
                         (Some(texts.clone()), vec![Labels::MISSING; texts.len()]);
@@ -63,11 +82,18 @@ impl Memo {
 
 impl Levels {
     pub fn new(names: Vec<String>) -> Self {
-        Self {
-            indices: names.iter().cloned().zip(0..).collect(),
-            names,
-            spellings: OnceLock::new(),
-        }
+        Self { indices: names.iter().cloned().zip(0..).collect(), names, ..Self::default() }
+    }
+
+    /// Puts the levels in this order, and any that it lacks after them.
+    #[cfg(feature = "serde")]
+    pub fn declare_order(&mut self, order: Vec<String>) {
+        self.declared = Some(order.into());
+    }
+
+    #[cfg(feature = "serde")]
+    pub fn declared_order(&self) -> Option<&[String]> {
+        self.declared.as_deref()
     }
 
     pub fn names(&self) -> &[String] {
@@ -80,7 +106,7 @@ impl Levels {
 
     pub fn insert(&mut self, name: String) -> u32 {
         *self.indices.entry(name).or_insert_with_key(|name| {
-            self.spellings.take();
+            self.meanings.take();
             self.names.push(name.clone());
             self.names.len() as u32 - 1
         })
@@ -88,7 +114,11 @@ impl Levels {
 
     /// Each row's level, with new ones added. No row is missing.
     pub fn learn(&mut self, column: &Column, memo: &mut Memo) -> Vec<u32> {
-        memo.codes(column, |row| Some(self.insert(column.text(row)))).unwrap_or_default()
+        if let Column::Labels(labels) = column {
+            extend_order(&mut self.declared, labels);
+        }
+        let insert = |row| Some(self.insert(spelling::composed(&column.text(row)).into_owned()));
+        memo.codes(column, insert).unwrap_or_default()
     }
 
     /// Each row's level, or the first row that has a new one. No row is missing.
@@ -96,42 +126,59 @@ impl Levels {
         memo.codes(column, |row| self.find(column, row))
     }
 
-    /// One row's level. A number finds the only level that spells it, as `1.0` or `01` may.
+    /// One row's level: that of its own text, or else the only one that means the same.
     pub fn find(&self, column: &Column, row: usize) -> Option<u32> {
-        self.index(&column.text(row)).or_else(|| {
-            let Column::Numbers(values) = column else { return None };
-            let is_exact = values[row].abs() < 2f64.powi(53);
-            self.spellings()
-                .get(&(values[row] + 0.0).to_bits())
-                .copied()
-                .flatten()
-                .filter(|_| is_exact)
-        })
+        match column {
+            Column::Numbers(values) => self.find_number(values[row]),
+            _ => self.find_text(&column.text(row)),
+        }
     }
 
-    fn spellings(&self) -> &HashMap<u64, Option<u32>> {
-        self.spellings.get_or_init(|| {
-            let mut spellings = HashMap::default();
+    /// A number finds a date, or a code such as `1.0` or `01`.
+    fn find_number(&self, value: f64) -> Option<u32> {
+        let exact = self.index(&(value + 0.0).to_string());
+        if exact.is_some() || value.abs() >= EXACT_INTEGERS {
+            return exact;
+        }
+        self.meaning(&Meaning::number(value))
+    }
+
+    pub fn find_text(&self, text: &str) -> Option<u32> {
+        self.index(text)
+            .or_else(|| self.meaning(&Meaning::Text(spelling::standard_level(text))))
+            .or_else(|| self.meaning(&Meaning::number(Moment::parse(text)?.days())))
+    }
+
+    fn meaning(&self, meaning: &Meaning) -> Option<u32> {
+        let meanings = self.meanings.get_or_init(|| {
+            let mut meanings = HashMap::default();
             for (level, name) in (0..).zip(&self.names) {
-                if let Ok(value) = name.parse::<f64>() {
-                    spellings
-                        .entry((value + 0.0).to_bits())
-                        .and_modify(|only| *only = None)
-                        .or_insert(Some(level));
+                let text = Meaning::Text(spelling::standard_level(name));
+                let number = spelling::number(name).map(Meaning::number);
+                for meaning in number.into_iter().chain([text]) {
+                    meanings.entry(meaning).and_modify(|only| *only = None).or_insert(Some(level));
                 }
             }
-            spellings
-        })
+            meanings
+        });
+        *meanings.get(meaning)?
     }
 
-    /// The levels' indices in order: by value if all are numbers, and else by code point.
+    /// The levels' indices in order: as declared, or by value if all are numbers, or else by code
+    /// point.
     pub fn order(&self) -> Vec<usize> {
-        let values: Option<Vec<f64>> = self.names.iter().map(|name| name.parse().ok()).collect();
-        let (mut order, names): (Vec<usize>, _) = ((0..self.names.len()).collect(), &self.names);
+        let names = &self.names;
+        let values: Option<Vec<f64>> = names.iter().map(|name| name.parse().ok()).collect();
+        let mut order: Vec<usize> = (0..names.len()).collect();
         order.sort_by(|&a, &b| match &values {
             Some(values) => values[a].total_cmp(&values[b]).then(names[a].cmp(&names[b])),
             None => names[a].cmp(&names[b]),
         });
+        if let Some(declared) = &self.declared {
+            let places: HashMap<_, usize> =
+                declared.iter().map(|name| spelling::composed(name)).zip(0..).collect();
+            order.sort_by_key(|&k| places.get(&*names[k]).copied().unwrap_or(usize::MAX));
+        }
         order
     }
 

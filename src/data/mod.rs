@@ -9,20 +9,26 @@
 //! | `DataFrame` | `polars` | a Polars frame |
 //!
 //! Dates, times and durations are numbers of days, counted from 1970-01-01 in UTC. Under `factor`
-//! they are labels.
+//! they are labels, which every source spells alike: `2024-01-31` or `2024-01-31 09:30`, in UTC.
 
 #[cfg(feature = "arrow")]
 mod arrow;
 mod column;
 #[cfg(feature = "csv")]
 mod csv;
+mod header;
 mod held;
 mod levels;
+mod moment;
 #[cfg(feature = "parquet")]
 mod parquet;
 #[cfg(feature = "polars")]
 mod polars;
+pub(crate) mod spelling;
+mod steady;
 mod table;
+#[cfg(any(feature = "arrow", feature = "polars"))]
+mod typed;
 
 #[cfg(feature = "polars")]
 pub use polars_core;
@@ -30,20 +36,24 @@ pub use polars_core;
 pub use {self::arrow::Arrow, arrow_array, arrow_schema};
 
 pub use self::column::{Batch, Column, Labels};
+pub(crate) use self::column::{Precision, concatenate};
 #[cfg(feature = "csv")]
 pub use self::csv::Csv;
+pub(crate) use self::header::Header;
 pub(crate) use self::held::{Held, batches, collect};
 pub(crate) use self::levels::{Levels, Memo};
+pub(crate) use self::moment::Moment;
 #[cfg(feature = "parquet")]
 pub use self::parquet::Parquet;
+pub(crate) use self::steady::Steady;
 pub use self::table::Table;
-pub(crate) use self::table::concatenate;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// The rows that the built-in sources hand over at a time.
 pub(crate) const BATCH_ROWS: usize = 8192;
 
-/// Named columns, in batches, as often as asked. Every reading must give the same rows.
+/// Named columns, in batches, as often as asked. Every reading must give the same rows, and a
+/// fit refuses a source whose readings differ.
 ///
 /// ```
 /// use bayeslm::data::{Batch, Column, Request, Source};
@@ -86,10 +96,16 @@ pub trait Source {
     /// # Errors
     /// If the source cannot be read, or a value is not of its column's kind.
     fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()>;
+
+    /// Whether two readings could differ, so that they have to be compared.
+    #[doc(hidden)]
+    fn can_change(&self) -> bool {
+        true
+    }
 }
 
 /// One column to read.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Request {
     /// One of the source's own names.
@@ -99,7 +115,7 @@ pub struct Request {
 }
 
 /// How a column will be used. A source that has types of its own may give them as they are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// In arithmetic.
     Numbers,
@@ -124,54 +140,41 @@ impl<S: Source + ?Sized> Source for &S {
     fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
         S::read(self, columns, visit)
     }
+
+    fn can_change(&self) -> bool {
+        (**self).can_change()
+    }
 }
 
 /// The requests, under the source's own spelling of each name.
 pub(crate) fn spelled_by(source: &dyn Source, wanted: &[Request]) -> Result<Vec<Request>> {
-    let names =
-        source.names(&wanted.iter().map(|request| request.name.clone()).collect::<Vec<_>>())?;
-    wanted
-        .iter()
-        .map(|request| Ok(Request::new(&names[find_column(&names, &request.name)?], request.kind)))
-        .collect()
+    let names = source.names(&names_of(wanted))?;
+    let positions = positions_in(&names, wanted)?;
+    let respelled = |(request, j): (&Request, usize)| Request::new(&names[j], request.kind);
+    Ok(wanted.iter().zip(positions).map(respelled).collect())
 }
 
-/// The one column with this name, or else the one that has it apart from spaces and letter case.
-pub(crate) fn find_column(names: &[impl AsRef<str>], name: &str) -> Result<usize> {
-    let folded = |name: &str| name.trim().to_lowercase();
-    let matching = |same: &dyn Fn(&str) -> bool| {
-        (0..names.len()).filter(|&j| same(names[j].as_ref())).collect::<Vec<_>>()
+pub(crate) fn names_of(requests: &[Request]) -> Vec<String> {
+    requests.iter().map(|request| request.name.clone()).collect()
+}
+
+/// Where each request's column is.
+fn positions_in(names: &[String], requests: &[Request]) -> Result<Vec<usize>> {
+    let header = Header::new(names);
+    requests.iter().map(|request| header.find(&request.name)).collect()
+}
+
+/// Refuses a pipe or a device before it is opened, since opening one may wait for ever.
+#[cfg(any(feature = "csv", feature = "parquet"))]
+fn check_is_file(path: &std::path::Path) -> Result<()> {
+    let fault = |reason: String| crate::Error::data(path.display(), reason);
+    let metadata = path.metadata().map_err(|error| fault(error.to_string()))?;
+    if metadata.is_file() {
+        return Ok(());
+    }
+    let reason = match metadata.is_dir() {
+        true => "it is a folder, where a file is needed",
+        false => "it is a pipe or a device, which cannot be read twice; save it to a file",
     };
-    let (mut found, target) = (matching(&|other| other == name), folded(name));
-    if found.is_empty() {
-        found = matching(&|other| folded(other) == target);
-    }
-    match found[..] {
-        [only] => Ok(only),
-        [first, second, ..] => {
-            let (first_name, second_name) = (names[first].as_ref(), names[second].as_ref());
-            let reason = format!(
-                "it could be {first_name:?} or {second_name:?}, which are \
-                    columns {} and {}; rename one",
-                first + 1,
-                second + 1
-            );
-            Err(Error::data(format!("column {name:?}"), reason))
-        }
-        [] => {
-            let short = |name: &str| name.chars().take(80).collect::<String>();
-            let likeness =
-                |other: &str| strsim::jaro_winkler(&short(&target), &short(&folded(other)));
-            let mut near: Vec<(f64, &str)> =
-                names.iter().map(|other| (likeness(other.as_ref()), other.as_ref())).collect();
-            near.sort_by(|a, b| b.0.total_cmp(&a.0));
-            let close = near.iter().take_while(|each| each.0 > 0.8).count();
-            let near = near
-                .into_iter()
-                .take(if close > 0 { close.min(5) } else { 5 })
-                .map(|each| short(each.1))
-                .collect();
-            Err(Error::UnknownColumn { name: name.to_owned(), near })
-        }
-    }
+    Err(fault(reason.to_owned()))
 }

@@ -2,7 +2,10 @@
 
 use polars_core::prelude::{DataFrame, DataType, PolarsError, PolarsResult, Series, TimeUnit};
 
-use super::{BATCH_ROWS, Batch, Column, Kind, Request, Source, find_column};
+use super::typed::{
+    self, Clock, MICROSECONDS_A_DAY, MILLISECONDS_A_DAY, NANOSECONDS_A_DAY, guarded,
+};
+use super::{BATCH_ROWS, Batch, Column, Kind, Labels, Precision, Request, Source, positions_in};
 use crate::error::{Error, Result};
 
 impl Source for DataFrame {
@@ -11,66 +14,86 @@ impl Source for DataFrame {
     }
 
     fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
-        let names = self.names(&[])?;
-        let series: Vec<&Series> = columns
-            .iter()
-            .map(|request| {
-                Ok(self.columns()[find_column(&names, &request.name)?].as_materialized_series())
-            })
-            .collect::<Result<_>>()?;
-        (0..self.height()).step_by(BATCH_ROWS).try_for_each(|start| {
+        let positions = positions_in(&self.names(&[])?, columns)?;
+        let series: Vec<&Series> =
+            positions.iter().map(|&j| self.columns()[j].as_materialized_series()).collect();
+        for start in (0..self.height()).step_by(BATCH_ROWS) {
             let column = |(series, request): (&&Series, &Request)| {
-                decode(&series.slice(start as i64, BATCH_ROWS), request.kind)
-                    .map_err(|error| Error::data(format!("column {:?}", request.name), error))
+                guarded(|| decode(&series.slice(start as i64, BATCH_ROWS), request.kind))
+                    .map_err(|reason| Error::data(format!("column {:?}", request.name), reason))
             };
-            let mut batch =
-                Batch::new(series.iter().zip(columns).map(column).collect::<Result<_>>()?)?;
-            batch.single_precision =
-                series.iter().any(|series| series.dtype() == &DataType::Float32);
-            visit(batch)
-        })
+            let decoded = series.iter().zip(columns).map(column).collect::<Result<_>>()?;
+            let mut batch = Batch::new(decoded)?;
+            batch.precisions = series.iter().map(|series| precision(series.dtype())).collect();
+            visit(batch)?;
+        }
+        Ok(())
+    }
+
+    fn can_change(&self) -> bool {
+        false
     }
 }
 
+fn precision(data_type: &DataType) -> Precision {
+    match data_type {
+        DataType::Float16 => Precision::Half,
+        DataType::Float32 => Precision::Single,
+        _ => Precision::Double,
+    }
+}
+
+fn refusal(reason: String) -> PolarsError {
+    PolarsError::SchemaMismatch(reason.into())
+}
+
 fn decode(series: &Series, kind: Kind) -> PolarsResult<Column> {
-    let numbers = |series: &Series, divisor: f64| {
-        let values = series.cast(&DataType::Float64)?;
-        Ok(Column::Numbers(
-            values
-                .f64()?
-                .iter()
-                .map(|value| value.map_or(f64::NAN, |value| value / divisor))
-                .collect(),
-        ))
-    };
-    let labels = || {
-        Ok(Column::Labels(
-            series.cast(&DataType::String)?.str()?.iter().map(Option::unwrap_or_default).collect(),
-        ))
-    };
     match series.dtype() {
         DataType::Null => Ok(Column::Numbers(vec![f64::NAN; series.len()])),
         DataType::Boolean => Ok(Column::Flags(series.bool()?.iter().collect())),
-        DataType::String | DataType::Categorical(..) | DataType::Enum(..) => labels(),
-        other
-            if kind == Kind::Labels
-                && (other.is_integer() || other.is_temporal() && !other.is_duration()) =>
-        {
-            labels()
+        DataType::String | DataType::Categorical(..) => labels(series).map(Column::Labels),
+        DataType::Enum(declared, _) => {
+            let order = declared.categories().values_iter().map(str::to_owned).collect();
+            Ok(Column::Labels(Labels { order: Some(order), ..labels(series)? }))
         }
-        DataType::Date => numbers(&series.to_physical_repr(), 1.0),
-        DataType::Time => numbers(&series.to_physical_repr(), 86_400e9),
-        DataType::Datetime(unit, _) | DataType::Duration(unit) => {
-            let per_day = match unit {
-                TimeUnit::Milliseconds => 86_400e3,
-                TimeUnit::Microseconds => 86_400e6,
-                TimeUnit::Nanoseconds => 86_400e9,
-            };
-            numbers(&series.to_physical_repr(), per_day)
+        DataType::Binary => typed::binary(series.binary()?.iter(), kind).map_err(refusal),
+        DataType::Date => temporal(series, 1, Clock::SinceEpoch, kind),
+        DataType::Time => temporal(series, NANOSECONDS_A_DAY, Clock::SinceMidnight, kind),
+        DataType::Datetime(unit, _) => {
+            temporal(series, ticks_a_day(*unit), Clock::SinceEpoch, kind)
         }
-        other if other.is_numeric() => numbers(series, 1.0),
-        other => Err(PolarsError::SchemaMismatch(
-            format!("{other} is neither numbers, text nor dates").into(),
-        )),
+        DataType::Duration(unit) => temporal(series, ticks_a_day(*unit), Clock::Duration, kind),
+        other if other.is_numeric() => numeric(series, kind),
+        other => Err(refusal(format!("{other} is neither numbers, text nor dates"))),
+    }
+}
+
+fn labels(series: &Series) -> PolarsResult<Labels> {
+    Ok(series.cast(&DataType::String)?.str()?.iter().map(Option::unwrap_or_default).collect())
+}
+
+fn numeric(series: &Series, kind: Kind) -> PolarsResult<Column> {
+    let floats = series.cast(&DataType::Float64)?;
+    let mut values: Vec<f64> = floats.f64()?.iter().map(|v| v.unwrap_or(f64::NAN)).collect();
+    if kind == Kind::Labels {
+        if series.dtype().is_integer() && typed::may_have_merged(&values) {
+            return labels(series).map(Column::Labels);
+        } else if precision(series.dtype()) != Precision::Double {
+            values = values.into_iter().map(typed::as_written).collect();
+        }
+    }
+    Ok(Column::Numbers(values))
+}
+
+fn temporal(series: &Series, ticks_a_day: i64, clock: Clock, kind: Kind) -> PolarsResult<Column> {
+    let ticks = series.to_physical_repr().cast(&DataType::Int64)?;
+    typed::temporal(ticks.i64()?.iter(), ticks_a_day, clock, kind).map_err(refusal)
+}
+
+fn ticks_a_day(unit: TimeUnit) -> i64 {
+    match unit {
+        TimeUnit::Milliseconds => MILLISECONDS_A_DAY,
+        TimeUnit::Microseconds => MICROSECONDS_A_DAY,
+        TimeUnit::Nanoseconds => NANOSECONDS_A_DAY,
     }
 }

@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
+use super::held::collect;
 use super::{
-    BATCH_ROWS, Batch, Column, Kind, Labels, Request, Source, collect, find_column, spelled_by,
+    BATCH_ROWS, Batch, Column, Header, Kind, Precision, Request, Source, Steady, spelled_by,
 };
 use crate::error::{Error, Result, check};
 
@@ -21,7 +24,40 @@ use crate::error::{Error, Result, check};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Table {
     names: Vec<String>,
-    columns: Vec<Arc<Column>>,
+    positions: HashMap<String, usize>,
+    columns: Vec<Arc<Stored>>,
+}
+
+/// A column, with what its source knew about it.
+#[derive(Debug, PartialEq)]
+struct Stored {
+    values: Column,
+    /// Its values as levels, if the numbers do not spell them: dates, `007`, or codes that are too
+    /// long for a float.
+    levels: Option<Column>,
+    precision: Precision,
+}
+
+impl Stored {
+    fn serving(&self, kind: Kind) -> &Column {
+        self.levels.as_ref().filter(|_| kind == Kind::Labels).unwrap_or(&self.values)
+    }
+}
+
+/// Whether a column of numbers could be one of codes or of dates.
+fn is_whole(column: &Column) -> bool {
+    let Column::Numbers(values) = column else { return false };
+    values.iter().all(|value| value.is_nan() || value.fract() == 0.0)
+}
+
+fn spells(numbers: &Column, levels: &Column) -> bool {
+    let (Column::Numbers(values), Column::Labels(labels)) = (numbers, levels) else { return true };
+    let mut is_checked = vec![false; labels.texts.len()];
+    let mut rows = (0..values.len()).filter(|&row| !values[row].is_nan());
+    rows.all(|row| match is_checked.get_mut(labels.codes[row] as usize) {
+        Some(checked) => std::mem::replace(checked, true) || numbers.text(row) == levels.text(row),
+        None => false,
+    })
 }
 
 impl Table {
@@ -35,13 +71,29 @@ impl Table {
     /// # Errors
     /// If a name is unknown or repeated, or the source cannot be read.
     pub fn read(source: &impl Source, names: &[&str]) -> Result<Self> {
+        let source = Steady::new(source);
         let wanted: Vec<Request> =
             names.iter().map(|&name| Request::new(name, Kind::Any)).collect();
-        let batch = collect(source, &spelled_by(source, &wanted)?)?;
-        names
-            .iter()
-            .zip(batch.columns)
-            .try_fold(Self::new(), |table, (&name, column)| table.with_column(name, column))
+        let requests = spelled_by(&source, &wanted)?;
+        let Batch { columns, precisions, .. } = collect(&source, &requests)?;
+
+        let mut levels = vec![None; columns.len()];
+        let whole: Vec<usize> = (0..columns.len()).filter(|&k| is_whole(&columns[k])).collect();
+        if !whole.is_empty() {
+            // Every name is asked for again, so that a text file finds the same header.
+            let mut again = requests.clone();
+            whole.iter().for_each(|&k| again[k].kind = Kind::Labels);
+            for (k, labels) in collect(&source, &again)?.columns.into_iter().enumerate() {
+                levels[k] = (!spells(&columns[k], &labels)).then_some(labels);
+            }
+        }
+
+        let mut table = Self::new();
+        for (k, (values, levels)) in columns.into_iter().zip(levels).enumerate() {
+            let stored = Stored { values, levels, precision: precisions[k] };
+            table = table.with_stored(names[k].to_owned(), stored)?;
+        }
+        Ok(table)
     }
 
     /// Adds a column of numbers.
@@ -58,26 +110,31 @@ impl Table {
     }
 
     /// Adds a column of any kind.
-    pub fn with_column(mut self, name: impl Into<String>, column: Column) -> Result<Self> {
-        let name = name.into();
-        if self.names.contains(&name) {
+    pub fn with_column(self, name: impl Into<String>, column: Column) -> Result<Self> {
+        let stored = Stored { values: column, levels: None, precision: Precision::Double };
+        self.with_stored(name.into(), stored)
+    }
+
+    fn with_stored(mut self, name: String, stored: Stored) -> Result<Self> {
+        if self.positions.contains_key(&name) {
             return Err(Error::Repeated { label: format!("the column {name:?}") });
         } else if !self.columns.is_empty() {
-            check::size("rows, as in the other columns", self.rows(), column.rows())?;
+            check::size("rows, as in the other columns", self.rows(), stored.values.rows())?;
         }
+        self.positions.insert(name.clone(), self.names.len());
         self.names.push(name);
-        self.columns.push(Arc::new(column));
+        self.columns.push(Arc::new(stored));
         Ok(self)
     }
 
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.columns.first().map_or(0, |column| column.rows())
+        self.columns.first().map_or(0, |stored| stored.values.rows())
     }
 
     /// Each column with its name.
     pub fn columns(&self) -> impl Iterator<Item = (&str, &Column)> {
-        self.names.iter().map(String::as_str).zip(self.columns.iter().map(|column| &**column))
+        self.names.iter().map(String::as_str).zip(self.columns.iter().map(|stored| &stored.values))
     }
 
     /// The column with this name.
@@ -85,7 +142,20 @@ impl Table {
     /// # Errors
     /// [`Error::UnknownColumn`].
     pub fn column(&self, name: &str) -> Result<&Column> {
-        Ok(&self.columns[find_column(&self.names, name)?])
+        Ok(&self.stored(name)?.values)
+    }
+
+    /// The column that serves a request.
+    pub(crate) fn requested(&self, request: &Request) -> Result<&Column> {
+        Ok(self.stored(&request.name)?.serving(request.kind))
+    }
+
+    fn stored(&self, name: &str) -> Result<&Stored> {
+        let position = match self.positions.get(name) {
+            Some(&position) => position,
+            None => Header::new(&self.names).find(name)?,
+        };
+        Ok(&self.columns[position])
     }
 
     /// The values of a column of numbers.
@@ -106,44 +176,21 @@ impl Source for Table {
     }
 
     fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
-        let columns: Vec<&Column> =
-            columns.iter().map(|request| self.column(&request.name)).collect::<Result<_>>()?;
-        (0..self.rows()).step_by(BATCH_ROWS).try_for_each(|start| {
+        let stored: Vec<&Stored> =
+            columns.iter().map(|request| self.stored(&request.name)).collect::<Result<_>>()?;
+        for start in (0..self.rows()).step_by(BATCH_ROWS) {
             let rows = start..self.rows().min(start + BATCH_ROWS);
-            visit(Batch::new(columns.iter().map(|column| column.select(rows.clone())).collect())?)
-        })
+            let part = |(stored, request): (&&Stored, &Request)| {
+                stored.serving(request.kind).select(rows.clone())
+            };
+            let mut batch = Batch::new(stored.iter().zip(columns).map(part).collect())?;
+            batch.precisions = stored.iter().map(|stored| stored.precision).collect();
+            visit(batch)?;
+        }
+        Ok(())
     }
-}
 
-/// Parts of several kinds are text, apart from those that are wholly missing.
-pub(crate) fn concatenate(parts: Vec<Column>) -> Column {
-    let filled = || parts.iter().filter(|part| part.missing_rows().len() < part.rows());
-    if filled().all(|part| matches!(part, Column::Numbers(_))) {
-        let numbers = |part: Column| {
-            if let Column::Numbers(values) = part { values } else { vec![f64::NAN; part.rows()] }
-        };
-        Column::Numbers(parts.into_iter().flat_map(numbers).collect())
-    } else if filled().all(|part| matches!(part, Column::Flags(_))) {
-        let flags = |part: Column| {
-            if let Column::Flags(flags) = part { flags } else { vec![None; part.rows()] }
-        };
-        Column::Flags(parts.into_iter().flat_map(flags).collect())
-    } else if parts.iter().all(|part| matches!(part, Column::Labels(_))) {
-        Column::Labels(
-            parts
-                .iter()
-                .flat_map(|part| {
-                    if let Column::Labels(labels) = part { Some(labels.iter()) } else { None }
-                })
-                .flatten()
-                .collect(),
-        )
-    } else {
-        Column::Labels(
-            parts
-                .iter()
-                .flat_map(|part| (0..part.rows()).map(|i| part.text(i)))
-                .collect::<Labels>(),
-        )
+    fn can_change(&self) -> bool {
+        false
     }
 }

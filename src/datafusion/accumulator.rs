@@ -28,13 +28,13 @@ pub(super) struct Summaries {
     input: Input,
     /// `None` until the group has a whole row.
     groups: Vec<Option<Statistics>>,
-    /// The most columns that any has.
-    columns: usize,
+    /// What they hold besides their own size.
+    heap_bytes: usize,
 }
 
 impl Summaries {
     pub fn new(input: Input) -> Self {
-        Self { input, groups: Vec::new(), columns: 0 }
+        Self { input, groups: Vec::new(), heap_bytes: 0 }
     }
 
     fn add(&mut self, arguments: &[ArrayRef], groups: &[usize]) -> crate::Result<()> {
@@ -43,37 +43,55 @@ impl Summaries {
             Input::Rows(recipe) => (recipe, arguments),
             Input::RecipeAndRows(recipe) => (recipe, &arguments[1..]),
         };
-        self.columns = recipe.empty.columns();
         recipe.each_batch(arguments, &mut |rows| {
             let (kept, y) =
                 (Vec::from_iter(rows.kept.positions.iter().map(|&i| groups[i])), rows.y());
             let order = in_order_of(&kept, self.groups.len());
             order.chunk_by(|&a, &b| kept[a] == kept[b]).try_for_each(|members| {
-                let statistics =
-                    self.groups[kept[members[0]]].get_or_insert_with(|| recipe.empty.clone());
-                add_rows(statistics, (&rows, &y, recipe.weights(&rows)), members)
+                self.change(kept[members[0]], |summary| {
+                    let statistics = summary.get_or_insert_with(|| recipe.empty.clone());
+                    add_rows(statistics, (&rows, &y, recipe.weights(&rows)), members)
+                })
             })
         })
     }
 
     fn merge(&mut self, states: &[ArrayRef], groups: &[usize]) -> crate::Result<()> {
         for (theirs, &group) in statistics_in(&states[0])?.into_iter().zip(groups) {
-            self.columns = self.columns.max(theirs.as_ref().map_or(0, Statistics::columns));
-            match (&mut self.groups[group], theirs) {
-                (Some(ours), Some(theirs)) => ours.merge(&theirs)?,
-                (ours @ None, theirs) => *ours = theirs,
-                (_, None) => {}
-            }
+            self.change(group, |summary| match (summary, theirs) {
+                (Some(ours), Some(theirs)) => ours.merge(&theirs),
+                (ours @ None, theirs) => {
+                    *ours = theirs;
+                    Ok(())
+                }
+                (_, None) => Ok(()),
+            })?;
         }
         Ok(())
     }
 
+    /// Changes one group's summary, and keeps count of its memory.
+    fn change(
+        &mut self,
+        group: usize,
+        change: impl FnOnce(&mut Option<Statistics>) -> crate::Result<()>,
+    ) -> crate::Result<()> {
+        let summary = &mut self.groups[group];
+        self.heap_bytes -= heap_bytes(summary);
+        let result = change(summary);
+        self.heap_bytes += heap_bytes(summary);
+        result
+    }
+
     fn bytes(&self) -> usize {
-        let numbers = (self.columns + 1) * (self.columns + 4);
         size_of::<Self>()
             + self.groups.capacity() * size_of::<Option<Statistics>>()
-            + self.groups.len() * numbers * size_of::<f64>()
+            + self.heap_bytes
     }
+}
+
+fn heap_bytes(summary: &Option<Statistics>) -> usize {
+    summary.as_ref().map_or(0, Statistics::heap_bytes)
 }
 
 /// The rows by group. A counting sort is far quicker, unless there are more groups than rows.
@@ -110,7 +128,7 @@ fn add_rows(
     } else {
         *statistics = statistics.updated_at(x, y, weights, members)?;
     }
-    if rows.kept.single_precision {
+    if rows.kept.has_narrow_floats() {
         statistics.mark_single_precision();
     }
     Ok(())
@@ -147,10 +165,10 @@ impl GroupsAccumulator for Summaries {
     }
 
     fn evaluate(&mut self, emitted: EmitTo) -> Result<ArrayRef> {
-        let summaries = emitted.take_needed(&mut self.groups).into_iter();
-        Ok(Arc::new(
-            summaries.map(|summary| encode(summary.as_ref())).collect::<LargeBinaryArray>(),
-        ))
+        let summaries = emitted.take_needed(&mut self.groups);
+        self.heap_bytes -= summaries.iter().map(heap_bytes).sum::<usize>();
+        let encoded = summaries.into_iter().map(|summary| encode(summary.as_ref()));
+        Ok(Arc::new(encoded.collect::<LargeBinaryArray>()))
     }
 
     fn state(&mut self, emitted: EmitTo) -> Result<Vec<ArrayRef>> {

@@ -27,7 +27,7 @@ use datafusion_expr::registry::FunctionRegistry;
 
 use self::aggregate::Aggregate;
 use self::recipe::Recipe;
-use crate::data::find_column;
+use crate::data::Header;
 use crate::error::{Error, Result};
 use crate::formula::Design;
 use crate::statistics::Statistics;
@@ -69,8 +69,9 @@ pub fn summarize(design: &Design, schema: &DFSchema, weights: Option<RowWeights>
     };
     let recipe = Recipe::of_design(design, are_counts)?;
     let (columns, names) = (schema.columns(), recipe.inputs());
-    let known: Vec<&str> = columns.iter().map(|column| column.name()).collect();
-    let column = |name: &&str| Ok(Expr::Column(columns[find_column(&known, name)?].clone()));
+    let known: Vec<String> = columns.iter().map(|column| column.name().to_owned()).collect();
+    let header = Header::new(&known);
+    let column = |name: &&str| Ok(Expr::Column(columns[header.find(name)?].clone()));
     let own = names[..names.len() - usize::from(weight.is_some())].iter().map(column);
     Ok(Expr::AggregateFunction(Aggregate::planned(
         &recipe,

@@ -4,7 +4,7 @@ use arrow_array::{ArrayRef, RecordBatch};
 use datafusion_common::ScalarValue;
 
 use crate::error::{Error, Result};
-use crate::formula::{Coding, Design, Extras, Formula, Learned, Rows};
+use crate::formula::{Bindings, Coding, Design, Extras, Formula, Learned, Omitted, Rows};
 use crate::names::Names;
 use crate::statistics::{Statistics, Weights};
 
@@ -22,14 +22,20 @@ pub(super) struct Recipe {
 impl Recipe {
     /// `are_counts` is `None` without weights.
     pub fn of_design(design: &Design, are_counts: Option<bool>) -> Result<Self> {
-        let (extras, others, learned) = design.parts();
+        let (extras, bindings, learned) = design.parts();
         design.check_one_matrix()?;
         if *extras != Extras::default() {
             let reason = "this design is that of a fit with weights or other errors; take one from \
                           Formula::learn";
             return Err(Error::Incompatible { reason });
         }
-        Self::new(design.formula(), others.to_vec(), learned.clone(), are_counts)
+        Self::new(
+            design.formula(),
+            bindings.clone(),
+            learned.clone(),
+            design.omitted().clone(),
+            are_counts,
+        )
     }
 
     /// From the names of the outcome and the columns.
@@ -41,17 +47,18 @@ impl Recipe {
         let formula = Formula::new(&format!("{} ~ 1{terms}", quoted(&names[0])))?;
         let learned =
             Learned { codings: vec![Coding::Number; names.len() - 1], scales: Vec::new() };
-        Self::new(&formula, Vec::new(), learned, are_counts)
+        Self::new(&formula, Bindings::default(), learned, Omitted::default(), are_counts)
     }
 
     fn new(
         formula: &Formula,
-        others: Vec<String>,
+        bindings: Bindings,
         learned: Learned,
+        omitted: Omitted,
         are_counts: Option<bool>,
     ) -> Result<Self> {
         let extras = Extras { weights: are_counts.map(|_| WEIGHT.to_owned()), ..Extras::default() };
-        let design = Design::restore(formula, extras, others, learned)?;
+        let design = Design::restore(formula, extras, bindings, learned)?.with_omitted(omitted);
         Ok(Self { empty: design.empty_statistics()?, design, are_counts: are_counts == Some(true) })
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, aview1};
+use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, aview1, s};
 
 use super::leave_one_out::number_clusters;
 use super::residuals::{check_residuals, chi_squared_above, explained_beyond, summarize};
@@ -11,10 +11,15 @@ use crate::error::{Error, Result, check};
 use crate::report::text::{printable, significant};
 use crate::{Errors, Fitted, Likelihood, Marginal, Posterior, Prior, Weights, linalg};
 
-/// Each test is judged at this level, so that the four together raise under 5% of false alarms.
+/// Each test is judged at this level, so that the five together raise under 5% of false alarms.
 const LEVEL: f64 = 0.01;
 
-/// The p-values of four tests that errors are independent, equal and normal, and what to do.
+/// Residuals are near a unit root if each keeps more than this share of the one before, and the
+/// series is shorter than so many times 1/(1 − that share). `serial` then covers under 90%.
+const PERSISTENT: f64 = 0.85;
+const MEMORIES: f64 = 25.0;
+
+/// The p-values of five tests that errors are independent, equal and normal, and what to do.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ErrorChecks {
@@ -24,41 +29,83 @@ pub struct ErrorChecks {
     pub clustered: Option<f64>,
     /// Whether the residuals of up to four earlier rows explain a row's (Breusch and Godfrey).
     pub serial: f64,
+    /// Whether the residuals' mean differs from the centre that Student-t errors would find.
+    pub skewed: f64,
     /// Whether the residuals' kurtosis is above the normal's (Anscombe and Glynn).
     pub heavy_tails: f64,
-    /// The errors to use: the first of clustered, serial, robust and Student-t whose test is below
-    /// 0.01, since each of the first three also allows for those after it.
+    /// Whether the rows are known to be in the order of time.
+    pub is_in_time: bool,
+    /// Whether each residual is so like the one before that no errors can allow for it, and the
+    /// variables should be differenced.
+    pub near_unit_root: bool,
+    /// The errors to use, from the first test that is below 0.01: clustered; serial, if the rows are
+    /// in time; robust, for unequal or skewed errors; and Student-t. Each of the first three also
+    /// allows for what comes after it.
     pub advice: Errors,
 }
 
 impl fmt::Display for ErrorChecks {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_open = !self.is_in_time && self.serial < LEVEL;
         for (name, p) in [
             ("unequal", Some(self.unequal)),
             ("clustered", self.clustered),
             ("serial", Some(self.serial)),
+            ("skewed", Some(self.skewed)),
             ("heavy-tailed", Some(self.heavy_tails)),
         ] {
-            p.iter().try_for_each(|&p| {
-                writeln!(
-                    f,
-                    "{name:12}  {:3}  p = {}",
-                    if p < LEVEL { "yes" } else { "no" },
-                    significant(p, 2)
-                )
-            })?;
+            let Some(p) = p else { continue };
+            let verdict = if p < LEVEL { "yes" } else { "no" };
+            writeln!(f, "{name:12}  {verdict:3}  p = {}", significant(p, 2))?;
+        }
+        let is_clustered = self.clustered.is_some_and(|p| p < LEVEL);
+        if is_open && !is_clustered {
+            writeln!(
+                f,
+                "Are the rows in time? If they are, say so with Regression::time and check again. \
+                 A table that is only sorted looks serial too."
+            )?;
+        }
+        if self.near_unit_root && !is_clustered {
+            let condition = if self.is_in_time { "The" } else { "If they are, the" };
+            writeln!(
+                f,
+                "{condition} residuals are near a unit root, where even serial errors are too \
+                 narrow; take differences of the outcome and the regressors."
+            )?;
         }
         write!(f, "Use {}", printable(&self.advice.to_string()))
     }
 }
 
-/// Tests the least-squares residuals of these rows for unequal, serial and heavy-tailed errors, and
-/// for clustered ones given a named column. Time is the order of the rows. A frequency weight
-/// counts in the fit, and each row is tested once.
+/// What is known about the order of the rows.
+pub(crate) enum RowOrder {
+    Unknown,
+    /// The rows in the order of time, and the serial errors that go by it.
+    InTime {
+        order: Vec<usize>,
+        serial: Errors,
+    },
+}
+
+/// Tests the least-squares residuals of these rows for unequal, serial, skewed and heavy-tailed
+/// errors, and for clustered ones given a named column. Time is the order of the rows. A frequency
+/// weight counts in the fit, and each row is tested once.
 ///
 /// # Errors
 /// If the rows are bad, are collinear, are fitted exactly, or are fewer than 8 beyond the columns.
 pub fn check_errors(
+    x: &ArrayRef2<f64>,
+    y: &ArrayRef1<f64>,
+    weights: Option<Weights<'_, f64>>,
+    clusters: Option<(&str, &Column)>,
+) -> Result<ErrorChecks> {
+    let order = RowOrder::InTime { order: (0..y.len()).collect(), serial: Errors::serial() };
+    check_errors_in(&order, x, y, weights, clusters)
+}
+
+pub(crate) fn check_errors_in(
+    order: &RowOrder,
     x: &ArrayRef2<f64>,
     y: &ArrayRef1<f64>,
     weights: Option<Weights<'_, f64>>,
@@ -72,7 +119,11 @@ pub fn check_errors(
         &statistics,
     )?;
     let weight = |i: usize| Weights::of_row(weights, i);
-    let used: Vec<usize> = (0..y.len()).filter(|&i| weight(i).1 > 0.0).collect();
+    let mut used = match order {
+        RowOrder::Unknown => (0..y.len()).collect(),
+        RowOrder::InTime { order, .. } => order.clone(),
+    };
+    used.retain(|&i| weight(i).1 > 0.0);
     if used.len() < x.ncols() + 8 {
         return Err(Error::TooFewRows { rows: used.len() as f64, purpose: "checks of the errors" });
     }
@@ -95,19 +146,47 @@ pub fn check_errors(
         }
         None => None,
     };
-    let (unequal, serial, heavy_tails) = (
-        unequal(&fit, &x, &residuals)?,
-        checks.serial_correlation.p_value,
-        heavy_tails(&residuals),
-    );
-    let advice = match clusters {
-        Some((name, _)) if clustered.is_some_and(|p| p < LEVEL) => Errors::clustered([name])?,
-        _ if serial < LEVEL => Errors::serial(),
-        _ if unequal < LEVEL => Errors::robust(),
+    let unequal = unequal(&fit, &x, &residuals)?;
+    let serial = checks.serial_correlation.p_value;
+    let skewed = skewed(&residuals);
+    let heavy_tails = heavy_tails(&residuals);
+    let advice = match (clusters, order) {
+        (Some((name, _)), _) if clustered.is_some_and(|p| p < LEVEL) => Errors::clustered([name])?,
+        (_, RowOrder::InTime { serial: errors, .. }) if serial < LEVEL => errors.clone(),
+        _ if unequal < LEVEL || skewed < LEVEL => Errors::robust(),
         _ if heavy_tails < LEVEL => Errors::student_t(),
         _ => Errors::normal(),
     };
-    Ok(ErrorChecks { unequal, clustered, serial, heavy_tails, advice })
+    Ok(ErrorChecks {
+        unequal,
+        clustered,
+        serial,
+        skewed,
+        heavy_tails,
+        is_in_time: matches!(order, RowOrder::InTime { .. }),
+        near_unit_root: serial < LEVEL && is_near_unit_root(&residuals),
+        advice,
+    })
+}
+
+fn is_near_unit_root(residuals: &Array1<f64>) -> bool {
+    let earlier = residuals.slice(s![..-1]);
+    let persistence = earlier.dot(&residuals.slice(s![1..])) / earlier.dot(&earlier);
+    persistence > PERSISTENT && residuals.len() as f64 * (1.0 - persistence) < MEMORIES
+}
+
+/// Under symmetry a bounded, odd function of the residuals has mean 0. The third moment would not
+/// do, since heavy tails alone make it large. Taking off that function's slope times the residual
+/// allows for the mean having been fitted.
+fn skewed(residuals: &Array1<f64>) -> f64 {
+    let rows = residuals.len() as f64;
+    let centered = residuals - residuals.sum() / rows;
+    let scaled = &centered / (centered.abs().sum() / rows);
+    let bounded = scaled.mapv(f64::tanh);
+    let slope = 1.0 - bounded.pow2().sum() / rows;
+    let influence = bounded - scaled * slope;
+    let score = influence.sum() / (influence.std(1.0) * rows.sqrt());
+    if score.is_nan() { 1.0 } else { chi_squared_above(score * score, 1.0) }
 }
 
 /// The columns that vary, about their means and of norm 1.

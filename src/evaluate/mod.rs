@@ -26,6 +26,7 @@ mod walk;
 use ndarray::{Array1, ArrayRef1, ArrayRef2};
 
 pub use advice::{ErrorChecks, check_errors};
+pub(crate) use advice::{RowOrder, check_errors_in};
 pub(crate) use bayes_factor::log_bayes_factor_by_names;
 pub use bayes_factor::{Model, log_bayes_factor};
 pub use forecaster::Forecaster;

@@ -232,6 +232,7 @@ macro_rules! fitted_through {
 pub(crate) use fitted_through;
 
 fitted_through!(impl[T: Fitted + ?Sized] Box<T>, holding |this| &**this);
+fitted_through!(impl[T: Fitted + ?Sized] &T, holding |this| &**this);
 
 /// The methods of [`Fitted`] for a type that has `statistics`, `mean`, `covariance`, `contrast` and
 /// `predict` of its own, given an expression for its [`Drawn`].

@@ -41,6 +41,10 @@ pub struct Summary {
     pub missing: Missing,
     /// Each grouping whose effects vary or are absorbed, and its number of levels.
     pub groups: Vec<(String, usize)>,
+    /// Whether those are absorbed.
+    pub absorbs_groups: bool,
+    /// The columns that were left out, because an interaction made them redundant.
+    pub omitted: Vec<String>,
     /// What was assumed about the errors, unless they are independent, equal and normal.
     pub errors: Option<String>,
     /// The log evidence, where it exists.
@@ -79,7 +83,7 @@ pub struct Estimate {
 pub struct OlsEstimate {
     /// The estimate.
     pub value: f64,
-    /// Its confidence interval, at the summary's mass.
+    /// Its confidence interval, at the summary's mass. Under sandwich errors it has those errors.
     pub interval: (f64, f64),
 }
 
@@ -117,6 +121,8 @@ impl Summary {
             missing: Missing::default(),
             errors: None,
             groups: Vec::new(),
+            absorbs_groups: false,
+            omitted: Vec::new(),
             log_evidence: fit.log_evidence().ok(),
             warnings: Vec::new(),
         };

@@ -2,12 +2,16 @@
 
 use std::borrow::Cow;
 
-use crate::data::Column;
+use super::cut::{Breaks, Cut};
+use super::learn::Standardization;
+use super::operator::Operator;
+use crate::data::{Column, spelling};
+use crate::linalg::times;
 
 /// A function's name, the function, and its derivative.
 pub(super) type Function = (&'static str, fn(f64) -> f64, fn(f64) -> f64);
 
-pub(super) const FUNCTIONS: [Function; 9] = [
+pub(super) const FUNCTIONS: [Function; 10] = [
     ("log", f64::ln, f64::recip),
     ("log2", f64::log2, |x| std::f64::consts::LOG2_E / x),
     ("log10", f64::log10, |x| std::f64::consts::LOG10_E / x),
@@ -17,6 +21,7 @@ pub(super) const FUNCTIONS: [Function; 9] = [
     ("abs", f64::abs, |x| if x == 0.0 { 0.0 } else { x.signum() }),
     ("sin", f64::sin, f64::cos),
     ("cos", f64::cos, |x| -x.sin()),
+    ("asinh", libm::asinh, |x| x.hypot(1.0).recip()),
 ];
 
 pub(super) const NEGATE: Function = ("-", |x| -x, |_| -1.0);
@@ -29,18 +34,25 @@ pub(super) enum Node {
     /// Whether that column has this text.
     Is(usize, String),
     Apply(Function, Box<Node>),
-    Chain(Box<Node>, Vec<(&'static str, Node)>),
+    Chain(Box<Node>, Vec<(Operator, Node)>),
     /// Standardised by the mean and sd with this index.
     Scale(usize, Box<Node>),
+    /// The index of its interval.
+    Cut(Cut, Box<Node>),
+    /// A condition, and the values where it is true and where it is false.
+    IfElse(Box<[Node; 3]>),
+    IsMissing(Box<Node>),
+    /// A condition that is false where it cannot be told, as `%in%` is.
+    Certainly(Box<Node>),
 }
 
 /// What a node is evaluated on.
 #[derive(Clone, Copy)]
 pub(super) struct Context<'a> {
-    /// No row of those in use is missing, and those used as numbers are not text.
+    /// Those that are used as numbers are not text.
     pub columns: &'a [Column],
     pub rows: usize,
-    pub scales: &'a [(f64, f64)],
+    pub scales: &'a [Standardization],
     /// The column in which to differentiate.
     pub along: Option<usize>,
 }
@@ -52,21 +64,31 @@ pub(super) struct Values<'a> {
 }
 
 impl Node {
+    pub fn binary(left: Self, operator: Operator, right: Self) -> Self {
+        Self::Chain(Box::new(left), vec![(operator, right)])
+    }
+
     /// Whether its values are true or false, so that as a term it is a factor.
     pub fn is_condition(&self) -> bool {
         match self {
-            Self::Is(..) => true,
-            Self::Chain(_, rest) => rest.last().is_some_and(|link| !"+-*/^".contains(link.0)),
+            Self::Is(..) | Self::IsMissing(_) | Self::Certainly(_) => true,
+            Self::Chain(_, rest) => rest.last().is_some_and(|link| link.0.is_condition()),
+            Self::IfElse(parts) => parts[1].is_condition() && parts[2].is_condition(),
             _ => false,
         }
     }
 
     /// Calls `visit` on it and on every node under it.
-    pub fn walk(&self, visit: &mut impl FnMut(&Self)) {
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);
         match self {
             Self::Constant(_) | Self::Input(_) | Self::Is(..) => {}
-            Self::Apply(_, inner) | Self::Scale(_, inner) => inner.walk(visit),
+            Self::Apply(_, inner)
+            | Self::Scale(_, inner)
+            | Self::Cut(_, inner)
+            | Self::IsMissing(inner)
+            | Self::Certainly(inner) => inner.walk(visit),
+            Self::IfElse(parts) => parts.iter().for_each(|part| part.walk(visit)),
             Self::Chain(first, rest) => {
                 first.walk(visit);
                 rest.iter().for_each(|link| link.1.walk(visit));
@@ -74,10 +96,28 @@ impl Node {
         }
     }
 
-    pub fn has_scale(&self) -> bool {
+    fn any(&self, test: impl Fn(&Self) -> bool) -> bool {
         let mut found = false;
-        self.walk(&mut |node| found |= matches!(node, Self::Scale(..)));
+        self.walk(&mut |node| found |= test(node));
         found
+    }
+
+    /// Whether it needs one of the learned standardisations that pass a test.
+    pub fn uses_scale(&self, test: impl Fn(usize) -> bool) -> bool {
+        self.any(|node| match node {
+            Self::Scale(k, _) => test(*k),
+            Self::Cut(Cut { breaks: Breaks::Equal { range, .. }, .. }, _) => test(*range),
+            _ => false,
+        })
+    }
+
+    /// Whether it can have a value in a row that lacks one of its inputs.
+    pub fn tolerates_missing(&self) -> bool {
+        self.any(|node| matches!(node, Self::IfElse(_) | Self::IsMissing(_) | Self::Certainly(_)))
+    }
+
+    pub fn reads_any(&self, inputs: &[usize]) -> bool {
+        self.any(|node| matches!(node, Self::Input(k) | Self::Is(k, _) if inputs.contains(k)))
     }
 
     /// Calls `visit` with each column that it reads.
@@ -89,92 +129,124 @@ impl Node {
         });
     }
 
-    /// A value outside a function's domain makes its row NaN, whatever is done with it next.
+    /// The rows in which it has no value for want of an input, each with such an input.
+    pub fn missing_rows(&self, context: Context<'_>) -> Vec<(usize, usize)> {
+        let mut absent = Vec::new();
+        self.each_input(|k| {
+            absent.extend(context.columns[k].missing_rows().iter().map(|&i| (i, k)))
+        });
+        if !absent.is_empty() && self.tolerates_missing() {
+            let values = self.evaluate(context).values;
+            absent.retain(|&(row, _)| values[row].is_nan());
+        }
+        absent
+    }
+
+    /// A value that is missing, or outside a function's domain, makes its row NaN unless a
+    /// condition passes over it.
     pub fn evaluate<'a>(&self, context: Context<'a>) -> Values<'a> {
         let fixed = |values: Vec<f64>| Values { values: values.into(), slopes: None };
         match self {
             Self::Constant(value) => fixed(vec![*value; context.rows]),
-            Self::Is(input, text) => fixed(match &context.columns[*input] {
-                Column::Labels(labels) => {
-                    labels.iter().map(|label| f64::from(label == text)).collect()
-                }
-                other => (0..context.rows).map(|i| f64::from(other.text(i) == *text)).collect(),
-            }),
+            Self::Is(input, text) => fixed(has_text(&context.columns[*input], text)),
             Self::Input(input) => Values {
-                values: match &context.columns[*input] {
-                    Column::Numbers(values) => values.into(),
-                    Column::Flags(flags) => {
-                        flags.iter().map(|flag| flag.map_or(f64::NAN, f64::from)).collect()
-                    }
-                    Column::Labels(_) => vec![f64::NAN; context.rows].into(),
-                },
+                values: as_numbers(&context.columns[*input]),
                 slopes: (context.along == Some(*input)).then(|| vec![1.0; context.rows]),
             },
             Self::Apply((_, function, derivative), inner) => {
                 inner.evaluate(context).map(function, derivative)
             }
             Self::Scale(index, inner) => {
-                let (mean, sd) = context.scales[*index];
-                inner.evaluate(context).map(|x| (x - mean) / sd, |_| sd.recip())
+                let Standardization { center, spread } = context.scales[*index];
+                inner.evaluate(context).map(|x| (x - center) / spread, |_| spread.recip())
             }
             Self::Chain(first, rest) => {
                 rest.iter().fold(first.evaluate(context), |left, (operator, next)| {
-                    left.combine(operator, &next.evaluate(context))
+                    left.combine(*operator, &next.evaluate(context))
                 })
+            }
+            Self::Cut(cut, inner) => {
+                fixed(cut.intervals(&inner.evaluate(context).values, context.scales))
+            }
+            Self::IfElse(parts) => {
+                let [condition, yes, no] = parts.each_ref().map(|part| part.evaluate(context));
+                condition.choose(&yes, &no)
+            }
+            Self::IsMissing(inner) => fixed(inner.is_missing(context)),
+            Self::Certainly(inner) => {
+                fixed(inner.evaluate(context).values.iter().map(|&v| f64::from(v == 1.0)).collect())
             }
         }
     }
+
+    fn is_missing(&self, context: Context<'_>) -> Vec<f64> {
+        // A column by itself may be text.
+        let Self::Input(k) = self else {
+            return self.evaluate(context).values.iter().map(|v| f64::from(v.is_nan())).collect();
+        };
+        let mut flags = vec![0.0; context.rows];
+        context.columns[*k].missing_rows().into_iter().for_each(|row| flags[row] = 1.0);
+        flags
+    }
+}
+
+pub(super) fn as_numbers(column: &Column) -> Cow<'_, [f64]> {
+    match column {
+        Column::Numbers(values) => values.into(),
+        Column::Flags(flags) => flags.iter().map(|flag| flag.map_or(f64::NAN, f64::from)).collect(),
+        Column::Labels(_) => vec![f64::NAN; column.rows()].into(),
+    }
+}
+
+/// Whether each value is the one that a text names, however the source spells it.
+fn has_text(column: &Column, text: &str) -> Vec<f64> {
+    let Column::Labels(labels) = column else {
+        let target = spelling::number(text);
+        let is_target = |&v: &f64| if v.is_nan() { v } else { f64::from(Some(v) == target) };
+        return as_numbers(column).iter().map(is_target).collect();
+    };
+    let target = spelling::standard_value(text);
+    let mut known = vec![None; labels.texts.len()];
+    let is_target = |&code: &u32| match known.get_mut(code as usize) {
+        None => f64::NAN,
+        Some(known) => f64::from(
+            *known.get_or_insert_with(|| spelling::standard_value(labels.text(code)) == target),
+        ),
+    };
+    labels.codes.iter().map(is_target).collect()
 }
 
 impl Values<'_> {
+    fn slope(&self, row: usize) -> f64 {
+        self.slopes.as_ref().map_or(0.0, |slopes| slopes[row])
+    }
+
     fn map(mut self, function: impl Fn(f64) -> f64, derivative: impl Fn(f64) -> f64) -> Self {
         for (slope, &value) in self.slopes.iter_mut().flatten().zip(&*self.values) {
-            *slope = crate::linalg::times(*slope, derivative(value));
+            *slope = times(*slope, derivative(value));
         }
         Self { values: self.values.iter().map(|&value| function(value)).collect(), ..self }
     }
 
-    fn combine(self, operator: &str, right: &Values<'_>) -> Self {
-        fn each(left: &[f64], right: &[f64], value: impl Fn(f64, f64) -> f64) -> Vec<f64> {
-            left.iter().zip(right).map(|(&a, &b)| value(a, b)).collect()
-        }
-        let (a, b) = (&*self.values, &*right.values);
-        let test = |holds: fn(f64, f64) -> bool| {
-            each(a, b, |a, b| {
-                if a.is_finite() && b.is_finite() { f64::from(holds(a, b)) } else { f64::NAN }
-            })
-        };
-        let values = match operator {
-            "+" => each(a, b, |a, b| a + b),
-            "-" => each(a, b, |a, b| a - b),
-            "*" => each(a, b, |a, b| a * b),
-            "/" => each(a, b, |a, b| a / b),
-            "^" => each(a, b, |a, b| if b == 2.0 || a.is_nan() { a * a } else { a.powf(b) }),
-            "<" => test(|a, b| a < b),
-            ">" => test(|a, b| a > b),
-            "<=" => test(|a, b| a <= b),
-            ">=" => test(|a, b| a >= b),
-            "==" => test(|a, b| a == b),
-            "!=" => test(|a, b| a != b),
-            "&" => test(|a, b| a != 0.0 && b != 0.0),
-            _ => test(|a, b| a != 0.0 || b != 0.0),
-        };
+    fn combine(self, operator: Operator, right: &Values<'_>) -> Self {
+        let values = operator.apply(&self.values, &right.values);
         let slope = |i: usize| {
-            let (in_a, in_b) = match operator {
-                "+" => (1.0, 1.0),
-                "-" => (1.0, -1.0),
-                "*" => (b[i], a[i]),
-                "/" => (b[i].recip(), -values[i] / b[i]),
-                "^" => (b[i] * a[i].powf(b[i] - 1.0), values[i] * a[i].ln()),
-                _ => (0.0, 0.0),
-            };
-            let part = |slopes: &Option<Vec<f64>>, by| {
-                slopes.as_ref().map_or(0.0, |slopes| crate::linalg::times(slopes[i], by))
-            };
-            part(&self.slopes, in_a) + part(&right.slopes, in_b)
+            let (in_left, in_right) =
+                operator.derivatives(self.values[i], right.values[i], values[i]);
+            times(self.slope(i), in_left) + times(right.slope(i), in_right)
         };
-        let slopes = (self.slopes.is_some() || right.slopes.is_some())
-            .then(|| (0..values.len()).map(slope).collect());
+        let moves = self.slopes.is_some() || right.slopes.is_some();
+        let slopes = moves.then(|| (0..values.len()).map(slope).collect());
         Self { values: values.into(), slopes }
+    }
+
+    /// For a condition: one or the other, row by row.
+    fn choose(&self, yes: &Values<'_>, no: &Values<'_>) -> Self {
+        let rows = 0..self.values.len();
+        let chosen = |i: usize| if self.values[i] == 0.0 { no } else { yes };
+        let value = |i: usize| if self.values[i].is_nan() { f64::NAN } else { chosen(i).values[i] };
+        let moves = yes.slopes.is_some() || no.slopes.is_some();
+        let slopes = moves.then(|| rows.clone().map(|i| chosen(i).slope(i)).collect());
+        Self { values: rows.map(value).collect(), slopes }
     }
 }

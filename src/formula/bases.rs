@@ -18,8 +18,18 @@ pub(crate) enum Basis {
     /// The cubic splines that are straight at the ends, and go on so.
     Natural { knots: Vec<f64> },
     /// Cubic splines that go on as lines past the ends, less their straight part. Equal, independent
-    /// coefficients make the slope a random walk, which is the prior of a smoothing spline.
-    Bends { knots: Vec<f64> },
+    /// coefficients make the slope a random walk, with a step at each knot.
+    Bends { knots: Vec<f64>, steps: Steps },
+}
+
+/// The variances of the steps of a smooth's slope.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Steps {
+    /// With knots at quantiles, the curve can then bend most where there are most rows.
+    Equal,
+    /// In proportion to the distance between equally spaced knots, as in fits saved in format 2.
+    #[cfg_attr(not(feature = "serde"), expect(dead_code))]
+    ByDistance,
 }
 
 impl Basis {
@@ -44,7 +54,7 @@ impl Basis {
             Self::Orthogonal { centers, .. } => centers.len(),
             Self::Spline { knots, degree } => knots.len() + degree - 2,
             Self::Natural { knots } => knots.len() - 1,
-            Self::Bends { knots } => knots.len(),
+            Self::Bends { knots, .. } => knots.len(),
         }
     }
 
@@ -76,7 +86,9 @@ impl Basis {
             Self::Spline { knots, degree } => {
                 splines(knots, *degree, x, order).slice_move(s![1.., ..])
             }
-            Self::Bends { knots } => bends(knots.len()).dot(&straightened_splines(knots, x, order)),
+            Self::Bends { knots, steps } => {
+                bends(knots, *steps).dot(&straightened_splines(knots, x, order))
+            }
             Self::Natural { knots } => {
                 let ends = [knots[0], knots[knots.len() - 1]];
                 let mut columns = straightened_splines(knots, x, order).slice_move(s![1.., ..]);
@@ -99,17 +111,22 @@ impl Basis {
     }
 }
 
-/// The B-spline coefficients of each bend, one a row, on so many equally spaced knots. A spline is
-/// straight when its coefficients are so against their Greville points; each bend is a kink at one
-/// of those.
-fn bends(knots: usize) -> Array2<f64> {
-    let knot = |k: usize| k.saturating_sub(3).min(knots - 1) as f64;
-    let points = Array1::from_shape_fn(knots + 2, |i| {
-        knot(i + 1) + knot(i + 2) + knot(i + 3) - 1.5 * (knots - 1) as f64
+/// The B-spline coefficients of each bend, one a row. A spline is straight when its coefficients
+/// are so against their Greville points; each bend is a kink at one of those.
+fn bends(knots: &[f64], steps: Steps) -> Array2<f64> {
+    let last = knots.len() - 1;
+    // In units of the mean distance between knots, so that the bends do not depend on x's.
+    let unit = (knots[last] - knots[0]) / last as f64;
+    let knot = |k: usize| (knots[k.saturating_sub(3).min(last)] - knots[0]) / unit;
+    let mut points = Array1::from_shape_fn(last + 3, |i| knot(i + 1) + knot(i + 2) + knot(i + 3));
+    let step_sd = |j: usize| match steps {
+        Steps::Equal => 1.0,
+        Steps::ByDistance => (points[j + 2] - points[j]).sqrt(),
+    };
+    let mut bends = Array2::from_shape_fn((last + 1, last + 3), |(j, i)| {
+        (points[i] - points[j + 1]).max(0.0) * step_sd(j)
     });
-    let mut bends = Array2::from_shape_fn((knots, knots + 2), |(j, i)| {
-        (points[i] - points[j + 1]).max(0.0) * (points[j + 2] - points[j]).sqrt()
-    });
+    points -= points.sum() / points.len() as f64;
     for mut bend in bends.rows_mut() {
         let line =
             &points * (bend.dot(&points) / points.dot(&points)) + bend.sum() / points.len() as f64;

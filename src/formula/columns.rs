@@ -2,11 +2,13 @@
 //! values.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use ndarray::{Array2, ShapeBuilder};
 
+use super::bases::{Basis, Steps};
 use super::learn::Coding;
-use super::plan::{Block, Variable};
+use super::plan::Plan;
 use crate::error::check::{self, MAX_COEFFICIENTS};
 use crate::error::{Error, Result};
 
@@ -29,7 +31,9 @@ pub(super) enum Encoded<'a> {
 }
 
 impl Columns {
-    pub fn new(block: &Block, variables: &[Variable], codings: &[Coding]) -> Result<Self> {
+    /// The columns of the plan's block with this index.
+    pub fn new(plan: &Plan, index: usize, codings: &[Coding]) -> Result<Self> {
+        let block = &plan.blocks[index];
         let is_factor = |v: usize| matches!(codings[v], Coding::Levels(_));
         // Without an intercept, the first factor takes its place.
         let mut lacks_constant = !block.has_intercept && !block.is_absorbed;
@@ -65,10 +69,12 @@ impl Columns {
         }
         let mut names: Vec<String> =
             block.has_intercept.then(|| "intercept".to_owned()).into_iter().collect();
-        for term in &terms {
+        for (term, variables) in terms.iter().zip(&block.terms) {
             let mut products = vec![String::new()];
             for (k, &(v, all)) in term.iter().enumerate() {
-                let (name, join) = (&variables[v].name, if k > 0 { ":" } else { "" });
+                let straight = straight_name(plan, variables, v, codings).filter(|_| index == 0);
+                let name = straight.as_ref().unwrap_or(&plan.variables[v].name);
+                let join = if k > 0 { ":" } else { "" };
                 let parts: Vec<String> = match &codings[v] {
                     Coding::Number => vec![name.clone()],
                     Coding::Levels(levels) => levels.names()[usize::from(!all)..]
@@ -89,6 +95,16 @@ impl Columns {
             names.extend(products);
         }
         Ok(Self { has_intercept: block.has_intercept, terms, names, widths })
+    }
+
+    /// The columns of each term.
+    pub fn ranges(&self) -> Vec<Range<usize>> {
+        let mut end = usize::from(self.has_intercept);
+        let range = |width: &usize| {
+            end += width;
+            end - width..end
+        };
+        self.widths.iter().map(range).collect()
     }
 
     /// The matrix, or its derivative. It is column-major.
@@ -118,6 +134,23 @@ impl Columns {
         Array2::from_shape_vec((rows, self.names.len()).f(), entries)
             .expect("there is an entry for each row and column")
     }
+}
+
+/// What a variable is called in the term that is the straight part of a smooth along it. Its
+/// coefficient there is not its slope, since the rest of the curve has slopes too. A fit that was
+/// saved in format 2 keeps the variable's own name.
+fn straight_name(
+    plan: &Plan,
+    term: &[usize],
+    variable: usize,
+    codings: &[Coding],
+) -> Option<String> {
+    let is_term = |own: &[usize]| own.len() == term.len() && own.iter().all(|v| term.contains(v));
+    let part =
+        plan.straight_parts.iter().find(|part| part.along == variable && is_term(&part.term))?;
+    let is_renamed =
+        matches!(codings[part.smooth], Coding::Basis(Basis::Bends { steps: Steps::Equal, .. }));
+    is_renamed.then(|| format!("linear({})", plan.variables[part.smooth].name))
 }
 
 /// Adds the products of one column from each part, the first part's changing fastest. Of a factor's

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, aview1};
+use ndarray::{Array1, Array2, Axis, aview1};
 
 use super::arithmetic::Node;
 use super::bases::Basis;
 use super::columns::{Columns, Encoded};
 use super::learn::{Coding, Learned};
+use super::omitted::{Omitted, not_estimable};
 use super::plan::Plan;
-use super::reading::{Kept, Need};
-use super::{Formula, Part};
-use crate::data::{Column, Kind, Memo, Request, Source};
+use super::reading::{Kept, Need, Needs};
+use super::{Bindings, Formula, Part, Role};
+use crate::data::{Column, Kind, Memo, Precision, Request, Source, spelling};
 use crate::error::{Error, Result, check, listed};
 
 /// The columns of a formula, with the levels, knots and scales of the rows that it learned from.
@@ -23,11 +24,15 @@ pub struct Design(pub(super) Arc<Parts>);
 pub(super) struct Parts {
     pub formula: Formula,
     pub extras: Extras,
-    /// The columns that `.` stood for.
-    pub others: Vec<String>,
+    pub bindings: Bindings,
     pub plan: Plan,
     pub learned: Learned,
     pub blocks: Vec<Columns>,
+    /// The columns of the first block that a fit leaves out, and the names of the rest.
+    pub omitted: Omitted,
+    kept_names: Vec<String>,
+    /// For each input, whether a row can do without it; see [`Needs`].
+    is_optional: Vec<bool>,
     /// The inputs that the extras' weights and keys are.
     pub weights: Option<usize>,
     pub keys: Vec<usize>,
@@ -37,6 +42,8 @@ pub(super) struct Parts {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Extras {
     pub weights: Option<String>,
+    /// Whether they are frequency weights, which count in all that is learned.
+    pub weights_are_counts: bool,
     /// Columns that are handed over as they are, such as clusters.
     pub keys: Vec<Request>,
     /// The terms of a second matrix.
@@ -44,38 +51,53 @@ pub(crate) struct Extras {
 }
 
 impl Parts {
-    pub fn unlearned(formula: &Formula, extras: Extras, others: Vec<String>) -> Result<Self> {
-        let mut plan = formula.plan(&others)?;
+    pub fn unlearned(formula: &Formula, extras: Extras, bindings: Bindings) -> Result<Self> {
+        let mut plan = formula.plan(&bindings)?;
         if let Some(second) = &extras.second {
-            let offsets =
-                plan.add_block(&second.terms, &others).map_err(|fault| second.located(fault))?;
+            let offsets = plan
+                .add_block(&second.terms, &bindings.others)
+                .map_err(|fault| second.located(fault))?;
             if !offsets.is_empty() {
                 return Err(second
                     .located((second.terms.at, "this formula cannot have an offset".to_owned())));
             }
         }
         let weights = extras.weights.as_ref().map(|name| plan.input(name, Kind::Numbers));
-        let keys = extras.keys.iter().map(|key| plan.input(&key.name, key.kind)).collect();
-        let learned = Learned { codings: Vec::new(), scales: Vec::new() };
+        let keys: Vec<usize> =
+            extras.keys.iter().map(|key| plan.input(&key.name, key.kind)).collect();
+        let mut is_optional = vec![true; plan.inputs.len()];
+        let nodes = plan.term_nodes().chain(plan.outcomes.iter().map(|outcome| &outcome.1));
+        for node in nodes.filter(|node| !node.tolerates_missing()) {
+            node.each_input(|k| is_optional[k] = false);
+        }
+        let groups = plan.parts.iter().flat_map(|part| &part.keys);
+        groups.chain(&keys).chain(&weights).for_each(|&k| is_optional[k] = false);
         Ok(Self {
             formula: formula.clone(),
             extras,
-            others,
+            bindings,
             plan,
-            learned,
+            learned: Learned::default(),
             blocks: Vec::new(),
+            omitted: Omitted::default(),
+            kept_names: Vec::new(),
+            is_optional,
             weights,
             keys,
         })
     }
 
+    /// The input that holds frequency weights.
+    pub fn counts(&self) -> Option<usize> {
+        self.weights.filter(|_| self.extras.weights_are_counts)
+    }
+
     pub fn with(mut self, learned: Learned) -> Result<Design> {
-        let (plan, codings) = (&mut self.plan, &learned.codings);
-        self.blocks = plan
-            .blocks
-            .iter()
-            .map(|block| Columns::new(block, &plan.variables, codings))
-            .collect::<Result<_>>()?;
+        let plan = &mut self.plan;
+        let codings = &learned.codings;
+        let columns = |index| Columns::new(plan, index, codings);
+        self.blocks = (0..plan.blocks.len()).map(columns).collect::<Result<_>>()?;
+        self.kept_names = self.blocks[0].names.clone();
         // From now on each bare column must be what it was.
         for (variable, coding) in plan.variables.iter().zip(codings) {
             if let Node::Input(k) = variable.node
@@ -90,33 +112,52 @@ impl Parts {
 
     /// For a fit, every column is read and an incomplete row is left out. A row that lacks only
     /// some of several outcomes serves the others.
-    pub fn needs_of_fit(&self) -> Vec<Need> {
-        let mut needs = match self.plan.outcomes.len() {
-            0 | 1 => vec![Need::Drop; self.plan.inputs.len()],
-            _ => self.needs_of_terms(Need::Drop),
-        };
-        needs.iter_mut().filter(|need| **need == Need::Unread).for_each(|need| *need = Need::Count);
+    pub fn needs_of_fit(&self) -> Needs<'_> {
+        let mut needs = self.needs_of_terms(Need::Drop);
+        let of_outcomes = if self.plan.outcomes.len() > 1 { Need::Count } else { Need::Drop };
+        for need in needs.columns.iter_mut().filter(|need| **need == Need::Unread) {
+            *need = of_outcomes;
+        }
         let keys = self.plan.parts.iter().flat_map(|part| &part.keys).chain(&self.keys);
-        keys.for_each(|&k| needs[k] = Need::Drop);
-        self.weights.iter().for_each(|&k| needs[k] = Need::Weight);
+        keys.for_each(|&k| needs.columns[k] = Need::Drop);
+        self.weights.iter().for_each(|&k| needs.columns[k] = Need::Weight);
         needs
     }
 
     /// What to do about the columns behind the terms and offsets; no others are read.
-    pub fn needs_of_terms(&self, need: Need) -> Vec<Need> {
-        let mut needs = vec![Need::Unread; self.plan.inputs.len()];
-        let nodes = self
-            .plan
-            .variables
-            .iter()
-            .map(|variable| &variable.node)
-            .chain(self.plan.offsets.iter().map(|offset| &offset.1));
-        nodes.for_each(|node| node.each_input(|k| needs[k] = need));
+    pub fn needs_of_terms(&self, need: Need) -> Needs<'_> {
+        let mut needs = self.no_needs();
+        self.plan.term_nodes().for_each(|node| node.each_input(|k| needs.columns[k] = need));
         needs
     }
 
-    /// The matrices and the offsets, or their derivatives along one input.
+    pub fn no_needs(&self) -> Needs<'_> {
+        let columns = vec![Need::Unread; self.plan.inputs.len()];
+        Needs { plan: &self.plan, columns, is_optional: &self.is_optional }
+    }
+
+    /// The matrices, without the columns that are left out, and the offsets.
     pub fn write(
+        &self,
+        kept: &Kept,
+        memos: &mut Vec<Memo>,
+    ) -> Result<(Vec<Array2<f64>>, Array1<f64>)> {
+        let (mut blocks, offsets) = self.write_all(kept, None, memos)?;
+        if !self.omitted.columns.is_empty() {
+            // With absorbed effects a row's columns are no question by themselves.
+            let restricted = match self.plan.blocks[0].is_absorbed {
+                true => Ok(blocks[0].select(Axis(1), &self.omitted.kept(blocks[0].ncols()))),
+                false => self.omitted.restrict(&blocks[0], &blocks[0].abs()),
+            };
+            blocks[0] = restricted.map_err(|(row, column)| {
+                kept.error(row, "the mean response", not_estimable(&self.blocks[0].names[column]))
+            })?;
+        }
+        Ok((blocks, offsets))
+    }
+
+    /// The matrices with all their columns, and the offsets; or their derivatives along one input.
+    pub fn write_all(
         &self,
         kept: &Kept,
         along: Option<usize>,
@@ -174,18 +215,10 @@ impl Parts {
         let group = |part: &Part| match part.keys[..] {
             [] => Column::Numbers(Vec::new()),
             [only] => kept.columns[only].clone(),
-            // Escaped colons keep "a:b" and "c" apart from "a" and "b:c".
-            _ => Column::Labels(
-                (0..kept.rows())
-                    .map(|i| {
-                        part.keys
-                            .iter()
-                            .map(|&k| kept.columns[k].text(i).replace(':', "\\:"))
-                            .collect::<Vec<_>>()
-                            .join(":")
-                    })
-                    .collect(),
-            ),
+            _ => {
+                let name = |i| spelling::joined(part.keys.iter().map(|&k| kept.columns[k].text(i)));
+                Column::Labels((0..kept.rows()).map(name).collect())
+            }
         };
         self.plan.parts.iter().map(group).collect()
     }
@@ -205,11 +238,11 @@ impl Design {
     pub(crate) fn restore(
         formula: &Formula,
         extras: Extras,
-        others: Vec<String>,
+        bindings: Bindings,
         learned: Learned,
     ) -> Result<Self> {
         formula.check_one_outcome()?;
-        let parts = Parts::unlearned(formula, extras, others)?;
+        let parts = Parts::unlearned(formula, extras, bindings)?;
         check::size(
             "codings, one for each variable",
             parts.plan.variables.len(),
@@ -223,10 +256,25 @@ impl Design {
         parts.with(learned)
     }
 
-    /// The extras, the columns that `.` stood for, and what was learned.
+    /// The extras, what the formula's words meant, and what was learned.
     #[cfg(feature = "serde")]
-    pub(crate) fn parts(&self) -> (&Extras, &[String], &Learned) {
-        (&self.0.extras, &self.0.others, &self.0.learned)
+    pub(crate) fn parts(&self) -> (&Extras, &Bindings, &Learned) {
+        (&self.0.extras, &self.0.bindings, &self.0.learned)
+    }
+
+    /// The same design, leaving out these of all its columns.
+    pub(crate) fn with_omitted(&self, omitted: Omitted) -> Self {
+        let names = self.all_names();
+        let kept_names = omitted.kept(names.len()).into_iter().map(|j| names[j].clone()).collect();
+        Self(Arc::new(Parts { omitted, kept_names, ..(*self.0).clone() }))
+    }
+
+    pub(crate) fn with_all_columns(&self) -> Self {
+        self.with_omitted(Omitted::default())
+    }
+
+    pub(crate) fn omitted(&self) -> &Omitted {
+        &self.0.omitted
     }
 
     /// The formula.
@@ -236,19 +284,84 @@ impl Design {
 
     /// The columns' names, such as `intercept`, `log(x)` and `age:sector[retail]`.
     pub fn names(&self) -> &[String] {
-        self.names_of(0)
+        &self.0.kept_names
+    }
+
+    /// The columns that a fit left out, because an interaction made them redundant.
+    pub fn omitted_names(&self) -> Vec<String> {
+        self.0.omitted.columns.iter().map(|&j| self.all_names()[j].clone()).collect()
+    }
+
+    /// With those that are left out.
+    pub(crate) fn all_names(&self) -> &[String] {
+        &self.0.blocks[0].names
     }
 
     pub(crate) fn names_of(&self, block: usize) -> &[String] {
-        &self.0.blocks[block].names
+        if block == 0 { self.names() } else { &self.0.blocks[block].names }
+    }
+
+    /// Where each of its columns is among all.
+    pub(crate) fn kept_columns(&self) -> Vec<usize> {
+        self.0.omitted.kept(self.all_names().len())
     }
 
     /// The columns of each term that has several.
     pub(crate) fn wide_terms(&self) -> Vec<Vec<usize>> {
-        let Columns { names, widths, .. } = &self.0.blocks[0];
-        let mut columns = names.len() - widths.iter().sum::<usize>()..names.len();
-        let terms = widths.iter().map(|&width| columns.by_ref().take(width).collect::<Vec<_>>());
-        terms.filter(|term| term.len() > 1).collect()
+        let kept = self.kept_columns();
+        let own = |range: std::ops::Range<usize>| {
+            range.filter_map(|j| kept.binary_search(&j).ok()).collect::<Vec<_>>()
+        };
+        self.0.blocks[0].ranges().into_iter().map(own).filter(|term| term.len() > 1).collect()
+    }
+
+    /// The columns that are computed from numbers that these rows held as 16-bit floats.
+    pub(crate) fn half_precision_columns(&self, kept: &Kept) -> Vec<usize> {
+        let Parts { plan, learned, blocks, .. } = &*self.0;
+        let inputs: Vec<usize> =
+            (0..plan.inputs.len()).filter(|&k| kept.precisions[k] == Precision::Half).collect();
+        if inputs.is_empty() {
+            return Vec::new();
+        }
+        let is_half = |&v: &usize| {
+            !matches!(learned.codings[v], Coding::Levels(_))
+                && plan.variables[v].node.reads_any(&inputs)
+        };
+        let terms = plan.blocks[0].terms.iter().zip(blocks[0].ranges());
+        terms.filter(|(term, _)| term.iter().any(is_half)).flat_map(|term| term.1).collect()
+    }
+
+    pub(crate) fn has_offset(&self) -> bool {
+        !self.0.plan.offsets.is_empty()
+    }
+
+    pub(crate) fn has_smooth(&self) -> bool {
+        self.other_parts().iter().any(|part| matches!(part.role, Role::Smooth(_)))
+    }
+
+    pub(crate) fn is_absorbed(&self) -> bool {
+        self.0.plan.blocks[0].is_absorbed
+    }
+
+    /// lme4 leaves a factor's levels correlated under `||`, where a reader would expect them not to be.
+    pub(super) fn check_independent_effects(&self) -> Result<()> {
+        let Parts { plan, learned, .. } = &*self.0;
+        for part in plan.parts.iter().filter(|part| part.role == Role::Independent) {
+            let mut variables = plan.blocks[part.block].terms.iter().flatten();
+            let Some(&v) = variables.find(|&&v| learned.codings[v].width(true) > 1) else {
+                continue;
+            };
+            let term = &plan.variables[v].name;
+            let group = &part.name;
+            let reason = format!(
+                "{term} has several columns, so || could make them independent, or leave them \
+                 correlated as lme4 does. For lme4's model write (1 | {group}) + (0 + {term} | \
+                 {group}); for independent effects give each column as a number, such as \
+                 I(1 * (f == \"b\"))"
+            );
+            return Err(Error::data(format!("({term} || {group})"), reason));
+        }
+        Ok(())
     }
 
     /// The summary of no rows, with its names.

@@ -1,13 +1,15 @@
 //! What one variable does to the mean response, through every term that it is in.
 
-use ndarray::Array1;
+use ndarray::{Array1, Axis, concatenate, s};
 
-use super::arithmetic::Node;
-use super::learn::Coding;
-use super::reading::{Need, read};
+use super::arithmetic::as_numbers;
+use super::averaged::Readings;
+use super::omitted::not_estimable;
+use super::reading::Kept;
 use super::{Design, Role};
-use crate::data::{Column, Kind, Levels, Source, find_column};
-use crate::error::{Error, Result};
+use crate::data::{Column, Levels, Memo, Source};
+use crate::error::check::MAX_COEFFICIENTS;
+use crate::error::{Error, Result, check};
 
 /// A linear function of the coefficients: weightsᵀβ + offset. The weights of the smooths' columns
 /// may follow.
@@ -17,99 +19,168 @@ pub(crate) struct Effect {
     pub offset: f64,
 }
 
+/// How a variable is moved.
+enum Change {
+    /// By a little, from where it is. This is its input.
+    Slope(usize),
+    /// To each of these values, from the first.
+    Values(Column),
+}
+
+/// Sums over the rows of the model's columns, the smooths', and last the offsets.
+#[derive(Clone)]
+struct Sums {
+    values: Array1<f64>,
+    /// The same of their absolute values, which bounds their rounding.
+    sizes: Array1<f64>,
+}
+
 impl Design {
-    /// The input that a name means, as a number if it is read both ways.
-    pub(super) fn input_named(&self, name: &str) -> Result<usize> {
-        let (inputs, needs) = (&self.0.plan.inputs, self.0.needs_of_terms(Need::Drop));
-        let mut used: Vec<usize> = (0..inputs.len()).filter(|&k| needs[k] == Need::Drop).collect();
-        used.sort_by_key(|&k| (&inputs[k].name, inputs[k].kind == Kind::Labels));
-        used.dedup_by_key(|k| &inputs[*k].name);
-        Ok(used[find_column(&used.iter().map(|&k| &inputs[k].name).collect::<Vec<_>>(), name)?])
-    }
-
-    /// The levels of an input that is a factor by itself.
-    pub(super) fn levels_of(&self, input: usize) -> Option<&Levels> {
-        self.0.plan.variables.iter().zip(&self.0.learned.codings).find_map(|(variable, coding)| {
-            match (&variable.node, coding) {
-                (Node::Input(k), Coding::Levels(levels)) if *k == input => Some(levels),
-                _ => None,
-            }
-        })
-    }
-
-    /// A number's slope, or each level against the baseline, averaged over the rows that have
-    /// every input. Rows count by their weights if those are frequencies.
+    /// A number's slope, or each level against the baseline, averaged over a source's rows.
     pub(crate) fn average_effects(
         &self,
         source: &dyn Source,
         variable: &str,
-        counts: Option<&str>,
     ) -> Result<Vec<Effect>> {
-        let (input, parts) = (self.input_named(variable)?, &*self.0);
-        let (mut inputs, mut needs) = (parts.plan.inputs.clone(), parts.needs_of_terms(Need::Drop));
-        let name = inputs[input].name.clone();
-        let names = source.names(std::slice::from_ref(&name))?;
-        let counts = counts.filter(|counts| find_column(&names, counts).is_ok()).map(|counts| {
-            inputs.push(crate::data::Request::new(counts, Kind::Numbers));
-            needs.push(Need::Weight);
-            Node::Input(inputs.len() - 1)
-        });
-        let levels = match (self.levels_of(input), inputs[input].kind) {
-            (None, Kind::Labels) => {
-                return Err(Error::data(
-                    name,
-                    "it is only in conditions, so it has neither a slope nor levels",
-                ));
-            }
-            (levels, _) => levels.map(Levels::names),
-        };
-        let smooths = self.other_parts().iter().filter(|part| matches!(part.role, Role::Smooth(_)));
-        let used: Vec<usize> = [0].into_iter().chain(smooths.map(|part| part.block)).collect();
-        let mut sums = vec![
-            (
-                Array1::<f64>::zeros(
-                    used.iter().map(|&block| self.names_of(block).len()).sum::<usize>()
-                ),
-                0.0
-            );
-            levels.map_or(1, <[_]>::len)
-        ];
-        let (mut total, mut rows, mut memos) = (0.0, 0, Vec::new());
-        let pass = read(source, &inputs, &needs, &mut |mut kept| {
-            let weights: Array1<f64> = match &counts {
-                Some(counts) => counts.evaluate(kept.context(&[], None)).values.to_vec().into(),
-                None => Array1::ones(kept.rows()),
-            };
-            (total, rows) = (total + weights.sum(), rows + kept.rows());
-            for (k, (columns, offset)) in sums.iter_mut().enumerate() {
-                if let Some(levels) = levels {
-                    kept.columns[input] =
-                        Column::Labels(std::iter::repeat_n(&levels[k], kept.rows()).collect());
-                }
-                let (blocks, offsets) =
-                    parts.write(&kept, levels.is_none().then_some(input), &mut memos)?;
-                *columns += &used
-                    .iter()
-                    .flat_map(|&block| weights.dot(&blocks[block]))
-                    .collect::<Array1<f64>>();
-                *offset += offsets.dot(&weights);
+        let all = self.readings();
+        let readings = &all[Self::position_among(&all, variable)?];
+        let change = self.change_of(readings, source)?;
+        let settings = if let Change::Values(values) = &change { values.rows() } else { 1 };
+
+        let width: usize = self.curve_blocks().map(|k| self.0.blocks[k].names.len()).sum();
+        let zeros = Array1::zeros(width + 1);
+        let mut sums = vec![Sums { values: zeros.clone(), sizes: zeros }; settings];
+        let mut total = 0.0;
+        let mut memos = Vec::new();
+        self.each_averaged(source, &mut |mut kept, counts| {
+            total += counts.sum();
+            for (k, sums) in sums.iter_mut().enumerate() {
+                let along = match &change {
+                    Change::Slope(input) => Some(*input),
+                    Change::Values(values) => {
+                        readings.set(&mut kept, &values.select([k].into_iter()));
+                        None
+                    }
+                };
+                self.add_rows(sums, &kept, along, &counts, &mut memos)?;
             }
             Ok(())
         })?;
-        pass.check_some_kept(rows)?;
-        let Some(levels) = levels else {
-            return Ok(vec![Effect {
-                name,
-                weights: &sums[0].0 / total,
-                offset: sums[0].1 / total,
-            }]);
+
+        let name = &readings.name;
+        let Change::Values(values) = &change else {
+            return Ok(vec![self.effect(name.clone(), &sums[0], total)?]);
         };
-        let against_baseline =
-            |(level, (columns, offset)): (&String, &(Array1<f64>, f64))| Effect {
-                name: format!("{name}[{level}]"),
-                weights: (columns - &sums[0].0) / total,
-                offset: (offset - sums[0].1) / total,
+        let against_baseline = |k: usize| {
+            let difference = Sums {
+                values: &sums[k].values - &sums[0].values,
+                sizes: &sums[k].sizes + &sums[0].sizes,
             };
-        Ok(levels.iter().zip(&sums).skip(1).map(against_baseline).collect())
+            self.effect(format!("{name}[{}]", values.text(k)), &difference, total)
+        };
+        (1..settings).map(against_baseline).collect()
+    }
+
+    /// The model's own matrix, and those of the smooths.
+    fn curve_blocks(&self) -> impl Iterator<Item = usize> {
+        let smooths = self.other_parts().iter().filter(|part| matches!(part.role, Role::Smooth(_)));
+        [0].into_iter().chain(smooths.map(|part| part.block))
+    }
+
+    fn add_rows(
+        &self,
+        sums: &mut Sums,
+        kept: &Kept,
+        along: Option<usize>,
+        counts: &Array1<f64>,
+        memos: &mut Vec<Memo>,
+    ) -> Result<()> {
+        let (blocks, offsets) = self.0.write_all(kept, along, memos)?;
+        let columns = self.curve_blocks().flat_map(|k| blocks[k].columns()).chain([offsets.view()]);
+        for (j, column) in columns.enumerate() {
+            sums.values[j] += counts.dot(&column);
+            sums.sizes[j] += counts.iter().zip(column).map(|(n, x)| n * x.abs()).sum::<f64>();
+        }
+        Ok(())
+    }
+
+    /// The average that these sums give, in the columns that were fitted.
+    fn effect(&self, name: String, sums: &Sums, total: f64) -> Result<Effect> {
+        let own = self.all_names().len();
+        let means = &sums.values / total;
+        let mut weights = means.slice(s![..own]).to_owned();
+        if !self.0.omitted.columns.is_empty() {
+            let sizes = (&sums.sizes.slice(s![..own]) / total).insert_axis(Axis(0));
+            let restricted = self.0.omitted.restrict(&weights.insert_axis(Axis(0)), &sizes);
+            let refusal = |(_, column): (usize, usize)| {
+                Error::data(
+                    format!("the effect of {name}"),
+                    not_estimable(&self.all_names()[column]),
+                )
+            };
+            weights = restricted.map_err(refusal)?.row(0).to_owned();
+        }
+        let last = means.len() - 1;
+        let weights = concatenate![Axis(0), weights, means.slice(s![own..last])];
+        Ok(Effect { name, weights, offset: means[last] })
+    }
+
+    fn change_of(&self, readings: &Readings, source: &dyn Source) -> Result<Change> {
+        if let Some(levels) = self.levels_of(readings) {
+            return Ok(Change::Values(Column::Labels(levels.names().iter().collect())));
+        }
+        match readings.as_number {
+            Some(input) => self.change_of_number(readings, input, source),
+            None => self.levels_in_rows(readings, source).map(Change::Values),
+        }
+    }
+
+    /// For text that is only in conditions, and so has no levels of its own.
+    fn levels_in_rows(&self, readings: &Readings, source: &dyn Source) -> Result<Column> {
+        let mut levels = Levels::default();
+        let mut memo = Memo::default();
+        self.each_averaged(source, &mut |kept, _| {
+            levels.learn(&kept.columns[readings.inputs[0]].without_missing(), &mut memo);
+            check::at_most("levels", levels.names().len(), MAX_COEFFICIENTS)
+        })?;
+        if levels.names().len() < 2 {
+            let reason = "it is only in conditions, and these rows have no two values to compare";
+            return Err(Error::data(&readings.name, reason));
+        }
+        Ok(Column::Labels(levels.sorted().names().iter().collect()))
+    }
+
+    /// A number in a condition has a slope only if nothing jumps. With two values it needs none.
+    fn change_of_number(
+        &self,
+        readings: &Readings,
+        input: usize,
+        source: &dyn Source,
+    ) -> Result<Change> {
+        let conditions = self.conditions_on(readings);
+        if conditions.is_empty() {
+            return Ok(Change::Slope(input));
+        }
+        let mut distinct: Vec<f64> = Vec::new();
+        let mut is_continuous = true;
+        self.each_averaged(source, &mut |mut kept, _| {
+            for &value in as_numbers(&kept.columns[input]).iter().filter(|value| !value.is_nan()) {
+                if distinct.len() <= 2 && !distinct.contains(&value) {
+                    distinct.push(value);
+                }
+            }
+            is_continuous = is_continuous && self.is_continuous(&conditions, input, &mut kept);
+            Ok(())
+        })?;
+        distinct.sort_by(f64::total_cmp);
+        if distinct.len() == 2 {
+            return Ok(Change::Values(Column::Numbers(distinct)));
+        } else if is_continuous {
+            return Ok(Change::Slope(input));
+        }
+        let reason = "the mean response jumps where a condition on it changes, so it has no slope, \
+                      and these rows do not have just two values of it to compare. Read the \
+                      jump from its coefficient, or give the condition a column of its own";
+        Err(Error::data(format!("the effect of {}", readings.name), reason))
     }
 }

@@ -1,16 +1,21 @@
 //! Learns levels, knots and scales from the rows that are kept, in as few passes as it can.
 
-use ndarray::Array2;
+use std::borrow::Cow;
+use std::mem::take;
 
-use super::arithmetic::Node;
-use super::bases::Basis;
-use super::plan::{Knots, Plan, Shape, Variable};
-use super::reading::{Kept, Need, read};
-use crate::data::{Column, Levels, Memo, Source};
+use super::arithmetic::{Node, as_numbers};
+use super::bases::{Basis, Steps};
+use super::factors::Factor;
+use super::plan::{Knots, Plan, Scaled, Shape, Statistic, Variable};
+use super::reading::{Kept, Needs, read};
+use super::sample::{Powers, Sample, one_value};
+use crate::data::{Column, Kind, Labels, Levels, Memo, Source};
 use crate::error::check::MAX_COEFFICIENTS;
 use crate::error::{Error, Result};
 use crate::linalg;
-use crate::marginal::sorted_quantile;
+
+/// A power whose part outside the lower ones is a smaller share of it than this is rounding.
+const MIN_PIVOT: f64 = 1e-10;
 
 /// How a variable becomes columns.
 #[derive(Clone, Debug)]
@@ -32,44 +37,28 @@ impl Coding {
 }
 
 /// All that a design takes from the rows.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Learned {
     /// One for each variable.
     pub codings: Vec<Coding>,
-    /// The mean and sd for each `scale`.
-    pub scales: Vec<(f64, f64)>,
+    /// One for each `scale`, and for each `cut` into a number of intervals.
+    pub scales: Vec<Standardization>,
 }
 
-/// The triangle of the powers of (x − center)/spread.
-struct Powers {
-    r: Array2<f64>,
-    about: Option<(f64, f64)>,
-    rows: f64,
+/// A mean and an sd, or a least value and a range. The spread is 0 until it has been learned.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Standardization {
+    pub center: f64,
+    pub spread: f64,
 }
 
-impl Powers {
-    fn new(degree: usize, about: Option<(f64, f64)>) -> Self {
-        Self { r: Array2::zeros((degree + 1, degree + 1)), about, rows: 0.0 }
-    }
-
-    fn add(&mut self, x: &[f64]) {
-        let (center, spread) = *self.about.get_or_insert((x[0], 1.0));
-        let powers = Array2::from_shape_fn((x.len(), self.r.ncols()), |(i, k)| {
-            ((x[i] - center) / spread).powi(k as i32)
-        });
-        linalg::stack(&mut self.r, &powers);
-        self.rows += x.len() as f64;
-    }
-
-    fn mean_and_sd(&self, name: &str) -> Result<(f64, f64)> {
-        let (center, sd) =
-            (self.about.unwrap_or_default().0, self.r[[1, 1]] / (self.rows - 1.0).sqrt());
-        if sd > 0.0 {
-            Ok((center + self.r[[0, 1]] / self.r[[0, 0]], sd))
-        } else {
-            Err(Error::data(name, "the variable has only one value"))
-        }
-    }
+/// A batch of rows to learn from.
+struct Lesson<'a> {
+    plan: &'a Plan,
+    kept: &'a Kept,
+    scales: &'a [Standardization],
+    /// The frequency weights.
+    counts: Option<&'a [f64]>,
 }
 
 /// A variable on its way to a coding.
@@ -79,8 +68,7 @@ enum Learner {
     Levels(Levels, Memo),
     Moments(Powers),
     Powers(Powers),
-    Values(Vec<f64>),
-    Range(f64, f64),
+    Values(Sample),
     Done(Coding),
 }
 
@@ -88,31 +76,32 @@ fn conditions() -> Coding {
     Coding::Levels(Levels::new(vec!["false".to_owned(), "true".to_owned()]))
 }
 
+/// 0, 1 and the shares that part what is between them into so many equal pieces.
+fn equal_shares(pieces: usize) -> impl Iterator<Item = f64> {
+    (0..=pieces).map(move |k| k as f64 / pieces as f64)
+}
+
 impl Learner {
     fn new(variable: &Variable, plan: &Plan) -> Self {
         match (&variable.shape, &variable.node) {
             (Shape::Plain, node) if node.is_condition() => Self::Done(conditions()),
-            (Shape::Plain, Node::Input(k)) if plan.inputs[*k].kind == crate::data::Kind::Any => {
-                Self::Undecided
-            }
+            (Shape::Plain, Node::Input(k)) if plan.inputs[*k].kind == Kind::Any => Self::Undecided,
             (Shape::Plain, _) => Self::Done(Coding::Number),
-            (Shape::Factor { .. }, _) => Self::Levels(Levels::default(), Memo::default()),
+            (Shape::Factor(_), _) => Self::Levels(Levels::default(), Memo::default()),
             (Shape::Polynomial { degree, raw: true }, _) => {
                 Self::Done(Coding::Basis(Basis::Powers(*degree)))
             }
             (Shape::Polynomial { .. }, _) => Self::Moments(Powers::new(1, None)),
-            (Shape::Spline { .. }, _) => Self::Values(Vec::new()),
-            (Shape::Smooth { .. }, _) => Self::Range(f64::INFINITY, f64::NEG_INFINITY),
+            (Shape::Spline { .. } | Shape::Smooth { .. }, _) => Self::Values(Sample::default()),
         }
     }
 
-    fn add(
-        &mut self,
-        variable: &Variable,
-        kept: &Kept,
-        scales: &[(f64, f64)],
-        plan: &Plan,
-    ) -> Result<()> {
+    fn is_open(&self) -> bool {
+        !matches!(self, Self::Done(_))
+    }
+
+    fn add(&mut self, variable: &Variable, lesson: &Lesson<'_>) -> Result<()> {
+        let Lesson { plan, kept, scales, counts } = *lesson;
         if let (Self::Undecided, Node::Input(k)) = (&self, &variable.node) {
             *self = match kept.columns[*k] {
                 Column::Numbers(_) => Self::Done(Coding::Number),
@@ -121,17 +110,13 @@ impl Learner {
             };
         }
         let values = || {
-            Ok(kept
-                .evaluate(&variable.name, &variable.node, kept.context(scales, None), &plan.inputs)?
-                .values)
+            let context = kept.context(scales, None);
+            Ok(kept.evaluate(&variable.name, &variable.node, context, &plan.inputs)?.values)
         };
         match self {
             Self::Undecided | Self::Done(_) => {}
-            Self::Moments(powers) | Self::Powers(powers) => powers.add(&values()?),
-            Self::Range(low, high) => {
-                values()?.iter().for_each(|&x| (*low, *high) = (low.min(x), high.max(x)))
-            }
-            Self::Values(all) => all.extend_from_slice(&values()?),
+            Self::Moments(powers) | Self::Powers(powers) => powers.add(&values()?, counts),
+            Self::Values(sample) => sample.add(&values()?, counts),
             Self::Levels(levels, memo) => {
                 levels.learn(&*variable.labels(kept, scales, plan)?, memo);
                 if levels.names().len() > MAX_COEFFICIENTS {
@@ -158,38 +143,21 @@ impl Learner {
                 Self::Powers(Powers::new(*degree, Some(moments.mean_and_sd(name)?)))
             }
             (Self::Powers(Powers { r, about, .. }), _) => {
-                if !(0..r.ncols()).all(|k| r[[k, k]] > 1e-10 * linalg::norm(r.column(k))) {
+                if !(0..r.ncols()).all(|k| r[[k, k]] > MIN_PIVOT * linalg::norm(r.column(k))) {
                     return Err(too_few());
                 }
-                Self::Done(Coding::Basis(Basis::orthogonal(r, about.unwrap_or_default())))
+                let Standardization { center, spread } = about.unwrap_or_default();
+                Self::Done(Coding::Basis(Basis::orthogonal(r, (center, spread))))
             }
-            (Self::Range(low, high), Shape::Smooth { splines }) => {
-                let knots = ndarray::Array1::linspace(*low, *high, splines - 2).to_vec();
+            (Self::Values(sample), Shape::Smooth { splines }) => {
+                let knots = take(sample).distinct_quantiles(equal_shares(splines - 3));
                 if !knots.is_sorted_by(|a, b| a < b) {
                     return Err(too_few());
                 }
-                Self::Done(Coding::Basis(Basis::Bends { knots }))
+                Self::Done(Coding::Basis(Basis::Bends { knots, steps: Steps::Equal }))
             }
-            (Self::Values(values), Shape::Spline { degree, knots }) => {
-                values.sort_unstable_by(f64::total_cmp);
-                let mut inner = match knots {
-                    Knots::Quantiles(count) => (1..=*count)
-                        .map(|k| sorted_quantile(values, k as f64 / (count + 1) as f64))
-                        .collect(),
-                    Knots::Given(knots) => knots.clone(),
-                };
-                inner.sort_by(f64::total_cmp);
-                let (low, high) = (values[0], values[values.len() - 1]);
-                if low == high || inner.iter().any(|&knot| knot <= low || knot >= high) {
-                    return Err(Error::data(
-                        name,
-                        format!(
-                            "the knots {inner:?} must lie strictly between {low} and \
-                                {high}; take fewer, or give them"
-                        ),
-                    ));
-                }
-                let knots = [&[low], &inner[..], &[high]].concat();
+            (Self::Values(sample), Shape::Spline { degree, knots }) => {
+                let knots = spline_knots(take(sample), knots, name)?;
                 Self::Done(Coding::Basis(match *degree {
                     Some(degree) => Basis::Spline { knots, degree },
                     None => Basis::Natural { knots },
@@ -201,20 +169,31 @@ impl Learner {
     }
 }
 
+/// The inner knots, between the least value and the greatest.
+fn spline_knots(sample: Sample, knots: &Knots, name: &str) -> Result<Vec<f64>> {
+    let (learned, given) = match knots {
+        Knots::Quantiles(count) => (*count, &[][..]),
+        Knots::Given(knots) => (0, &knots[..]),
+    };
+    let quantiles = sample.quantiles(equal_shares(learned + 1));
+    let low = quantiles[0];
+    let high = quantiles[learned + 1];
+    let mut inner = [&quantiles[1..=learned], given].concat();
+    inner.sort_by(f64::total_cmp);
+    if low == high || inner.iter().any(|&knot| knot <= low || knot >= high) {
+        let reason = format!(
+            "the knots {inner:?} must lie strictly between {low} and {high}; take fewer, or give them"
+        );
+        return Err(Error::data(name, reason));
+    }
+    Ok([&[low], &inner[..], &[high]].concat())
+}
+
 fn with_baseline(levels: &Levels, name: &str, shape: &Shape) -> Result<Levels> {
-    let mut names = levels.sorted().names().to_vec();
-    if let Shape::Factor { baseline: Some(baseline) } = shape {
-        let unknown = || {
-            Error::data(
-                name,
-                format!(
-                    "{baseline:?} is not among its levels, which are {}",
-                    crate::error::listed(&names)
-                ),
-            )
-        };
-        let position = names.iter().position(|level| level == baseline).ok_or_else(unknown)?;
-        names[..=position].rotate_right(1);
+    let sorted = levels.sorted();
+    let mut names = sorted.names().to_vec();
+    if let Shape::Factor(Factor { baseline: Some(baseline), .. }) = shape {
+        names[..=baseline.position(&sorted, name)?].rotate_right(1);
     }
     match &names[..] {
         [only] => Err(Error::data(
@@ -230,67 +209,131 @@ impl Variable {
     pub fn labels<'a>(
         &self,
         kept: &'a Kept,
-        scales: &[(f64, f64)],
+        scales: &[Standardization],
         plan: &Plan,
-    ) -> Result<std::borrow::Cow<'a, Column>> {
+    ) -> Result<Cow<'a, Column>> {
         if let Node::Input(k) = self.node {
-            return Ok(std::borrow::Cow::Borrowed(&kept.columns[k]));
+            return Ok(Cow::Borrowed(&kept.columns[k]));
         }
-        let values =
-            kept.evaluate(&self.name, &self.node, kept.context(scales, None), &plan.inputs)?.values;
-        Ok(std::borrow::Cow::Owned(match self.node.is_condition() {
-            true => Column::Flags(values.iter().map(|&value| Some(value != 0.0)).collect()),
-            false => Column::Numbers(values.into_owned()),
+        let context = kept.context(scales, None);
+        if let Node::Cut(cut, inner) = &self.node {
+            let values = kept.evaluate(&self.name, inner, context, &plan.inputs)?.values;
+            let intervals = cut.intervals(&values, scales);
+            if let Some(row) = intervals.iter().position(|interval| interval.is_nan()) {
+                let reason = format!(
+                    "{} is in none of the intervals; give breaks that reach further, such as -Inf \
+                     and Inf, or add include.lowest = TRUE",
+                    values[row]
+                );
+                return Err(kept.error(row, &self.name, reason));
+            }
+            let names = cut.names(scales);
+            let order = Some(names.clone().into());
+            return Ok(Cow::Owned(Column::Labels(Labels { order, ..named(&intervals, names) })));
+        }
+        let values = kept.evaluate(&self.name, &self.node, context, &plan.inputs)?.values;
+        Ok(Cow::Owned(match &self.shape {
+            Shape::Factor(Factor { texts, .. }) if !texts.is_empty() => {
+                Column::Labels(named(&values, texts.clone()))
+            }
+            _ if self.node.is_condition() => {
+                Column::Flags(values.iter().map(|&value| Some(value != 0.0)).collect())
+            }
+            _ => Column::Numbers(values.into_owned()),
         }))
     }
 }
 
-/// Whether every `scale` in a node has been learned.
-fn is_ready(node: &Node, scales: &[(f64, f64)]) -> bool {
-    let mut ready = true;
-    node.walk(&mut |node| ready &= !matches!(node, Node::Scale(k, _) if scales[*k].1 == 0.0));
-    ready
+fn named(indices: &[f64], texts: Vec<String>) -> Labels {
+    Labels { texts: texts.into(), codes: indices.iter().map(|&k| k as u32).collect(), order: None }
 }
 
-pub(super) fn learn(plan: &Plan, source: &dyn Source, needs: &[Need]) -> Result<Learned> {
+/// What `scale` or `cut` needs, on its way to a standardisation.
+enum ScaleLearner {
+    Moments(Powers),
+    Range { low: f64, high: f64 },
+}
+
+impl ScaleLearner {
+    fn new(statistic: Statistic) -> Self {
+        match statistic {
+            Statistic::Moments => Self::Moments(Powers::new(1, None)),
+            Statistic::Range => Self::Range { low: f64::INFINITY, high: f64::NEG_INFINITY },
+        }
+    }
+
+    /// Under `ifelse` a row may lack the number, and still be kept.
+    fn add(&mut self, Scaled { name, node, .. }: &Scaled, lesson: &Lesson<'_>) -> Result<()> {
+        let context = lesson.kept.context(lesson.scales, None);
+        let values = lesson.kept.evaluate_or_missing(name, node, context, &lesson.plan.inputs)?;
+        match self {
+            Self::Moments(powers) => powers.add(&values, lesson.counts),
+            Self::Range { low, high } => {
+                *low = values.iter().copied().fold(*low, f64::min);
+                *high = values.iter().copied().fold(*high, f64::max);
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(self, name: &str) -> Result<Standardization> {
+        match self {
+            Self::Moments(powers) => powers.mean_and_sd(name),
+            Self::Range { low, high } if low < high => {
+                Ok(Standardization { center: low, spread: high - low })
+            }
+            Self::Range { .. } => Err(one_value(name)),
+        }
+    }
+}
+
+/// `counts` is the input that holds frequency weights.
+pub(super) fn learn(
+    plan: &Plan,
+    source: &dyn Source,
+    needs: &Needs<'_>,
+    counts: Option<usize>,
+) -> Result<Learned> {
     let mut learners: Vec<Learner> =
         plan.variables.iter().map(|variable| Learner::new(variable, plan)).collect();
-    let mut scales = vec![(0.0, 0.0); plan.scaled.len()];
+    let mut scales = vec![Standardization::default(); plan.scaled.len()];
     loop {
-        let is_open = |learner: &Learner| !matches!(learner, Learner::Done(_));
+        let is_unlearned = |k: usize| scales[k].spread == 0.0;
+        let is_ready = |node: &Node| !node.uses_scale(is_unlearned);
         let open: Vec<usize> = (0..learners.len())
-            .filter(|&v| is_open(&learners[v]) && is_ready(&plan.variables[v].node, &scales))
+            .filter(|&v| learners[v].is_open() && is_ready(&plan.variables[v].node))
             .collect();
-        let unscaled = (0..scales.len())
-            .filter(|&k| scales[k].1 == 0.0 && is_ready(&plan.scaled[k].1, &scales));
-        let mut moments: Vec<(usize, Powers)> =
-            unscaled.map(|k| (k, Powers::new(1, None))).collect();
-        if open.is_empty() && moments.is_empty() {
+        let mut scale_learners: Vec<(usize, ScaleLearner)> = (0..scales.len())
+            .filter(|&k| is_unlearned(k) && is_ready(&plan.scaled[k].node))
+            .map(|k| (k, ScaleLearner::new(plan.scaled[k].statistic)))
+            .collect();
+        if open.is_empty() && scale_learners.is_empty() {
             let coding =
                 |learner| if let Learner::Done(coding) = learner { coding } else { Coding::Number };
             return Ok(Learned { codings: learners.into_iter().map(coding).collect(), scales });
         }
-        let (mut rows, mut finished) = (0, false);
-        let pass = read(source, &plan.inputs, needs, &mut |kept| {
+        let mut rows = 0;
+        let mut finished = false;
+        let pass = read(source, needs, &mut |kept| {
             rows += kept.rows();
-            open.iter()
-                .try_for_each(|&v| learners[v].add(&plan.variables[v], &kept, &scales, plan))?;
-            for (k, powers) in &mut moments {
-                let (name, node) = &plan.scaled[*k];
-                powers.add(
-                    &kept.evaluate(name, node, kept.context(&scales, None), &plan.inputs)?.values,
-                );
+            let counts = counts.map(|k| as_numbers(&kept.columns[k]));
+            let lesson = Lesson { plan, kept: &kept, scales: &scales, counts: counts.as_deref() };
+            for &v in &open {
+                learners[v].add(&plan.variables[v], &lesson)?;
+            }
+            for (k, learner) in &mut scale_learners {
+                learner.add(&plan.scaled[*k], &lesson)?;
             }
             // Plain numbers have nothing more to teach, and that saves a pass.
-            finished = moments.is_empty() && !open.iter().any(|&v| is_open(&learners[v]));
+            finished = scale_learners.is_empty() && !open.iter().any(|&v| learners[v].is_open());
             if finished { Err(Error::Stopped) } else { Ok(()) }
         });
         if !finished {
             pass?.check_some_kept(rows)?;
         }
         open.iter().try_for_each(|&v| learners[v].finish(&plan.variables[v]))?;
-        for (k, powers) in moments {
-            scales[k] = powers.mean_and_sd(&plan.scaled[k].0)?;
+        for (k, learner) in scale_learners {
+            scales[k] = learner.finish(&plan.scaled[k].name)?;
         }
     }
 }

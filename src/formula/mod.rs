@@ -18,19 +18,29 @@
 //! # Ok::<(), bayeslm::Error>(())
 //! ```
 
+mod arguments;
 mod arithmetic;
+mod averaged;
 mod bases;
 mod columns;
+mod compile;
+mod cut;
 mod design;
 mod effects;
+mod factors;
 mod fingerprint;
 mod hypothesis;
+mod jumps;
 mod learn;
+mod omitted;
+mod operator;
 mod outcomes;
 mod parts;
 mod plan;
 mod reading;
+mod redundant;
 mod rows;
+mod sample;
 mod sketch;
 #[cfg(feature = "plot")]
 mod sweep;
@@ -48,12 +58,15 @@ pub(crate) use outcomes::Outcome;
 pub(crate) use parts::{Part, Role};
 pub use reading::Missing;
 pub(crate) use reading::Pass;
+pub(crate) use redundant::Search;
 pub(crate) use rows::{AllRows, Rows};
-pub(crate) use sketch::Sketch;
+pub(crate) use sample::Sample;
+pub(crate) use sketch::{Bindings, Sketch};
 #[cfg(feature = "serde")]
 pub(crate) use {
-    bases::Basis,
-    learn::{Coding, Learned},
+    bases::{Basis, Steps},
+    learn::{Coding, Learned, Standardization},
+    omitted::Omitted,
 };
 
 use self::plan::Plan;
@@ -87,7 +100,7 @@ impl Formula {
             split(syntax::parse(text).map_err(located)?, text.len()).map_err(located)?;
         let formula =
             Self { text: text.into(), outcome: outcome.map(Arc::new), terms: Arc::new(terms) };
-        formula.plan(&[]).map(|_| formula)
+        formula.plan(&Bindings::default()).map(|_| formula)
     }
 
     /// Learns the levels, knots and scales from the rows that have no missing value.
@@ -113,31 +126,12 @@ impl Formula {
         Error::Formula { reason, text: self.text.to_string(), position }
     }
 
-    /// The columns that `.` stands for: all but those in the outcome.
-    fn others(&self, source: &dyn Source) -> Result<Vec<String>> {
-        let (mut of_outcome, mut all) = (Vec::new(), Vec::new());
-        self.outcome.iter().for_each(|outcome| outcome.names(&mut of_outcome));
-        self.terms.names(&mut all);
-        let wanted: Vec<String> =
-            of_outcome.iter().chain(&all).map(|&name| name.to_owned()).collect();
-        let mut names = source.names(&wanted)?;
-        let positions: Vec<usize> = wanted
-            .iter()
-            .map(|name| crate::data::find_column(&names, name))
-            .collect::<Result<_>>()?;
-        // Each takes the formula's spelling, so that `. - x` finds an `X`.
-        for (k, (position, name)) in positions.into_iter().zip(wanted).enumerate().rev() {
-            names[position] = if k < of_outcome.len() { String::new() } else { name };
-        }
-        names.retain(|name| !name.is_empty());
-        Ok(names)
-    }
-
-    fn plan(&self, others: &[String]) -> Result<Plan> {
-        let (mut plan, located) = (Plan::default(), |fault| self.located(fault));
+    fn plan(&self, bindings: &Bindings) -> Result<Plan> {
+        let mut plan = Plan::with_constants(&bindings.constants);
+        let located = |fault| self.located(fault);
         let outcomes = self.outcomes();
         outcomes.iter().try_for_each(|outcome| plan.add_outcome(outcome.1)).map_err(located)?;
-        plan.add_model(&self.terms, others).map_err(located)?;
+        plan.add_model(&self.terms, &bindings.others).map_err(located)?;
         let mut names = foldhash::HashSet::default();
         for (name, outcome) in outcomes {
             if !names.insert(name.clone()) {

@@ -1,10 +1,12 @@
 //! `cbind`: several outcomes with the same terms.
 
+use foldhash::HashMap;
 use ndarray::{Array2, ShapeBuilder};
 
 use super::design::Parts;
 use super::syntax::{self, Expr, Form};
 use super::{Design, Formula, Missing, Rows, Sketch};
+use crate::data::Request;
 use crate::error::{Error, Result};
 
 /// One of a formula's outcomes, in a formula of its own.
@@ -46,10 +48,13 @@ impl Formula {
 impl Sketch {
     /// `.` stands for the same columns in each: those in no outcome.
     pub fn each_outcome(&self) -> Result<Vec<Outcome>> {
-        let Parts { formula, extras, others, .. } = &self.0;
+        let Parts { formula, extras, bindings, .. } = &self.0;
         let own = |(name, outcome)| {
-            let parts =
-                Parts::unlearned(&formula.with_outcome(outcome)?, extras.clone(), others.clone())?;
+            let parts = Parts::unlearned(
+                &formula.with_outcome(outcome)?,
+                extras.clone(),
+                bindings.clone(),
+            )?;
             Ok::<_, Error>(Outcome { name, sketch: Self(parts) })
         };
         formula.outcomes().into_iter().map(own).collect()
@@ -57,7 +62,7 @@ impl Sketch {
 
     /// Whether `scale` learns from an outcome, which no other outcome could share.
     pub fn scales_an_outcome(&self) -> bool {
-        self.0.plan.outcomes.iter().any(|outcome| outcome.1.has_scale())
+        self.0.plan.outcomes.iter().any(|outcome| outcome.1.uses_scale(|_| true))
     }
 
     /// One outcome's design, with what was learned for all.
@@ -66,13 +71,14 @@ impl Sketch {
     }
 
     /// Of the counts for all the outcomes, those for the columns of this one.
-    pub fn own_part(&self, all: &Missing) -> Missing {
-        let is_own =
-            |column: &&(String, usize)| self.inputs().iter().any(|input| input.name == column.0);
-        Missing {
-            rows: all.rows,
-            by_column: all.by_column.iter().filter(is_own).cloned().collect(),
+    pub fn own_part(&self, rows: usize, by_column: &HashMap<&str, usize>) -> Missing {
+        let mut own = Missing { rows, by_column: Vec::new() };
+        for Request { name, .. } in self.inputs() {
+            let is_new = !own.by_column.iter().any(|known| known.0 == *name);
+            let count = by_column.get(&**name).filter(|_| is_new);
+            own.by_column.extend(count.map(|&count| (name.clone(), count)));
         }
+        own
     }
 }
 
@@ -82,13 +88,9 @@ impl Design {
         let Parts { plan, learned, .. } = &*self.0;
         let mut entries = Vec::with_capacity(kept.rows() * plan.outcomes.len());
         for (name, node) in &plan.outcomes {
-            let (mut found, mut absent) =
-                (node.evaluate(kept.context(&learned.scales, None)), Vec::new());
-            node.each_input(|k| absent.extend(kept.columns[k].missing_rows()));
-            absent.iter().for_each(|&i| found.values.to_mut()[i] = 0.0);
-            let start = entries.len();
-            entries.extend_from_slice(&kept.finite(found, name, node, &plan.inputs)?.values);
-            absent.iter().for_each(|&i| entries[start + i] = f64::NAN);
+            let context = kept.context(&learned.scales, None);
+            entries
+                .extend_from_slice(&kept.evaluate_or_missing(name, node, context, &plan.inputs)?);
         }
         let shape = (kept.rows(), plan.outcomes.len()).f();
         Ok(Array2::from_shape_vec(shape, entries).expect("each outcome has every row"))

@@ -1,7 +1,9 @@
 //! The terms that are not columns of the model's matrix: varying effects, smooths and absorbed
 //! effects.
 
-use super::plan::{Block, Plan, Shape, Variable, arguments, count};
+use super::arguments::{arguments, count};
+use super::factors::DECLARATIONS;
+use super::plan::{Block, Plan, Shape, StraightPart, Variable};
 use super::syntax::{Expr, Fault, Form};
 use super::terms::{Term, Terms};
 use crate::data::Kind;
@@ -19,6 +21,8 @@ pub(crate) struct Part {
     pub block: usize,
     /// The inputs whose levels together make a group.
     pub(super) keys: Vec<usize>,
+    /// Whether it is one column, and the formula does not say that this is a factor.
+    pub is_bare_column: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -95,6 +99,7 @@ impl Plan {
                 role,
                 block: self.blocks.len() - 1,
                 keys,
+                is_bare_column: matches!(term[..], [v] if matches!(variables[v].form, Form::Name(_))),
             });
         }
         Ok(())
@@ -111,7 +116,10 @@ impl Plan {
             format!("s({inner})"),
         );
         let (node, by) = (self.node(inner)?, by.map(|by| self.variable(by)).transpose()?);
-        let straight: Term = [self.variable(inner)?].into_iter().chain(by).collect();
+        let along = self.variable(inner)?;
+        let straight: Term = [along].into_iter().chain(by).collect();
+        let smooth = self.variables.len();
+        self.straight_parts.push(StraightPart { term: straight.clone(), along, smooth });
         for term in by.map(|by| vec![by]).into_iter().chain([straight]) {
             let own = &mut self.blocks[0].terms;
             if !own
@@ -126,13 +134,14 @@ impl Plan {
             node,
             shape: Shape::Smooth { splines },
         });
-        let terms = vec![[self.variables.len() - 1].into_iter().chain(by).collect()];
+        let terms = vec![[smooth].into_iter().chain(by).collect()];
         self.blocks.push(Block { has_intercept: false, is_absorbed: false, terms });
         self.parts.push(Part {
             name,
             role: Role::Smooth(splines - 2),
             block: self.blocks.len() - 1,
             keys: Vec::new(),
+            is_bare_column: false,
         });
         Ok(())
     }
@@ -141,7 +150,7 @@ impl Plan {
 fn column_name(expr: &Expr) -> Result<&str, Fault> {
     match &expr.form {
         Form::Name(name) => Ok(name),
-        Form::Call(function, given) if matches!(&**function, "factor" | "C") => {
+        Form::Call(function, given) if DECLARATIONS.contains(&&**function) => {
             column_name(arguments(expr, given, ["x"])?.0)
         }
         _ => expr.fault("a group must be a column"),

@@ -2,8 +2,10 @@
 
 use foldhash::HashMap;
 
-use super::arithmetic::{FUNCTIONS, NEGATE, Node};
+use super::arguments::{arguments, count, flag, numbers};
+use super::arithmetic::Node;
 use super::bases::Basis;
+use super::factors::Factor;
 use super::parts::Part;
 use super::syntax::{Expr, Fault, Form};
 use super::terms::{Term, Terms};
@@ -23,9 +25,7 @@ pub(super) struct Variable {
 pub(super) enum Shape {
     /// A number, or a factor if it is text or a condition.
     Plain,
-    Factor {
-        baseline: Option<String>,
-    },
+    Factor(Factor),
     Polynomial {
         degree: usize,
         raw: bool,
@@ -56,65 +56,50 @@ pub(super) struct Block {
     pub terms: Vec<Term>,
 }
 
+/// A number whose location and spread are learned.
+#[derive(Clone, Debug)]
+pub(super) struct Scaled {
+    pub name: String,
+    pub node: Node,
+    pub statistic: Statistic,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Statistic {
+    /// The mean and the sd, for `scale`.
+    Moments,
+    /// The least value and the range, for `cut`.
+    Range,
+}
+
+/// The term of the model's own matrix that is the straight part of a smooth.
+#[derive(Clone, Debug)]
+pub(super) struct StraightPart {
+    pub term: Term,
+    /// The variable in that term along which the smooth runs, and the smooth's own variable.
+    pub along: usize,
+    pub smooth: usize,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Plan {
     /// The columns to read, under the names that the formula gives them.
     pub inputs: Vec<Request>,
     pub variables: Vec<Variable>,
-    /// What each `scale` standardises. An inner one comes before an outer.
-    pub scaled: Vec<(String, Node)>,
+    /// An inner one comes before an outer.
+    pub scaled: Vec<Scaled>,
     /// There are several under `cbind`.
     pub outcomes: Vec<(String, Node)>,
     pub offsets: Vec<(String, Node)>,
     /// The model's own columns, and then any others.
     pub blocks: Vec<Block>,
     pub parts: Vec<Part>,
+    pub straight_parts: Vec<StraightPart>,
+    /// Those of R's constants that no column hides.
+    pub constants: Vec<String>,
+    /// Each place where one of them is written.
+    pub constants_used: Vec<(&'static str, usize)>,
     indices: HashMap<String, usize>,
-}
-
-/// A call's arguments, matched to its parameters by name and then by position.
-pub(super) fn arguments<'a, const N: usize>(
-    call: &Expr,
-    given: &'a [(Option<String>, Expr)],
-    parameters: [&str; N],
-) -> Result<(&'a Expr, [Option<&'a Expr>; N]), Fault> {
-    let mut found = [None; N];
-    let (named, unnamed): (Vec<_>, Vec<_>) =
-        given.iter().partition(|argument| argument.0.is_some());
-    for (name, value) in named.into_iter().chain(unnamed) {
-        match (0..N)
-            .find(|&k| found[k].is_none() && name.as_ref().is_none_or(|name| name == parameters[k]))
-        {
-            Some(k) => found[k] = Some(value),
-            None => {
-                return value.fault(format!(
-                    "this argument has no place; the arguments here are: {}",
-                    parameters.join(", ")
-                ));
-            }
-        }
-    }
-    found[0].map_or_else(
-        || call.fault("this needs a variable as its first argument"),
-        |first| Ok((first, found)),
-    )
-}
-
-fn number(expr: &Expr) -> Result<f64, Fault> {
-    match &expr.form {
-        Form::Number(number) => Ok(*number),
-        Form::Signed("-", inner) => number(inner).map(|number| -number),
-        _ => expr.fault("expected a number"),
-    }
-}
-
-pub(super) fn count(expr: &Expr, range: std::ops::RangeInclusive<usize>) -> Result<usize, Fault> {
-    match number(expr)? {
-        whole if whole.fract() == 0.0 && range.contains(&(whole as usize)) => Ok(whole as usize),
-        _ => {
-            expr.fault(format!("expected a whole number from {} to {}", range.start(), range.end()))
-        }
-    }
 }
 
 fn knots(df: Option<&Expr>, given: Option<&Expr>, least: usize) -> Result<Knots, Fault> {
@@ -122,16 +107,24 @@ fn knots(df: Option<&Expr>, given: Option<&Expr>, least: usize) -> Result<Knots,
         (Some(df), Some(_)) => df.fault("give df or knots, not both"),
         (Some(df), None) => Ok(Knots::Quantiles(count(df, least..=MAX_SPLINE_COLUMNS)? - least)),
         (None, None) => Ok(Knots::Quantiles(0)),
-        (None, Some(Expr { form: Form::Call(name, knots), .. }))
-            if name == "c" && knots.len() < MAX_SPLINE_COLUMNS =>
-        {
-            knots.iter().map(|knot| number(&knot.1)).collect::<Result<_, _>>().map(Knots::Given)
-        }
-        (None, Some(knot)) => Ok(Knots::Given(vec![number(knot)?])),
+        (None, Some(list)) => match numbers(list)? {
+            knots if knots.len() < MAX_SPLINE_COLUMNS => Ok(Knots::Given(knots)),
+            _ => list.fault(format!("a spline takes fewer than {MAX_SPLINE_COLUMNS} knots")),
+        },
     }
 }
 
 impl Plan {
+    pub fn with_constants(constants: &[String]) -> Self {
+        Self { constants: constants.to_vec(), ..Self::default() }
+    }
+
+    /// The arithmetic of every variable and offset.
+    pub fn term_nodes(&self) -> impl Iterator<Item = &Node> {
+        let variables = self.variables.iter().map(|variable| &variable.node);
+        variables.chain(self.offsets.iter().map(|offset| &offset.1))
+    }
+
     pub fn input(&mut self, name: &str, kind: Kind) -> usize {
         // Text that is read as labels cannot serve as numbers too.
         let index = *self
@@ -184,124 +177,17 @@ impl Plan {
         if let Some(&known) = self.indices.get(&key) {
             return Ok(known);
         }
-        let (name, node, shape) = match &expr.form {
-            Form::Name(name) => {
-                (name.clone(), Node::Input(self.input(name, Kind::Any)), Shape::Plain)
-            }
-            Form::Call(function, given) if matches!(&**function, "factor" | "C" | "relevel") => {
-                let (node, baseline) = self.factor(expr, function, given)?;
-                (expr.to_string(), node, Shape::Factor { baseline })
-            }
-            _ => {
-                let (inner, shape) = shape_of(expr)?;
-                (expr.to_string(), self.node(inner)?, shape)
-            }
+        let (node, shape) = if let Form::Name(name) = &expr.form {
+            (Node::Input(self.input(name, Kind::Any)), Shape::Plain)
+        } else if let Some((node, factor)) = self.factor(expr)? {
+            (node, Shape::Factor(factor))
+        } else {
+            let (inner, shape) = shape_of(expr)?;
+            (self.node(inner)?, shape)
         };
         self.indices.insert(key, self.variables.len());
-        self.variables.push(Variable { name, node, shape });
+        self.variables.push(Variable { name: expr.to_string(), node, shape });
         Ok(self.variables.len() - 1)
-    }
-
-    fn factor(
-        &mut self,
-        call: &Expr,
-        function: &str,
-        given: &[(Option<String>, Expr)],
-    ) -> Result<(Node, Option<String>), Fault> {
-        let (inner, baseline) = match function {
-            "relevel" => match arguments(call, given, ["x", "ref"])? {
-                (inner, [_, Some(Expr { form: Form::Text(level), .. })]) => {
-                    (inner, Some(level.clone()))
-                }
-                (inner, [_, Some(level)]) => (inner, Some(number(level)?.to_string())),
-                _ => return call.fault("relevel needs the baseline, as in relevel(x, \"b\")"),
-            },
-            _ => (arguments(call, given, ["x"])?.0, None),
-        };
-        let node = match &inner.form {
-            Form::Name(name) => Node::Input(self.input(name, Kind::Labels)),
-            Form::Call(function, given) if matches!(&**function, "factor" | "C") => {
-                self.factor(inner, function, given)?.0
-            }
-            _ => self.node(inner)?,
-        };
-        Ok((node, baseline))
-    }
-
-    pub fn node(&mut self, expr: &Expr) -> Result<Node, Fault> {
-        let chain = |first: Node, operator, second: Node| {
-            Node::Chain(Box::new(first), vec![(operator, second)])
-        };
-        Ok(match &expr.form {
-            Form::Number(number) => Node::Constant(*number),
-            Form::Name(name) => match &**name {
-                "TRUE" | "FALSE" => Node::Constant(f64::from(name == "TRUE")),
-                _ => Node::Input(self.input(name, Kind::Numbers)),
-            },
-            Form::Brackets(inner) | Form::Signed("+", inner) => self.node(inner)?,
-            Form::Signed("-", inner) => Node::Apply(NEGATE, Box::new(self.node(inner)?)),
-            Form::Signed(_, inner) => chain(self.node(inner)?, "==", Node::Constant(0.0)),
-            Form::Power(base, exponent) => chain(self.node(base)?, "^", self.node(exponent)?),
-            Form::Chain(first, rest) => match (&first.form, &rest[..]) {
-                (
-                    Form::Name(name),
-                    [(operator @ ("==" | "!="), Expr { form: Form::Text(text), .. })],
-                ) => chain(
-                    Node::Is(self.input(name, Kind::Labels), text.clone()),
-                    operator,
-                    Node::Constant(1.0),
-                ),
-                (_, [(operator @ (":" | "%in%" | "~"), next), ..]) => {
-                    return next.fault(format!(
-                        "{operator} combines terms, and has no meaning in arithmetic"
-                    ));
-                }
-                _ => Node::Chain(
-                    Box::new(self.node(first)?),
-                    rest.iter()
-                        .map(|(operator, next)| Ok((*operator, self.node(next)?)))
-                        .collect::<Result<_, _>>()?,
-                ),
-            },
-            Form::Call(name, given) => self.call(expr, name, given)?,
-            Form::Text(_) => {
-                return expr.fault("text can only be compared with a column, as in I(x == \"a\")");
-            }
-            Form::Dot => {
-                return expr.fault("the dot stands for terms, and has no meaning in arithmetic");
-            }
-        })
-    }
-
-    fn call(
-        &mut self,
-        call: &Expr,
-        name: &str,
-        given: &[(Option<String>, Expr)],
-    ) -> Result<Node, Fault> {
-        let function = FUNCTIONS.into_iter().find(|function| function.0 == name);
-        if matches!(name, "poly" | "ns" | "bs" | "factor" | "C" | "relevel" | "offset" | "s") {
-            return call.fault(format!(
-                "{name} makes a term, and cannot be an outcome or part of arithmetic"
-            ));
-        } else if name == "cbind" {
-            return call.fault("cbind lists the outcomes, and must be all that is before the ~");
-        } else if function.is_none() && !matches!(name, "I" | "scale") {
-            let known = FUNCTIONS.map(|function| function.0).join(", ");
-            return call.fault(format!(
-                "there is no function {name}; there are {known}, I, scale, \
-                poly, ns, bs, s, factor, C, relevel and offset"
-            ));
-        }
-        let inner = self.node(arguments(call, given, ["x"])?.0)?;
-        Ok(match function {
-            Some(function) => Node::Apply(function, Box::new(inner)),
-            None if name == "I" => inner,
-            None => {
-                self.scaled.push((call.to_string(), inner.clone()));
-                Node::Scale(self.scaled.len() - 1, Box::new(inner))
-            }
-        })
     }
 }
 
@@ -311,9 +197,7 @@ fn shape_of(expr: &Expr) -> Result<(&Expr, Shape), Fault> {
     Ok(match &**function {
         "poly" => {
             let (inner, [_, degree, raw]) = arguments(expr, given, ["x", "degree", "raw"])?;
-            let raw = raw.map_or(Ok(false), |raw| {
-                raw.to_string().to_lowercase().parse().or(raw.fault("expected TRUE or FALSE"))
-            })?;
+            let raw = flag(raw, false)?;
             (
                 inner,
                 Shape::Polynomial {

@@ -1,7 +1,15 @@
 //! One pass over a source: finds the plan's columns, and deals with the rows that lack one.
 
-use super::arithmetic::{Context, Node, Values};
-use crate::data::{BATCH_ROWS, Batch, Column, Kind, Request, Source, find_column};
+use std::borrow::Cow;
+
+use foldhash::HashSet;
+
+use super::arithmetic::{Context, Node, Values, as_numbers};
+use super::learn::Standardization;
+use super::plan::Plan;
+use crate::data::{
+    BATCH_ROWS, Batch, Column, Kind, Labels, Moment, Precision, Request, Source, spelled_by,
+};
 use crate::error::{Error, Result, check};
 
 /// How many rows were left out for a missing value.
@@ -42,6 +50,15 @@ pub(super) enum Need {
     Require,
 }
 
+/// What a pass does about each of a plan's inputs.
+pub(super) struct Needs<'a> {
+    pub plan: &'a Plan,
+    pub columns: Vec<Need>,
+    /// For each input, whether it is only in arithmetic that can do without it, such as `is.na`.
+    /// A row then lacks it only if that arithmetic has no value.
+    pub is_optional: &'a [bool],
+}
+
 /// The rows of a batch that were kept.
 pub(crate) struct Kept {
     /// One for each of the plan's inputs; empty if it was not read.
@@ -50,12 +67,18 @@ pub(crate) struct Kept {
     pub positions: Vec<usize>,
     lines: Option<Vec<u64>>,
     place: &'static str,
-    pub single_precision: bool,
+    /// One for each of the plan's inputs.
+    pub(super) precisions: Vec<Precision>,
 }
 
 impl Kept {
     pub fn rows(&self) -> usize {
         self.positions.len()
+    }
+
+    /// Whether some column was stored in less than `f64`.
+    pub fn has_narrow_floats(&self) -> bool {
+        self.precisions.iter().any(|&precision| precision != Precision::Double)
     }
 
     pub fn error(&self, row: usize, what: &str, reason: impl ToString) -> Error {
@@ -68,7 +91,7 @@ impl Kept {
 
     pub(super) fn context<'a>(
         &'a self,
-        scales: &'a [(f64, f64)],
+        scales: &'a [Standardization],
         along: Option<usize>,
     ) -> Context<'a> {
         Context { columns: &self.columns, rows: self.rows(), scales, along }
@@ -85,7 +108,23 @@ impl Kept {
         self.finite(node.evaluate(context), name, node, inputs)
     }
 
-    pub(super) fn finite<'a>(
+    /// The same, but NaN in a row that lacks an input.
+    pub(super) fn evaluate_or_missing<'a>(
+        &self,
+        name: &str,
+        node: &Node,
+        context: Context<'a>,
+        inputs: &[Request],
+    ) -> Result<Cow<'a, [f64]>> {
+        let absent = node.missing_rows(context);
+        let mut found = node.evaluate(context);
+        absent.iter().for_each(|&(row, _)| found.values.to_mut()[row] = 0.0);
+        let mut values = self.finite(found, name, node, inputs)?.values;
+        absent.iter().for_each(|&(row, _)| values.to_mut()[row] = f64::NAN);
+        Ok(values)
+    }
+
+    fn finite<'a>(
         &self,
         found: Values<'a>,
         name: &str,
@@ -153,42 +192,51 @@ impl Pass {
 /// Hands `visit` each batch's kept rows, if it has any.
 pub(super) fn read(
     source: &dyn Source,
-    inputs: &[Request],
-    needs: &[Need],
+    needs: &Needs<'_>,
     visit: &mut dyn FnMut(Kept) -> Result<()>,
 ) -> Result<Pass> {
-    let used: Vec<usize> = (0..inputs.len()).filter(|&k| needs[k] != Need::Unread).collect();
-    let names = source.names(&used.iter().map(|&k| inputs[k].name.clone()).collect::<Vec<_>>())?;
-    let own_name = |&k: &usize| {
-        Ok(Request::new(&names[find_column(&names, &inputs[k].name)?], inputs[k].kind))
+    let inputs = &needs.plan.inputs;
+    let used: Vec<usize> =
+        (0..inputs.len()).filter(|&k| needs.columns[k] != Need::Unread).collect();
+    let requests = match used[..] {
+        [] => any_column(source)?,
+        _ => spelled_by(source, &used.iter().map(|&k| inputs[k].clone()).collect::<Vec<_>>())?,
     };
-    let mut requests: Vec<Request> = used.iter().map(own_name).collect::<Result<_>>()?;
-    // With no column to read, any will do to count the rows.
-    if requests.is_empty() {
-        requests.extend(
-            names.iter().find(|name| !name.is_empty()).map(|name| Request::new(name, Kind::Labels)),
-        );
-    }
-    let mut pass = Pass::default();
+    let answers_every_row = needs.columns.contains(&Need::Require);
+    let mut rows = 0;
+    let mut sieve = Sieve { needs, rows_left_out: 0, absences: vec![0; inputs.len()] };
     source.read(&requests, &mut |batch| {
         batch.check_width(requests.len())?;
-        pieces(batch).try_for_each(|batch| {
-            let positions = (pass.rows..pass.rows + batch.rows()).collect();
-            pass.rows += batch.rows();
-            let Batch { columns, lines, place, single_precision } = batch;
+        if batch.is_padding && !answers_every_row {
+            return Ok(());
+        }
+        for piece in pieces(batch) {
             let mut kept = Kept {
                 columns: vec![Column::Numbers(Vec::new()); inputs.len()],
-                positions,
-                lines,
-                place,
-                single_precision,
+                positions: (rows..rows + piece.rows()).collect(),
+                lines: piece.lines,
+                place: piece.place,
+                precisions: vec![Precision::Double; inputs.len()],
             };
-            used.iter().zip(columns).for_each(|(&k, column)| kept.columns[k] = column);
-            sift(&mut kept, inputs, needs, &mut pass.missing)?;
-            if kept.rows() > 0 { visit(kept) } else { Ok(()) }
-        })
+            rows += kept.rows();
+            for ((&k, column), precision) in used.iter().zip(piece.columns).zip(piece.precisions) {
+                kept.columns[k] = column;
+                kept.precisions[k] = precision;
+            }
+            sieve.sift(&mut kept)?;
+            if kept.rows() > 0 {
+                visit(kept)?;
+            }
+        }
+        Ok(())
     })?;
-    Ok(pass)
+    Ok(Pass { rows, missing: sieve.missing() })
+}
+
+/// With no column to read, any will do to count the rows.
+fn any_column(source: &dyn Source) -> Result<Vec<Request>> {
+    let first = source.names(&[])?.into_iter().find(|name| !name.is_empty());
+    Ok(first.map(|name| Request::new(name, Kind::Labels)).into_iter().collect())
 }
 
 /// A long batch in parts, since a row of the design may be far wider than a row of the table.
@@ -202,60 +250,108 @@ fn pieces(batch: Batch) -> impl Iterator<Item = Batch> {
     })
 }
 
-fn sift(kept: &mut Kept, inputs: &[Request], needs: &[Need], missing: &mut Missing) -> Result<()> {
-    let (mut left_out, mut weightless) = (Vec::new(), Vec::new());
-    for (k, (Request { name, kind }, need)) in inputs.iter().zip(needs).enumerate() {
-        let (column, place) = (&kept.columns[k], || format!("column {name:?}"));
-        let absent = column.missing_rows();
-        if let (Kind::Numbers, Column::Labels(labels)) = (kind, column)
-            && let Some(row) = labels.iter().position(|text| !text.is_empty())
-        {
-            return Err(kept.error(
-                row,
-                &place(),
-                format!("{:?} is text, where a number is needed", column.text(row)),
-            ));
-        }
-        match (need, absent.first(), column) {
-            (Need::Require, Some(&row), _) => {
-                return Err(kept.error(
-                    row,
-                    &place(),
-                    "the value is missing; fill it in, or remove the row",
-                ));
+/// Leaves out the rows that lack a value or have no weight, and counts the first kind.
+struct Sieve<'a> {
+    needs: &'a Needs<'a>,
+    rows_left_out: usize,
+    /// For each input, the rows that have lacked it.
+    absences: Vec<usize>,
+}
+
+impl Sieve<'_> {
+    fn sift(&mut self, kept: &mut Kept) -> Result<()> {
+        let inputs = &self.needs.plan.inputs;
+        let place = |k: usize| format!("column {:?}", inputs[k].name);
+        for (k, input) in inputs.iter().enumerate() {
+            if let (Kind::Numbers, Column::Labels(labels)) = (input.kind, &kept.columns[k]) {
+                let text = |row| {
+                    format!(
+                        "{:?} is text, where a number is needed",
+                        labels.text(labels.codes[row])
+                    )
+                };
+                let days = as_days(labels).map_err(|row| kept.error(row, &place(k), text(row)))?;
+                kept.columns[k] = Column::Numbers(days);
             }
-            (Need::Unread, ..) => continue,
-            (Need::Weight, _, Column::Numbers(weights)) => {
-                if let Some(row) =
-                    weights.iter().position(|weight| *weight < 0.0 || weight.is_infinite())
-                {
-                    return Err(kept.error(
-                        row,
-                        &place(),
-                        format!(
-                            "a weight must be finite and not negative, and this is {}",
-                            weights[row]
-                        ),
-                    ));
+        }
+        let mut left_out = Vec::new();
+        let mut weightless = Vec::new();
+        for (k, absent) in self.absent_rows(kept).into_iter().enumerate() {
+            self.absences[k] += absent.len();
+            match (self.needs.columns[k], absent.first()) {
+                (Need::Require, Some(&row)) => {
+                    let reason = "the value is missing; fill it in, or remove the row";
+                    return Err(kept.error(row, &place(k), reason));
                 }
-                weightless.extend((0..weights.len()).filter(|&i| weights[i] == 0.0));
+                (Need::Count, _) => continue,
+                (Need::Weight, _) => weightless = weightless_rows(kept, k, &place(k))?,
+                _ => {}
             }
-            (Need::Weight, _, Column::Flags(flags)) => {
-                weightless.extend((0..flags.len()).filter(|&i| flags[i] == Some(false)))
+            left_out.extend(absent);
+        }
+        if !left_out.is_empty() || !weightless.is_empty() {
+            let mut stays = vec![true; kept.rows()];
+            let newly = left_out.into_iter().filter(|&i| std::mem::take(&mut stays[i]));
+            self.rows_left_out += newly.count();
+            weightless.into_iter().for_each(|i| stays[i] = false);
+            kept.select(&(0..stays.len()).filter(|&i| stays[i]).collect::<Vec<_>>());
+        }
+        Ok(())
+    }
+
+    /// For each input, the rows that need it and lack it.
+    fn absent_rows(&self, kept: &Kept) -> Vec<Vec<usize>> {
+        let Needs { plan, columns, is_optional } = self.needs;
+        let own = |(column, &is_optional): (&Column, &bool)| match is_optional {
+            true => Vec::new(),
+            false => column.missing_rows(),
+        };
+        let mut absent: Vec<Vec<usize>> = kept.columns.iter().zip(*is_optional).map(own).collect();
+        if !is_optional.contains(&true) {
+            return absent;
+        }
+        // Scales are learned from the rows that are kept, so they cannot choose those rows.
+        let unscaled = vec![Standardization { center: 0.0, spread: 1.0 }; plan.scaled.len()];
+        for node in plan.term_nodes().chain(plan.outcomes.iter().map(|outcome| &outcome.1)) {
+            let mut is_read = true;
+            node.each_input(|k| is_read &= columns[k] != Need::Unread);
+            if is_read {
+                let missing = node.missing_rows(kept.context(&unscaled, None));
+                missing.into_iter().for_each(|(row, k)| absent[k].push(row));
             }
-            _ => {}
         }
-        // A column that is read in two ways is counted once.
-        if !absent.is_empty() && !inputs[..k].iter().any(|earlier| earlier.name == *name) {
-            missing.add(name, absent.len());
+        for rows in &mut absent {
+            rows.sort_unstable();
+            rows.dedup();
         }
-        left_out.extend(absent.into_iter().filter(|_| *need != Need::Count));
+        absent
     }
-    if !left_out.is_empty() || !weightless.is_empty() {
-        let mut stays = vec![true; kept.rows()];
-        missing.rows += left_out.into_iter().filter(|&i| std::mem::take(&mut stays[i])).count();
-        weightless.into_iter().for_each(|i| stays[i] = false);
-        kept.select(&(0..stays.len()).filter(|&i| stays[i]).collect::<Vec<_>>());
+
+    /// A column that is read in two ways is counted once.
+    fn missing(&self) -> Missing {
+        let mut seen = HashSet::default();
+        let counted = self.needs.plan.inputs.iter().zip(&self.absences);
+        let lacking = counted.filter(|(input, count)| **count > 0 && seen.insert(&input.name));
+        let by_column = lacking.map(|(input, &count)| (input.name.clone(), count)).collect();
+        Missing { rows: self.rows_left_out, by_column }
     }
-    Ok(())
+}
+
+/// Dates that a table holds as text, or the first row that is other text.
+fn as_days(labels: &Labels) -> Result<Vec<f64>, usize> {
+    let days = |(row, text): (usize, &str)| match text {
+        "" => Ok(f64::NAN),
+        _ => Moment::parse(text).map(Moment::days).ok_or(row),
+    };
+    labels.iter().enumerate().map(days).collect()
+}
+
+fn weightless_rows(kept: &Kept, input: usize, place: &str) -> Result<Vec<usize>> {
+    let weights = as_numbers(&kept.columns[input]);
+    if let Some(row) = weights.iter().position(|weight| *weight < 0.0 || weight.is_infinite()) {
+        let reason =
+            format!("a weight must be finite and not negative, and this is {}", weights[row]);
+        return Err(kept.error(row, place, reason));
+    }
+    Ok((0..weights.len()).filter(|&i| weights[i] == 0.0).collect())
 }

@@ -32,15 +32,11 @@ impl Rows {
 impl Design {
     /// Each row's group in each of the other parts. None may be missing.
     pub(crate) fn groups(&self, source: &dyn Source) -> Result<Vec<Column>> {
-        let (mut needs, mut all) = (
-            vec![Need::Unread; self.0.plan.inputs.len()],
-            vec![Vec::new(); self.other_parts().len()],
-        );
-        self.other_parts()
-            .iter()
-            .flat_map(|part| &part.keys)
-            .for_each(|&k| needs[k] = Need::Require);
-        read(source, &self.0.plan.inputs, &needs, &mut |kept| {
+        let mut needs = self.0.no_needs();
+        let keys = self.other_parts().iter().flat_map(|part| &part.keys);
+        keys.for_each(|&k| needs.columns[k] = Need::Require);
+        let mut all = vec![Vec::new(); self.other_parts().len()];
+        read(source, &needs, &mut |kept| {
             all.iter_mut().zip(self.0.groups(&kept)).for_each(|(all, more)| all.push(more));
             Ok(())
         })?;
@@ -50,8 +46,8 @@ impl Design {
     /// Every matrix and the offsets, for rows that must all be whole.
     pub(crate) fn inputs(&self, source: &dyn Source) -> Result<(Vec<Array2<f64>>, Vec<f64>)> {
         let (mut stack, mut offsets, mut memos) = (Stack::new(self), Vec::new(), Vec::new());
-        read(source, &self.0.plan.inputs, &self.0.needs_of_terms(Need::Require), &mut |kept| {
-            let (blocks, more) = self.0.write(&kept, None, &mut memos)?;
+        read(source, &self.0.needs_of_terms(Need::Require), &mut |kept| {
+            let (blocks, more) = self.0.write(&kept, &mut memos)?;
             offsets.extend(more);
             stack.push(&blocks)
         })?;
@@ -65,8 +61,8 @@ impl Design {
         visit: &mut dyn FnMut(Rows) -> Result<()>,
     ) -> Result<Pass> {
         let (parts, mut memos) = (&*self.0, Vec::new());
-        read(source, &parts.plan.inputs, &parts.needs_of_fit(), &mut |kept| {
-            let (blocks, offsets) = parts.write(&kept, None, &mut memos)?;
+        read(source, &parts.needs_of_fit(), &mut |kept| {
+            let (blocks, offsets) = parts.write(&kept, &mut memos)?;
             let outcome = match &parts.plan.outcomes[..] {
                 [(name, node)] => parts.numbers(&kept, name, node)?,
                 _ => Array1::zeros(0),
@@ -93,28 +89,23 @@ impl Design {
         let (mut stack, mut y, mut weights, mut positions) =
             (Stack::new(self), Vec::new(), Vec::new(), Vec::new());
         let (mut fingerprint, mut offsets) = (Fingerprint::default(), Vec::new());
-        let mut labels = vec![Vec::new(); self.0.keys.len() + self.other_parts().len()];
+        let mut groups = vec![Vec::new(); self.other_parts().len()];
         let pass = self.each_batch(source, &mut |rows| {
             fingerprint.add(&rows, &rows.outcome, 0);
             y.extend(rows.y());
             offsets.extend(&rows.offsets);
             weights.extend(rows.weights.iter().flatten());
             positions.extend(&rows.kept.positions);
-            labels
-                .iter_mut()
-                .zip(rows.keys.into_iter().chain(rows.groups))
-                .for_each(|(all, more)| all.push(more));
+            groups.iter_mut().zip(rows.groups).for_each(|(all, more)| all.push(more));
             stack.push(&rows.blocks)
         })?;
         let weights = self.0.weights.map(|_| weights.into());
-        let mut keys: Vec<Column> = labels.into_iter().map(concatenate).collect();
-        let groups = keys.split_off(self.0.keys.len());
+        let groups = groups.into_iter().map(concatenate).collect();
         Ok((
             AllRows {
                 blocks: stack.0,
                 y: y.into(),
                 offsets: offsets.into(),
-                keys,
                 groups,
                 weights,
                 positions,
@@ -131,7 +122,6 @@ pub(crate) struct AllRows {
     pub y: Array1<f64>,
     pub offsets: Array1<f64>,
     pub weights: Option<Array1<f64>>,
-    pub keys: Vec<Column>,
     pub groups: Vec<Column>,
     pub positions: Vec<usize>,
     pub fingerprint: Fingerprint,
@@ -142,7 +132,8 @@ struct Stack(Vec<Array2<f64>>);
 
 impl Stack {
     fn new(design: &Design) -> Self {
-        Self(design.0.blocks.iter().map(|block| Array2::zeros((0, block.names.len()))).collect())
+        let empty = |block| Array2::zeros((0, design.names_of(block).len()));
+        Self((0..design.0.blocks.len()).map(empty).collect())
     }
 
     fn push(&mut self, blocks: &[Array2<f64>]) -> Result<()> {

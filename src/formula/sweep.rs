@@ -3,103 +3,109 @@
 use ndarray::Array1;
 
 use super::Design;
-use super::arithmetic::Node;
-use super::reading::{Kept, Need, read};
-use crate::data::{Column, Kind, Levels, Memo, Source, Table};
+use super::arithmetic::as_numbers;
+use super::averaged::Readings;
+use crate::data::{Column, Levels, Memo, Source, Table, spelling};
 use crate::error::Result;
+
+/// Enough for a curve to look smooth.
+const POINTS: usize = 120;
 
 impl Design {
     /// Rows in which one variable runs over its range or its levels, as the first column. Each
     /// other is as in the first row of `held`, or else at its mean or commonest level.
     pub(crate) fn sweep(&self, source: &dyn Source, variable: &str, held: &Table) -> Result<Table> {
-        const POINTS: usize = 120;
-        let (moving, inputs) = (self.input_named(variable)?, &self.0.plan.inputs);
-        let (needs, mut typical) = (self.0.needs_of_terms(Need::Drop), Vec::new());
-        typical.resize_with(inputs.len(), Typical::default);
-        let mut rows = 0;
-        let pass = read(source, inputs, &needs, &mut |kept| {
-            rows += kept.rows();
-            (0..inputs.len())
-                .filter(|&k| needs[k] == Need::Drop)
-                .for_each(|k| typical[k].add(&kept, k, inputs[k].kind));
+        let all = self.readings();
+        let moving = Self::position_among(&all, variable)?;
+        let mut typical: Vec<Typical> = all.iter().map(Typical::new).collect();
+        self.each_averaged(source, &mut |kept, counts| {
+            typical.iter_mut().for_each(|each| each.add(&kept.columns, &counts));
             Ok(())
         })?;
-        pass.check_some_kept(rows)?;
-        // A column that is also read as a factor can take only the values that it had.
-        let as_factor = |name: &str| {
-            (0..inputs.len()).find(|&k| {
-                needs[k] == Need::Drop && inputs[k].name == name && inputs[k].kind == Kind::Labels
-            })
+
+        let first = match &typical[moving] {
+            Typical::Number { low, high, .. } => {
+                Column::Numbers(Array1::linspace(*low, *high, POINTS).to_vec())
+            }
+            Typical::Factor { levels, .. } => {
+                let sorted = levels.sorted();
+                as_read(&all[moving], self.levels_of(&all[moving]).unwrap_or(&sorted).names())
+            }
         };
-        let values = |k: usize, texts: Vec<&String>| match inputs[k].kind {
-            Kind::Labels => Column::Labels(texts.into_iter().collect()),
-            _ => Column::Numbers(
-                texts.into_iter().map(|text| text.parse().unwrap_or(f64::NAN)).collect(),
-            ),
-        };
-        let Typical { low, high, .. } = typical[moving];
-        let first = match as_factor(&inputs[moving].name) {
-            Some(k) => values(
-                moving,
-                self.levels_of(k).unwrap_or(&typical[k].levels).names().iter().collect(),
-            ),
-            None => Column::Numbers(Array1::linspace(low, high, POINTS).to_vec()),
-        };
-        let (count, mut others) = (first.rows(), Vec::new());
+        let repeated = |column: &Column| column.select(std::iter::repeat_n(0, first.rows()));
+        let mut others: Vec<Column> =
+            all.iter().zip(&typical).map(|(each, own)| repeated(&own.value(each))).collect();
         for (name, column) in held.columns().filter(|_| held.rows() > 0) {
-            others.push((self.input_named(name)?, column.select(std::iter::repeat_n(0, count))));
+            others[Self::position_among(&all, name)?] = repeated(column);
         }
-        let mut table = Table::new().with_column(&inputs[moving].name, first)?;
-        for k in (0..inputs.len()).filter(|&k| {
-            k != moving && needs[k] == Need::Drop && self.input_named(&inputs[k].name) == Ok(k)
-        }) {
-            let column =
-                match (others.iter().find(|other| other.0 == k), as_factor(&inputs[k].name)) {
-                    (Some((_, column)), _) => column.clone(),
-                    (None, Some(factor)) => values(k, vec![typical[factor].commonest(); count]),
-                    (None, None) => Column::Numbers(vec![typical[k].sum / rows as f64; count]),
-                };
-            table = table.with_column(&inputs[k].name, column)?;
+        let mut table = Table::new().with_column(&all[moving].name, first)?;
+        for (k, column) in others.into_iter().enumerate().filter(|each| each.0 != moving) {
+            table = table.with_column(&all[k].name, column)?;
         }
         Ok(table)
     }
 }
 
-/// A column's range and sum, or the count of each of its levels.
-struct Typical {
-    low: f64,
-    high: f64,
-    sum: f64,
-    levels: Levels,
-    counts: Vec<usize>,
+/// These levels as a column that every term can read.
+fn as_read(readings: &Readings, levels: &[String]) -> Column {
+    let number = |level: &String| spelling::number(level).unwrap_or(f64::NAN);
+    match readings.as_number {
+        Some(_) => Column::Numbers(levels.iter().map(number).collect()),
+        None => Column::Labels(levels.iter().collect()),
+    }
 }
 
-impl Default for Typical {
-    fn default() -> Self {
-        Self {
-            low: f64::INFINITY,
-            high: f64::NEG_INFINITY,
-            sum: 0.0,
-            levels: Levels::default(),
-            counts: Vec::new(),
-        }
-    }
+/// An input's range and mean, or the count of each of its levels.
+enum Typical {
+    Number { input: usize, low: f64, high: f64, sum: f64, count: f64 },
+    Factor { input: usize, levels: Levels, counts: Vec<f64> },
 }
 
 impl Typical {
-    fn add(&mut self, kept: &Kept, input: usize, kind: Kind) {
-        if kind == Kind::Labels {
-            let codes = self.levels.learn(&kept.columns[input], &mut Memo::default());
-            self.counts.resize(self.levels.names().len(), 0);
-            return codes.into_iter().for_each(|code| self.counts[code as usize] += 1);
-        }
-        for &value in &*Node::Input(input).evaluate(kept.context(&[], None)).values {
-            (self.low, self.high, self.sum) =
-                (self.low.min(value), self.high.max(value), self.sum + value);
+    /// A number that is also read as a factor can take only the values that it had.
+    fn new(readings: &Readings) -> Self {
+        match readings.inputs.iter().find(|&&k| Some(k) != readings.as_number) {
+            Some(&input) => Self::Factor { input, levels: Levels::default(), counts: Vec::new() },
+            None => Self::Number {
+                input: readings.inputs[0],
+                low: f64::INFINITY,
+                high: f64::NEG_INFINITY,
+                sum: 0.0,
+                count: 0.0,
+            },
         }
     }
 
-    fn commonest(&self) -> &String {
-        &self.levels.names()[(0..self.counts.len()).max_by_key(|&k| self.counts[k]).unwrap_or(0)]
+    fn add(&mut self, columns: &[Column], weights: &Array1<f64>) {
+        match self {
+            Self::Number { input, low, high, sum, count } => {
+                let values = as_numbers(&columns[*input]);
+                for (&value, weight) in values.iter().zip(weights).filter(|each| !each.0.is_nan()) {
+                    *low = low.min(value);
+                    *high = high.max(value);
+                    *sum += weight * value;
+                    *count += weight;
+                }
+            }
+            Self::Factor { input, levels, counts } => {
+                let column = &columns[*input];
+                let absent = column.missing_rows();
+                let present = (0..column.rows()).filter(|row| absent.binary_search(row).is_err());
+                let codes = levels.learn(&column.without_missing(), &mut Memo::default());
+                counts.resize(levels.names().len(), 0.0);
+                present.zip(codes).for_each(|(row, code)| counts[code as usize] += weights[row]);
+            }
+        }
+    }
+
+    /// The mean or the commonest level, as a column of one row.
+    fn value(&self, readings: &Readings) -> Column {
+        match self {
+            Self::Number { sum, count, .. } => Column::Numbers(vec![sum / count]),
+            Self::Factor { levels, counts, .. } => {
+                let commonest = (0..counts.len()).max_by(|&a, &b| counts[a].total_cmp(&counts[b]));
+                as_read(readings, &[commonest.map_or(String::new(), |k| levels.names()[k].clone())])
+            }
+        }
     }
 }

@@ -36,6 +36,11 @@ pub(super) struct Basis {
 }
 
 impl Basis {
+    #[cfg(feature = "datafusion")]
+    pub fn heap_bytes(&self) -> usize {
+        (self.leading.len() + self.fit.capacity()) * size_of::<f64>() + self.idle.capacity()
+    }
+
     /// The shallowest basis that conditions rows like those behind the triangle `r`. If `sparing`, it
     /// leaves alone the columns that it would hardly change, so that their zeros stay.
     pub fn plan(r: &Array2<f64>, sparing: bool) -> Self {

@@ -91,6 +91,14 @@ impl Frame {
         self.pivots.iter().enumerate().for_each(|(k, &j)| coefficients.swap(k, j));
     }
 
+    /// The same for a difference between two vectors of coefficients.
+    #[cfg(feature = "serde")]
+    pub fn shift_direction(&self, direction: &mut [f64]) {
+        let mut about_zero = self.clone();
+        about_zero.origin[self.columns()] = 0.0;
+        about_zero.shift_coefficients(direction);
+    }
+
     fn undo_pivots(&self, entries: &mut [f64]) {
         self.pivots.iter().enumerate().rev().for_each(|(k, &j)| entries.swap(k, j));
     }

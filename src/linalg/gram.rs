@@ -238,6 +238,12 @@ fn products<S: Simd, const T: usize, const ON_DIAGONAL: bool>(
     sums
 }
 
+/// rowsᵀ·rows, with both its triangles.
+pub(crate) fn gram(rows: &Array2<f64>) -> Array2<f64> {
+    let upper = cross_products(rows);
+    Array2::from_shape_fn(upper.raw_dim(), |(i, j)| upper[[i.min(j), i.max(j)]])
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -27,7 +27,7 @@ mod whiten;
 
 pub(crate) use factor::Factor;
 pub(crate) use frame::{Constant, Frame};
-pub(crate) use gram::cross_products;
+pub(crate) use gram::{cross_products, gram};
 pub(crate) use householder::{stack, triangularize};
 pub(crate) use provider::{Svd, Tridiagonal, cholesky, invert_triangular, svd, symmetric_eigen};
 pub(crate) use residuals::{Outcomes, Residuals, residuals};

@@ -77,7 +77,7 @@ impl Multilevel {
     pub fn variance_shares(&self, mass: f64) -> Result<Vec<Estimate>> {
         let model = &self.0.model;
         let (terms, noise) =
-            (&model.sums.varying, model.plain.statistics().rows() / model.sums.outcome[0]);
+            (&model.sums.varying, model.plain.statistics().rows() / model.sums.weight);
         let mut names: Vec<&str> = Vec::new();
         for term in terms {
             names.extend((!names.contains(&&*term.term.name)).then_some(&*term.term.name));

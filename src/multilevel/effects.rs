@@ -79,11 +79,14 @@ impl Parts {
         dense: &'a [f64],
     ) -> impl Iterator<Item = (&'a Array1<f64>, Component)> {
         let unit = self.model.whitening.unit;
+        let mut dense = dense.to_vec();
+        let constant = self.model.in_unknowns(effects, &mut dense);
         self.solved().iter().map(move |Solved { point, weight, mean, eliminated, inverse }| {
-            let fit = effects.iter().map(|&(r, entry)| entry * mean[r]).sum::<f64>()
-                + mean.slice(s![mean.len() - dense.len()..]).dot(&ndarray::aview1(dense));
+            let fit = constant
+                + effects.iter().map(|&(r, entry)| entry * mean[r]).sum::<f64>()
+                + mean.slice(s![mean.len() - dense.len()..]).dot(&ndarray::aview1(&dense));
             let sd =
-                self.model.system.variance(eliminated, inverse, effects, dense).max(0.0).sqrt()
+                self.model.system.variance(eliminated, inverse, effects, &dense).max(0.0).sqrt()
                     * self.model.noise_sd(point);
             (point, Component { weight: *weight, mean: unit * fit, sd: unit * sd })
         })
@@ -200,8 +203,10 @@ impl Multilevel {
                         sum + &solved.mean * solved.weight
                     })
             });
-            effects.iter().map(|&(r, entry)| entry * all[r]).sum::<f64>()
-                + all.slice(s![all.len() - rows.dense.ncols()..]).dot(&rows.dense.row(i))
+            let mut dense = rows.dense.row(i).to_vec();
+            self.0.model.in_unknowns(&effects, &mut dense)
+                + effects.iter().map(|&(r, entry)| entry * all[r]).sum::<f64>()
+                + all.slice(s![all.len() - dense.len()..]).dot(&ndarray::aview1(&dense))
         });
         Ok((mean * self.0.model.whitening.unit + &rows.fitted, rows))
     }

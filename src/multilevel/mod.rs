@@ -23,9 +23,11 @@
 
 mod absorbed;
 mod answers;
+mod dominant;
 mod effects;
 mod integrate;
 mod model;
+mod outcome;
 mod pooled;
 mod reml;
 mod scales;
@@ -36,22 +38,29 @@ mod term;
 use std::sync::{Arc, OnceLock};
 
 pub use self::absorbed::Absorbed;
+pub(crate) use self::absorbed::PanelBuilder;
 #[cfg(feature = "serde")]
 pub(crate) use self::absorbed::Within;
+pub(crate) use self::dominant::Shift;
 pub(crate) use self::effects::Groups;
 use self::effects::Solved;
 use self::integrate::Integral;
 use self::model::Model;
+use self::outcome::OutcomeSpread;
 pub(crate) use self::pooled::{Pooled, PooledDraw};
 pub use self::reml::Reml;
 pub(crate) use self::sums::Sums;
 pub use self::term::{ScalePriors, Term, TermRows};
 #[cfg(feature = "serde")]
 pub(crate) use self::{sums::TermSums, term::Structure};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::mcmc::{Sampler, Settings};
 use crate::noise::Rows;
 use crate::{Likelihood, Posterior, Prior};
+
+/// A reading of all the rows with each term's columns, which can be repeated.
+type Passes<'a> =
+    &'a dyn Fn(&mut dyn FnMut(&Rows<'_>, &[TermRows<'_>]) -> Result<()>) -> Result<()>;
 
 /// The posterior of a model with varying effects or smooths.
 ///
@@ -86,9 +95,35 @@ impl Multilevel {
         let plain =
             Posterior::from_statistics(prior.clone(), likelihood, &rows.summarize(&prior)?)?;
         let (terms, own): (Vec<Term>, Vec<TermRows<'_>>) = terms.iter().cloned().unzip();
-        let mut sums = Sums::new(terms, prior.coefficients())?;
-        sums.add(rows, &own)?;
-        Self::from_sums(plain, sums, priors, sampler)
+        Self::read(plain, terms, priors, sampler, &|visit| visit(rows, &own))
+    }
+
+    /// `plain` is the model of the same rows without the terms.
+    pub(crate) fn read(
+        plain: Posterior<f64>,
+        terms: Vec<Term>,
+        priors: &ScalePriors,
+        sampler: &Sampler<'_>,
+        passes: Passes<'_>,
+    ) -> Result<Self> {
+        let mut sums = Sums::new(terms, plain.prior().coefficients())?;
+        let mut spread = OutcomeSpread::new(plain.likelihood());
+        passes(&mut |rows, own| {
+            spread.add(rows);
+            sums.add(rows, own)
+        })?;
+        sums.outcome_scale = spread.scale()?;
+        let mut model = Model::new(plain, sums, priors)?;
+        if let Some(shift) = Shift::find(&model) {
+            let mut shifted = model.sums.emptied(shift);
+            passes(&mut |rows, own| shifted.add(rows, own))?;
+            match Model::new(model.plain.clone(), shifted, priors) {
+                // A prior on σ may still give it a posterior.
+                Err(Error::PerfectFit) => {}
+                other => model = other?,
+            }
+        }
+        integrate::integrate(Arc::new(model), sampler)
     }
 
     /// The same model on other rows.
@@ -104,7 +139,8 @@ impl Multilevel {
         )
     }
 
-    /// `plain` is the model of the same rows without the terms.
+    /// From what [`parts`](Self::parts) gives.
+    #[cfg(feature = "serde")]
     pub(crate) fn from_sums(
         plain: Posterior<f64>,
         sums: Sums,

@@ -10,6 +10,7 @@ use foldhash::HashMap;
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, concatenate, s};
 use rand::Rng;
 
+use super::dominant::Shift;
 use super::scales::Scales;
 use super::system::{Entries, System};
 use super::{ScalePriors, Sums};
@@ -33,6 +34,8 @@ pub(super) struct Model {
     /// Where each varying term's effects start.
     pub starts: Vec<usize>,
     pub system: System,
+    /// The whitened fits of a [`Shift`].
+    shift_fits: Option<Array2<f64>>,
     /// The cross-products of the coefficients' prior, and its number of rows.
     prior: (Array2<f64>, usize),
     /// σ does not enter the sparse work, so points that differ only in it share that.
@@ -51,13 +54,16 @@ pub(super) struct Reduced {
 
 impl Model {
     pub fn new(plain: Posterior<f64>, sums: Sums, priors: &ScalePriors) -> Result<Self> {
-        let (whitening, rows, [weight, _, squares]) =
-            (Whitening::new(&plain)?, plain.statistics().rows(), sums.outcome);
-        let outcome_sd = (squares / weight * rows / (rows - 1.0).max(1.0)).sqrt();
-        check::representable("the variance of y", [&outcome_sd])?;
-        if outcome_sd == 0.0 {
-            return Err(Error::Constant { label: "y".to_owned() });
+        let mut whitening = Whitening::new(&plain)?;
+        let mut shared_squares = sums.shared_products.diag();
+        if let Some(shift) = &sums.shift {
+            let is_known = matches!(plain.likelihood().noise, Noise::Known { .. });
+            let recentered = shift.recentered(&whitening, plain.statistics().rows(), is_known);
+            whitening = recentered.ok_or(Error::PerfectFit)?;
+            shared_squares = shift.shared_squares.view();
         }
+        let weight = sums.weight;
+        let outcome_sd = sums.outcome_scale;
         let (mut scales, mut column): (Vec<Scales>, _) = (Vec::new(), 0);
         let next = |scales: &[Scales]| scales.last().map_or(0, |last| last.range.end);
         for term in &sums.varying {
@@ -65,8 +71,7 @@ impl Model {
         }
         for term in &sums.shared {
             let square =
-                sums.shared_products.diag().slice(s![column..column + term.columns.len()]).sum()
-                    / weight;
+                shared_squares.slice(s![column..column + term.columns.len()]).sum() / weight;
             scales.push(Scales::shared(term, square, next(&scales), outcome_sd, priors));
             column += term.columns.len();
         }
@@ -82,7 +87,9 @@ impl Model {
         let prior =
             concatenate![Axis(1), Array2::zeros((d.len(), column)), a, d.insert_axis(Axis(1))];
         let (system, starts) = assemble(&sums, &whitening, &plain)?;
+        let shifted = |shift: &Shift| whiten(&whitening, column, &shift.fits);
         Ok(Self {
+            shift_fits: sums.shift.as_ref().map(|shift| linalg::row_major(&shifted(shift))),
             plain,
             sums,
             priors: priors.clone(),
@@ -132,7 +139,12 @@ impl Model {
                 scales.prior_scales.iter().map(|scale| (0.5 * scale / self.whitening.unit).ln());
             sds.chain(std::iter::repeat(0.0)).take(scales.range.len()).collect::<Vec<f64>>()
         };
-        let point: Array1<f64> = self.scales.iter().flat_map(of_term).collect();
+        let mut point: Array1<f64> = self.scales.iter().flat_map(of_term).collect();
+        // Beside a term that dominates, y's sd says nothing about the others.
+        if let Some(shift) = &self.sums.shift {
+            let own = &self.scales[shift.term].range;
+            (0..point.len()).filter(|k| !own.contains(k)).for_each(|k| point[k] = 0.0);
+        }
         let residual = self.factor(&point).map_or(1.0, |(r, _)| {
             r[[r.nrows() - 1, r.nrows() - 1]] / self.residual_rows().max(1.0).sqrt()
         });
@@ -198,7 +210,16 @@ impl Model {
             precisions.push((levels, precision));
             ln_roots += levels as f64 * ln_root;
         }
-        let (mut entries, ln_determinant) = self.system.eliminate(&precisions);
+        let mut entries = self.system.entries.clone();
+        if let (Some(shift), Some(fits)) = (&self.sums.shift, &self.shift_fits) {
+            let precision = self.scales[shift.term].precision(point).0;
+            let mut beside = Array2::zeros((0, fits.ncols()));
+            for level in fits.axis_chunks_iter(Axis(0), precision.nrows()) {
+                beside.append(Axis(0), (-precision.dot(&level)).view()).expect("the widths agree");
+            }
+            entries.add_to_dense(self.starts[shift.term], &beside, &-fits.t().dot(&beside));
+        }
+        let (mut entries, ln_determinant) = self.system.eliminate(entries, &precisions);
         let mut place = entries.corner.nrows() - self.prior.0.nrows();
         for (term, scales) in self.sums.shared.iter().zip(&self.scales[self.sums.varying.len()..]) {
             let (root, count) = (scales.root(point)[[0, 0]], term.columns.len());
@@ -210,6 +231,22 @@ impl Model {
             (place, ln_roots) = (place + count, ln_roots + count as f64 * root.ln());
         }
         (entries, ln_determinant + ln_roots)
+    }
+
+    /// Turns a function of some effects and the dense columns into one of the system's unknowns,
+    /// which differ under a [`Shift`]. It changes `dense`, and returns a constant to add.
+    pub fn in_unknowns(&self, effects: &[(usize, f64)], dense: &mut [f64]) -> f64 {
+        let (Some(shift), Some(fits)) = (&self.sums.shift, &self.shift_fits) else { return 0.0 };
+        let start = self.starts[shift.term];
+        let mut constant = 0.0;
+        for &(effect, weight) in
+            effects.iter().filter(|each| (start..start + fits.nrows()).contains(&each.0))
+        {
+            let fit = &linalg::entries(fits)[(effect - start) * fits.ncols()..][..fits.ncols()];
+            linalg::subtract_multiple(dense, weight, fit);
+            constant += weight * fit[dense.len()];
+        }
+        constant
     }
 
     /// `None` if rounding has left the equations singular.
@@ -262,8 +299,11 @@ impl Model {
     pub fn factor(&self, point: &ArrayRef1<f64>) -> Option<(Arc<Array2<f64>>, f64)> {
         let reduced = self.reduce(point)?;
         let factor = || {
-            linalg::cholesky(&reduced.products + self.prior_products(self.noise_sd(point)))
-                .map(Arc::new)
+            let products = &reduced.products + self.prior_products(self.noise_sd(point));
+            match self.noise_is_known() {
+                true => cholesky_with_any_residual(products).map(Arc::new),
+                false => linalg::cholesky(products).map(Arc::new),
+            }
         };
         let r =
             if self.prior.1 == 0 { reduced.factor.get_or_init(factor).clone() } else { factor() }?;
@@ -307,6 +347,15 @@ impl Target for Model {
     }
 }
 
+/// The last pivot may be 0, as it is for rows that agree exactly although their noise is known.
+fn cholesky_with_any_residual(mut products: Array2<f64>) -> Option<Array2<f64>> {
+    let last = [products.nrows() - 1; 2];
+    products[last] += 1.0;
+    let mut r = linalg::cholesky(products)?;
+    r[last] = (r[last].powi(2) - 1.0).max(0.0).sqrt();
+    Some(r)
+}
+
 /// The varying terms, with the most levels first.
 fn by_size(sums: &Sums) -> Vec<usize> {
     let mut order: Vec<usize> = (0..sums.varying.len()).collect();
@@ -314,17 +363,19 @@ fn by_size(sums: &Sums) -> Vec<usize> {
     order
 }
 
+/// Whitening is linear in a row, so it can be done to sums of rows. The first columns are shared ones.
+fn whiten(whitening: &Whitening, shared: usize, sums: &ArrayRef2<f64>) -> Array2<f64> {
+    let x = sums.slice(s![.., shared as isize..-1]);
+    let (u, e) = whitening.rows(&Rows::new(&x, &sums.slice(s![.., -1])));
+    concatenate![Axis(1), sums.slice(s![.., ..shared]), u, e.insert_axis(Axis(1))]
+}
+
 fn assemble(
     sums: &Sums,
     whitening: &Whitening,
     plain: &Posterior<f64>,
 ) -> Result<(System, Vec<usize>)> {
-    // Whitening is linear in a row, so it can be done to sums of rows.
-    let whiten = |shared: usize, sums: &ArrayRef2<f64>| {
-        let (u, e) = whitening
-            .rows(&Rows::new(&sums.slice(s![.., shared as isize..-1]), &sums.slice(s![.., -1])));
-        concatenate![Axis(1), sums.slice(s![.., ..shared]), u, e.insert_axis(Axis(1))]
-    };
+    let whiten = |shared: usize, sums: &ArrayRef2<f64>| whiten(whitening, shared, sums);
     let (shared, width) = sums.shared_products.dim();
     let (mut starts, mut rows, mut beside) =
         (vec![0; sums.varying.len()], Vec::new(), Array2::zeros((0, width)));
@@ -346,7 +397,10 @@ fn assemble(
         let (i, j) = (starts[first as usize] as u32 + i, starts[second as usize] as u32 + j);
         rows[i.min(j) as usize].push((i.max(j), product));
     }
-    let (mut dense, root) = (Array2::zeros((width, width)), whiten(0, &plain.statistics().root()));
+    let root =
+        sums.shift.as_ref().map_or_else(|| plain.statistics().root(), |shift| shift.root.clone());
+    let root = whiten(0, &root);
+    let mut dense = Array2::zeros((width, width));
     dense.slice_mut(s![shared.., shared..]).assign(&root.t().dot(&root));
     if shared > 0 {
         dense.slice_mut(s![..shared, ..]).assign(&whiten(shared, &sums.shared_products));

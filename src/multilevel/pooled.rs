@@ -46,8 +46,7 @@ impl Pooled {
             plain.statistics().tally().weight.max(f64::MIN_POSITIVE),
         );
         sums.shared_products = z.t().dot(&concatenate![Axis(1), z.view(), rest.view()]);
-        // y's spread only sets the default scales, which are replaced.
-        sums.outcome = [weight, 0.0, weight];
+        sums.weight = weight;
         let mut model = Model::new(plain, sums, &ScalePriors::default())?;
         model
             .scales

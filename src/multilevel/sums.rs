@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array1, Array2, Axis, concatenate, s};
 
+use super::dominant::Shift;
 use super::{Term, TermRows};
 use crate::data::{Levels, Memo};
 use crate::error::{Error, Result, check};
@@ -22,8 +23,12 @@ pub(crate) struct Sums {
     pub shared_products: Array2<f64>,
     /// Two varying terms' effects, each as the term and its place there, and their product.
     pub crossed: HashMap<[u32; 4], f64>,
-    /// Σw, and y's weighted mean and sum of squares about it.
-    pub outcome: [f64; 3],
+    /// Σw
+    pub weight: f64,
+    /// The default scale of every sd; see [`OutcomeSpread`](super::outcome::OutcomeSpread).
+    pub outcome_scale: f64,
+    /// What was taken off the dense columns before they were summed, if anything.
+    pub shift: Option<Shift>,
     /// For each term as it was given, whether it is a shared one.
     pub order: Vec<bool>,
 }
@@ -64,9 +69,20 @@ impl Sums {
             shared,
             shared_products: Array2::zeros((width, width + fixed + 1)),
             crossed: HashMap::default(),
-            outcome: [0.0; 3],
+            weight: 0.0,
+            outcome_scale: 1.0,
+            shift: None,
             order,
         })
+    }
+
+    /// The same terms, levels and origins with no rows, to sum them again with a shift.
+    pub(super) fn emptied(&self, shift: Shift) -> Self {
+        let mut sums =
+            Self { crossed: HashMap::default(), weight: 0.0, shift: Some(shift), ..self.clone() };
+        sums.shared_products.fill(0.0);
+        sums.varying.iter_mut().for_each(|term| term.products.fill(0.0));
+        sums
     }
 
     /// Checks the terms' rows, and parts them into the varying terms' and the shared columns.
@@ -98,30 +114,34 @@ impl Sums {
         let (varying, shared) = self.split(terms, rows.y.len())?;
         let weights = Array1::from_shape_fn(rows.y.len(), |i| rows.weight(i).0 * rows.weight(i).1);
         let used: Vec<usize> = (0..weights.len()).filter(|&i| weights[i] > 0.0).collect();
-        let dense = concatenate![Axis(1), shared, rows.x, rows.y.insert_axis(Axis(1))];
-        general_mat_mul(
-            1.0,
-            &(shared * weights.view().insert_axis(Axis(1))).t(),
-            &dense,
-            1.0,
-            &mut self.shared_products,
-        );
-        for &i in &used {
-            let [total, mean, squares] = self.outcome;
-            let moved = mean + (rows.y[i] - mean) * weights[i] / (total + weights[i]);
-            self.outcome = [
-                total + weights[i],
-                moved,
-                squares + weights[i] * (rows.y[i] - mean) * (rows.y[i] - moved),
-            ];
+        self.weight += weights.sum();
+        let mut coded = Vec::new();
+        for (sums, own) in self.varying.iter_mut().zip(varying) {
+            coded.push(sums.code(own, &used)?);
         }
-        let dense = linalg::row_major(
-            &dense.slice(s![..if varying.is_empty() { 0 } else { dense.nrows() }, ..]),
-        );
-        let mut earlier: Vec<(Vec<u32>, Array2<f64>)> = Vec::new();
-        for (t, (sums, own)) in self.varying.iter_mut().zip(varying).enumerate() {
-            let (codes, z) = sums.add(own, &dense, &weights, &used)?;
-            for (other, (other_codes, other_z)) in earlier.iter().enumerate() {
+        let mut dense = concatenate![Axis(1), shared, rows.x, rows.y.insert_axis(Axis(1))];
+        if let Some(shift) = &mut self.shift {
+            let (codes, z) = &coded[shift.term];
+            check::at_most(
+                "groups on a second reading",
+                self.varying[shift.term].products.nrows(),
+                shift.fits.nrows(),
+            )?;
+            shift.apply(&mut dense, &used, codes, z);
+            let weighted =
+                &dense.slice(s![.., shared.ncols()..]) * &weights.sqrt().insert_axis(Axis(1));
+            linalg::stack(&mut shift.root, &weighted);
+        }
+        let weighted =
+            &dense.slice(s![.., ..shared.ncols()]) * &weights.view().insert_axis(Axis(1));
+        general_mat_mul(1.0, &weighted.t(), &dense, 1.0, &mut self.shared_products);
+        if coded.is_empty() {
+            return Ok(());
+        }
+        let dense = linalg::row_major(&dense);
+        for (t, (sums, (codes, z))) in self.varying.iter_mut().zip(&coded).enumerate() {
+            sums.add(codes, z, &dense, &weights, &used);
+            for (other, (other_codes, other_z)) in coded[..t].iter().enumerate() {
                 for (k, &i) in used.iter().enumerate() {
                     for (a, b) in
                         (0..other_z.ncols()).flat_map(|a| (0..z.ncols()).map(move |b| (a, b)))
@@ -137,7 +157,6 @@ impl Sums {
                     }
                 }
             }
-            earlier.push((codes, z));
         }
         Ok(())
     }
@@ -148,14 +167,8 @@ impl TermSums {
         self.origin.len()
     }
 
-    /// Returns the used rows' levels, and the columns about the origin.
-    fn add(
-        &mut self,
-        own: TermRows<'_>,
-        dense: &Array2<f64>,
-        weights: &Array1<f64>,
-        used: &[usize],
-    ) -> Result<(Vec<u32>, Array2<f64>)> {
+    /// The used rows' levels, with room for any new one, and the columns about the origin.
+    fn code(&mut self, own: TermRows<'_>, used: &[usize]) -> Result<(Vec<u32>, Array2<f64>)> {
         let groups = own
             .groups
             .ok_or_else(|| Error::data(&self.term.name, "a varying term needs each row's group"))?;
@@ -165,15 +178,28 @@ impl TermSums {
             self.origin.slice_mut(s![1..]).assign(&own.z.slice(s![first, 1..]));
         }
         let codes = self.levels.learn(&groups.select(used.iter().copied()), &mut Memo::default());
-        let (z, size, width) =
-            (linalg::row_major(&(&own.z - &self.origin)), self.size(), self.products.ncols());
+        let size = self.size();
+        let width = self.products.ncols();
         check::allocation(self.levels.names().len() * size, width)?;
         let more = Array2::zeros((self.levels.names().len() * size - self.products.nrows(), width));
         self.products.append(Axis(0), more.view()).expect("the widths agree");
+        Ok((codes, linalg::row_major(&(&own.z - &self.origin))))
+    }
+
+    fn add(
+        &mut self,
+        codes: &[u32],
+        z: &Array2<f64>,
+        dense: &Array2<f64>,
+        weights: &Array1<f64>,
+        used: &[usize],
+    ) {
+        let size = self.size();
+        let width = self.products.ncols();
         let products = linalg::entries_mut(&mut self.products);
-        for (&i, &code) in used.iter().zip(&codes) {
+        for (&i, &code) in used.iter().zip(codes) {
             let (z, dense) = (
-                &linalg::entries(&z)[i * size..][..size],
+                &linalg::entries(z)[i * size..][..size],
                 &linalg::entries(dense)[i * (width - size)..],
             );
             for (row, entry) in
@@ -184,6 +210,5 @@ impl TermSums {
                 linalg::subtract_multiple(rest, -weights[i] * entry, dense);
             }
         }
-        Ok((codes, z))
     }
 }

@@ -25,6 +25,21 @@ pub(super) struct Entries {
     pub corner: Array2<f64>,
 }
 
+impl Entries {
+    /// Adds to the dense columns' entries: against the effects from `start` on, and against each other.
+    pub fn add_to_dense(&mut self, start: usize, beside: &Array2<f64>, dense: &Array2<f64>) {
+        let sparse = self.beside.nrows();
+        let first = self.corner.ncols() - dense.ncols();
+        for (r, row) in (start..).zip(beside.rows()) {
+            match r.checked_sub(sparse) {
+                None => self.beside.row_mut(r).scaled_add(1.0, &row),
+                Some(r) => self.corner.slice_mut(s![r, first..]).scaled_add(1.0, &row),
+            }
+        }
+        self.corner.slice_mut(s![first.., first..]).scaled_add(1.0, dense);
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct System {
     starts: Vec<usize>,
@@ -98,8 +113,13 @@ impl System {
 
     /// The entries with a precision added to each level's block, for terms that follow each other,
     /// and with the sparse rows then eliminated; and ln det of their factor.
-    pub fn eliminate(&self, precisions: &[(usize, Array2<f64>)]) -> (Entries, f64) {
-        let (mut entries, sparse, mut r) = (self.entries.clone(), self.sparse(), 0);
+    pub fn eliminate(
+        &self,
+        mut entries: Entries,
+        precisions: &[(usize, Array2<f64>)],
+    ) -> (Entries, f64) {
+        let sparse = self.sparse();
+        let mut r = 0;
         let (width, side) = (entries.beside.ncols(), entries.corner.ncols());
         let Entries { values, beside, corner } = &mut entries;
         let (dense, cells) = (linalg::entries_mut(beside), linalg::entries_mut(corner));

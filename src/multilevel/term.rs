@@ -98,7 +98,8 @@ impl<'a> TermRows<'a> {
 }
 
 /// The priors of the scales. By default each sd is half-Cauchy, with the scale at which its column
-/// would move y by y's own sd, and correlations are LKJ(1).
+/// would move y by y's own sd, and correlations are LKJ(1). That sd counts each row once, whatever
+/// its precision. Under known noise it is at least the rows' median noise sd.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct ScalePriors {

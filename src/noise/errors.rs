@@ -49,9 +49,8 @@ impl Errors {
     }
 
     /// Correlated in any way among rows that share a value of a column. One column gives CR2, with
-    /// Bell and McCaffrey's degrees of freedom. Two give CR1 in each of the three terms, on the
-    /// smaller number of clusters less 1; where that is not positive definite, the sum of the two
-    /// one-way matrices.
+    /// Bell and McCaffrey's degrees of freedom. With two, a contrast takes the largest of the two-way
+    /// variance and the two one-way ones, on the fewer of their degrees of freedom.
     ///
     /// # Errors
     /// Unless there are one or two different columns.
@@ -68,8 +67,9 @@ impl Errors {
         }
     }
 
-    /// Correlated through time: the equal-weighted cosine estimator, with ⌊0.4·T^⅔⌋ degrees of
-    /// freedom. Time is the order of the rows, until [`with_time`](Self::with_time).
+    /// Correlated through time: the estimator of ⌊0.4·T^⅔⌋ equal-weighted cosines, corrected for each
+    /// contrast's leverage. Time is the order of the rows, until [`with_time`](Self::with_time) or
+    /// [`Regression::time`](crate::Regression::time).
     pub fn serial() -> Self {
         Self::of(Family::Cosines)
     }
@@ -108,7 +108,8 @@ impl Errors {
     }
 
     /// For `serial` and `newey_west`: the column of numbers or dates that orders the rows. One
-    /// period is the smallest step between two times, and longer steps are gaps.
+    /// period is its usual step, which may be a month, a quarter or a weekday. Several periods are a
+    /// gap, and any other step is an error.
     pub fn with_time(self, column: &str) -> Self {
         Self { time: Some(column.to_owned()), ..self }
     }

@@ -4,7 +4,7 @@
 //!
 //! | Errors | Model | Reads the rows |
 //! |---|---|---|
-//! | unequal, clustered or serial, in an unknown way | [`Sandwich`] | twice, in memory free of their number |
+//! | unequal, clustered or serial, in an unknown way | [`Sandwich`] | two or three times, keeping at most 100,000 |
 //! | heavy-tailed | [`StudentT`] | into memory |
 //! | with an sd that follows some columns | [`Varying`] | into memory |
 //!
@@ -25,7 +25,7 @@
 mod errors;
 mod rows;
 mod sampled;
-mod sandwich;
+pub(crate) mod sandwich;
 mod whitening;
 
 pub use errors::Errors;

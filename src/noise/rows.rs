@@ -61,11 +61,12 @@ impl<'a> Rows<'a> {
     }
 
     pub(crate) fn keys(&self, requests: &[Request]) -> Result<Vec<&'a Column>> {
-        let column = |Request { name, .. }: &Request| {
+        let column = |request: &Request| {
+            let name = &request.name;
             let column = self
                 .table
                 .ok_or(Error::UnknownColumn { name: name.clone(), near: Vec::new() })?
-                .column(name)?;
+                .requested(request)?;
             check::size("rows in the table, one for each row of x", self.y.len(), column.rows())?;
             match column.missing_rows().first() {
                 Some(row) => {

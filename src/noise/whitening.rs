@@ -26,6 +26,18 @@ impl Whitening {
         })
     }
 
+    /// About the coefficients at this θ, in place of β̂.
+    pub fn moved(&self, theta: &Array1<f64>) -> Self {
+        let mut change = (theta * (self.unit / self.factor.scale)).to_vec();
+        linalg::solve_triangular(&self.factor.r, &mut change);
+        let shifted = self.shifted.iter().zip(change).map(|(at, change)| at + change).collect();
+        Self { shifted, ..self.clone() }
+    }
+
+    pub fn with_unit(self, unit: f64) -> Self {
+        Self { unit, ..self }
+    }
+
     /// Each row as `(xᵀβ̂, R⁻ᵀx)`.
     pub fn inputs(&self, x: &ArrayRef2<f64>) -> (Array1<f64>, Array2<f64>) {
         let (level, fitted, u) = self.parts(x);
@@ -53,13 +65,31 @@ impl Whitening {
 
     /// The prior as A and d with Aθ − d ~ N(0, I). One that is relative to the noise is at σ = unit.
     pub fn prior(&self, prior: &Prior<f64>) -> (Array2<f64>, Array1<f64>) {
-        let rows =
-            prior.belief.rows(if prior.is_relative_to_noise() { self.unit.recip() } else { 1.0 });
+        let rows = self.prior_rows(prior);
         let used: Vec<usize> =
             (0..rows.nrows()).filter(|&i| rows.row(i).iter().any(|&entry| entry != 0.0)).collect();
         let rows = rows.select(Axis(0), &used);
         let (fitted, u) = self.inputs(&rows.slice(s![.., ..-1]));
         (u * self.unit, &rows.column(rows.ncols() - 1) - &fitted)
+    }
+
+    /// For each coefficient, the root of the prior's precision given the others. It is 0 if flat.
+    pub fn prior_strengths(&self, prior: &Prior<f64>) -> Array1<f64> {
+        self.prior_rows(prior).slice(s![.., ..-1]).map_axis(Axis(0), linalg::norm)
+    }
+
+    fn prior_rows(&self, prior: &Prior<f64>) -> Array2<f64> {
+        prior.belief.rows(if prior.is_relative_to_noise() { self.unit.recip() } else { 1.0 })
+    }
+
+    /// The changes in θ that these changes in β are, one a row.
+    #[cfg(feature = "serde")]
+    pub fn directions(&self, changes: &Array2<f64>) -> Array2<f64> {
+        let mut shifted = linalg::row_major(changes);
+        for row in linalg::entries_mut(&mut shifted).chunks_exact_mut(changes.ncols()) {
+            self.factor.frame.shift_direction(row);
+        }
+        shifted.dot(&self.factor.design().t()) * self.factor.scale / self.unit
     }
 
     /// ln det R

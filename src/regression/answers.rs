@@ -3,8 +3,8 @@
 use ndarray::Array2;
 
 use super::Fit;
-use crate::data::Source;
-use crate::error::{Result, check};
+use crate::data::{Source, Steady};
+use crate::error::{Error, Result, check, listed};
 use crate::fitted::{Estimate, Fitted};
 use crate::formula::{Effect, read_hypothesis};
 use crate::{Marginal, Predictive};
@@ -15,29 +15,39 @@ impl Fit {
     /// The observation has precision weight 1, until [`Predictive::with_precision_weights`].
     ///
     /// # Errors
-    /// If an input is missing or cannot be used, or a factor's level is new. The error names the
-    /// row and
-    /// the column.
+    /// If an input is missing or cannot be used, a factor's level is new, or a row is in a cell that
+    /// the fitted rows say nothing about. The error names the row and the column.
     pub fn predict(&self, source: &impl Source) -> Result<Predictive<f64>> {
-        let (blocks, offsets) = self.design.inputs(source)?;
-        let groups = self.multilevel().ok().map(|_| self.design.groups(source)).transpose()?;
+        let source = Steady::new(source);
+        let (blocks, offsets) = self.design.inputs(&source)?;
+        let groups = self.multilevel().ok().map(|_| self.design.groups(&source)).transpose()?;
         Ok(self.predict_blocks(&blocks, groups.as_deref())?.with_offsets(&offsets))
     }
 
     /// The columns of these rows, one for each coefficient.
     ///
     /// # Errors
-    /// As [`predict`](Self::predict).
+    /// As [`predict`](Self::predict), and if the formula has a smooth, whose curve is not in the
+    /// coefficients.
     pub fn design_matrix(&self, source: &impl Source) -> Result<Array2<f64>> {
+        if self.design.has_smooth() {
+            let reason = "a smooth has columns of its own, so this matrix times the coefficients \
+                          would leave its curve out; use predict, or design().matrix for the rest";
+            return Err(Error::Incompatible { reason });
+        }
         self.design.matrix(source)
     }
 
     /// What a variable does to the mean response, through every term that it is in, averaged over
-    /// these rows: a number's slope, or each level against the baseline. Rows that lack an input
-    /// are left out, and frequency weights count.
+    /// these rows with the variable set for all of them: a number's slope, or each level against
+    /// the baseline. A number with two values that is in a condition goes from one to the other.
+    ///
+    /// Rows that lack an input are left out, and frequency weights count. If the source has the
+    /// outcome, the rows that a fit would leave out are left out too.
     ///
     /// # Errors
-    /// If the terms have no such variable, a value cannot be used, or `mass` is out of range.
+    /// If the terms have no such variable, the mean response jumps in it, the fitted rows cannot
+    /// give its effect, a value cannot be used, or `mass` is out of range.
     pub fn average_effects(
         &self,
         source: &impl Source,
@@ -45,8 +55,7 @@ impl Fit {
         mass: f64,
     ) -> Result<Vec<Estimate>> {
         check::PROBABILITY.scalar("mass", mass)?;
-        let effects =
-            self.design.average_effects(source, variable, self.recipe.counts.as_deref())?;
+        let effects = self.design.average_effects(&Steady::new(source), variable)?;
         effects
             .iter()
             .map(|effect| Estimate::new(effect.name.clone(), &self.law_of(effect)?, mass))
@@ -69,9 +78,19 @@ impl Fit {
     /// ```
     ///
     /// # Errors
-    /// [`Error::Formula`](crate::Error::Formula) if a name is unknown or the text is not linear.
+    /// [`Error::Formula`] if a name is unknown or the text is not linear.
     pub fn hypothesis(&self, text: &str) -> Result<Marginal<f64>> {
-        self.law_of(&read_hypothesis(text, self.design.names())?)
+        match read_hypothesis(text, self.design.names()) {
+            Ok(effect) => self.law_of(&effect),
+            Err(_) if read_hypothesis(text, self.design.all_names()).is_ok() => {
+                let omitted = listed(&self.design.omitted_names());
+                let reason = format!(
+                    "it names a column that was left out as redundant; those are {omitted}"
+                );
+                Err(Error::data(format!("the hypothesis {text:?}"), reason))
+            }
+            Err(error) => Err(error),
+        }
     }
 
     fn law_of(&self, effect: &Effect) -> Result<Marginal<f64>> {

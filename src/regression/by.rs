@@ -29,7 +29,7 @@ impl Regression {
     /// is no group, or the source cannot be read.
     pub fn fit_by(&self, source: &impl Source, column: &str) -> Result<Vec<(String, Result<Fit>)>> {
         self.recipe.check().and(self.formula.check_one_outcome())?;
-        let sketch = Sketch::new(&self.formula, self.recipe.extras(), source, Some(column))?;
+        let sketch = self.sketch(source, Some(column))?;
         let wanted = [sketch.inputs(), &[Request::new(column, Kind::Labels)]].concat();
         let requests = spelled_by(source, &wanted)?;
         let mut groups = Groups::new(self, sketch, &requests);
@@ -86,6 +86,9 @@ impl<'a> Groups<'a> {
 
     fn add(&mut self, batch: Batch) -> Result<()> {
         batch.check_width(self.requests.len())?;
+        if batch.is_padding {
+            return Ok(());
+        }
         let key = &batch.columns[self.requests.len() - 1];
         let absent = key.missing_rows();
         let present = || (0..key.rows()).filter(|i| absent.binary_search(i).is_err());

@@ -4,12 +4,12 @@ use ndarray::{Array1, Axis, CowArray, Ix2, concatenate};
 
 use super::Fit;
 use super::recipe::{Model, noise_columns};
-use crate::data::{Column, Kind, Request, Source, collect, spelled_by};
+use crate::data::{Column, Kind, Request, Source, Steady, collect, spelled_by, spelling};
 use crate::error::{Error, Result};
-use crate::evaluate::{self, Comparison, ErrorChecks, LeaveOneOut, Replicates};
+use crate::evaluate::{self, Comparison, ErrorChecks, LeaveOneOut, Replicates, RowOrder};
 use crate::fitted::Fitted;
 use crate::formula::AllRows;
-use crate::noise::Family;
+use crate::noise::{Errors, Family};
 
 impl Fit {
     /// The rows that were fitted, in memory.
@@ -47,9 +47,7 @@ impl Fit {
     }
 
     /// Predicts each fitted row from the others; see [`evaluate::leave_one_out`]. It holds the rows
-    /// in memory, and its means leave any offset out. Under sandwich errors it is the plain
-    /// model's, here
-    /// and in the other checks.
+    /// in memory. Under sandwich errors it is the plain model's, here and in the other checks.
     ///
     /// # Errors
     /// As that function, and if these are not the rows that were fitted.
@@ -63,14 +61,16 @@ impl Fit {
             });
         }
         let rows = self.own_rows(source)?;
-        if let Ok(model) = self.multilevel() {
-            return self.leave_rows_out_of(model, &rows);
-        }
-        let (model, x) = self.model_of_rows(&rows);
-        match self.recipe.weights(&rows.weights) {
-            Some(weights) => evaluate::leave_one_out_weighted(&*model, &x, &rows.y, weights),
-            None => evaluate::leave_one_out(&*model, &x, &rows.y),
-        }
+        let held_out = if let Ok(model) = self.multilevel() {
+            self.leave_rows_out_of(model, &rows)
+        } else {
+            let (model, x) = self.model_of_rows(&rows);
+            match self.recipe.weights(&rows.weights) {
+                Some(weights) => evaluate::leave_one_out_weighted(&*model, &x, &rows.y, weights),
+                None => evaluate::leave_one_out(&*model, &x, &rows.y),
+            }
+        };
+        Ok(held_out?.with_offsets(&rows.offsets))
     }
 
     /// Predicts each fitted row from the rows with other values of a column; see
@@ -83,40 +83,75 @@ impl Fit {
         source: &impl Source,
         column: &str,
     ) -> Result<LeaveOneOut<f64>> {
-        let rows = self.own_rows(source)?;
-        let clusters = read_key(source, column, &rows)?;
-        if let Ok(model) = self.multilevel() {
-            return self.refit_without_each(model, &rows, &clusters);
-        }
-        let (model, x) = self.model_of_rows(&rows);
-        evaluate::leave_clusters_out(
-            &*model,
-            &x,
-            &rows.y,
-            self.recipe.weights(&rows.weights),
-            &clusters,
-        )
+        let source = Steady::new(source);
+        let rows = self.own_rows(&source)?;
+        let clusters = read_key(&source, &Request::new(column, Kind::Labels), &rows)?;
+        let held_out = if let Ok(model) = self.multilevel() {
+            self.refit_without_each(model, &rows, &clusters)
+        } else {
+            let (model, x) = self.model_of_rows(&rows);
+            let weights = self.recipe.weights(&rows.weights);
+            evaluate::leave_clusters_out(&*model, &x, &rows.y, weights, &clusters)
+        };
+        Ok(held_out?.with_offsets(&rows.offsets))
     }
 
-    /// Tests whether the errors are unequal, serial, heavy-tailed, or clustered by a column, and
-    /// names the [`Errors`](crate::Errors) to use; see [`evaluate::check_errors`]. The rows are taken
-    /// in their own order, and held in memory.
+    /// Tests whether the errors are unequal, serial, skewed, heavy-tailed, or clustered by a column,
+    /// and names the [`Errors`](crate::Errors) to use; see [`evaluate::check_errors`]. The rows are
+    /// held in memory.
+    ///
+    /// A table that is sorted by its outcome has residuals that look serial. So serial errors are
+    /// advised only if [`Regression::time`](super::Regression::time) or the fit's own errors say
+    /// that the rows are in time. Otherwise the result asks whether they are.
     ///
     /// # Errors
-    /// As that function, and if these are not the rows that were fitted.
+    /// As that function, and if these are not the rows that were fitted, or a time is repeated.
     pub fn check_errors(
         &self,
         source: &impl Source,
         clusters: Option<&str>,
     ) -> Result<ErrorChecks> {
-        let rows = self.rows_in_one_matrix(source)?;
-        let column = clusters.map(|name| read_key(source, name, &rows)).transpose()?;
-        evaluate::check_errors(
+        let source = Steady::new(source);
+        let rows = self.rows_in_one_matrix(&source)?;
+        let read_clusters = |name| read_key(&source, &Request::new(name, Kind::Labels), &rows);
+        let column = clusters.map(read_clusters).transpose()?;
+        evaluate::check_errors_in(
+            &self.row_order(&source, &rows)?,
             &rows.blocks[0],
             &rows.y,
             self.recipe.weights(&rows.weights),
             clusters.zip(column.as_ref()),
         )
+    }
+
+    fn row_order(&self, source: &dyn Source, rows: &AllRows) -> Result<RowOrder> {
+        let errors = &self.recipe.errors;
+        let serial = Errors { time: errors.time.clone(), panel: errors.panel, ..Errors::serial() };
+        let name = match self.recipe.time.as_ref().or(errors.time.as_ref()) {
+            Some(name) if !errors.panel => name,
+            _ if errors.is_serial() => {
+                return Ok(RowOrder::InTime { order: (0..rows.y.len()).collect(), serial });
+            }
+            _ => return Ok(RowOrder::Unknown),
+        };
+        let column = read_key(source, &Request::new(name, Kind::Numbers), rows)?;
+        let fault = |i: usize, reason| {
+            Error::data(format!("row {}, column {name:?}", rows.positions[i]), reason)
+        };
+        let time = |i: usize| {
+            spelling::number(&column.text(i))
+                .ok_or_else(|| fault(i, "it is not a number or a date"))
+        };
+        let times: Vec<f64> = (0..column.rows()).map(time).collect::<Result<_>>()?;
+        let mut order: Vec<usize> = (0..times.len()).collect();
+        order.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
+        if let Some(pair) = order.windows(2).find(|pair| times[pair[0]] == times[pair[1]]) {
+            return Err(fault(
+                pair[1],
+                "the time is repeated; for a panel, check its units as clusters",
+            ));
+        }
+        Ok(RowOrder::InTime { order, serial })
     }
 
     /// Draws so many copies of the outcomes from the model; see [`evaluate::replicate`].
@@ -136,7 +171,10 @@ impl Fit {
 
     /// A model that gives each row a density, and the one matrix that it takes. A sandwich has no
     /// such model, so the plain one stands in.
-    fn model_of_rows<'a>(&self, rows: &'a AllRows) -> (Box<dyn Fitted>, CowArray<'a, f64, Ix2>) {
+    fn model_of_rows<'a>(
+        &self,
+        rows: &'a AllRows,
+    ) -> (Box<dyn Fitted + '_>, CowArray<'a, f64, Ix2>) {
         let x = rows.blocks[0].view();
         match &self.model {
             Model::Sandwich(model) => (Box::new(model.plain().clone()), x.into()),
@@ -144,7 +182,7 @@ impl Fit {
                 Box::new(model.joined()),
                 concatenate![Axis(1), x, noise_columns(&rows.blocks)].into(),
             ),
-            _ => (Box::new(self.clone()), x.into()),
+            other => (Box::new(other.fitted()), x.into()),
         }
     }
 
@@ -164,7 +202,7 @@ impl Fit {
     /// If they differ in their rows or outcomes, or [`Error::NoEvidence`].
     pub fn log_bayes_factor(&self, other: &Self) -> Result<f64> {
         self.check_same_rows(other)?;
-        match (self.to_posterior(), other.to_posterior()) {
+        match (self.model.fitted().to_posterior(), other.model.fitted().to_posterior()) {
             (Some(first), Some(second)) => evaluate::log_bayes_factor_by_names(&first, &second),
             _ => Ok(self.log_evidence()? - other.log_evidence()?),
         }
@@ -186,9 +224,10 @@ impl Fit {
     }
 }
 
-/// A column's labels at the rows that were kept.
-fn read_key(source: &dyn Source, name: &str, rows: &AllRows) -> Result<Column> {
-    let batch = collect(source, &spelled_by(source, &[Request::new(name, Kind::Labels)])?)?;
+/// A column at the rows that were kept.
+fn read_key(source: &dyn Source, request: &Request, rows: &AllRows) -> Result<Column> {
+    let name = &request.name;
+    let batch = collect(source, &spelled_by(source, std::slice::from_ref(request))?)?;
     if rows.positions.last().is_some_and(|&last| last >= batch.rows()) {
         return Err(Error::data(format!("column {name:?}"), "it is shorter than the others"));
     }

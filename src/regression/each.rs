@@ -1,5 +1,7 @@
 //! One fit for each outcome of `cbind`.
 
+use std::collections::BTreeSet;
+
 use ndarray::Axis;
 
 use super::{Fit, Regression, Summarized};
@@ -36,7 +38,7 @@ impl Regression {
     /// If the settings do not go together, a column is unknown, or the source cannot be read.
     pub fn fit_each(&self, source: &impl Source) -> Result<Vec<(String, Result<Fit>)>> {
         self.recipe.check()?;
-        let all = Sketch::new(&self.formula, self.recipe.extras(), source, None)?;
+        let all = self.sketch(source, None)?;
         let (outcomes, source) = (all.each_outcome()?, self.watcher.watching(source));
         let shared = match self.summarize_together(&all, &outcomes, &source) {
             Ok(shared) => shared,
@@ -78,32 +80,37 @@ impl Regression {
         check::allocation(count, (design.names().len() + 1).pow(2))?;
         let empty = Summarized::new(&design)?;
         let mut summaries = vec![empty.clone(); count];
+        let mut half_precision = BTreeSet::new();
         let pass = design.each_batch(source, &mut |rows| {
             let given = design.outcomes(&rows)?;
             let has_offsets = rows.offsets.iter().any(|&offset| offset != 0.0);
             let ys = has_offsets.then(|| &given - &rows.offsets.view().insert_axis(Axis(1)));
             let mut template = empty.statistics.clone();
-            if rows.kept.single_precision {
+            half_precision.extend(design.half_precision_columns(&rows.kept));
+            if rows.kept.has_narrow_floats() {
                 template.mark_single_precision();
             }
             let (x, ys) = (rows.blocks[0].view(), ys.as_ref().unwrap_or(&given).view());
             let new = template.with_each_response(x, ys, self.recipe.weights(&rows.weights))?;
             let jobs = summaries.iter_mut().zip(new).zip(given.columns());
             let added =
-                linalg::map(jobs, |((Summarized { reading, statistics }, new), outcome)| {
+                linalg::map(jobs, |((Summarized { reading, statistics, .. }, new), outcome)| {
                     reading.fingerprint.add(&rows, &outcome, 0);
                     reading.missing.rows += outcome.iter().filter(|y| y.is_nan()).count();
                     statistics.merge(&new)
                 });
             added.into_iter().collect()
         })?;
+        let missing =
+            pass.missing.by_column.iter().map(|(name, count)| (&**name, *count)).collect();
         let own = |(outcome, mut summary): (&Outcome, Summarized)| {
             // A level that it lacks leaves its columns collinear.
             let is_alike = summary.reading.missing.rows == 0
                 || !design.depends_on_rows()
                 || !design.has_learned_numbers() && summary.statistics.check_full_rank().is_ok();
             summary.reading.rows = pass.rows;
-            summary.reading.missing.merge(&outcome.sketch.own_part(&pass.missing));
+            summary.reading.missing.merge(&outcome.sketch.own_part(pass.missing.rows, &missing));
+            summary.half_precision = half_precision.clone();
             is_alike.then(|| Ok((outcome.sketch.clone().like(&design)?, summary))).transpose()
         };
         outcomes.iter().zip(summaries).map(own).collect()
@@ -114,5 +121,5 @@ impl Regression {
 fn inputs_of<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Vec<Request> {
     let mut seen = foldhash::HashSet::default();
     let inputs = outcomes.flat_map(|outcome| outcome.sketch.inputs());
-    inputs.filter(|input| seen.insert((&input.name, input.kind as u8))).cloned().collect()
+    inputs.filter(|&input| seen.insert(input)).cloned().collect()
 }

@@ -1,25 +1,31 @@
 //! A fitted regression.
 
+use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
+
 use super::reading::{Reading, Summarized};
 use super::recipe::{Model, Recipe};
 use crate::averaging::ModelAverage;
 use crate::data::Source;
 use crate::error::{Error, Result};
-use crate::fitted::{Fitted, Summary};
+use crate::fitted::{Fitted, Summary, fitted_through};
 use crate::formula::{Design, Missing};
 use crate::noise::Sandwich;
-use crate::{Posterior, Statistics};
+use crate::predict::Draws;
+use crate::{Marginal, Posterior, Predictive, Statistics, Weights};
 
 /// A fitted [`Regression`](super::Regression): a posterior, with the design that turns a table into
 /// its columns.
 ///
-/// Its own methods take tables. As a [`Fitted`] it takes matrices, and leaves any offset out.
+/// Its own methods take tables. As a [`Fitted`] it takes matrices, which cannot hold an offset or a
+/// smooth, so with either of those it refuses to predict from one.
 #[derive(Clone, Debug)]
 pub struct Fit {
     pub(crate) design: Design,
     pub(crate) recipe: Recipe,
     pub(crate) reading: Reading,
     pub(crate) model: Model,
+    /// If columns were left out: the summary with those too, since later rows may identify them.
+    pub(crate) all_columns: Option<Statistics>,
 }
 
 impl Fit {
@@ -31,13 +37,18 @@ impl Fit {
     /// rows again, as those with other errors, varying effects, smooths or absorbed effects do.
     pub fn update(&self, source: &impl Source) -> Result<Self> {
         let Self { design, recipe, reading, .. } = self;
-        let statistics = self.statistics().filter(|_| !recipe.needs_rows(design));
-        let reason = "this model needs all the rows at once; fit it again to the old and the new \
-                      together";
-        let statistics = statistics.ok_or(Error::Incompatible { reason })?;
-        let all =
-            Summarized { reading: reading.clone(), statistics }.add(design, recipe, source)?;
-        all.fit(design.clone(), recipe, source, &recipe.sampler.sampler())
+        if recipe.needs_rows(design) {
+            let reason = "this model needs all the rows at once; fit it again to the old and the \
+                          new together";
+            return Err(Error::Incompatible { reason });
+        }
+        let statistics = self.all_columns.clone().or_else(|| self.statistics());
+        let statistics =
+            statistics.ok_or(Error::Incompatible { reason: "the fit has no summary" })?;
+        let design =
+            if self.all_columns.is_some() { design.with_all_columns() } else { design.clone() };
+        let all = Summarized::of(reading.clone(), statistics).add(&design, recipe, source)?;
+        all.fit(design, recipe, source, &recipe.sampler.sampler())
     }
 
     /// The formula with all that it has learned.
@@ -82,16 +93,44 @@ impl Fit {
     /// # Errors
     /// Unless 0 < `mass` < 1.
     pub fn summary(&self, mass: f64) -> Result<Summary> {
-        Ok(Summary { missing: self.missing().clone(), ..self.model.fitted().summary(mass)? })
+        let summary = self.model.fitted().summary(mass)?;
+        Ok(Summary {
+            missing: self.missing().clone(),
+            omitted: self.design.omitted_names(),
+            ..summary
+        })
+    }
+
+    /// The model, for a question about rows that are given as a matrix.
+    fn model_of_matrix(&self) -> Result<&dyn Fitted> {
+        if self.design.has_offset() {
+            let reason = "the formula has an offset, which a matrix does not hold; give a table to \
+                          the fit's own predict or leave_one_out";
+            return Err(Error::Incompatible { reason });
+        }
+        Ok(self.model.fitted())
     }
 }
 
 impl Fitted for Fit {
-    crate::fitted::fitted_through!(@answers this, this.model.fitted());
-
-    fn check_leaving_out(&self) -> Result<()> {
-        self.model.fitted().check_leaving_out()
-    }
+    fitted_through!(@each this, this.model.fitted();
+        draw(rng: &mut dyn rand::Rng, count: usize) -> Draws;
+        contrast(weights: &ArrayRef1<f64>) -> Marginal<f64>;
+        coefficient(index: usize) -> Marginal<f64>;
+        coefficients() -> Vec<Marginal<f64>>;
+        mean() -> Array1<f64>;
+        covariance() -> Array2<f64>;
+        noise_sd() -> Marginal<f64>;
+        noise_variance() -> Marginal<f64>;
+        hyperparameters() -> Vec<(String, Marginal<f64>)>;
+        log_evidence() -> f64;
+        annotate(summary: &mut Summary) -> ();
+    );
+    fitted_through!(@each this, this.model_of_matrix()?;
+        predict(x: &ArrayRef2<f64>) -> Predictive<f64>;
+        refit(x: &ArrayRef2<f64>, y: &ArrayRef1<f64>, weights: Weights<'_, f64>) -> Box<dyn Fitted>;
+        check_leaving_out() -> ();
+    );
 
     fn coefficient_names(&self) -> Vec<String> {
         self.design.names().to_vec()
@@ -106,7 +145,7 @@ impl Fitted for Fit {
     }
 
     fn to_posterior(&self) -> Option<Posterior<f64>> {
-        self.model.fitted().to_posterior()
+        self.model_of_matrix().ok()?.to_posterior()
     }
 
     fn summary(&self, mass: f64) -> Result<Summary> {

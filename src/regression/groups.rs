@@ -10,7 +10,7 @@ use crate::evaluate::{LeaveOneOut, number_clusters};
 use crate::fitted::Estimate;
 use crate::formula::{AllRows, Design, Role};
 use crate::mcmc::Sampler;
-use crate::multilevel::{Absorbed, Groups, Multilevel, Reml, Sums, Term, TermRows};
+use crate::multilevel::{Groups, Multilevel, Reml, Term, TermRows};
 use crate::noise::{Family, Rows};
 use crate::{Predictive, Statistics};
 
@@ -62,32 +62,17 @@ impl Recipe {
         source: &dyn Source,
         sampler: &Sampler<'_>,
     ) -> Result<Model> {
-        if design.other_parts()[0].role == Role::Absorbed {
-            let (AllRows { blocks, y, weights, keys, groups, .. }, _) = design.collect(source)?;
-            let factors: Vec<_> =
-                design.other_parts().iter().map(|part| &*part.name).zip(&groups).collect();
-            let rows = Rows::new(&blocks[0], &y).with_weights(self.weights(&weights));
-            return Absorbed::fit_with(
-                (statistics, |swept: &Statistics| self.prior(swept)),
-                self.likelihood,
-                &self.errors,
-                &rows,
-                &factors,
-                &keys.iter().collect::<Vec<_>>(),
-                &|done, total| sampler.tell(done, total),
-            )
-            .map(Model::Absorbed);
-        }
         let plain = self.plain(statistics)?;
-        let mut sums = Sums::new(terms(design), statistics.columns())?;
-        design.each_batch(source, &mut |batch| {
-            let y = batch.y();
-            sums.add(
-                &Rows::new(&batch.blocks[0], &y).with_weights(self.weights(&batch.weights)),
-                &term_rows(design, &batch.blocks, Some(&batch.groups)),
-            )
-        })?;
-        Multilevel::from_sums(plain, sums, &self.scale_priors, sampler).map(Model::Multilevel)
+        let model = Multilevel::read(plain, terms(design), &self.scale_priors, sampler, &|visit| {
+            let pass = design.each_batch(source, &mut |batch| {
+                let y = batch.y();
+                let rows =
+                    Rows::new(&batch.blocks[0], &y).with_weights(self.weights(&batch.weights));
+                visit(&rows, &term_rows(design, &batch.blocks, Some(&batch.groups)))
+            });
+            pass.map(drop)
+        });
+        model.map(Model::Multilevel)
     }
 
     /// Refuses what has not been built for a formula's other parts.

@@ -2,6 +2,7 @@
 //!
 //! This module only chooses and connects. Every model that it reaches also takes arrays.
 
+mod absorbed;
 mod answers;
 mod by;
 mod checks;
@@ -13,6 +14,7 @@ mod groups;
 mod progress;
 mod reading;
 mod recipe;
+mod redundant;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -27,7 +29,7 @@ pub use recipe::Slopes;
 pub(crate) use {reading::Reading, recipe::Model};
 
 use crate::averaging::{GPrior, ModelPrior};
-use crate::data::Source;
+use crate::data::{Kind, Request, Source, spelled_by};
 use crate::error::{Error, Result};
 use crate::formula::{Formula, Sketch};
 use crate::likelihood::Likelihood;
@@ -110,6 +112,13 @@ impl Regression {
         self
     }
 
+    /// Says that the rows are periods, and that this column of numbers or dates orders them. Serial
+    /// errors go by it, and [`check_errors`](Fit::check_errors) advises them only if there is one.
+    pub fn time(mut self, column: &str) -> Self {
+        self.recipe.time = Some(column.to_owned());
+        self
+    }
+
     /// The prior of the slopes. The six calls below are its common settings.
     pub fn slopes(mut self, slopes: Slopes) -> Self {
         self.recipe.slopes = slopes;
@@ -175,12 +184,22 @@ impl Regression {
     ///
     /// # Errors
     /// If a column is unknown, a value cannot be used, the settings do not go together, or the
-    /// posterior is improper, as when terms are collinear.
+    /// posterior is improper, as when terms are collinear. Columns that an interaction makes
+    /// redundant are no error: they are left out, and the summary names them.
     pub fn fit(&self, source: &impl Source) -> Result<Fit> {
         self.recipe.check().and(self.formula.check_one_outcome())?;
-        let sketch = Sketch::new(&self.formula, self.recipe.extras(), source, None)?;
+        let sketch = self.sketch(source, None)?;
         let sampler = self.watcher.sampler(self.recipe.sampler);
         self.fit_sketch(sketch, &self.watcher.watching(source), &sampler)
+    }
+
+    /// `.` leaves out the column that is `apart`.
+    fn sketch(&self, source: &dyn Source, apart: Option<&str>) -> Result<Sketch> {
+        let sketch = Sketch::new(&self.formula, self.recipe.extras(), source, apart)?;
+        if let Some(time) = &self.recipe.time {
+            spelled_by(source, &[sketch.inputs(), &[Request::new(time, Kind::Numbers)]].concat())?;
+        }
+        Ok(sketch)
     }
 
     fn fit_sketch(

@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use crate::data::{Batch, Request, Source};
+use crate::data::{Batch, Request, Source, Steady};
 use crate::error::{Error, Result};
 use crate::mcmc::{self, Sampler, Settings};
 
@@ -39,8 +39,9 @@ impl Watcher {
         self.0.as_ref().map_or(ControlFlow::Continue(()), |watcher| watcher(progress))
     }
 
+    /// The source, with its progress told and its readings compared.
     pub fn watching<'a>(&'a self, source: &'a dyn Source) -> impl Source {
-        Watched { source, watcher: self, passes: Cell::new(0) }
+        Watched { source: Steady::new(source), watcher: self, passes: Cell::new(0) }
     }
 
     /// Makes many fits side by side, in rounds.
@@ -71,7 +72,7 @@ impl fmt::Debug for Watcher {
 }
 
 struct Watched<'a> {
-    source: &'a dyn Source,
+    source: Steady<'a>,
     watcher: &'a Watcher,
     passes: Cell<usize>,
 }

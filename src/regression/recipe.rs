@@ -43,6 +43,7 @@ pub(crate) struct Recipe {
     pub slopes: Slopes,
     pub likelihood: Likelihood<f64>,
     pub errors: Errors,
+    pub time: Option<String>,
     pub scale_priors: ScalePriors,
     pub precisions: Option<String>,
     pub counts: Option<String>,
@@ -90,6 +91,7 @@ impl Default for Recipe {
             slopes: Slopes::Flat,
             likelihood: Likelihood::unknown_variance(),
             errors: Errors::normal(),
+            time: None,
             scale_priors: ScalePriors::default(),
             precisions: None,
             counts: None,
@@ -112,10 +114,21 @@ impl Recipe {
             "ridge and model averaging take only Likelihood::unknown_variance"
         } else if self.errors.family != Family::Normal && !self.has_normal_prior() {
             "ridge, the lasso, the horseshoe and model averaging take only Errors::normal"
+        } else if self.time.is_some() && self.errors.time.is_some() && self.time != self.errors.time
+        {
+            "Regression::time and Errors::with_time name different columns; give one"
         } else {
-            return self.errors.check().and(self.sampler.check());
+            return self.timed_errors().check().and(self.sampler.check());
         };
         Err(Error::Incompatible { reason })
+    }
+
+    /// The errors, which if they are serial go by the regression's time.
+    pub fn timed_errors(&self) -> Errors {
+        match &self.time {
+            Some(time) if self.errors.is_serial() => self.errors.clone().with_time(time),
+            _ => self.errors.clone(),
+        }
     }
 
     pub(super) fn has_normal_prior(&self) -> bool {
@@ -135,7 +148,8 @@ impl Recipe {
         };
         Extras {
             weights: self.precisions.clone().or(self.counts.clone()),
-            keys: self.errors.keys(),
+            weights_are_counts: self.counts.is_some(),
+            keys: self.timed_errors().keys(),
             second,
         }
     }
@@ -180,7 +194,7 @@ impl Recipe {
         let plain = self.plain(statistics)?;
         let (prior, likelihood) = (plain.prior().clone(), self.likelihood);
         if !matches!(self.errors.family, Family::StudentT | Family::Varying(_)) {
-            return Sandwich::read(plain, &self.errors, &|visit| {
+            return Sandwich::read(plain, &self.timed_errors(), &|visit| {
                 let pass = design.each_batch(source, &mut |batch| {
                     let y = batch.y();
                     let rows =

@@ -6,6 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::text::{estimate, markdown, printable, short, significant};
 use super::{Estimate, Summary};
+use crate::error::listed;
 
 /// A heading and its cells, all padded to one width.
 pub(super) type Column = Vec<String>;
@@ -23,24 +24,37 @@ impl Summary {
     }
 
     fn footer(&self) -> String {
-        let evidence =
-            self.log_evidence.map(|value| format!(", log evidence {}", estimate(value, 0.01)));
         let rows =
             if self.rows.fract() == 0.0 { short(self.rows) } else { estimate(self.rows, 1.0) };
-        let columns: Vec<String> =
-            self.missing.by_column.iter().map(|(name, count)| format!("{name} {count}")).collect();
-        let groups: String =
-            self.groups.iter().map(|(name, count)| format!(", {count} of {name}")).collect();
-        let missing = (self.missing.rows > 0).then(|| {
-            format!("; {} left out for missing values ({})", self.missing.rows, columns.join(", "))
-        });
-        format!(
-            "{rows} {}{groups}{}{}{}",
-            if self.rows == 1.0 { "row" } else { "rows" },
-            evidence.unwrap_or_default(),
-            missing.unwrap_or_default(),
-            self.errors.as_ref().map(|errors| format!("; errors {errors}")).unwrap_or_default()
-        )
+        let mut footer = format!("{rows} {}", if self.rows == 1.0 { "row" } else { "rows" });
+        let groups: Vec<String> =
+            self.groups.iter().map(|(name, count)| format!("{count} of {name}")).collect();
+        if self.absorbs_groups {
+            footer += &format!(", with {} absorbed", listed(&groups));
+        } else {
+            groups.iter().for_each(|group| footer += &format!(", {group}"));
+        }
+        if let Some(evidence) = self.log_evidence {
+            footer += &format!(", log evidence {}", estimate(evidence, 0.01));
+        }
+        if self.missing.rows > 0 {
+            let counts =
+                self.missing.by_column.iter().map(|(name, count)| format!("{name} {count}"));
+            let counts = counts.collect::<Vec<_>>().join(", ");
+            footer += &format!("; {} left out for missing values ({counts})", self.missing.rows);
+        }
+        if let Some(note) = self.omitted_note() {
+            footer += &format!("; {note}");
+        }
+        if let Some(errors) = &self.errors {
+            footer += &format!("; errors {errors}");
+        }
+        footer
+    }
+
+    pub(super) fn omitted_note(&self) -> Option<String> {
+        (!self.omitted.is_empty())
+            .then(|| format!("{} left out as redundant", listed(&self.omitted)))
     }
 
     /// The columns that have anything in them.

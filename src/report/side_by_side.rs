@@ -53,7 +53,11 @@ impl SideBySide {
         let errors = self.fits.iter().filter_map(|(title, summary)| {
             Some(format!("{title}: errors {}", summary.errors.as_ref()?))
         });
-        std::iter::once(legend).chain(errors).chain(warnings)
+        let omitted = self
+            .fits
+            .iter()
+            .filter_map(|(title, summary)| Some(format!("{title}: {}", summary.omitted_note()?)));
+        std::iter::once(legend).chain(omitted).chain(errors).chain(warnings)
     }
 
     fn columns(&self, escape: fn(&str) -> String) -> Vec<Column> {

@@ -6,43 +6,53 @@ use super::number::{Number, Numbers};
 use super::require;
 use crate::data::{Kind, Levels, Request};
 use crate::error::{Result, check};
-use crate::formula::{Basis, Coding, Design, Extras, Formula, Learned};
+use crate::formula::{
+    Basis, Bindings, Coding, Design, Extras, Formula, Learned, Omitted, Standardization, Steps,
+};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct DesignRecord {
-    formula: String,
+    pub formula: String,
     /// The columns that `.` stood for.
-    others: Vec<String>,
-    weights: Option<String>,
+    pub others: Vec<String>,
+    /// Those of `pi`, `T` and `F` that were no columns.
+    pub constants: Vec<String>,
+    pub weights: Option<String>,
+    pub weights_are_counts: bool,
     /// Each with whether it is read as labels.
-    keys: Vec<(String, bool)>,
-    second_formula: Option<String>,
-    codings: Vec<CodingRecord>,
-    scales: Vec<(Number, Number)>,
+    pub keys: Vec<(String, bool)>,
+    pub second_formula: Option<String>,
+    pub codings: Vec<CodingRecord>,
+    pub scales: Vec<(Number, Number)>,
+    /// The columns that were left out, and a row for each with its weights on all the columns.
+    pub omitted: Vec<usize>,
+    pub combinations: Numbers,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-enum CodingRecord {
+pub(super) enum CodingRecord {
     Number,
     Levels(Vec<String>),
     Powers(usize),
     Orthogonal { centers: Numbers, steps: Numbers },
     Spline { knots: Numbers, degree: usize },
     Natural { knots: Numbers },
+    EvenBends { knots: Numbers },
     Bends { knots: Numbers },
 }
 
 impl DesignRecord {
     pub fn of(design: &Design) -> Self {
-        let (Extras { weights, keys, second }, others, Learned { codings, scales }) =
-            design.parts();
+        let (extras, bindings, Learned { codings, scales }) = design.parts();
+        let Extras { weights, weights_are_counts, keys, second } = extras;
         let coding = |coding: &Coding| match coding {
             Coding::Number => CodingRecord::Number,
-            Coding::Basis(Basis::Bends { knots }) => {
-                CodingRecord::Bends { knots: Numbers::of(knots) }
-            }
+            Coding::Basis(Basis::Bends { knots, steps }) => match steps {
+                Steps::Equal => CodingRecord::Bends { knots: Numbers::of(knots) },
+                Steps::ByDistance => CodingRecord::EvenBends { knots: Numbers::of(knots) },
+            },
             Coding::Levels(levels) => CodingRecord::Levels(levels.names().to_vec()),
             Coding::Basis(Basis::Powers(degree)) => CodingRecord::Powers(*degree),
             Coding::Basis(Basis::Orthogonal { centers, steps }) => CodingRecord::Orthogonal {
@@ -58,18 +68,25 @@ impl DesignRecord {
         };
         Self {
             formula: design.formula().text().to_owned(),
-            others: others.to_vec(),
+            others: bindings.others.clone(),
+            constants: bindings.constants.clone(),
             weights: weights.clone(),
+            weights_are_counts: *weights_are_counts,
             keys: keys.iter().map(|key| (key.name.clone(), key.kind == Kind::Labels)).collect(),
             second_formula: second.as_ref().map(|second| second.text().to_owned()),
             codings: codings.iter().map(coding).collect(),
-            scales: scales.iter().map(|&(mean, sd)| (Number(mean), Number(sd))).collect(),
+            scales: scales.iter().map(|each| (Number(each.center), Number(each.spread))).collect(),
+            omitted: design.omitted().columns.clone(),
+            combinations: Numbers::of(&design.omitted().combinations),
         }
     }
 
     pub fn restore(self) -> Result<Design> {
         let scale = |(mean, sd): (Number, Number)| {
-            Ok((check::FINITE.scalar("a mean", mean.0)?, check::POSITIVE.scalar("an sd", sd.0)?))
+            Ok(Standardization {
+                center: check::FINITE.scalar("a mean", mean.0)?,
+                spread: check::POSITIVE.scalar("an sd", sd.0)?,
+            })
         };
         let learned = Learned {
             codings: self.codings.into_iter().map(CodingRecord::restore).collect::<Result<_>>()?,
@@ -81,10 +98,26 @@ impl DesignRecord {
         let second = self.second_formula.as_deref().map(Formula::new).transpose()?;
         let extras = Extras {
             weights: self.weights,
+            weights_are_counts: self.weights_are_counts,
             keys: self.keys.into_iter().map(key).collect(),
             second,
         };
-        Design::restore(&Formula::new(&self.formula)?, extras, self.others, learned)
+        let bindings = Bindings { others: self.others, constants: self.constants };
+        let design = Design::restore(&Formula::new(&self.formula)?, extras, bindings, learned)?;
+        let width = design.names().len();
+        let combinations = self.combinations.matrix("combinations", width)?;
+        let columns = self.omitted;
+        check::size(
+            "combinations, one for each column left out",
+            columns.len(),
+            combinations.nrows(),
+        )?;
+        let are_some = columns.len() < width && columns.iter().all(|&j| j < width);
+        require(
+            are_some && columns.is_sorted_by(|a, b| a < b),
+            "the columns left out are not the design's",
+        )?;
+        Ok(design.with_omitted(Omitted { columns, combinations }))
     }
 }
 
@@ -117,7 +150,10 @@ impl CodingRecord {
             Self::Spline { knots, degree } => {
                 Basis::Spline { knots: rising(knots)?, degree: degree_of(degree)? }
             }
-            Self::Bends { knots } => Basis::Bends { knots: rising(knots)? },
+            Self::EvenBends { knots } => {
+                Basis::Bends { knots: rising(knots)?, steps: Steps::ByDistance }
+            }
+            Self::Bends { knots } => Basis::Bends { knots: rising(knots)?, steps: Steps::Equal },
             Self::Natural { knots } => Basis::Natural { knots: rising(knots)? },
         }))
     }

@@ -3,12 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::averaging::{GeneralAverageRecord, ModelAverageRecord};
-use super::core::{LikelihoodRecord, PosteriorRecord};
+use super::core::{LikelihoodRecord, PosteriorRecord, StatisticsRecord};
 use super::design::DesignRecord;
 use super::multilevel::{AbsorbedRecord, MultilevelRecord};
-use super::noise::{ErrorsRecord, SandwichRecord, StudentTRecord, VaryingRecord};
+use super::noise::{ErrorsRecord, StudentTRecord, VaryingRecord};
 use super::number::Number;
 use super::require;
+use super::sandwich::SandwichRecord;
 use super::shrinkage::{
     EmpiricalBayesRecord, GPriorRecord, GlobalScaleRecord, LaplaceRecord, ModelPriorRecord,
     SampledRecord, Seed, SettingsRecord,
@@ -20,25 +21,28 @@ use crate::regression::{Fit, Model, Reading, Recipe, Slopes};
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct FitRecord {
-    design: DesignRecord,
-    stated: Vec<(String, Number, Number)>,
-    slopes: SlopesRecord,
-    likelihood: LikelihoodRecord,
-    errors: ErrorsRecord,
-    precision_weights: Option<String>,
-    frequency_weights: Option<String>,
-    sampler: SettingsRecord,
-    rows_read: usize,
-    rows_missing: usize,
-    missing_by_column: Vec<(String, usize)>,
-    fingerprint: Seed,
-    positions: Vec<usize>,
-    model: ModelRecord,
+    pub design: DesignRecord,
+    pub stated: Vec<(String, Number, Number)>,
+    pub slopes: SlopesRecord,
+    pub likelihood: LikelihoodRecord,
+    pub errors: ErrorsRecord,
+    pub time: Option<String>,
+    pub precision_weights: Option<String>,
+    pub frequency_weights: Option<String>,
+    pub sampler: SettingsRecord,
+    pub rows_read: usize,
+    pub rows_missing: usize,
+    pub missing_by_column: Vec<(String, usize)>,
+    pub fingerprint: Seed,
+    pub positions: Vec<usize>,
+    pub model: ModelRecord,
+    /// If columns were left out: the summary with those too.
+    pub all_columns: Option<StatisticsRecord>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum SlopesRecord {
+pub(super) enum SlopesRecord {
     Flat,
     WeaklyInformative,
     ZellnerG(Option<Number>),
@@ -50,7 +54,7 @@ enum SlopesRecord {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum ModelRecord {
+pub(super) enum ModelRecord {
     Exact(PosteriorRecord),
     Ridge(EmpiricalBayesRecord),
     Sampled(SampledRecord),
@@ -64,7 +68,7 @@ enum ModelRecord {
 }
 
 impl FitRecord {
-    pub fn of(Fit { design, recipe, reading, model }: &Fit) -> Self {
+    pub fn of(Fit { design, recipe, reading, model, all_columns }: &Fit) -> Self {
         Self {
             design: DesignRecord::of(design),
             stated: recipe
@@ -83,6 +87,7 @@ impl FitRecord {
             },
             likelihood: LikelihoodRecord::of(&recipe.likelihood),
             errors: ErrorsRecord::of(&recipe.errors),
+            time: recipe.time.clone(),
             precision_weights: recipe.precisions.clone(),
             frequency_weights: recipe.counts.clone(),
             sampler: SettingsRecord::of(recipe.sampler),
@@ -103,6 +108,7 @@ impl FitRecord {
                 Model::Averaged(model) => GeneralAverageRecord::of(model)
                     .shortest(ModelRecord::Averaged, ModelRecord::GeneralAverage),
             },
+            all_columns: all_columns.as_ref().map(StatisticsRecord::of),
         }
     }
 
@@ -120,6 +126,7 @@ impl FitRecord {
             },
             likelihood: self.likelihood.restore()?,
             errors: self.errors.restore()?,
+            time: self.time,
             // A multilevel model keeps its own.
             scale_priors: Default::default(),
             precisions: self.precision_weights,
@@ -167,6 +174,9 @@ impl FitRecord {
             missing,
             fingerprint: Fingerprint(self.fingerprint.into()),
         };
-        Ok(Fit { design, recipe, reading, model })
+        let all_columns = self.all_columns.map(StatisticsRecord::restore).transpose()?;
+        let has_all = |summary: &crate::Statistics| summary.headings() == design.all_names();
+        require(all_columns.iter().all(has_all), "the summary's columns are not the design's")?;
+        Ok(Fit { design, recipe, reading, model, all_columns })
     }
 }

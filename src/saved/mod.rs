@@ -12,9 +12,11 @@ mod dynamic;
 mod envelope;
 mod fit;
 mod format1;
+mod format2;
 mod multilevel;
 mod noise;
 mod number;
+mod sandwich;
 mod shrinkage;
 
 use serde::de::Error as _;
@@ -24,10 +26,11 @@ use self::averaging::{GeneralAverageRecord, ModelAverageRecord};
 use self::core::{ForkRecord, LikelihoodRecord, PosteriorRecord, PriorRecord, StatisticsRecord};
 use self::design::DesignRecord;
 use self::dynamic::{Ar1Record, ForgettingRecord, RandomWalkRecord, RollingRecord};
-use self::envelope::Envelope;
+use self::envelope::{Envelope, Sealed};
 use self::fit::FitRecord;
 use self::multilevel::{AbsorbedRecord, MultilevelRecord};
-use self::noise::{SandwichRecord, StudentTRecord, VaryingRecord};
+use self::noise::{StudentTRecord, VaryingRecord};
+use self::sandwich::SandwichRecord;
 use self::shrinkage::{EmpiricalBayesRecord, SampledRecord};
 use crate::averaging::ModelAverage;
 use crate::dynamic::{Ar1, Forgetting, RandomWalk, Rolling};
@@ -55,10 +58,10 @@ enum State {
     ModelAverage(ModelAverageRecord),
     Design(DesignRecord),
     Fit(Box<FitRecord>),
-    Sandwich(SandwichRecord),
+    Sandwich(Box<SandwichRecord>),
     StudentT(Box<StudentTRecord>),
     Varying(Box<VaryingRecord>),
-    Multilevel(MultilevelRecord),
+    Multilevel(Box<MultilevelRecord>),
     Absorbed(AbsorbedRecord),
     Fork(ForkRecord),
     GeneralAverage(GeneralAverageRecord),
@@ -77,7 +80,7 @@ macro_rules! saved_through {
         impl$(<$float: Real>)? Serialize for $type$(<$float>)? {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 let $this = self;
-                Envelope::seal($state).serialize(serializer)
+                Sealed::new($state).serialize(serializer)
             }
         }
 
@@ -89,12 +92,11 @@ macro_rules! saved_through {
                     let damaged = format!("the saved {name} is damaged: its checksum differs");
                     return Err(D::Error::custom(damaged));
                 }
-                let restored = match envelope.state {
-                    $(State::$kind(record) => record.restore(),)+
-                    _ => return Err(D::Error::custom(format!("the saved state is not a {name}"))),
-                };
-                let invalid = |error| format!("the saved {name} is not valid: {error}");
-                restored.map_err(|error| D::Error::custom(invalid(error)))
+                let invalid = |error| D::Error::custom(format!("the saved {name} is not valid: {error}"));
+                match envelope.open().map_err(invalid)? {
+                    $(State::$kind(record) => record.restore().map_err(invalid),)+
+                    _ => Err(D::Error::custom(format!("the saved state is not a {name}"))),
+                }
             }
         }
     };

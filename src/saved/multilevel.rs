@@ -3,32 +3,36 @@
 use serde::{Deserialize, Serialize};
 
 use super::core::PosteriorRecord;
-use super::noise::SandwichRecord;
 use super::number::{Number, Numbers};
 use super::require;
+use super::sandwich::SandwichRecord;
 use super::shrinkage::SettingsRecord;
 use crate::data::Levels;
 use crate::error::{Result, check};
 use crate::multilevel::{
-    Absorbed, Multilevel, ScalePriors, Structure, Sums, Term, TermSums, Within,
+    Absorbed, Multilevel, ScalePriors, Shift, Structure, Sums, Term, TermSums, Within,
 };
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct MultilevelRecord {
-    plain: PosteriorRecord,
-    terms: Vec<TermRecord>,
-    shared_products: Numbers,
-    crossed: Vec<([u32; 4], Number)>,
-    outcome: Numbers,
-    sd_scales: Vec<(String, Number)>,
-    lkj: Number,
-    sampler: SettingsRecord,
+    pub plain: PosteriorRecord,
+    pub terms: Vec<TermRecord>,
+    /// Each varying term whose levels have a declared order, by its index, and that order.
+    pub level_orders: Vec<(usize, Vec<String>)>,
+    pub shared_products: Numbers,
+    pub crossed: Vec<([u32; 4], Number)>,
+    pub weight: Number,
+    pub outcome_scale: Number,
+    pub shift: Option<ShiftRecord>,
+    pub sd_scales: Vec<(String, Number)>,
+    pub lkj: Number,
+    pub sampler: SettingsRecord,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-enum TermRecord {
+pub(super) enum TermRecord {
     Varying {
         name: String,
         columns: Vec<String>,
@@ -41,6 +45,46 @@ enum TermRecord {
         name: String,
         columns: usize,
     },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ShiftRecord {
+    term: usize,
+    fits: Numbers,
+    root: Numbers,
+    shared_squares: Numbers,
+}
+
+impl ShiftRecord {
+    fn of(Shift { term, fits, root, shared_squares }: &Shift) -> Self {
+        Self {
+            term: *term,
+            fits: Numbers::of(fits),
+            root: Numbers::of_triangle(root),
+            shared_squares: Numbers::of(shared_squares),
+        }
+    }
+
+    fn restore(self, sums: &Sums) -> Result<Shift> {
+        check::index("varying term", self.term, sums.varying.len())?;
+        let (shared, width) = sums.shared_products.dim();
+        let fits = self.fits.matrix("fits", width)?;
+        check::size(
+            "fits, one for each effect",
+            sums.varying[self.term].products.nrows(),
+            fits.nrows(),
+        )?;
+        Ok(Shift {
+            term: self.term,
+            fits,
+            root: self.root.triangle(width - shared)?,
+            shared_squares: self
+                .shared_squares
+                .vector("squares", shared, check::NON_NEGATIVE)?
+                .into(),
+        })
+    }
 }
 
 impl MultilevelRecord {
@@ -63,6 +107,9 @@ impl MultilevelRecord {
         let mut crossed: Vec<_> =
             sums.crossed.iter().map(|(&key, &product)| (key, Number(product))).collect();
         crossed.sort_unstable_by_key(|entry| entry.0);
+        let order =
+            |(t, term): (usize, &TermSums)| Some((t, term.levels.declared_order()?.to_vec()));
+        let orders = sums.varying.iter().enumerate().filter_map(order);
         Self {
             plain: PosteriorRecord::of(plain),
             terms: sums
@@ -70,9 +117,12 @@ impl MultilevelRecord {
                 .iter()
                 .filter_map(|&is_shared| if is_shared { shared.next() } else { varying.next() })
                 .collect(),
+            level_orders: orders.collect(),
             shared_products: Numbers::of(&sums.shared_products),
             crossed,
-            outcome: Numbers::of(&sums.outcome),
+            weight: Number(sums.weight),
+            outcome_scale: Number(sums.outcome_scale),
+            shift: sums.shift.as_ref().map(ShiftRecord::of),
             sd_scales: priors
                 .sd_scales
                 .iter()
@@ -119,8 +169,14 @@ impl MultilevelRecord {
             first < second && exists(first, i) && exists(second, j) && product.is_finite()
         };
         require(self.crossed.iter().all(fits), "a crossed product is of no two effects")?;
-        let outcome = self.outcome.vector("outcome entries", 3, check::FINITE)?;
-        (sums.shared_products, sums.outcome) = (shared, [outcome[0], outcome[1], outcome[2]]);
+        for (term, order) in self.level_orders {
+            check::index("varying term", term, sums.varying.len())?;
+            sums.varying[term].levels.declare_order(order);
+        }
+        sums.shared_products = shared;
+        sums.weight = check::POSITIVE.scalar("the weight", self.weight.0)?;
+        sums.outcome_scale = check::POSITIVE.scalar("the outcome's scale", self.outcome_scale.0)?;
+        sums.shift = self.shift.map(|shift| shift.restore(&sums)).transpose()?;
         sums.crossed = self.crossed.into_iter().map(|(key, product)| (key, product.0)).collect();
         let priors =
             self.sd_scales.iter().try_fold(
@@ -134,23 +190,23 @@ impl MultilevelRecord {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct AbsorbedRecord {
-    within: WithinRecord,
-    factors: Vec<(String, usize)>,
-    rank: usize,
+    pub within: WithinRecord,
+    pub factors: Vec<(String, usize)>,
+    pub rank: usize,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum WithinRecord {
-    Exact(PosteriorRecord),
-    Sandwich(SandwichRecord),
+pub(super) enum WithinRecord {
+    Exact(Box<PosteriorRecord>),
+    Sandwich(Box<SandwichRecord>),
 }
 
 impl AbsorbedRecord {
     pub fn of(Absorbed { within, factors, rank }: &Absorbed) -> Self {
         let within = match within {
-            Within::Exact(model) => WithinRecord::Exact(PosteriorRecord::of(model)),
-            Within::Sandwich(model) => WithinRecord::Sandwich(SandwichRecord::of(model)),
+            Within::Exact(model) => WithinRecord::Exact(PosteriorRecord::of(model).into()),
+            Within::Sandwich(model) => WithinRecord::Sandwich(SandwichRecord::of(model).into()),
         };
         Self { within, factors: factors.clone(), rank: *rank }
     }

@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::core::{LikelihoodRecord, PosteriorRecord, PriorRecord};
+use super::core::{LikelihoodRecord, PriorRecord};
 use super::number::{Number, Numbers};
 use super::require;
 use super::shrinkage::SampledRecord;
 use crate::error::{Result, check};
 use crate::mcmc::{Layout, SampledPosterior};
-use crate::noise::{ErrorModel, Errors, Family, Sandwich, Shape, StudentT, Varying};
+use crate::noise::{ErrorModel, Errors, Family, Shape, StudentT, Varying};
 use crate::statistics::Statistics;
 
 #[derive(Serialize, Deserialize)]
@@ -62,43 +62,6 @@ impl ErrorsRecord {
         self.degrees_of_freedom
             .into_iter()
             .try_fold(errors, |errors, nu| errors.with_degrees_of_freedom(nu.0))
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct SandwichRecord {
-    plain: PosteriorRecord,
-    /// The sandwich is the sum of these rows' outer products.
-    root: Numbers,
-    /// One a row: the directions that rest on one unit.
-    lone: Numbers,
-    degrees_of_freedom: Numbers,
-    method: String,
-}
-
-impl SandwichRecord {
-    pub fn of(sandwich: &Sandwich) -> Self {
-        let (root, lone, method) = sandwich.parts();
-        Self {
-            plain: PosteriorRecord::of(sandwich.plain()),
-            root: Numbers::of(root.t()),
-            lone: Numbers::of(lone.t()),
-            degrees_of_freedom: Numbers::of(&sandwich.degrees_of_freedom()),
-            method: method.clone(),
-        }
-    }
-
-    pub fn restore(self) -> Result<Sandwich> {
-        let plain = self.plain.restore::<f64>()?;
-        let columns = plain.statistics().columns();
-        let (root, lone) = (
-            self.root.matrix("root entries", columns)?,
-            self.lone.matrix("lone entries", columns)?,
-        );
-        let freedom =
-            self.degrees_of_freedom.vector("degrees of freedom", columns, check::POSITIVE)?;
-        Sandwich::restore(plain, (root.reversed_axes(), lone.reversed_axes(), self.method), freedom)
     }
 }
 

@@ -26,6 +26,17 @@ impl Ledger {
         }
     }
 
+    #[cfg(feature = "datafusion")]
+    pub fn heap_bytes(&self) -> usize {
+        match self {
+            Self::Closed(sums) => sums.heap_bytes(),
+            Self::Open { before, segment, closed } => {
+                let boxed = |sums: &Sums| size_of::<Sums>() + sums.heap_bytes();
+                boxed(before) + segment.heap_bytes() + closed.get().map_or(0, |sums| boxed(sums))
+            }
+        }
+    }
+
     /// With a batch that is added to so many rows.
     pub fn absorbed<F: Real>(
         &self,

@@ -1,6 +1,7 @@
 //! The summary of the rows.
 
 mod centered;
+mod geometry;
 mod ledger;
 mod rank;
 mod responses;
@@ -19,6 +20,7 @@ pub(crate) use sums::Sums;
 pub(crate) use tally::Tally;
 pub use weights::Weights;
 
+pub(crate) use self::geometry::{Combination, Geometry, Span};
 use self::ledger::Ledger;
 use crate::error::{Error, Place, Result, check};
 use crate::linalg::{self, BadEntry, Factor, Frame, Rows};
@@ -149,6 +151,12 @@ impl Statistics {
         let values = weights.map(|weights| weights.values().select(Axis(0), rows));
         let weights = weights.zip(values.as_ref()).map(|(kind, values)| kind.like(values.view()));
         self.updated(&linalg::gather(x.view(), rows), &y.select(Axis(0), rows), weights)
+    }
+
+    /// The memory that it holds besides its own size.
+    #[cfg(feature = "datafusion")]
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.sums.heap_bytes() + self.names.heap_bytes()
     }
 
     /// Takes from the count the rows that were used up by effects swept out of them.

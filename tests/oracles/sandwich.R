@@ -20,7 +20,16 @@ t_on("cr1", m, vcovCL(m, ~firm, type = "HC1"), firms - 1)
 definite <- function(v) all(eigen(v)$values > 0)
 stopifnot(definite(vcovCL(m, ~ firm + pair, type = "HC1")), !definite(vcovCL(m, ~ firm + year, type = "HC1")))
 t_on("two_way", m, vcovCL(m, ~ firm + pair, type = "HC1"), firms - 1)
-t_on("one_ways", m, vcovCL(m, ~firm, type = "HC1") + vcovCL(m, ~year, type = "HC1"), 8)
+# A variance that is negative gives way to the sum of the one-way ones.
+indefinite <- diag(vcovCL(m, ~ firm + year, type = "HC1"))
+stopifnot(any(indefinite < 0), any(indefinite > 0))
+one_ways <- diag(vcovCL(m, ~firm, type = "HC1") + vcovCL(m, ~year, type = "HC1"))
+t_on("indefinite", m, diag(ifelse(indefinite > 0, indefinite, one_ways)), 8)
+
+# Without Stata's correction: the largest of three variances, on the fewer degrees of freedom.
+ways <- lapply(list(d$firm, d$year), function(cluster) conf_int(m, vcov = "CR2", cluster = cluster))
+usual <- ways[[1]]$SE^2 + ways[[2]]$SE^2 - diag(vcovCL(m, paste(d$firm, d$year), type = "HC1"))
+t_on("largest", m, diag(pmax(usual, ways[[1]]$SE^2, ways[[2]]$SE^2)), pmin(ways[[1]]$df, ways[[2]]$df))
 t_on("newey_west", m, NeweyWest(m, 3, prewhite = FALSE, adjust = TRUE), 87)
 t_on("driscoll_kraay", m, vcovPL(m, cluster = ~firm, order.by = ~year, lag = 2, adjust = TRUE), 8)
 
@@ -34,7 +43,14 @@ t_on("weighted_cr1", weighted, vcovCL(weighted, ~firm, type = "HC1"), firms - 1)
 
 # The last two are written out from their definitions.
 around <- function(meat) solve(crossprod(model.matrix(m))) %*% meat %*% solve(crossprod(model.matrix(m)))
-cosines <- sqrt(2) * cos(pi * outer(1:8, i + 0.5) / 90) %*% estfun(m)
-t_on("serial", m, around(crossprod(cosines) / 8), 8)
+cosines <- sqrt(2) * cos(pi * outer(i + 0.5, 1:8) / 90)
+x <- model.matrix(m)
+serial <- sapply(1:3, function(j) {
+  weights <- drop(x %*% solve(crossprod(x))[, j])
+  waves <- cosines * weights
+  q <- crossprod(waves, qr.resid(qr(x), waves))
+  c(sum(crossprod(waves, resid(m))^2) * sum(weights^2) / sum(diag(q)), sum(diag(q))^2 / sum(q^2))
+})
+t_on("serial", m, diag(serial[1, ]), serial[2, ])
 time <- i + i %/% 10 * (i %/% 10)
 t_on("gaps", m, around(t(estfun(m)) %*% pmax(1 - abs(outer(time, time, "-")) / 4, 0) %*% estfun(m)) * 90 / 87, 87)

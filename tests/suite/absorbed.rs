@@ -24,17 +24,16 @@ fn panel() -> Table {
 
 #[test]
 fn answers_are_those_with_indicators() {
-    let by = |column| Errors::clustered([column]).unwrap();
-    for errors in [
-        Errors::normal(),
-        Errors::robust(),
-        Errors::robust().with_stata_correction(),
-        by("firm"),
-        by("team"),
-        by("firm").with_stata_correction(),
-        Errors::serial(),
+    for (errors, unit) in [
+        (Errors::normal(), "firm"),
+        (Errors::robust(), "firm"),
+        (by("firm"), "firm"),
+        (by("team"), "firm"),
+        // One firm has one row. As an indicator it counts among the intersections.
+        (Errors::clustered(["firm", "team"]).unwrap(), "team"),
+        (Errors::serial(), "firm"),
     ] {
-        let ends = |formula, first: usize| {
+        let ends = |formula: &str, first: usize| {
             let fit = regression(formula)
                 .errors(errors.clone())
                 .precision_weights("w")
@@ -50,8 +49,8 @@ fn answers_are_those_with_indicators() {
         };
         println!("{errors}");
         all_close(
-            &ends("y ~ x + z | firm + year", 0),
-            &ends("y ~ x + z + factor(firm) + factor(year)", 1),
+            &ends(&format!("y ~ x + z | {unit} + year"), 0),
+            &ends(&format!("y ~ x + z + factor({unit}) + factor(year)"), 1),
             1e-6,
         );
     }
@@ -158,16 +157,246 @@ fn a_chain_of_firms_is_swept_exactly_and_can_be_stopped() {
     assert_eq!(stopped.fit(&rows).unwrap_err(), bayeslm::Error::Stopped);
 }
 
+/// The scales are fixest's.
 #[test]
-fn with_many_levels_the_sandwich_is_the_indicator_models_under_statas_correction() {
-    let (x, y) = (normals(&mut rng(1), 1560).to_vec(), normals(&mut rng(2), 1560).to_vec());
-    let firms: Vec<f64> = (0..1560).map(|i| f64::from(i % 520)).collect();
-    let rows = table(&[("x", &x), ("y", &y), ("firm", &firms)]);
-    let summary = |formula, errors| {
-        regression(formula).errors(errors).fit(&rows).unwrap().summary(0.95).unwrap()
+fn statas_correction_counts_neither_nested_effects_nor_singletons() {
+    let rows = table(&[
+        ("id", &[1.0, 1.0, 2.0, 2.0, 3.0, 3.0, 4.0, 4.0]),
+        ("x", &[1.0, 3.0, 2.0, 5.0, 1.0, 2.0, 4.0, 8.0]),
+        ("y", &[2.0, 5.0, 1.0, 3.0, 4.0, 7.0, 2.0, 9.0]),
+    ]);
+    let scale = |formula, errors: Errors, rows: &Table| {
+        let fit = regression(formula).errors(errors.with_stata_correction()).fit(rows).unwrap();
+        fit.sandwich().unwrap().standard_errors()[0]
     };
-    let found = summary("y ~ x | firm", Errors::robust());
-    let expected = summary("y ~ x + factor(firm)", Errors::robust().with_stata_correction());
-    close(found.coefficients[0].interval.1, expected.coefficients[1].interval.1, 1e-9);
-    assert!(found.to_string().ends_with("1560 rows, 520 of firm; errors robust, HC1"));
+    rounds_to(scale("y ~ x | id", by("id"), &rows), "0.361972");
+    let errors =
+        [Errors::robust(), by("firm"), by("team"), Errors::clustered(["firm", "team"]).unwrap()];
+    let found = errors.map(|errors| scale("y ~ x + z | firm + year", errors, &panel()));
+    all_close(&found, &fixture_line(include_str!("../fixtures/fixest.txt"), "scales"), 1e-7);
+}
+
+#[test]
+fn singletons_change_nothing() {
+    let rows = |count: usize| {
+        let unit = column(count, |i| if i < 60.0 { (i / 3.0).floor() } else { i });
+        table(&[
+            ("unit", &unit),
+            ("x", &column(count, |i| (i * i).sin())),
+            ("y", &column(count, |i| i.powi(3).cos())),
+        ])
+    };
+    for errors in [
+        Errors::robust(),
+        Errors::robust().with_stata_correction(),
+        by("unit"),
+        by("unit").with_stata_correction(),
+    ] {
+        let fit =
+            |count| regression("y ~ x | unit").errors(errors.clone()).fit(&rows(count)).unwrap();
+        all_close(
+            &ends_of(&fit(660).coefficient(0).unwrap()),
+            &ends_of(&fit(60).coefficient(0).unwrap()),
+            1e-12,
+        );
+        assert_eq!(fit(660).rows(), 660.0);
+    }
+}
+
+#[test]
+fn frequency_weights_are_repeated_rows() {
+    let counts = panel().numbers("w").unwrap().to_vec();
+    let repeat = |(name, values): (&str, &bayeslm::data::Column)| {
+        let bayeslm::data::Column::Numbers(values) = values else { unreachable!() };
+        (
+            name.to_owned(),
+            values.iter().zip(&counts).flat_map(|(&v, &n)| vec![v; n as usize]).collect(),
+        )
+    };
+    let repeated = panel()
+        .columns()
+        .map(repeat)
+        .fold(Table::new(), |rows, (name, values)| rows.with_numbers(name, values).unwrap());
+    for errors in [Errors::robust(), by("team"), by("firm").with_stata_correction()] {
+        let model = regression("y ~ x + z | firm + year").errors(errors);
+        let ends = |fit: bayeslm::Result<bayeslm::Fit>| {
+            ends_of(&fit.unwrap().hypothesis("x - z").unwrap())
+        };
+        all_close(
+            &ends(model.clone().frequency_weights("w").fit(&panel())),
+            &ends(model.fit(&repeated)),
+            1e-8,
+        );
+    }
+}
+
+#[test]
+fn the_summary_says_absorbed_and_a_measurement_is_refused() {
+    let rows = |z: f64| {
+        table(&[
+            ("y", &[1.0, 2.0, 3.0, 6.0, 7.0, 8.0]),
+            ("x", &[1.0, 3.0, 2.0, 4.0, 6.0, 5.0]),
+            ("z", &[0.0, 0.0, 0.0, z, z, z]),
+        ])
+    };
+    let summary = regression("y ~ x | z").fit(&rows(1.0)).unwrap().summary(0.9).unwrap();
+    assert!(summary.to_string().ends_with("6 rows, with 2 of z absorbed"));
+    let found = message(regression("y ~ x | z").fit(&rows(1.5)));
+    assert!(found.contains("as in fixest") && found.contains("instrument"), "{found}");
+    close(regression("y ~ x | factor(z)").fit(&rows(1.5)).unwrap().mean().unwrap()[0], 0.5, 1e-13);
+}
+
+#[test]
+fn small_grids_with_large_effects_are_swept() {
+    let keys = table(&[("f", &column(9, |i| (i / 3.0).floor())), ("t", &column(9, |i| i % 3.0))]);
+    let with = |x: Vec<f64>, y: Vec<f64>| {
+        keys.clone().with_numbers("x", x).unwrap().with_numbers("y", y).unwrap()
+    };
+    let y = vec![1.0, 1.0, 5.0, 100004.0, 100004.0, 100009.0, 300002.0, 300005.0, 300003.0];
+    let rows = with(vec![5.0, 9.0, 8.0, 8.0, 3.0, 1.0, 8.0, 7.0, 7.0], y);
+    let slope = regression("y ~ x | f + t").fit(&rows).unwrap().coefficient(0).unwrap();
+    rounds_to(slope.mean(), "-0.1642857");
+    assert_eq!(format!("{:.6?}", ends_of(&slope)), "[-1.379319, 1.050748]");
+
+    for seed in 0..300 {
+        let mut rng = rng(seed);
+        let mut digits = || {
+            column(9, |_| 0.0)
+                .iter()
+                .map(|_| f64::from(rng.random_range(0..10)))
+                .collect::<Vec<_>>()
+        };
+        let x = digits();
+        let y = digits()
+            .iter()
+            .enumerate()
+            .map(|(i, digit)| digit + 1e5 * (i / 3 * (i / 3)) as f64)
+            .collect();
+        // Every third grid lacks a cell.
+        let weights = column(9, |i| f64::from(seed % 3 > 0 || i != 4.0));
+        let rows = with(x, y).with_numbers("w", weights).unwrap();
+        let slope = |formula| {
+            regression(formula)
+                .precision_weights("w")
+                .fit(&rows)
+                .unwrap()
+                .coefficient_named("x")
+                .unwrap()
+        };
+        let expected = slope("y ~ x + factor(f) + factor(t)");
+        assert!((slope("y ~ x | f + t").mean() - expected.mean()).abs() < 1e-8, "seed {seed}");
+    }
+}
+
+/// Rows with three factors of these sizes, at random.
+fn three_factors(rows: usize, levels: [u32; 3]) -> Table {
+    let mut rng = rng(1);
+    let numbers = table(&[
+        ("x", &normals(&mut rng, rows).to_vec()),
+        ("y", &normals(&mut rng, rows).to_vec()),
+    ]);
+    let mut add = |all: Table, (name, count): (&str, u32)| {
+        all.with_numbers(name, (0..rows).map(|_| f64::from(rng.random_range(0..count))).collect())
+            .unwrap()
+    };
+    ["a", "b", "c"].into_iter().zip(levels).fold(numbers, &mut add)
+}
+
+#[test]
+fn the_rank_of_many_random_levels_is_exact() {
+    // Two copies of a well-connected panel. Each has two null vectors, and a fourth factor that is
+    // nested in the first adds no rank.
+    let one = three_factors(15_000, [1500, 1500, 1500]);
+    let twice = |name: &str, apart: f64| {
+        let values = one.numbers(name).unwrap();
+        values.iter().copied().chain(values.iter().map(|value| value + apart)).collect::<Vec<_>>()
+    };
+    let coarse: Vec<f64> = twice("a", 2000.0).iter().map(|a| (a / 10.0).floor()).collect();
+    let keys = table(&[
+        ("a", &twice("a", 2000.0)),
+        ("b", &twice("b", 2000.0)),
+        ("c", &twice("c", 2000.0)),
+        ("d", &coarse),
+    ]);
+    let distinct = |name| {
+        keys.numbers(name)
+            .unwrap()
+            .iter()
+            .map(|code| *code as u32)
+            .collect::<std::collections::BTreeSet<_>>()
+            .len()
+    };
+    let x = Array1::from(twice("x", 0.0)).insert_axis(Axis(1));
+    let y = Array1::from(twice("y", 0.0));
+    let rows = Rows::new(&x, &y).with_table(&keys);
+    let fit = Absorbed::fit(
+        flat(1),
+        Likelihood::unknown_variance(),
+        &Errors::normal(),
+        &rows,
+        &["a", "b", "c", "d"],
+    )
+    .unwrap();
+    assert_eq!(fit.rank(), distinct("a") + distinct("b") + distinct("c") - 4);
+}
+
+#[test]
+fn the_bits_do_not_depend_on_the_threads() {
+    let rows = three_factors(30_000, [6000, 3000, 40]);
+    let on = |threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| {
+            regression("y ~ x | a + b").errors(by("c")).fit(&rows).unwrap().summary(0.9).unwrap()
+        })
+    };
+    assert_eq!(on(1), on(4));
+}
+
+/// Workers who each move between random firms, with a treatment in a few regions. Some more firms
+/// have rows of their own, in which x is 0, so that they change nothing but the number of levels.
+fn movers(treated_regions: f64, idle_firms: usize) -> Table {
+    let mut rng = rng(1);
+    let mut columns: [Vec<f64>; 5] = Default::default();
+    for i in 0..12_000 {
+        let firm = f64::from(rng.random_range(0..1000));
+        let region = firm % 20.0;
+        let x = f64::from(region < treated_regions && i % 4 >= 2);
+        let row = [f64::from(i / 4), firm, region, x, normal(&mut rng)];
+        columns.iter_mut().zip(row).for_each(|(column, entry)| column.push(entry));
+    }
+    for i in 0..2 * idle_firms {
+        let id = (5000 + i / 2) as f64;
+        columns
+            .iter_mut()
+            .zip([id, id, 0.0, 0.0, 0.0])
+            .for_each(|(column, entry)| column.push(entry));
+    }
+    let names = ["worker", "firm", "region", "x", "y"];
+    names
+        .into_iter()
+        .zip(columns)
+        .fold(Table::new(), |rows, (name, values)| rows.with_numbers(name, values).unwrap())
+}
+
+#[test]
+#[ignore = "takes half a minute"]
+fn no_width_moves_much_where_the_effects_become_too_many_to_invert() {
+    for (errors, treated) in [
+        (Errors::robust(), 2.0),
+        (by("region"), 2.0),
+        (by("region"), 10.0),
+        (by("worker"), 2.0),
+        (by("firm"), 2.0),
+    ] {
+        let width = |idle_firms| {
+            let fit = regression("y ~ x | worker + firm")
+                .errors(errors.clone())
+                .fit(&movers(treated, idle_firms));
+            let [low, high] = ends_of(&fit.unwrap().coefficient(0).unwrap());
+            high - low
+        };
+        let ratio = width(50) / width(0);
+        println!("{errors}, {treated} treated: {ratio}");
+        assert!((ratio - 1.0).abs() < 0.02, "{errors}");
+    }
 }

@@ -1,21 +1,28 @@
 //! The public interface, tested as a program outside the crate sees it.
 
 mod absorbed;
+mod advice;
 mod backtests;
 mod bad_input;
 mod calibration;
+mod contrasts;
 mod coverage;
+mod default_scales;
 mod design_matrices;
 mod distributions;
+mod effects;
 mod expected;
 mod fast_paths;
 #[cfg(feature = "plot")]
 mod figures;
+#[cfg(feature = "csv")]
+mod files;
 mod fitted;
 mod float_edges;
 mod forks;
 mod formulas;
 mod front_door;
+mod functions;
 mod half_priors;
 mod invariance;
 mod judging;
@@ -30,12 +37,14 @@ mod multilevel;
 mod paths;
 mod periods;
 mod priors;
+mod redundant;
 mod reference_data;
 #[cfg(feature = "serde")]
 mod released_fits;
 mod sampled_errors;
 mod samplers;
 mod sandwich;
+mod sandwich_coverage;
 #[cfg(feature = "serde")]
 mod saved_state;
 #[cfg(feature = "csv")]
@@ -45,4 +54,6 @@ mod streams;
 mod subset_search;
 mod support;
 mod tables;
+#[cfg(all(feature = "csv", feature = "parquet"))]
+mod typed_sources;
 mod unknown_noise;

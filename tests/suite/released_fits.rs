@@ -12,7 +12,7 @@ const TOLERANCE: f64 = 1e-4;
 
 /// The rows that were fitted, with this spelling of the days and of the towns.
 fn rows(days: [&str; 3], towns: [&str; 2]) -> Table {
-    let column = |value: fn(f64) -> f64| (0..48).map(|i| value(f64::from(i))).collect::<Vec<_>>();
+    let column = |value: fn(f64) -> f64| column(48, value);
     let numbers = table(&[
         ("y", &column(|i| (i * i).sin() + (i % 6.0).cos() + 0.5 * i.powi(3).cos())),
         ("x", &column(|i| (1.5 * (i * i).sin()).exp())),
@@ -78,4 +78,32 @@ fn they_give_the_answers_that_they_gave() {
             all_close(&answers(&copy, &fitted_rows()), &released_answers(name), TOLERANCE);
         }
     }
+}
+
+#[test]
+fn their_levels_match_todays_spellings() {
+    let today = rows(["2024-01-01", "2024-01-02", "2024-01-03"], ["Bern", "Zürich"]);
+    for fit in fixture_in::<Fit>(2, "fit_levels") {
+        all_close(&answers(&fit, &today), &released_answers("fit_levels"), TOLERANCE);
+    }
+}
+
+#[test]
+fn a_smooth_keeps_the_name_of_its_straight_part() {
+    assert_eq!(fixture_in::<Fit>(2, "fit_smooth")[0].coefficient_names(), ["intercept", "z", "x"]);
+}
+
+#[test]
+fn they_load_from_a_store_that_reorders_keys() {
+    let texts = [
+        include_str!("../fixtures/format-2/fit_stacked.json"),
+        include_str!("../fixtures/format-2/posterior.json"),
+    ];
+    let [fit, posterior] = texts.map(|text| {
+        let (head, state) = text.trim()[1..text.trim().len() - 1].split_once(",\"state\"").unwrap();
+        format!("{{\"state\"{state},{head}}}")
+    });
+    let fit: Fit = serde_json::from_str(&fit).unwrap();
+    all_close(&answers(&fit, &fitted_rows()), &released_answers("fit_stacked"), TOLERANCE);
+    assert!(serde_json::from_str::<bayeslm::Posterior<f64>>(&posterior).is_ok());
 }

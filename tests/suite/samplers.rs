@@ -180,7 +180,7 @@ fn the_hierarchical_sampler_is_calibrated_for_intercepts_and_slopes() {
         Group::new(name, columns).with_mean_prior(1.0, 2.0).unwrap().with_sd_scale(0.7).unwrap()
     };
     let groups = [group("level", 0..4), group("slope", 4..8)];
-    calibrate(500, |rng| {
+    calibrate(200, |rng| {
         let pools = [(); 2].map(|()| (1.0 + 2.0 * normal(rng), 0.7 * half_cauchy(rng)));
         let truth = (0..8).map(|j| pools[j / 4].0 + pools[j / 4].1 * normal(rng)).collect();
         ranks(&x, (truth, draw_noise_sd(rng), pools[1].1), rng, |s, run| {

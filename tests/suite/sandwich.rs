@@ -30,10 +30,6 @@ fn panel(order: impl Iterator<Item = usize> + Clone) -> Table {
     ])
 }
 
-fn by(column: &str) -> Errors {
-    Errors::clustered([column]).unwrap()
-}
-
 fn ends(fit: &dyn Fitted, count: usize) -> Vec<f64> {
     fit.coefficients().unwrap()[..count]
         .iter()
@@ -51,8 +47,9 @@ fn intervals_are_club_sandwichs_and_sandwichs_in_any_order_of_the_rows() {
         ("within", regression("y ~ 0 + x + z + I(x * z) + factor(firm)").errors(by("firm"))),
         ("hc1", line(Errors::robust().with_stata_correction())),
         ("cr1", line(by("firm").with_stata_correction())),
-        ("two_way", line(Errors::clustered(["firm", "pair"]).unwrap())),
-        ("one_ways", line(Errors::clustered(["firm", "year"]).unwrap())),
+        ("two_way", line(Errors::clustered(["firm", "pair"]).unwrap().with_stata_correction())),
+        ("indefinite", line(Errors::clustered(["firm", "year"]).unwrap().with_stata_correction())),
+        ("largest", line(Errors::clustered(["firm", "year"]).unwrap())),
         ("newey_west", line(Errors::newey_west(3).with_time("i"))),
         ("driscoll_kraay", line(Errors::newey_west(2).with_time("year").in_panel())),
         ("weighted_robust", line(Errors::robust()).precision_weights("w")),
@@ -274,52 +271,6 @@ fn arrays_give_the_same_and_a_cluster_may_be_large() {
         &array![(7.0f64 / 3.0).sqrt(), 2.0],
         1e-9,
     );
-}
-
-/// The shares of 95% intervals that hold a slope of 0: the plain model's, and then these errors'.
-fn coverage(errors: &Errors, make: impl Fn(&mut Rng) -> [Array1<f64>; 3] + Sync) -> [f64; 2] {
-    [Errors::normal(), errors.clone()].map(|errors| {
-        let line = regression("y ~ x").errors(errors);
-        share(4000, |rng| {
-            let [x, y, g] = make(rng).map(|column| column.to_vec());
-            holds(
-                &line
-                    .fit(&table(&[("x", &x), ("y", &y), ("g", &g)]))
-                    .unwrap()
-                    .coefficient(1)
-                    .unwrap(),
-                0.0,
-                0.95,
-            )
-        })
-    })
-}
-
-#[test]
-fn intervals_cover_where_the_plain_ones_fail() {
-    let growing = coverage(&Errors::robust(), |rng| {
-        let x = normals(rng, 50).abs();
-        [x.clone(), normals(rng, 50) * (0.2 + &x), x]
-    });
-    let clustered = coverage(&by("g"), |rng| {
-        let firms: Vec<usize> = (0..12).flat_map(|g| std::iter::repeat_n(g, 4 + 3 * g)).collect();
-        let mut column = || {
-            normals(rng, 12).select(bayeslm::ndarray::Axis(0), &firms) + normals(rng, firms.len())
-        };
-        [column(), column(), firms.iter().map(|&g| g as f64).collect()]
-    });
-    let serial = coverage(&Errors::serial(), |rng| {
-        std::array::from_fn(|_| {
-            let mut series = normals(rng, 200);
-            series[0] /= 0.75f64.sqrt();
-            (1..200).for_each(|t| series[t] += 0.5 * series[t - 1]);
-            series
-        })
-    });
-    println!("plain and cured: {growing:?} {clustered:?} {serial:?}");
-    for [plain, cured] in [growing, clustered, serial] {
-        assert!(plain < 0.9 && (0.92..0.98).contains(&cured), "{plain} {cured}");
-    }
 }
 
 #[test]

@@ -139,10 +139,10 @@ fn a_bad_state_is_a_clear_error() {
     // Format 1 has no checksum, so an edit reaches the checks behind it.
     let posterior: Value =
         serde_json::from_str(include_str!("../fixtures/format-1/posterior.json")).unwrap();
-    let newer = after_edit::<Posterior<f64>>(&posterior, "/bayeslm_format", json!(3));
+    let newer = after_edit::<Posterior<f64>>(&posterior, "/bayeslm_format", json!(4));
     assert_eq!(
         newer,
-        "the state is in format 3, and this bayeslm reads formats 1 to 2; upgrade bayeslm"
+        "the state is in format 4, and this bayeslm reads formats 1 to 3; upgrade bayeslm"
     );
     for (pointer, replacement, expected) in [
         ("statistics/columns", json!(1u64 << 40), "between 1 and 8192 coefficients"),
@@ -282,9 +282,7 @@ pub fn keeps_its_answers<T: Fitted + Serialize + DeserializeOwned>(
 
 /// What a state in format 2 answered when it was saved.
 pub fn released_answers(name: &str) -> Vec<f64> {
-    let mut lines = include_str!("../fixtures/format-2/answers.txt").lines();
-    let line = lines.find_map(|line| line.strip_prefix(&format!("{name} "))).unwrap();
-    line.split(' ').map(|number| number.parse().unwrap()).collect()
+    fixture_line(include_str!("../fixtures/format-2/answers.txt"), name)
 }
 
 #[test]

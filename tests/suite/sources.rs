@@ -1,18 +1,12 @@
 //! The same rows from every source, and files as people save them.
 
-use bayeslm::data::{Column, Csv, Source, Table};
+use bayeslm::data::{Column, Source, Table};
 use bayeslm::report::Summary;
 use bayeslm::{Regression, Result};
 
 use crate::support::*;
 
 const CLEAN: &str = "y,x,town,note\n1.5,1,Köln,a\n3.25,2,Genève,b\n2,3,Köln,c\n5,NA,Köln,d\n4,5,Genève,e\n1200.5,6,Genève,f\n";
-
-fn with_file<T>(bytes: impl AsRef<[u8]>, job: impl FnOnce(Csv) -> T) -> T {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, bytes).unwrap();
-    job(Csv::open(&file).unwrap())
-}
 
 fn summary(source: &impl Source) -> Result<Summary> {
     Regression::new("y ~ x + town")?.fit(source)?.summary(0.95)
@@ -84,10 +78,6 @@ fn a_last_row_of_totals_is_not_an_observation_but_a_firm_of_that_name_is() {
     assert!(message(rows("TOTAL,7.75,10")).contains("line 6, column \"y\": it is the total"));
     assert!(message(rows("Sum,,10")).contains("line 6, column \"x\""));
     assert_eq!((rows("Total,3,5"), rows("e,7.75,10")), (Ok(4.0), Ok(4.0)));
-}
-
-fn names(formula: &str, source: &impl Source) -> Vec<String> {
-    bayeslm::formula::Formula::new(formula).unwrap().learn(source).unwrap().names().to_vec()
 }
 
 #[test]
@@ -219,7 +209,7 @@ mod arrow {
             summary(&in_memory()).unwrap().coefficients[2].sd,
             1e-12,
         );
-        assert_eq!(names("~ half", &parts), ["intercept", "half[2]"]);
+        assert_eq!(names("~ half + C(half)", &parts), ["intercept", "half", "C(half)[2]"]);
         assert!(message(Parquet::open(folder.path().join("parts/_SUCCESS"))).contains("_SUCCESS"));
     }
 }

@@ -241,3 +241,18 @@ fn through_a_formula_a_term_enters_and_leaves_whole() {
         comes_back("sampled_average", Ok(sampled));
     }
 }
+
+#[test]
+fn candidates_that_matter_only_all_together_are_found() {
+    let mut rng = rng(1);
+    let mut x = bayeslm::ndarray::Array2::from_shape_simple_fn((200, 101), || normal(&mut rng));
+    let hidden = normals(&mut rng, 200);
+    let nearly_sum = &x.column(1) + &x.column(2) + x.column(3) + &hidden * 0.05;
+    x.column_mut(0).fill(1.0);
+    x.column_mut(4).assign(&nearly_sum);
+    let statistics = summarize(&(x, hidden + normals(&mut rng, 200)));
+    let prior = ModelPrior::BetaBinomial { a: 1.0, b: 1.0 };
+    let average =
+        ModelAverage::sample(&statistics, GPrior::ZellnerSiow, prior, &Sampler::seeded(0));
+    assert!(average.unwrap().inclusion_probabilities().iter().take(4).all(|&share| share > 0.99));
+}

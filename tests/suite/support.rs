@@ -296,3 +296,40 @@ pub fn wages() -> Table {
         bayeslm::data::Csv::open(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/data/wages.csv"));
     Table::read(&file.unwrap(), &["wage", "educ", "exper", "tenure"]).unwrap()
 }
+
+pub fn by(column: &str) -> bayeslm::Errors {
+    bayeslm::Errors::clustered([column]).unwrap()
+}
+
+/// A column of so many rows, from a function of each row's number.
+pub fn column(rows: usize, value: impl Fn(f64) -> f64) -> Vec<f64> {
+    (0..rows).map(|i| value(i as f64)).collect()
+}
+
+/// A table with one more column, of text in which each character is a row.
+pub fn with_letters(table: Table, name: &str, letters: &str) -> Table {
+    table.with_labels(name, letters.chars().map(String::from).collect()).unwrap()
+}
+
+/// The ends of a 95% interval.
+pub fn ends_of(marginal: &Marginal<f64>) -> [f64; 2] {
+    marginal.interval(0.95).unwrap().into()
+}
+
+/// The numbers on the line of a fixture that starts with this name.
+pub fn fixture_line(fixture: &str, name: &str) -> Vec<f64> {
+    let line = fixture.lines().find_map(|line| line.strip_prefix(&format!("{name} "))).unwrap();
+    line.split_whitespace().map(|number| number.parse().unwrap()).collect()
+}
+
+#[cfg(feature = "csv")]
+pub fn with_file<T>(bytes: impl AsRef<[u8]>, job: impl FnOnce(bayeslm::data::Csv) -> T) -> T {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    job(bayeslm::data::Csv::open(&file).unwrap())
+}
+
+/// The columns of a formula.
+pub fn names(formula: &str, source: &impl bayeslm::data::Source) -> Vec<String> {
+    bayeslm::formula::Formula::new(formula).unwrap().learn(source).unwrap().names().to_vec()
+}

@@ -1,75 +1,22 @@
 //! Turns the text of cells into numbers, flags or labels, and never guesses.
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
-
+use super::marks::{Marks, SPACES, decimal_evidence, number_with};
+use super::records::Fault;
 use crate::data::column::LabelsBuilder;
-use crate::data::{Column, Kind, Request};
-
-/// What is known about a column's decimal mark.
-#[derive(Clone, Copy)]
-pub(super) enum Marks {
-    Known(char),
-    Open { points_are_decimal: bool },
-}
-
-/// What may stand between groups of three digits, besides the mark that is not the decimal one.
-const SPACES: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
-
-/// Reads a number in which `mark` is the decimal mark, and digits may be grouped in threes.
-fn number_with(cell: &str, mark: char) -> Option<f64> {
-    let cell = cell.replacen('−', "-", 1);
-    let (whole, fraction) = cell.split_once(mark).unwrap_or((&cell, ""));
-    let other = if mark == '.' { ',' } else { '.' };
-    let groups: Vec<&str> = whole.split(|c| c == other || SPACES.contains(&c)).collect();
-    let digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
-    let first = groups[0].trim_start_matches(['-', '+']);
-    let leads = (1..=3).contains(&first.len()) && !first.starts_with('0');
-    if groups.len() > 1
-        && !(leads && groups[1..].iter().all(|group| group.len() == 3 && digits(group)))
-    {
-        return None;
-    }
-    let plain = if cell.contains(mark) {
-        format!("{}.{fraction}", groups.concat())
-    } else {
-        groups.concat()
-    };
-    plain.parse().ok().filter(|_| cell.bytes().any(|byte| byte.is_ascii_digit()))
-}
-
-/// The decimal mark, if this cell is a number under one and not under the other.
-pub(super) fn decimal_evidence(cell: &str) -> Option<char> {
-    match cell.contains(['.', ',']).then(|| (number_with(cell, '.'), number_with(cell, ',')))? {
-        (Some(_), None) => Some('.'),
-        (None, Some(_)) => Some(','),
-        _ => None,
-    }
-}
-
-/// An ISO 8601 date or time, in days.
-fn days(cell: &str) -> Option<f64> {
-    let of_moment = |moment: NaiveDateTime| moment.and_utc().timestamp_micros() as f64 / 86_400e6;
-    if cell.as_bytes().get(2) == Some(&b':') {
-        return cell
-            .parse()
-            .ok()
-            .map(|time| of_moment(DateTime::UNIX_EPOCH.date_naive().and_time(time)));
-    } else if cell.as_bytes().get(4) != Some(&b'-') {
-        return None;
-    }
-    let joined = cell.replacen(' ', "T", 1);
-    let moment = (cell.parse::<NaiveDate>().map(|date| date.and_time(NaiveTime::MIN)))
-        .or_else(|_| joined.parse::<NaiveDateTime>())
-        .or_else(|_| NaiveDateTime::parse_from_str(&joined, "%Y-%m-%dT%H:%M"))
-        .or_else(|_| {
-            joined.parse::<DateTime<chrono::FixedOffset>>().map(|moment| moment.naive_utc())
-        });
-    moment.ok().map(of_moment)
-}
+use crate::data::spelling::{flag, standard_value};
+use crate::data::{Column, Kind, Moment, Request};
 
 /// Whether a word is a decorated number or a local date, and so no name of a level.
 fn looks_numeric(cell: &str) -> bool {
     let body = cell.trim_start_matches(['-', '+', '−', '=', '"']).trim_end_matches(['-', '"']);
+    if body.contains(':') {
+        let clock = [" AM", " PM", " am", " pm"].iter().find_map(|half| body.strip_suffix(half));
+        if clock.is_some_and(looks_numeric) {
+            return true;
+        }
+    } else if has_doubtful_century(body) {
+        return true;
+    }
     let decoration =
         |c: char| c.is_ascii_digit() || ".,$€£¥₹%()/:-".contains(c) || SPACES.contains(&c);
     // A range such as 18-24 is a name.
@@ -79,15 +26,10 @@ fn looks_numeric(cell: &str) -> bool {
     body.chars().all(decoration) && body.contains(|c: char| c.is_ascii_digit()) && !is_range
 }
 
-/// pandas writes whole numbers so, once a column has a missing value.
-fn without_bare_point(cell: &str) -> &str {
-    cell.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(cell)
-}
-
-fn flag(cell: &str) -> Option<bool> {
-    [false, true]
-        .into_iter()
-        .find(|&flag| cell.eq_ignore_ascii_case(if flag { "true" } else { "false" }))
+/// A date such as `1-Jan-55`, which [`Moment`] leaves unread.
+fn has_doubtful_century(cell: &str) -> bool {
+    let Some((day_and_month, year)) = cell.rsplit_once('-') else { return false };
+    year.len() == 2 && Moment::parse(&format!("{day_and_month}-20{year}")).is_some()
 }
 
 /// What a cell holds. All of a column's must be of one type.
@@ -98,9 +40,6 @@ enum Type {
     Flag,
     Word,
 }
-
-/// A line, and what is wrong there.
-type Fault = (u64, String);
 
 pub(super) struct ColumnReader<'a> {
     request: &'a Request,
@@ -159,22 +98,20 @@ impl<'a> ColumnReader<'a> {
             }
             return Ok(());
         } else if cell.contains(['\u{fffd}', '\0']) {
-            return Err((
-                line,
-                "it is not text in the encoding of the rest; save the file as UTF-8".to_owned(),
-            ));
+            let reason = "it is not text in the encoding of the rest; name the right one in \
+                          Csv::with_encoding, or save the file as UTF-8";
+            return Err(Fault { line, reason: reason.to_owned() });
         } else if self.request.kind == Kind::Labels {
             // Other sources spell these levels so.
-            match (flag(cell), self.marks) {
-                (Some(flag), _) => self.labels.push(&flag.to_string()),
-                (_, Marks::Known(',')) if number_with(cell, ',').is_some() => {
-                    self.labels.push(without_bare_point(&cell.replace(',', ".")))
+            match self.marks {
+                Marks::Known(',') if number_with(cell, ',').is_some() => {
+                    self.labels.push(&standard_value(&cell.replace(',', ".")))
                 }
-                _ => self.labels.push(without_bare_point(cell)),
+                _ => self.labels.push_as(cell, &standard_value(cell)),
             }
             return Ok(());
         }
-        let (found, value) = self.classify(cell).map_err(|reason| (line, reason))?;
+        let (found, value) = self.classify(cell).map_err(|reason| Fault { line, reason })?;
         let (expected, first_line, first) =
             self.first.get_or_insert_with(|| (found, line, cell.to_owned()));
         if found != *expected {
@@ -189,7 +126,7 @@ impl<'a> ColumnReader<'a> {
                     codes",
                 odd.1, usual.1, usual.0, self.request.name
             );
-            return Err((odd.0, reason));
+            return Err(Fault { line: odd.0, reason });
         } else if found == Type::Word {
             self.numbers.drain(..).for_each(|_| self.labels.push(""));
             self.labels.push(cell);
@@ -225,8 +162,8 @@ impl<'a> ColumnReader<'a> {
             })
         }) {
             Ok((Type::Number, value))
-        } else if let Some(days) = days(cell) {
-            Ok((Type::Date, days))
+        } else if let Some(moment) = Moment::parse(cell) {
+            Ok((Type::Date, moment.days()))
         } else if let Some(flag) = flag(cell) {
             Ok((Type::Flag, f64::from(flag)))
         } else if looks_numeric(cell) {
@@ -240,6 +177,15 @@ impl<'a> ColumnReader<'a> {
             Err(format!("{cell:?} is not a number; mend it, or list it in Csv::with_missing"))
         } else {
             Ok((Type::Word, f64::NAN))
+        }
+    }
+
+    /// The last cell, or NaN unless it was a number.
+    #[inline]
+    pub fn last_number(&self) -> f64 {
+        match (&self.first, self.numbers.last()) {
+            (Some((Type::Number, ..)), Some(&number)) => number,
+            _ => f64::NAN,
         }
     }
 

@@ -1,7 +1,11 @@
 //! Delimited text, as people save it.
 
+mod body;
 mod cells;
 mod layout;
+mod marks;
+mod quotes;
+mod records;
 mod totals;
 
 use std::fs::File;
@@ -12,10 +16,12 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use self::body::{Body, Extra};
 use self::cells::ColumnReader;
-use self::layout::{Layout, Records};
-use self::totals::Totals;
-use super::{BATCH_ROWS, Batch, Request, Source, find_column};
+use self::layout::Layout;
+use self::records::{Fault, Records};
+use self::totals::{Found, Totals};
+use super::{BATCH_ROWS, Batch, Request, Source, check_is_file, names_of, positions_in};
 use crate::error::{Error, Result};
 
 /// How R, pandas, Excel and Stata write a missing value.
@@ -24,8 +30,8 @@ const MISSING: [&str; 6] = ["NA", "NaN", "nan", "#N/A", "N/A", "."];
 /// A file of delimited text. It is read each time it is needed, in memory free of its length.
 ///
 /// The header is the first line that holds the columns asked for, and the separator is the comma,
-/// semicolon, tab or bar under which it does. The encoding and the decimal mark are worked out from
-/// the contents. What is ambiguous is an error that names the line, the column and the cure.
+/// semicolon, tab, bar or space under which it does. The encoding and the decimal mark are worked
+/// out from the contents. What is ambiguous is an error that names the line, the column and the cure.
 #[derive(Clone, Debug)]
 pub struct Csv {
     path: PathBuf,
@@ -38,11 +44,27 @@ impl Csv {
     /// Opens the file, and finds its encoding.
     ///
     /// # Errors
-    /// If it cannot be read.
+    /// If it cannot be read, or is a pipe, which cannot be read twice.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref().to_owned();
+        check_is_file(&path)?;
         let encoding = guess_encoding(&path).map_err(|error| Error::data(path.display(), error))?;
         Ok(Self { path, encoding, missing: MISSING.map(str::to_owned).into(), decimal_mark: None })
+    }
+
+    /// Names the encoding, such as `windows-1250` or `shift_jis`, for a file with too little text
+    /// to show it. The names are those of the WHATWG Encoding Standard.
+    ///
+    /// # Errors
+    /// If there is no such encoding.
+    pub fn with_encoding(self, name: &str) -> Result<Self> {
+        let encoding = Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(|| {
+            self.error(format!(
+                "there is no encoding {name:?}; the usual ones are utf-8, utf-16le, windows-1250 \
+                 to windows-1258, macintosh, shift_jis, gbk, big5 and euc-kr"
+            ))
+        })?;
+        Ok(Self { encoding, ..self })
     }
 
     /// Replaces the words that mean a missing value: `NA`, `NaN`, `nan`, `#N/A`, `N/A` and `.`. An
@@ -64,25 +86,36 @@ impl Csv {
         Self { decimal_mark: Some('.'), ..self }
     }
 
-    fn records(&self, separator: u8) -> Result<Records> {
+    fn records(&self, separator: u8, quoting: bool) -> Result<Records> {
         let file = File::open(&self.path).map_err(|error| self.error(error))?;
         let decoded = DecodeReaderBytesBuilder::new()
             .encoding(Some(self.encoding))
             .bom_override(true)
             .strip_bom(true)
             .build(file);
-        Ok(Records::new(Box::new(decoded), separator))
+        Ok(Records::new(Box::new(decoded), separator, quoting))
     }
 
     fn error(&self, reason: impl ToString) -> Error {
         Error::data(self.path.display(), reason)
     }
 
-    fn error_at(&self, line: u64, column: Option<&str>, reason: String) -> Error {
+    fn not_an_observation(&self, found: Found, columns: &[Request]) -> Error {
+        let Found { line, column, what } = found;
+        let reason =
+            format!("it is the {what} of the rows above, and not an observation; delete the line");
+        self.located(Fault { line, reason }, Some(&columns[column].name))
+    }
+
+    fn located(&self, Fault { line, reason }: Fault, column: Option<&str>) -> Error {
         let column = column.map_or_else(String::new, |name| format!(", column {name:?}"));
         Error::data(format!("{}, line {line}{column}", self.path.display()), reason)
     }
 }
+
+/// The detector takes a top-level domain for its hint, and this one stands for Western text. A few
+/// bytes fit many encodings, and Windows-1252 is the likeliest.
+const WESTERN: &[u8] = b"uk";
 
 /// The detector is shown the file up to a little past its first byte that is not ASCII.
 fn guess_encoding(path: &Path) -> std::io::Result<&'static Encoding> {
@@ -96,7 +129,7 @@ fn guess_encoding(path: &Path) -> std::io::Result<&'static Encoding> {
             break;
         }
     }
-    Ok(detector.guess(None, Utf8Detection::Allow))
+    Ok(detector.guess(Some(WESTERN), Utf8Detection::Allow))
 }
 
 impl Source for Csv {
@@ -105,48 +138,71 @@ impl Source for Csv {
     }
 
     fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
-        let layout = Layout::find(
-            self,
-            &columns.iter().map(|request| request.name.clone()).collect::<Vec<_>>(),
-        )?;
-        let positions: Vec<usize> = columns
-            .iter()
-            .map(|request| find_column(&layout.names, &request.name))
-            .collect::<Result<_>>()?;
-        let marks = layout.decimal_marks(self, &positions)?;
-        let reader = |(request, mark)| ColumnReader::new(request, mark, &self.missing);
-        let mut readers: Vec<ColumnReader<'_>> = columns.iter().zip(marks).map(reader).collect();
-        let (mut records, mut lines) = (layout.body(self)?, Vec::new());
+        let layout = Layout::find(self, &names_of(columns))?;
+        let positions = positions_in(&layout.names, columns)?;
+        let extra = Extra::find(self, &layout)?;
+        let sample = Body::new(self, &layout, extra)?;
+        let marks = marks::find(self, sample, layout.separator, columns, &positions)?;
+        let reader = |(request, marks)| ColumnReader::new(request, marks, &self.missing);
+        let readers = columns.iter().zip(marks).map(reader).collect();
+        let mut batcher = Batcher { file: self, columns, readers, lines: Vec::new(), visit };
+
+        let mut body = Body::new(self, &layout, extra)?;
         let mut totals = Totals::new(columns.len());
-        loop {
-            let more = layout.next_row(self, &mut records)?;
-            if more {
-                let line = records.line();
-                for (reader, &position) in readers.iter_mut().zip(&positions) {
-                    let located =
-                        |(line, reason)| self.error_at(line, Some(&layout.names[position]), reason);
-                    reader.push(records.cell(position), line).map_err(located)?;
-                }
-                lines.push(line);
-                totals.see_row(line, records.text());
+        let mut numbers = vec![f64::NAN; columns.len()];
+        while body.advance().map_err(|fault| self.located(fault, None))? {
+            for line in body.empty_rows.clone() {
+                batcher.add_row(line, |_| "", &mut numbers, false)?;
             }
-            if lines.len() == BATCH_ROWS || !more && !lines.is_empty() {
-                let columns: Vec<_> = readers.iter_mut().map(ColumnReader::take).collect();
-                totals.see_batch(&columns);
-                visit(Batch {
-                    columns,
-                    lines: Some(std::mem::take(&mut lines)),
-                    place: "line",
-                    single_precision: false,
-                })?;
-            }
-            if !more {
-                let reason =
-                    "it is the total of the rows above, and not an observation; delete the line";
-                return totals.found().map_or(Ok(()), |(line, k)| {
-                    Err(self.error_at(line, Some(&columns[k].name), reason.to_owned()))
-                });
-            }
+            batcher.add_row(body.line(), |k| body.cell(positions[k]), &mut numbers, false)?;
+            let seen = totals.see_row(body.line(), &numbers, || body.cells());
+            seen.map_err(|found| self.not_an_observation(found, columns))?;
         }
+        totals.finish().map_err(|found| self.not_an_observation(found, columns))?;
+        batcher.hand_over(false)?;
+        for line in body.empty_rows {
+            batcher.add_row(line, |_| "", &mut numbers, true)?;
+        }
+        batcher.hand_over(true)
+    }
+}
+
+/// Gathers rows into batches.
+struct Batcher<'a> {
+    file: &'a Csv,
+    columns: &'a [Request],
+    readers: Vec<ColumnReader<'a>>,
+    lines: Vec<u64>,
+    visit: &'a mut dyn FnMut(Batch) -> Result<()>,
+}
+
+impl Batcher<'_> {
+    /// Reads each column's cell, and writes the numbers among them.
+    #[inline]
+    fn add_row<'a>(
+        &mut self,
+        line: u64,
+        cell: impl Fn(usize) -> &'a str,
+        numbers: &mut [f64],
+        is_padding: bool,
+    ) -> Result<()> {
+        if self.lines.len() == BATCH_ROWS {
+            self.hand_over(is_padding)?;
+        }
+        for (k, (reader, number)) in self.readers.iter_mut().zip(numbers).enumerate() {
+            let located = |fault| self.file.located(fault, Some(&self.columns[k].name));
+            reader.push(cell(k), line).map_err(located)?;
+            *number = reader.last_number();
+        }
+        self.lines.push(line);
+        Ok(())
+    }
+
+    fn hand_over(&mut self, is_padding: bool) -> Result<()> {
+        if self.lines.is_empty() {
+            return Ok(());
+        }
+        let batch = Batch::new(self.readers.iter_mut().map(ColumnReader::take).collect())?;
+        (self.visit)(Batch { lines: Some(std::mem::take(&mut self.lines)), is_padding, ..batch })
     }
 }

@@ -1,55 +1,116 @@
-//! Notices a spreadsheet's last row of totals, which would otherwise be fitted as an observation.
+//! Notices a spreadsheet's row of totals or of averages, which would otherwise be fitted as an
+//! observation. A firm may be called Total, so the arithmetic must hold as well as the word.
 
-use crate::data::Column;
+use super::body::SAMPLE_ROWS;
 
-/// How such a row begins. A firm may have one of these names, so the sums must hold too.
-const LABELS: [&str; 7] = ["total", "grand total", "sum", "gesamt", "somme", "合計", "合计"];
+const TOTALS: [&str; 10] =
+    ["total", "totals", "subtotal", "sum", "gesamt", "summe", "somme", "totale", "合計", "合计"];
 
-/// The totals may be shown rounded.
-const TOLERANCE: f64 = 1e-3;
+const AVERAGES: [&str; 7] = ["average", "avg", "mean", "mittelwert", "moyenne", "promedio", "平均"];
+
+/// They may be shown rounded, and an average has fewer digits to spare.
+const TOTAL_TOLERANCE: f64 = 1e-3;
+const AVERAGE_TOLERANCE: f64 = 1e-2;
+
+/// The total of one number is no evidence.
+const MIN_TERMS: usize = 2;
 
 #[derive(Clone, Copy, Default)]
 struct Running {
     sum: f64,
+    count: usize,
     nonzero: usize,
-    last: f64,
+}
+
+impl Running {
+    #[inline]
+    fn is_total(&self, value: f64) -> bool {
+        (self.sum - value).abs() < TOTAL_TOLERANCE * value.abs() && self.nonzero >= MIN_TERMS
+    }
+
+    #[inline]
+    fn is_average(&self, value: f64) -> bool {
+        let total = value * self.count as f64;
+        (self.sum - total).abs() < AVERAGE_TOLERANCE * total.abs() && self.nonzero >= MIN_TERMS
+    }
+}
+
+/// A row that sums up those above it, and a column that shows it.
+#[derive(Clone, Copy)]
+pub(super) struct Found {
+    pub line: u64,
+    pub column: usize,
+    pub what: &'static str,
 }
 
 pub(super) struct Totals {
     columns: Vec<Running>,
-    /// The line of the last row so far, if it begins as a row of totals does.
-    labelled: Option<u64>,
+    /// Ordinary rows are often near the average, so one counts only among the last few rows, and
+    /// only if its word is not an ordinary value in the first ones.
+    average: Option<Found>,
+    is_average_ordinary: bool,
+    rows: usize,
+}
+
+/// So many rows may follow one of averages: the least, the greatest, an sd and the like.
+const FOOTER_ROWS: u64 = 4;
+
+/// Whether the first or second word of a cell is one of these.
+fn has_word<'a>(cells: impl Iterator<Item = &'a str>, words: &[&str]) -> bool {
+    let labels = cells.filter(|cell| cell.starts_with(char::is_alphabetic));
+    let mut leading = labels.flat_map(|cell| cell.split(|c: char| !c.is_alphabetic()).take(2));
+    leading.any(|own| words.iter().any(|word| own.eq_ignore_ascii_case(word)))
 }
 
 impl Totals {
     pub fn new(columns: usize) -> Self {
-        Self { columns: vec![Running::default(); columns], labelled: None }
-    }
-
-    #[inline]
-    pub fn see_row(&mut self, line: u64, text: &str) {
-        let begins = |label: &&str| {
-            text.get(..label.len()).is_some_and(|start| start.eq_ignore_ascii_case(label))
-        };
-        self.labelled =
-            (text.starts_with(char::is_alphabetic) && LABELS.iter().any(begins)).then_some(line);
-    }
-
-    pub fn see_batch(&mut self, columns: &[Column]) {
-        for (running, column) in self.columns.iter_mut().zip(columns) {
-            let Column::Numbers(values) = column else { continue };
-            for value in values.iter().filter(|value| value.abs() > 0.0) {
-                (running.sum, running.nonzero) = (running.sum + value, running.nonzero + 1);
-            }
-            running.last = values[values.len() - 1];
+        Self {
+            columns: vec![Running::default(); columns],
+            average: None,
+            is_average_ordinary: false,
+            rows: 0,
         }
     }
 
-    /// After the last batch: the line of the totals, and a column that shows them to be so.
-    pub fn found(&self) -> Option<(u64, usize)> {
-        let is_total = |&Running { sum, nonzero, last }: &Running| {
-            nonzero > 2 && (sum - 2.0 * last).abs() < TOLERANCE * last.abs()
+    /// `values` are NaN where a column has no number.
+    #[inline]
+    pub fn see_row<'a, I: Iterator<Item = &'a str>>(
+        &mut self,
+        line: u64,
+        values: &[f64],
+        cells: impl Fn() -> I,
+    ) -> Result<(), Found> {
+        let column_where = |holds: fn(&Running, f64) -> bool| {
+            self.columns.iter().zip(values).position(|(running, &value)| holds(running, value))
         };
-        self.labelled.zip(self.columns.iter().position(is_total))
+        if let Some(column) = column_where(Running::is_total)
+            && has_word(cells(), &TOTALS)
+        {
+            return Err(Found { line, column, what: "total" });
+        }
+        let averaged = column_where(Running::is_average);
+        self.rows += 1;
+        if (averaged.is_some() || self.rows <= SAMPLE_ROWS) && has_word(cells(), &AVERAGES) {
+            match (averaged, self.average) {
+                (Some(column), None) if !self.is_average_ordinary => {
+                    self.average = Some(Found { line, column, what: "average" });
+                    return Ok(());
+                }
+                _ => self.is_average_ordinary = true,
+            }
+        }
+        self.average.take_if(|average| line > average.line + FOOTER_ROWS);
+        for (running, value) in self.columns.iter_mut().zip(values).filter(|each| !each.1.is_nan())
+        {
+            running.sum += value;
+            running.count += 1;
+            running.nonzero += usize::from(*value != 0.0);
+        }
+        Ok(())
+    }
+
+    /// After the last row.
+    pub fn finish(&self) -> Result<(), Found> {
+        self.average.filter(|_| !self.is_average_ordinary).map_or(Ok(()), Err)
     }
 }

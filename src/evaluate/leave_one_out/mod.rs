@@ -69,6 +69,12 @@ impl<F: Real> LeaveOneOut<F> {
         Self { rows, counts, clusters, refitted: Vec::new(), float: PhantomData }
     }
 
+    /// Adds known amounts to the means.
+    pub(crate) fn with_offsets(mut self, offsets: &Array1<f64>) -> Self {
+        self.rows.iter_mut().zip(offsets).for_each(|(row, offset)| row.mean += offset);
+        self
+    }
+
     /// ln p(yᵢ | the other rows) for each row.
     pub fn log_densities(&self) -> Array1<F> {
         narrow_vector(self.rows.iter().map(|row| row.ln_density))

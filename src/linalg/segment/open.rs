@@ -42,6 +42,12 @@ impl OpenSegment {
         Self { basis: Arc::new(basis), limits, gram }.extended(factor, expects_intercept, source)
     }
 
+    #[cfg(feature = "datafusion")]
+    pub fn heap_bytes(&self) -> usize {
+        let numbers = self.gram.len() + self.limits.len();
+        numbers * size_of::<f64>() + size_of::<Basis>() + self.basis.heap_bytes()
+    }
+
     /// With one more batch, unless that lacks the intercept, has a bad entry or passes a limit.
     pub fn extended(
         &self,

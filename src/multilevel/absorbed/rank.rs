@@ -1,119 +1,106 @@
 //! The exact number of independent indicator columns among several factors.
 //!
-//! It solves "every row's effects sum to 0". A row with one unknown effect fixes that effect; when
-//! there is no such row, an effect becomes a free variable. A row with no unknown effect is an
-//! equation among the free variables, and removes one unless it holds already. What stays free is
-//! the null space. Arithmetic is modulo a large prime, so there is no tolerance.
+//! It is the number of levels less the dimension of the null space: the ways to give the levels
+//! effects that sum to 0 in every row. With two factors there is one for each connected part of
+//! the panel. With more it is found by [`elimination`](super::elimination), which can fill in.
+//! If it does, a few random null vectors show which levels have equal effects in all of them.
+//! Merging those leaves the null space as it is, and leaves little to eliminate.
 
-use super::Factor;
+use rand::RngExt;
+use within::{Channel, CoefficientAddress};
 
-const PRIME: u64 = (1 << 61) - 1;
+use super::elimination::nullity;
+use super::factor::{Factor, starts};
+use super::sweep::Sweep;
+use crate::error::Result;
+use crate::fitted::fixed_rng;
 
-/// Free variables, rising, with their multiples.
-type Form = Vec<(u32, u64)>;
+/// The terms that elimination may handle for each row and factor before levels are merged.
+const WORK_FOR_A_ROW: usize = 16;
 
-fn times(a: u64, b: u64) -> u64 {
-    let product = u128::from(a) * u128::from(b);
-    ((product >> 61) as u64 + (product as u64 & PRIME)) % PRIME
-}
+/// Levels merge if they are this close in each of so many null vectors, whose entries are near 1 in
+/// size. Two that differ do so by chance about once in 10²⁴. Two that are equal and are not merged
+/// only cost time.
+const PROBES: usize = 4;
+const EQUAL: f64 = 1e-6;
 
-fn inverse(value: u64) -> u64 {
-    (0..61).rev().fold(1, |power, bit| {
-        times(times(power, power), if (PRIME - 2) >> bit & 1 == 1 { value } else { 1 })
-    })
-}
-
-/// Adds up the terms, with each variable that has been removed replaced by what it equals.
-fn simplify(terms: &mut Form, removed: &[Option<Form>]) {
-    loop {
-        terms.sort_unstable();
-        terms.dedup_by(|next, kept| {
-            next.0 == kept.0 && {
-                kept.1 = (kept.1 + next.1) % PRIME;
-                true
+pub(super) fn rank(factors: &[&Factor]) -> Result<usize> {
+    let levels: usize = factors.iter().map(|factor| factor.levels).sum();
+    let nullity = match factors {
+        [] | [_] => 0,
+        [first, second] => connected_parts(first, second),
+        _ => match nullity(factors, WORK_FOR_A_ROW * factors.len() * factors[0].codes.len()) {
+            Some(nullity) => nullity,
+            None => {
+                let merged = merged_levels(factors)?;
+                nullity(&merged.iter().collect::<Vec<_>>(), usize::MAX).unwrap_or_default()
             }
-        });
-        terms.retain(|term| term.1 != 0);
-        let Some(k) = terms.iter().rposition(|term| removed[term.0 as usize].is_some()) else {
-            return;
-        };
-        let (variable, multiple) = terms.remove(k);
-        terms.extend(
-            removed[variable as usize]
-                .iter()
-                .flatten()
-                .map(|term| (term.0, times(term.1, multiple))),
-        );
-    }
-}
-
-pub(super) fn rank(factors: &[Factor], cells: &[usize]) -> usize {
-    let starts: Vec<usize> = factors
-        .iter()
-        .scan(0, |start, factor| Some(std::mem::replace(start, *start + factor.levels)))
-        .collect();
-    let effects: usize = factors.iter().map(|factor| factor.levels).sum();
-    let effects_of = |cell: usize| {
-        factors
-            .iter()
-            .zip(&starts)
-            .map(move |(factor, start)| start + factor.codes[cells[cell]] as usize)
+        },
     };
-    let (ends, members) = super::members(
-        effects,
-        (0..cells.len()).flat_map(|cell| effects_of(cell).map(move |effect| (effect, cell))),
-    );
-    let (mut forms, mut unknowns): (Vec<Option<Form>>, _) =
-        (vec![None; effects], vec![factors.len(); cells.len()]);
-    let (mut removed, mut sum, mut ready, mut touched): (
-        Vec<Option<Form>>,
-        _,
-        Vec<usize>,
-        Vec<usize>,
-    ) = (Vec::new(), Form::new(), Vec::new(), Vec::new());
-    let mut untouched = 0..cells.len();
-    while let Some(cell) = ready.pop().or_else(|| touched.pop()).or_else(|| untouched.next()) {
-        if unknowns[cell] == usize::MAX {
-            continue;
+    Ok(levels - nullity)
+}
+
+/// By union and find.
+fn connected_parts(first: &Factor, second: &Factor) -> usize {
+    fn root(parents: &mut [usize], mut level: usize) -> usize {
+        while parents[level] != level {
+            parents[level] = parents[parents[level]];
+            level = parents[level];
         }
-        let open = effects_of(cell).find(|&effect| forms[effect].is_none());
-        if unknowns[cell] > 1 {
-            sum = vec![(removed.len() as u32, PRIME - 1)];
-            removed.push(None);
-        } else {
-            sum.clear();
-            for effect in effects_of(cell) {
-                forms[effect]
-                    .iter_mut()
-                    .filter(|form| form.iter().any(|term| removed[term.0 as usize].is_some()))
-                    .for_each(|form| simplify(form, &removed));
-                sum.extend(forms[effect].iter().flatten());
-            }
-            simplify(&mut sum, &removed);
-            unknowns[cell] = usize::MAX;
-        }
-        let negated = |terms: &[(u32, u64)], by: u64| {
-            terms.iter().map(|term| (term.0, PRIME - times(term.1, by))).collect::<Form>()
-        };
-        match (open, sum.split_last()) {
-            (Some(effect), _) => {
-                forms[effect] = Some(negated(&sum, 1));
-                for &other in &members[ends[effect]..ends[effect + 1]] {
-                    if unknowns[other] != usize::MAX {
-                        unknowns[other] -= 1;
-                        if unknowns[other] == 1 {
-                            ready.push(other)
-                        } else if unknowns[other] > 1 {
-                            touched.push(other)
-                        }
-                    }
-                }
-            }
-            (None, Some((&(newest, multiple), rest))) => {
-                removed[newest as usize] = Some(negated(rest, inverse(multiple)))
-            }
-            (None, None) => {}
+        level
+    }
+    let mut parents: Vec<usize> = (0..first.levels + second.levels).collect();
+    let mut parts = parents.len();
+    for row in 0..first.codes.len() {
+        let one = root(&mut parents, first.level(row));
+        let other = root(&mut parents, first.levels + second.level(row));
+        parts -= usize::from(one != other);
+        parents[one.max(other)] = one.min(other);
+    }
+    parts
+}
+
+fn merged_levels(factors: &[&Factor]) -> Result<Vec<Factor>> {
+    let starts = starts(factors);
+    let sweep = Sweep::new(factors, None)?;
+    let mut rng = fixed_rng();
+    // Each level's class, among those of its factor.
+    let mut classes: Vec<Vec<u32>> = factors.iter().map(|factor| vec![0; factor.levels]).collect();
+    for _ in 0..PROBES {
+        let effects: Vec<f64> = (0..starts[factors.len()]).map(|_| rng.random()).collect();
+        let sum =
+            |row| factors.iter().zip(&starts).map(|(f, start)| effects[start + f.level(row)]).sum();
+        let solved = sweep.solve(&(0..factors[0].codes.len()).map(sum).collect::<Vec<f64>>())?;
+        // The solver's effects give the same sums, so the difference is a null vector.
+        for (term, own) in classes.iter_mut().enumerate() {
+            let difference = |level: usize| {
+                let address =
+                    CoefficientAddress { channel: Channel { term, column: 0 }, level: level as _ };
+                effects[starts[term] + level]
+                    - solved.layout.index(address).map_or(0.0, |k| solved.x[k])
+            };
+            let differences: Vec<f64> = (0..own.len()).map(difference).collect();
+            split(own, &differences);
         }
     }
-    effects - removed.iter().filter(|variable| variable.is_none()).count()
+    let merge = |(factor, own): (&&Factor, &Vec<u32>)| {
+        Factor::renumbered(factor.codes.iter().map(|&code| own[code as usize]).collect(), own.len())
+    };
+    Ok(factors.iter().zip(&classes).map(merge).collect())
+}
+
+/// Parts each class where its members' values differ.
+fn split(classes: &mut [u32], values: &[f64]) {
+    let mut order: Vec<usize> = (0..classes.len()).collect();
+    order.sort_by(|&a, &b| classes[a].cmp(&classes[b]).then(values[a].total_cmp(&values[b])));
+    let before = classes.to_vec();
+    let mut class = 0;
+    let mut first = order[0];
+    for level in order {
+        if before[level] != before[first] || values[level] - values[first] > EQUAL {
+            class += 1;
+            first = level;
+        }
+        classes[level] = class;
+    }
 }

@@ -2,10 +2,10 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
-use super::meat::{EXACT, Reader, Whitened, gram};
+use super::scores::Whitened;
 use crate::data::{Column, Levels, Memo};
 use crate::error::Result;
-use crate::linalg;
+use crate::linalg::{self, gram};
 
 /// Numbers the clusters in the order in which they come.
 #[derive(Default)]
@@ -18,18 +18,23 @@ impl Grouping {
 }
 
 /// Each cluster's Σu·e, and its Σuᵀu.
-pub(super) struct Sums {
+pub(crate) struct ScoreSums {
     pub scores: Array2<f64>,
     leverages: Vec<f64>,
 }
 
-impl Sums {
+impl ScoreSums {
     pub fn new(columns: usize) -> Self {
         Self { scores: Array2::zeros((0, columns)), leverages: Vec::new() }
     }
 
     pub fn count(&self) -> usize {
         self.leverages.len()
+    }
+
+    /// The clusters whose leverages sum to at least this, in rising order.
+    pub fn with_leverage_from(&self, least: f64) -> Vec<u32> {
+        (0..).zip(&self.leverages).filter(|each| *each.1 >= least).map(|each| each.0).collect()
     }
 
     pub fn add(&mut self, block: &Whitened<'_>, codes: &[u32]) {
@@ -53,13 +58,13 @@ impl Sums {
 
 /// The cross-products of a cluster's rows `[u e]`: a few rows as they are, and the rest summed.
 #[derive(Clone, Default)]
-pub(super) struct Cluster {
+struct Cluster {
     rows: Vec<f64>,
     summed: Option<Array2<f64>>,
 }
 
 /// A cluster's G = Σuuᵀ, whose eigenvalues are those of its block of the hat matrix.
-pub(super) enum Hat {
+pub(crate) enum Hat {
     /// G = rowsᵀ·rows, for few rows.
     Rows(Array2<f64>),
     Dense(Array2<f64>),
@@ -77,7 +82,7 @@ impl Cluster {
     }
 
     /// G, and the score Σu·e.
-    pub fn finish(mut self, columns: usize) -> (Hat, Array1<f64>) {
+    fn finish(mut self, columns: usize) -> (Hat, Array1<f64>) {
         let (width, count) = (columns + 1, self.rows.len() / (columns + 1));
         if self.summed.is_none() && 2 * count <= columns {
             let rows =
@@ -94,11 +99,17 @@ impl Cluster {
 }
 
 impl Hat {
-    pub fn trace(&self) -> f64 {
+    /// A bound on the largest eigenvalue: the root of the sum of their squares.
+    pub fn largest_leverage(&self) -> f64 {
         match self {
-            Self::Rows(rows) => rows.iter().map(|entry| entry * entry).sum(),
-            Self::Dense(matrix) => matrix.diag().sum(),
+            Self::Rows(rows) => linalg::norm(&rows.dot(&rows.t())),
+            Self::Dense(matrix) => linalg::norm(matrix),
         }
+    }
+
+    /// cᵀGc for each column.
+    pub fn shares(&self, contrasts: &Array2<f64>) -> Array1<f64> {
+        (self.times(contrasts) * contrasts).sum_axis(Axis(0))
     }
 
     pub fn times(&self, right: &Array2<f64>) -> Array2<f64> {
@@ -108,23 +119,23 @@ impl Hat {
         }
     }
 
-    /// Eigenvalues and eigenvectors. Those with eigenvalue 1 are added to `lone`.
-    pub fn spectrum(&self, lone: &mut Vec<f64>) -> Result<(Array1<f64>, Array2<f64>)> {
-        let (values, vectors) = match self {
-            Self::Rows(rows) => linalg::svd(rows).map(|found| (found.values.pow2(), found.v))?,
-            Self::Dense(matrix) => linalg::symmetric_eigen(matrix)?,
-        };
-        lone.extend(
-            (0..values.len()).filter(|&k| values[k] >= EXACT).flat_map(|k| vectors.column(k)),
-        );
-        Ok((values, vectors))
+    /// Eigenvalues, and eigenvectors as columns.
+    pub fn spectrum(&self) -> Result<(Array1<f64>, Array2<f64>)> {
+        match self {
+            Self::Rows(rows) => linalg::svd(rows).map(|found| (found.values.pow2(), found.v)),
+            Self::Dense(matrix) => linalg::symmetric_eigen(matrix),
+        }
     }
 }
 
 #[derive(Default)]
-pub(super) struct Clusters(pub Vec<Cluster>);
+pub(super) struct Clusters(Vec<Cluster>);
 
 impl Clusters {
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
     /// Adds each row that has a code.
     pub fn add(&mut self, block: &Whitened<'_>, codes: impl Iterator<Item = Option<usize>>) {
         let width = block.u.ncols() + 1;
@@ -144,30 +155,8 @@ impl Clusters {
         }
     }
 
-    /// The directions that rest on one cluster. Only a cluster whose leverages sum to 1 can have
-    /// any, so this reads the rows again only if there is such a one.
-    pub fn lone_directions(
-        reader: &Reader<'_>,
-        sums: &Sums,
-        mut codes: impl FnMut(&Whitened<'_>) -> Result<Vec<u32>>,
-    ) -> Result<Vec<f64>> {
-        let heavy: Vec<u32> =
-            (0..).zip(&sums.leverages).filter(|each| *each.1 >= EXACT).map(|each| each.0).collect();
-        let (mut clusters, mut lone) = (Self::default(), Vec::new());
-        if !heavy.is_empty() {
-            reader.each(|block| {
-                codes(&block).map(|codes| {
-                    clusters.add(&block, codes.iter().map(|code| heavy.binary_search(code).ok()))
-                })
-            })?;
-        }
-        for cluster in clusters
-            .0
-            .into_iter()
-            .filter(|cluster| cluster.summed.is_some() || !cluster.rows.is_empty())
-        {
-            cluster.finish(reader.columns()).0.spectrum(&mut lone)?;
-        }
-        Ok(lone)
+    /// Each cluster's G, and its score.
+    pub fn finish(self, columns: usize) -> impl Iterator<Item = (Hat, Array1<f64>)> {
+        self.0.into_iter().map(move |cluster| cluster.finish(columns))
     }
 }

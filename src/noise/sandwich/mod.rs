@@ -1,35 +1,55 @@
 //! Posteriors whose likelihood is the sampling law of least squares (Müller 2013).
+//!
+//! [`scores`] gives the whitened rows, and [`meat`] their scores' covariance. [`correction`] gives a
+//! contrast its degrees of freedom, and [`law`] its posterior under a prior.
 
+mod adjusted;
+mod clustered;
 mod clusters;
+mod correction;
+mod cosines;
 mod law;
 mod meat;
+mod packed;
+mod periods;
+mod quartic;
+mod scores;
 mod serial;
-mod small_sample;
+mod stacking;
+mod streamed;
+mod units;
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis};
+use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, s};
 use rand::Rng;
 
-use self::law::Law;
-use self::meat::Meat;
-use super::whitening::Whitening;
-use super::{Block, Errors, Rows};
-use crate::data::Column;
+pub(crate) use self::adjusted::{Adjusted, inverse_root_series, keeps_every_unit};
+pub(crate) use self::clusters::{Hat, ScoreSums};
+use self::correction::Contrast;
+use self::law::{Law, Noise};
+pub(crate) use self::meat::Meat;
+pub(crate) use self::scores::{EXACT_FIT, Numbering, RowCounts, Scores, Whitened};
+use self::streamed::{Passes, Streamed};
+#[cfg(feature = "serde")]
+pub(crate) use self::{
+    correction::{Corrector, TwoWay, TwoWayRule},
+    cosines::Cosines,
+    meat::orthonormal,
+    units::{Images, Levels as ImageLevels, Units},
+};
+use super::{Errors, Rows, Whitening};
 use crate::error::{Error, Result, check};
 use crate::fitted::{Fitted, Summary};
 use crate::predict::{Draws, RowLaws};
 use crate::{Likelihood, Marginal, Posterior, Predictive, Prior, Statistics, linalg};
 
-/// A reading of all the rows, which can be repeated.
-type Passes<'a> = &'a dyn Fn(&mut dyn FnMut(Block<'_>) -> Result<()>) -> Result<()>;
-
 /// A posterior under `robust`, `clustered`, `serial` or `newey_west` [`Errors`].
 ///
 /// Least squares is taken to be normal about β, with its sandwich covariance times an
-/// InvGamma(ν/2, ν/2) factor. Under a flat prior each coefficient is then Student-t on its own ν.
-/// Any other contrast takes the smallest ν of the coefficients in it.
+/// InvGamma(ν/2, ν/2) factor. Under a flat prior each coefficient, contrast and prediction is then
+/// Student-t, on a ν of its own.
 ///
 /// σ and the band of a new observation are the average row's, and the likelihood bears only on
 /// those. There is no evidence.
@@ -40,12 +60,71 @@ pub struct Sandwich(Arc<Parts>);
 struct Parts {
     plain: Posterior<f64>,
     whitening: Whitening,
-    meat: Meat,
     law: Law,
     noise_sd: Marginal<f64>,
     noise_variance: Marginal<f64>,
-    /// The scale and degrees of freedom of one new error.
-    error: (f64, f64),
+    /// One new error.
+    noise: Noise,
+    /// Each coefficient's standard error and degrees of freedom.
+    sampling: OnceLock<Vec<(f64, f64)>>,
+}
+
+/// Least squares, in whose whitened terms a sandwich is held.
+pub(crate) struct LeastSquares {
+    plain: Posterior<f64>,
+    flat: Posterior<f64>,
+    pub whitening: Whitening,
+}
+
+fn unit_rows(matrix: &Array2<f64>) -> Array2<f64> {
+    matrix / &matrix.map_axis(Axis(1), linalg::norm).insert_axis(Axis(1))
+}
+
+impl LeastSquares {
+    /// For the rows that `plain` has seen.
+    pub fn new(plain: Posterior<f64>) -> Result<Self> {
+        let statistics = plain.statistics();
+        let columns = statistics.columns();
+        if statistics.rows() <= columns as f64 {
+            return Err(Error::TooFewRows { rows: statistics.rows(), purpose: "sandwich errors" });
+        }
+        let flat =
+            Posterior::from_statistics(Prior::flat(columns)?, plain.likelihood(), statistics)?;
+        Ok(Self { whitening: Whitening::new(&flat)?, flat, plain })
+    }
+
+    pub fn with_errors(self, errors: &Errors, scores: &dyn Scores) -> Result<Sandwich> {
+        let meat = self.meat(errors, scores)?;
+        self.with_meat(meat)
+    }
+
+    fn meat(&self, errors: &Errors, scores: &dyn Scores) -> Result<Meat> {
+        let coefficients = unit_rows(&self.whitening.coefficients().1);
+        Meat::read(errors, scores, &linalg::row_major(&coefficients.t()))
+    }
+
+    pub fn with_meat(self, meat: Meat) -> Result<Sandwich> {
+        let Self { plain, flat, whitening } = self;
+        let statistics = plain.statistics();
+        let noise_sd = flat.noise_sd()?;
+        let degrees_of_freedom = match noise_sd.sd() == 0.0 {
+            true => f64::INFINITY,
+            false => statistics.rows() - statistics.columns() as f64,
+        };
+        // The Student-t with the 95% interval of the plain model's error, whatever σ's prior.
+        let error = flat.predict(&Array2::zeros((1, statistics.columns())))?.observation(0)?;
+        let standard = Marginal::<f64>::student(0.0, 1.0, degrees_of_freedom);
+        let scale = error.quantile(0.975)? / standard.quantile(0.975)?;
+        Ok(Sandwich(Arc::new(Parts {
+            law: Law::new(meat, &whitening, plain.prior())?,
+            noise_variance: flat.noise_variance()?,
+            noise_sd,
+            noise: Noise { scale, degrees_of_freedom },
+            sampling: OnceLock::new(),
+            plain,
+            whitening,
+        })))
+    }
 }
 
 impl Sandwich {
@@ -53,8 +132,9 @@ impl Sandwich {
     ///
     /// # Errors
     /// If these errors are of no sandwich kind; the rows are bad or do not identify every
-    /// coefficient; there are too few clusters or periods; or a time repeats outside a panel.
-    /// Without Stata's correction, `robust` and one-way `clustered` take at most 512 columns.
+    /// coefficient; there are too few clusters or periods; or a time repeats outside a panel, or is
+    /// off the usual step. Without Stata's correction, `robust` and `clustered` take at most 512
+    /// columns.
     pub fn fit(
         prior: Prior<f64>,
         likelihood: Likelihood<f64>,
@@ -62,99 +142,30 @@ impl Sandwich {
         rows: &Rows<'_>,
     ) -> Result<Self> {
         errors.check()?;
-        let (statistics, keys) = (rows.summarize(&prior)?, rows.keys(&errors.keys())?);
-        Self::read(Posterior::from_statistics(prior, likelihood, &statistics)?, errors, &|visit| {
-            rows.each_block(&keys, visit)
-        })
+        let statistics = rows.summarize(&prior)?;
+        let keys = rows.keys(&errors.keys())?;
+        let plain = Posterior::from_statistics(prior, likelihood, &statistics)?;
+        Self::read(plain, errors, &|visit| rows.each_block(&keys, visit))
     }
 
     /// `plain` has seen the rows once.
     pub(crate) fn read(plain: Posterior<f64>, errors: &Errors, passes: Passes<'_>) -> Result<Self> {
-        let rows = (
-            plain.statistics().rows(),
-            plain.statistics().residual_rows(plain.statistics().columns()),
-        );
-        Self::with_meat(plain, |whitening| Meat::read(errors, whitening, rows, passes))
-    }
-
-    /// For rows from which effects of this rank have been swept, at these positions. They may have
-    /// more columns than `plain`, orthogonal to its own, so that leverage is that of the whole model.
-    pub(crate) fn beside_effects(
-        plain: Posterior<f64>,
-        errors: &Errors,
-        rows: &Rows<'_>,
-        keys: &[&Column],
-        (positions, rank): (&[usize], usize),
-    ) -> Result<Self> {
-        let (flat, own) = (Prior::flat(rows.x.ncols())?, plain.statistics().columns());
-        let wide = Whitening::new(&Posterior::from_statistics(
-            flat.clone(),
-            plain.likelihood(),
-            &rows.summarize(&flat)?,
-        )?)?;
-        let counts =
-            (plain.statistics().rows() + rank as f64, plain.statistics().residual_rows(own));
-        let Meat { root, lone, freedom, method } = Meat::read(errors, &wide, counts, &|visit| {
-            rows.each_block(keys, &mut |block| {
-                visit(Block {
-                    positions: &positions[block.positions[0]..][..block.positions.len()],
-                    rows: block.rows.view(),
-                    keys: block.keys,
-                })
-            })
-        })?;
-        let unwhiten = wide.coefficients().1.slice_move(ndarray::s![..own, ..]);
-        Self::restore(
-            plain,
-            (unwhiten.dot(&root), unwhiten.dot(&lone), method),
-            freedom[..own].to_vec(),
-        )
-    }
-
-    fn with_meat(
-        plain: Posterior<f64>,
-        meat: impl FnOnce(&Whitening) -> Result<Meat>,
-    ) -> Result<Self> {
-        let (statistics, columns) = (plain.statistics(), plain.statistics().columns());
-        if statistics.rows() <= columns as f64 {
-            return Err(Error::TooFewRows { rows: statistics.rows(), purpose: "sandwich errors" });
-        }
-        let flat =
-            Posterior::from_statistics(Prior::flat(columns)?, plain.likelihood(), statistics)?;
-        let whitening = Whitening::new(&flat)?;
-        let (meat, noise_sd) = (meat(&whitening)?, flat.noise_sd()?);
-        let freedom =
-            if noise_sd.sd() == 0.0 { f64::INFINITY } else { statistics.rows() - columns as f64 };
-        let upper = flat.predict(&Array2::zeros((1, columns)))?.observation(0)?.quantile(0.975)?;
-        let error = (upper / Marginal::<f64>::student(0.0, 1.0, freedom).quantile(0.975)?, freedom);
-        let law = Law::new(&meat, whitening.prior(plain.prior()))?;
-        Ok(Self(Arc::new(Parts {
-            noise_variance: flat.noise_variance()?,
-            plain,
-            whitening,
-            meat,
-            law,
-            noise_sd,
-            error,
-        })))
+        let fit = LeastSquares::new(plain)?;
+        let scores =
+            Streamed { passes, whitening: &fit.whitening, statistics: fit.plain.statistics() };
+        let meat = fit.meat(errors, &scores)?;
+        fit.with_meat(meat)
     }
 
     /// Each coefficient's sandwich standard error, before any prior. It is infinite for one that
     /// rests on a single row, cluster or period.
     pub fn standard_errors(&self) -> Array1<f64> {
-        let Parts { whitening, meat, .. } = &*self.0;
-        whitening.coefficients().1.map_axis(Axis(1), |c| {
-            if law::reaches(c, &meat.lone) {
-                f64::INFINITY
-            } else {
-                linalg::norm(&c.dot(&meat.root))
-            }
-        })
+        self.0.sampling().iter().map(|each| each.0).collect()
     }
 
     /// Each coefficient's ν.
     pub fn degrees_of_freedom(&self) -> Array1<f64> {
-        self.0.meat.freedom.clone().into()
+        self.0.sampling().iter().map(|each| each.1).collect()
     }
 
     /// The posterior under the same prior if the errors were independent, equal and normal.
@@ -162,40 +173,46 @@ impl Sandwich {
         &self.0.plain
     }
 
-    /// The covariance's root and the directions that rest on one unit, both for the caller's
-    /// coefficients, and the name of the method.
     #[cfg(feature = "serde")]
-    pub(crate) fn parts(&self) -> (Array2<f64>, Array2<f64>, &String) {
-        let (Meat { root, lone, method, .. }, unwhiten) =
-            (&self.0.meat, self.0.whitening.coefficients().1);
-        (unwhiten.dot(root), unwhiten.dot(lone), method)
+    pub(crate) fn meat(&self) -> &Meat {
+        &self.0.law.meat
     }
 
-    /// From what `parts` gives.
-    pub(crate) fn restore(
-        plain: Posterior<f64>,
-        (root, lone, method): (Array2<f64>, Array2<f64>, String),
-        freedom: Vec<f64>,
-    ) -> Result<Self> {
-        let rows = plain.statistics().root().slice_move(ndarray::s![.., ..-1]);
-        Self::with_meat(plain, |whitening| {
-            let whitened = whitening.inputs(&rows).1;
-            let whiten = |directions| whitened.t().dot(&rows.dot(&directions)) / whitening.unit;
-            let lone = meat::orthonormal(
-                &whiten(lone).t().iter().copied().collect::<Vec<_>>(),
-                root.nrows(),
-            )?;
-            Ok(Meat { root: whiten(root), lone, freedom, method })
-        })
+    fn identity(&self) -> Array2<f64> {
+        Array2::eye(self.0.plain.statistics().columns())
+    }
+}
+
+/// Some contrasts, one a row.
+#[derive(Debug)]
+struct Contrasts {
+    weights: Array2<f64>,
+    whitened: Array2<f64>,
+    least_squares: Array1<f64>,
+}
+
+impl Contrasts {
+    fn get(&self, row: usize) -> Contrast<'_> {
+        let among = self.weights.nrows();
+        Contrast { weights: self.weights.row(row), whitened: self.whitened.row(row), among }
+    }
+
+    fn iter(&self) -> impl Iterator<Item = Contrast<'_>> {
+        (0..self.weights.nrows()).map(|row| self.get(row))
     }
 }
 
 impl Parts {
-    /// The coefficient with the fewest degrees of freedom among those in a contrast.
-    fn weakest(&self, weights: impl IntoIterator<Item = f64>) -> usize {
-        let involved =
-            weights.into_iter().enumerate().filter(|each| each.1 != 0.0).map(|each| each.0);
-        involved.min_by(|&a, &b| self.meat.freedom[a].total_cmp(&self.meat.freedom[b])).unwrap_or(0)
+    fn contrasts(&self, weights: Array2<f64>) -> Contrasts {
+        let (least_squares, u) = self.whitening.inputs(&weights);
+        Contrasts { weights, whitened: u * self.whitening.unit, least_squares }
+    }
+
+    fn sampling(&self) -> &[(f64, f64)] {
+        self.sampling.get_or_init(|| {
+            let contrasts = self.contrasts(Array2::eye(self.plain.statistics().columns()));
+            linalg::map(contrasts.iter(), |contrast| self.law.sampling(contrast))
+        })
     }
 }
 
@@ -212,38 +229,58 @@ impl Fitted for Sandwich {
         Some(self.0.plain.statistics().clone())
     }
 
+    /// The level at the columns' means is drawn in place of the intercept. Each coefficient has a
+    /// scale of its own, and far from the means their differences would swamp that level.
     fn draw(&self, rng: &mut dyn Rng, count: usize) -> Result<Draws> {
-        let ((center, root), noise_sds) =
-            (self.0.whitening.coefficients(), self.0.plain.draw(rng, count)?.noise_sds);
-        let thetas = self.0.law.draw(self.0.weakest(vec![1.0; center.len()]), rng, count)?;
-        Draws::new(thetas.dot(&root.t()) + center, noise_sds)
+        let statistics = self.0.plain.statistics();
+        let noise_sds = self.0.plain.draw(rng, count)?.noise_sds;
+        let mut weights = self.identity();
+        if let Some(intercept) = statistics.intercept() {
+            let root = statistics.root().slice_move(s![.., ..-1]);
+            let length = linalg::norm(root.column(intercept));
+            weights
+                .row_mut(intercept)
+                .assign(&((&root.column(intercept) / length).dot(&root) / length));
+        }
+        let contrasts = self.0.contrasts(weights);
+        let deviations = self.0.law.draw(&contrasts.iter().collect::<Vec<_>>(), rng, count)?;
+        let mut draws = deviations + &contrasts.least_squares;
+        if let Some(intercept) = statistics.intercept() {
+            let mut means = contrasts.weights.row(intercept).to_owned();
+            means[intercept] = 0.0;
+            let of_slopes = draws.dot(&means);
+            draws.column_mut(intercept).scaled_add(-1.0, &of_slopes);
+        }
+        Draws::new(draws, noise_sds)
     }
 
     fn contrast(&self, weights: &ArrayRef1<f64>) -> Result<Marginal<f64>> {
-        check::row("weights", self.0.meat.freedom.len(), weights)?;
+        check::row("weights", self.0.plain.statistics().columns(), weights)?;
         self.predict(&weights.view().insert_axis(Axis(0)))?.latent(0)
     }
 
     fn coefficients(&self) -> Result<Vec<Marginal<f64>>> {
-        let at = self.predict(&Array2::eye(self.0.meat.freedom.len()))?;
-        (0..at.rows()).map(|j| at.latent(j)).collect()
+        let at = self.predict(&self.identity())?;
+        if self.0.law.has_prior() {
+            return (0..at.rows()).map(|j| at.latent(j)).collect();
+        }
+        let law = |(mean, &(scale, degrees_of_freedom))| {
+            Marginal::student(mean, scale, degrees_of_freedom)
+        };
+        Ok(at.mean().into_iter().zip(self.0.sampling()).map(law).collect())
+    }
+
+    fn mean(&self) -> Result<Array1<f64>> {
+        Ok(self.predict(&self.identity())?.mean())
     }
 
     fn covariance(&self) -> Result<Array2<f64>> {
-        let (sds, unwhiten) = (
-            self.coefficients()?.iter().map(Marginal::sd).collect::<Vec<_>>(),
-            self.0.whitening.coefficients().1,
-        );
-        let mut root = unwhiten.dot(&self.0.law.root(self.0.weakest(vec![1.0; sds.len()])));
-        root.rows_mut()
-            .into_iter()
-            .for_each(|mut row| row /= linalg::norm(&row).max(f64::MIN_POSITIVE));
-        let correlations = root.dot(&root.t());
+        let sds: Vec<f64> = self.coefficients()?.iter().map(Marginal::sd).collect();
+        let contrasts = self.0.contrasts(self.identity());
+        let correlations = self.0.law.correlations(&contrasts.iter().collect::<Vec<_>>());
         Ok(Array2::from_shape_fn(correlations.raw_dim(), |(i, j)| {
-            linalg::times(
-                if i == j { 1.0 } else { correlations[[i, j]] },
-                linalg::times(sds[i], sds[j]),
-            )
+            let correlation = if i == j { 1.0 } else { correlations[[i, j]] };
+            linalg::times(correlation, linalg::times(sds[i], sds[j]))
         }))
     }
 
@@ -257,17 +294,14 @@ impl Fitted for Sandwich {
 
     fn predict(&self, x: &ArrayRef2<f64>) -> Result<Predictive<f64>> {
         self.0.plain.statistics().check_inputs(x)?;
-        let ((fitted, u), weakest) = (
-            self.0.whitening.inputs(x),
-            x.rows().into_iter().map(|row| self.0.weakest(row.iter().copied())),
-        );
-        let rows = SandwichRows {
-            parts: self.0.clone(),
-            weakest: weakest.collect(),
-            contrasts: u * self.0.whitening.unit,
-        };
-        let mean =
-            fitted.iter().enumerate().map(|(i, fitted)| fitted + rows.law(i, 0.0).mean()).collect();
+        let contrasts = self.0.contrasts(x.to_owned());
+        let mut mean = contrasts.least_squares.to_vec();
+        if self.0.law.has_prior() {
+            for (mean, contrast) in mean.iter_mut().zip(contrasts.iter()) {
+                *mean += self.0.law.mean(contrast);
+            }
+        }
+        let rows = SandwichRows { parts: self.0.clone(), contrasts };
         Predictive::<f64>::new(mean, Arc::new(rows)).narrow()
     }
 
@@ -282,8 +316,17 @@ impl Fitted for Sandwich {
         })
     }
 
+    /// Least squares is shown with these errors too.
     fn annotate(&self, summary: &mut Summary) -> Result<()> {
-        summary.errors = Some(self.0.meat.method.clone());
+        summary.errors = Some(self.0.law.meat.method.clone());
+        for (line, &(scale, degrees_of_freedom)) in
+            summary.coefficients.iter_mut().zip(self.0.sampling())
+        {
+            if let Some(ols) = &mut line.ols {
+                ols.interval = Marginal::student(ols.value, scale, degrees_of_freedom)
+                    .interval(summary.mass)?;
+            }
+        }
         Ok(())
     }
 }
@@ -291,24 +334,13 @@ impl Fitted for Sandwich {
 #[derive(Debug)]
 struct SandwichRows {
     parts: Arc<Parts>,
-    contrasts: Array2<f64>,
-    weakest: Vec<usize>,
-}
-
-impl SandwichRows {
-    fn law(&self, row: usize, noise_multiple: f64) -> Marginal<f64> {
-        let (scale, freedom) = self.parts.error;
-        self.parts.law.marginal(
-            self.contrasts.row(row),
-            self.weakest[row],
-            (noise_multiple * scale, freedom),
-        )
-    }
+    contrasts: Contrasts,
 }
 
 impl RowLaws for SandwichRows {
     fn latent_sds(&self) -> Cow<'_, [f64]> {
-        (0..self.weakest.len()).map(|row| self.law(row, 0.0).sd()).collect()
+        let sd = |contrast| self.parts.law.deviation(contrast, Noise::NONE).sd();
+        linalg::map(self.contrasts.iter(), sd).into()
     }
 
     fn noise_sds(&self) -> Vec<f64> {
@@ -316,7 +348,7 @@ impl RowLaws for SandwichRows {
     }
 
     fn marginal(&self, row: usize, mean: f64, noise_multiple: f64) -> Marginal<f64> {
-        let law = self.law(row, noise_multiple);
-        law.clone().shifted(mean - law.mean())
+        let noise = Noise { scale: noise_multiple * self.parts.noise.scale, ..self.parts.noise };
+        self.parts.law.deviation(self.contrasts.get(row), noise).shifted(mean)
     }
 }

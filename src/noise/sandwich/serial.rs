@@ -1,17 +1,21 @@
 //! The long-run covariance of scores that are correlated through time.
 
-use std::f64::consts::PI;
-
 use foldhash::HashMap;
-use ndarray::linalg::general_mat_mul;
-use ndarray::{Array1, Array2, Axis, aview1};
+use ndarray::{Array1, Array2, Axis};
 
-use super::clusters::{Clusters, Sums};
-use super::meat::{Meat, Reader, Whitened, gram};
+use super::clusters::ScoreSums;
+use super::correction::Corrector;
+use super::cosines::{self, Waves};
+use super::meat::{Meat, orthonormal};
+use super::periods;
+use super::scores::{Scores, Whitened};
 use crate::data::Column;
 use crate::error::{Error, Result};
-use crate::linalg;
+use crate::linalg::gram;
 use crate::noise::{Errors, Family};
+
+/// With fewer there is not one cosine.
+const MIN_PERIODS: usize = 4;
 
 /// Numbers the times in the order in which they come.
 #[derive(Default)]
@@ -45,66 +49,91 @@ impl Times {
         };
         block.positions.iter().enumerate().map(code).collect()
     }
+
+    /// The same on a later reading, which must have no new time.
+    fn known_codes(&mut self, block: &Whitened<'_>, name: &str) -> Result<Vec<u32>> {
+        let known = self.values.len();
+        let codes = self.codes(block, name, true)?;
+        if self.values.len() > known {
+            return Err(Error::data("the source", "its times changed while it was being read"));
+        }
+        Ok(codes)
+    }
 }
 
-pub(super) fn read(reader: &Reader<'_>, errors: &Errors) -> Result<Meat> {
-    let (mut times, mut sums, name) =
-        (Times::default(), Sums::new(reader.columns()), errors.time.as_deref().unwrap_or_default());
-    reader.each(|block| {
+/// The periods in the order of their times.
+struct Timeline {
+    order: Vec<usize>,
+    /// The number of periods from each to the next.
+    steps: Vec<f64>,
+}
+
+impl Timeline {
+    /// Without a column, the times are the rows' numbers.
+    fn new(times: &[f64], column: Option<&str>) -> Result<Self> {
+        let mut order: Vec<usize> = (0..times.len()).collect();
+        order.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
+        let sorted: Vec<f64> = order.iter().map(|&k| times[k]).collect();
+        let steps = match column {
+            Some(column) => periods::steps(&sorted, column)?,
+            None => sorted.windows(2).map(|pair| pair[1] - pair[0]).collect(),
+        };
+        Ok(Self { order, steps })
+    }
+
+    /// Each period's distance from the first, in their order. Past an estimator's reach the length
+    /// of a gap says nothing.
+    fn places(&self, reach: f64) -> Vec<f64> {
+        let mut places = vec![0.0];
+        for step in &self.steps {
+            places.push(places[places.len() - 1] + step.min(reach));
+        }
+        places
+    }
+}
+
+pub(super) fn read(scores: &dyn Scores, errors: &Errors, columns: usize) -> Result<Meat> {
+    let name = errors.time.as_deref().unwrap_or_default();
+    let mut times = Times::default();
+    let mut sums = ScoreSums::new(columns);
+    scores.each(&mut |block| {
         times.codes(&block, name, errors.panel).map(|codes| sums.add(&block, &codes))
     })?;
-    let periods = sums.count() as f64;
-    if periods < 4.0 {
-        return Err(Error::data(
-            "serial errors",
-            format!("they need at least 4 periods, and there are {periods}"),
-        ));
+    let periods = sums.count();
+    if periods < MIN_PERIODS {
+        let reason = format!("they need at least {MIN_PERIODS} periods, and there are {periods}");
+        return Err(Error::data("serial errors", reason));
     }
-    let lone = Clusters::lone_directions(reader, &sums, |block| times.codes(block, name, true))?;
-    let mut order: Vec<usize> = (0..sums.count()).collect();
-    order.sort_by(|&a, &b| times.values[a].total_cmp(&times.values[b]));
-    let gaps: Vec<f64> =
-        order.windows(2).map(|pair| times.values[pair[1]] - times.values[pair[0]]).collect();
-    let step = if errors.time.is_some() {
-        gaps.iter().copied().fold(f64::INFINITY, f64::min)
-    } else {
-        1.0
-    };
-    // Past the estimator's reach the length of a gap says nothing.
-    let places = |reach: f64| {
-        let later = gaps.iter().scan(0.0, |place, gap| {
-            *place += (gap / step).round().min(reach);
-            Some(*place)
-        });
-        std::iter::once(0.0).chain(later).collect::<Vec<f64>>()
-    };
-    let (scores, residual_rows) = (sums.scores.select(Axis(0), &order), reader.residual_rows);
-    let (matrix, freedom, method) = if let Family::NeweyWest(lags) = errors.family {
-        let window = lags as f64 + 1.0;
-        let places = places(window);
-        if window > places[places.len() - 1] {
-            return Err(Error::data(
-                "serial errors",
-                format!("{lags} lags span all the {periods} periods; take fewer"),
-            ));
-        }
-        let matrix = bartlett(&scores, &places, window) * (reader.rows / residual_rows);
-        (matrix, residual_rows.min(periods - 1.0), format!("Newey-West with {lags} lags"))
-    } else {
-        let count = (0.4 * (periods * periods).cbrt() + 1e-9).floor();
-        (
-            cosines(&scores, &places((periods / count).ceil()), count as usize),
-            count,
-            format!("{count} cosines"),
-        )
-    };
+    let timeline = Timeline::new(&times.values, errors.time.as_deref())?;
+    let mut numbering = |block: &Whitened<'_>| times.known_codes(block, name);
+    let lone = orthonormal(&scores.lone_directions(&sums, &mut numbering)?, columns)?;
     let kind = if errors.panel { "serial in a panel" } else { "serial" };
-    Meat::new(
-        &matrix,
-        &lone,
-        vec![freedom; reader.columns()],
-        format!("{kind} ({periods} periods), {method}"),
-    )
+    let method = |estimator: String| format!("{kind} ({periods} periods), {estimator}");
+
+    if let Family::NeweyWest(lags) = errors.family {
+        let window = lags as f64 + 1.0;
+        let places = timeline.places(window);
+        if window > places[periods - 1] {
+            let reason = format!("{lags} lags span all the {periods} periods; take fewer");
+            return Err(Error::data("serial errors", reason));
+        }
+        let rows = scores.counts();
+        let in_order = sums.scores.select(Axis(0), &timeline.order);
+        let matrix = bartlett(&in_order, &places, window) * (rows.all / rows.residual);
+        let corrector = Corrector::Fixed(rows.residual.min(periods as f64 - 1.0));
+        return Meat::new(&matrix, lone, corrector, method(format!("Newey-West with {lags} lags")));
+    }
+
+    let count = cosines::count(periods as f64);
+    let mut places = vec![0.0; periods];
+    for (&period, place) in
+        timeline.order.iter().zip(timeline.places(periods.div_ceil(count) as f64))
+    {
+        places[period] = place;
+    }
+    let waves = Waves::new(count, &places);
+    let corrector = Corrector::Cosines(waves.leverage(scores, columns, &mut numbering)?.into());
+    Meat::new(&waves.meat(&sums.scores), lone, corrector, method(format!("{count} cosines")))
 }
 
 /// Bartlett's weights are the overlaps of sliding windows, so this averages the outer products of
@@ -123,29 +152,4 @@ fn bartlett(scores: &Array2<f64>, places: &[f64], window: f64) -> Array2<f64> {
         *next += 1;
     }
     gram(&sums)
-}
-
-/// The mean outer product of the scores' projections on the slowest cosines (Lazarus, Lewis, Stock
-/// and Watson 2018). Each cosine follows from the two before it.
-fn cosines(scores: &Array2<f64>, places: &[f64], count: usize) -> Array2<f64> {
-    const CHUNK: usize = 64;
-    let (span, mut projections) =
-        (places[places.len() - 1] + 1.0, Array2::zeros((count, scores.ncols())));
-    for (scores, places) in scores.axis_chunks_iter(Axis(0), CHUNK).zip(places.chunks(CHUNK)) {
-        let (first, width) =
-            (aview1(places).mapv(|place| (PI * (place + 0.5) / span).cos()), places.len());
-        let mut waves = Array2::ones((count + 1, width));
-        waves.row_mut(1).assign(&first);
-        for j in 2..=count {
-            let (done, next) =
-                linalg::entries_mut(&mut waves)[(j - 2) * width..].split_at_mut(2 * width);
-            for (((next, before), last), first) in
-                next.iter_mut().zip(&*done).zip(&done[width..]).zip(&first)
-            {
-                *next = 2.0 * first * last - before;
-            }
-        }
-        general_mat_mul(1.0, &waves.slice(ndarray::s![1.., ..]), &scores, 1.0, &mut projections);
-    }
-    gram(&projections) * (2.0 / count as f64)
 }

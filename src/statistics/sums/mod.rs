@@ -28,6 +28,15 @@ impl Sums {
         Self { factor: Factor::empty(columns), constants: None, outsized: Vec::new() }
     }
 
+    #[cfg(feature = "datafusion")]
+    pub fn heap_bytes(&self) -> usize {
+        let Factor { r, frame, .. } = &self.factor;
+        let held = self.outsized.iter().map(|held| held.row.capacity()).sum::<usize>();
+        (r.len() + frame.origin.capacity() + held) * size_of::<f64>()
+            + self.constants.as_ref().map_or(0, Vec::capacity) * size_of::<Constant>()
+            + self.outsized.capacity() * size_of::<HeldRow>()
+    }
+
     /// The first column of ones, or else the first constant one.
     #[inline]
     pub fn intercept(&self) -> Option<Constant> {
