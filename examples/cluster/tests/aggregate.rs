@@ -217,16 +217,21 @@ async fn a_design_runs_over_a_data_frame() {
         "log(Y) ~ region * poly(x2, 2) + factor(stores) + offset(x1 / 1e4)",
         context.table("sales").await.unwrap(),
     );
-    let design = Formula::new(formula).unwrap().learn(&all).unwrap();
+    // Frequency weights count in what `poly` learns, as repeated rows do.
+    let repeated = rows(&context, "SELECT sales.* FROM sales JOIN range(100) ON value <= stores")
+        .await
+        .unwrap();
     let weighted =
         rows(&context, "SELECT *, 'all' AS key, stores + 1 AS w FROM sales").await.unwrap();
-    for (weights, model) in [
-        (None, regression(formula)),
+    for (learned_from, weights, model) in [
+        (&all, None, regression(formula)),
         (
+            &repeated,
             Some(RowWeights::Frequency(col("stores") + lit(1))),
             regression(formula).frequency_weights("w"),
         ),
     ] {
+        let design = Formula::new(formula).unwrap().learn(learned_from).unwrap();
         let summary = summarize(&design, frame.schema(), weights).unwrap();
         let found =
             frame.clone().aggregate(vec![lit("all")], vec![summary]).unwrap().collect().await;
