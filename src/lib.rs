@@ -41,52 +41,43 @@ compile_error!(
      `openblas-system`, or `lapack` with a backend of ndarray-linalg"
 );
 
-pub mod averaging;
+mod answers;
 pub mod data;
 #[cfg(feature = "datafusion")]
 pub mod datafusion;
 pub mod dynamic;
-pub mod evaluate;
-pub mod features;
-pub mod formula;
-pub mod mcmc;
-pub mod multilevel;
-pub mod noise;
-#[cfg(feature = "plot")]
-pub mod plot;
-pub mod predict;
-pub mod regression;
-pub mod report;
-pub mod shrinkage;
-
 mod error;
-mod fitted;
+pub mod formula;
+mod inference;
 mod likelihood;
-mod linalg;
-mod marginal;
-mod names;
-mod ols;
-mod optimize;
+mod numerics;
 mod posterior;
+pub mod predict;
 mod prior;
-mod real;
+pub mod regression;
 #[cfg(feature = "serde")]
 mod saved;
 mod statistics;
 
+#[cfg(feature = "plot")]
+pub use answers::plot;
+pub use answers::{evaluate, report};
 pub use error::check::MAX_COEFFICIENTS;
 pub use error::{Error, Payload, Place, Result};
-pub use fitted::{Fitted, Snapshot};
+#[doc(inline)]
+pub use formula::features;
+pub use inference::fitted::{Fitted, Snapshot};
+pub use inference::noise::Errors;
+pub use inference::shrinkage::empirical_bayes::EmpiricalBayes;
+pub use inference::{averaging, mcmc, multilevel, noise, shrinkage};
 pub use likelihood::Likelihood;
-pub use marginal::Marginal;
-pub use noise::Errors;
-pub use ols::Ols;
+pub use numerics::marginal::Marginal;
+pub use numerics::real::Real;
 pub use posterior::{Fork, Posterior};
 pub use predict::Predictive;
 pub use prior::Prior;
-pub use real::Real;
 pub use regression::{Fit, Regression};
-pub use shrinkage::empirical_bayes::EmpiricalBayes;
+pub use statistics::ols::Ols;
 pub use statistics::{Scaling, Statistics, Weights};
 pub use {ndarray, rand};
 

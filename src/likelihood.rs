@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 
 use crate::error::{Result, check};
-use crate::marginal::{Law, Normal, StudentT};
-use crate::real::Real;
+use crate::numerics::marginal::{Law, Normal, StudentT};
+use crate::numerics::real::Real;
 
 /// The noise ε ~ N(0, σ²): a known σ, or a prior for an unknown one.
 ///

@@ -20,6 +20,7 @@ mod header;
 mod held;
 mod levels;
 mod moment;
+pub(crate) mod names;
 #[cfg(feature = "parquet")]
 mod parquet;
 #[cfg(feature = "polars")]
@@ -167,7 +168,7 @@ fn positions_in(names: &[String], requests: &[Request]) -> Result<Vec<usize>> {
 /// Refuses a pipe or a device before it is opened, since opening one may wait for ever.
 #[cfg(any(feature = "csv", feature = "parquet"))]
 fn check_is_file(path: &std::path::Path) -> Result<()> {
-    let fault = |reason: String| crate::Error::data(path.display(), reason);
+    let fault = |reason: String| crate::error::Error::data(path.display(), reason);
     let metadata = path.metadata().map_err(|error| fault(error.to_string()))?;
     if metadata.is_file() {
         return Ok(());

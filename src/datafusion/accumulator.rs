@@ -37,7 +37,7 @@ impl Summaries {
         Self { input, groups: Vec::new(), heap_bytes: 0 }
     }
 
-    fn add(&mut self, arguments: &[ArrayRef], groups: &[usize]) -> crate::Result<()> {
+    fn add(&mut self, arguments: &[ArrayRef], groups: &[usize]) -> crate::error::Result<()> {
         let (recipe, arguments) = match self.input.clone() {
             Input::Summaries => return self.merge(arguments, groups),
             Input::Rows(recipe) => (recipe, arguments),
@@ -56,7 +56,7 @@ impl Summaries {
         })
     }
 
-    fn merge(&mut self, states: &[ArrayRef], groups: &[usize]) -> crate::Result<()> {
+    fn merge(&mut self, states: &[ArrayRef], groups: &[usize]) -> crate::error::Result<()> {
         for (theirs, &group) in statistics_in(&states[0])?.into_iter().zip(groups) {
             self.change(group, |summary| match (summary, theirs) {
                 (Some(ours), Some(theirs)) => ours.merge(&theirs),
@@ -74,8 +74,8 @@ impl Summaries {
     fn change(
         &mut self,
         group: usize,
-        change: impl FnOnce(&mut Option<Statistics>) -> crate::Result<()>,
-    ) -> crate::Result<()> {
+        change: impl FnOnce(&mut Option<Statistics>) -> crate::error::Result<()>,
+    ) -> crate::error::Result<()> {
         let summary = &mut self.groups[group];
         self.heap_bytes -= heap_bytes(summary);
         let result = change(summary);
@@ -115,7 +115,7 @@ fn add_rows(
     statistics: &mut Statistics,
     (rows, y, weights): (&Rows, &ndarray::Array1<f64>, Option<Weights<'_, f64>>),
     members: &[usize],
-) -> crate::Result<()> {
+) -> crate::error::Result<()> {
     let x = &rows.blocks[0];
     if members.len() < MIN_BATCH {
         for &i in members {

@@ -18,7 +18,7 @@ use datafusion_expr::{
 
 use super::accumulator::{Input, Summaries};
 use super::recipe::Recipe;
-use crate::names::Names;
+use crate::data::names::Names;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) struct Aggregate {

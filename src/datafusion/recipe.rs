@@ -3,9 +3,9 @@
 use arrow_array::{ArrayRef, RecordBatch};
 use datafusion_common::ScalarValue;
 
+use crate::data::names::Names;
 use crate::error::{Error, Result};
 use crate::formula::{Bindings, Coding, Design, Extras, Formula, Learned, Omitted, Rows};
-use crate::names::Names;
 use crate::statistics::{Statistics, Weights};
 
 /// What the last argument is called, if it is a weight.
@@ -59,7 +59,11 @@ impl Recipe {
     ) -> Result<Self> {
         let extras = Extras { weights: are_counts.map(|_| WEIGHT.to_owned()), ..Extras::default() };
         let design = Design::restore(formula, extras, bindings, learned)?.with_omitted(omitted);
-        Ok(Self { empty: design.empty_statistics()?, design, are_counts: are_counts == Some(true) })
+        Ok(Self {
+            empty: Statistics::of_columns(design.names())?,
+            design,
+            are_counts: are_counts == Some(true),
+        })
     }
 
     /// A view's bytes are held once, however many rows the engine repeats it for.
@@ -72,7 +76,7 @@ impl Recipe {
         let ScalarValue::BinaryView(Some(bytes)) = literal else { return None };
         let (design, are_counts): (Design, bool) = postcard::from_bytes(bytes).ok()?;
         design.check_one_matrix().ok()?;
-        Some(Self { empty: design.empty_statistics().ok()?, design, are_counts })
+        Some(Self { empty: Statistics::of_columns(design.names()).ok()?, design, are_counts })
     }
 
     /// The name of each argument.

@@ -11,11 +11,14 @@ use datafusion_common::{Result, plan_err};
 use datafusion_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility};
 
 use super::statistics_in;
+use crate::answers::report::tidy::{lines, with_summaries};
 use crate::data::Table;
 use crate::error::check;
-use crate::fitted::Summary;
-use crate::report::tidy::{lines, with_summaries};
-use crate::{Likelihood, Posterior, Prior, Statistics};
+use crate::inference::fitted::Summary;
+use crate::likelihood::Likelihood;
+use crate::posterior::Posterior;
+use crate::prior::Prior;
+use crate::statistics::Statistics;
 
 const DEFAULT_MASS: f64 = 0.95;
 
@@ -28,7 +31,7 @@ impl SummaryFunction {
     }
 }
 
-fn summarize(statistics: &Statistics, mass: f64) -> crate::Result<Summary> {
+fn summarize(statistics: &Statistics, mass: f64) -> crate::error::Result<Summary> {
     let prior = Prior::<f64>::flat(statistics.columns())?;
     Posterior::from_statistics(prior, Likelihood::unknown_variance(), statistics)?.summary(mass)
 }

@@ -10,14 +10,14 @@ use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, aview1, s};
 
 use super::bank::{Bank, DEPTH, Present};
 use crate::error::{Error, Result, check};
-use crate::fitted::Snapshot;
+use crate::inference::fitted::Snapshot;
 use crate::likelihood::Likelihood;
-use crate::linalg::{Rows, with_scratch};
-use crate::optimize::Grid;
+use crate::numerics::linalg::{Rows, with_scratch};
+use crate::numerics::optimize::Grid;
+use crate::numerics::real::{Real, widen_array};
 use crate::posterior::Posterior;
 use crate::predict::Predictive;
 use crate::prior::Prior;
-use crate::real::{Real, widen_array};
 use crate::statistics::{Statistics, Tally, Weights};
 
 pub(crate) const STATIONARY: check::Range =
@@ -254,7 +254,7 @@ impl<F: Real> Ar1<F> {
                 (Array2::zeros((periods.len(), width)), Array1::zeros(periods.len()));
             let (mut total, targets) = (
                 Tally::default(),
-                crate::linalg::entries_mut(&mut whitened).chunks_exact_mut(width),
+                crate::numerics::linalg::entries_mut(&mut whitened).chunks_exact_mut(width),
             );
             for (i, (target, &(tally, skipped))) in targets.zip(periods).enumerate() {
                 let (earlier, row) = rows.split_at(first + i * width);

@@ -8,9 +8,9 @@ use rand::{Rng, RngExt};
 use rand_distr::weighted::WeightedIndex;
 
 use crate::error::{Error, Result, check};
-use crate::fitted::Fitted;
-use crate::marginal::{Histogram, Marginal, blend, ln_sum_exp, normalized};
-use crate::optimize::Grid;
+use crate::inference::fitted::Fitted;
+use crate::numerics::marginal::{Histogram, Marginal, blend, ln_sum_exp, normalized};
+use crate::numerics::optimize::Grid;
 use crate::posterior::Posterior;
 use crate::predict::{Draws, Predictive};
 use crate::statistics::Statistics;

@@ -6,8 +6,9 @@ use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
 
 use crate::error::{Result, check};
 use crate::likelihood::Noise;
-use crate::linalg::{self, SemidefiniteRoot};
-use crate::real::{Real, narrow_vector};
+use crate::numerics::linalg;
+use crate::numerics::linalg::SemidefiniteRoot;
+use crate::numerics::real::{Real, narrow_vector};
 
 /// The covariance Q of one step of the coefficients, βₜ − βₜ₋₁ ~ N(0, Q).
 ///

@@ -15,7 +15,8 @@ use ndarray::{Array2, Axis, concatenate, s};
 
 use crate::error::{Result, check};
 use crate::likelihood::{Likelihood, Noise, NoisePrior};
-use crate::linalg::{self, Factor, Projection};
+use crate::numerics::linalg;
+use crate::numerics::linalg::{Factor, Projection};
 use crate::posterior::{Posterior, Scale, Solution, Stacked, check_residual_rows};
 use crate::predict::Predictive;
 use crate::prior::{Prior, Root};
@@ -111,7 +112,9 @@ impl Filter {
                 libm::lgamma(shape + 0.5 * others) - libm::lgamma(shape) - 0.5 * others * shape.ln()
             }
         };
-        of_noise - others * (crate::marginal::LN_SQRT_2PI + value.ln()) - 0.5 * tally.rows.ln()
+        of_noise
+            - others * (crate::numerics::marginal::LN_SQRT_2PI + value.ln())
+            - 0.5 * tally.rows.ln()
     }
 
     /// Forecasts rows in order, the first `horizon` periods ahead.

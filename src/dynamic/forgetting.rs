@@ -4,10 +4,10 @@ use ndarray::{ArrayRef1, ArrayRef2};
 
 use crate::error::{Result, check};
 use crate::likelihood::Likelihood;
+use crate::numerics::real::Real;
 use crate::posterior::{Posterior, half_life_factor};
 use crate::predict::Predictive;
 use crate::prior::Prior;
-use crate::real::Real;
 use crate::statistics::{Statistics, Tally, Weights};
 
 /// A posterior that [forgets](Posterior::forget) by the same factor before each row.

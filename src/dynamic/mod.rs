@@ -38,7 +38,7 @@ pub(crate) use {
 };
 
 use crate::error::{Result, check};
-use crate::real::Real;
+use crate::numerics::real::Real;
 use crate::statistics::Statistics;
 
 /// Checked rows in which a period whose outcome is NaN is all zeros, and has weight 0.
@@ -123,7 +123,7 @@ macro_rules! takes_rows {
                 let mut model = self.clone();
                 let answers = (0..periods.y.len()).map(|t| {
                     let (x, y) = (periods.x.slice(ndarray::s![t..=t, ..]), periods.y.slice(ndarray::s![t..=t]));
-                    model.absorb_checked(&x, &y, Some(periods.weights(t..=t))).map_err($crate::Error::without_row)?;
+                    model.absorb_checked(&x, &y, Some(periods.weights(t..=t))).map_err($crate::error::Error::without_row)?;
                     $crate::dynamic::path::marginals_of(&*model.now()?)
                 });
                 $crate::dynamic::Path::new(self.template().headings(), answers)
@@ -146,12 +146,12 @@ macro_rules! takes_rows {
             ///
             /// # Errors
             /// Unless 0 < `mass` < 1, or if the posterior is improper.
-            pub fn summary(&self, mass: f64) -> Result<$crate::report::Summary> {
-                $crate::Fitted::summary(self, mass)
+            pub fn summary(&self, mass: f64) -> Result<$crate::inference::fitted::Summary> {
+                $crate::inference::fitted::Fitted::summary(self, mass)
             }
         }
 
-        $crate::fitted::fitted_through!(
+        $crate::inference::fitted::fitted_through!(
             impl[F: Real] $type<F>, by |this| &*this.now()?,
             fn coefficient_names(&self) -> Vec<String> {
                 self.template().headings()
@@ -159,7 +159,7 @@ macro_rules! takes_rows {
             fn rows(&self) -> f64 {
                 Fitted::statistics(self).map_or(0.0, |statistics| statistics.rows())
             }
-            fn statistics(&self) -> Option<$crate::Statistics> {
+            fn statistics(&self) -> Option<$crate::statistics::Statistics> {
                 self.rows_so_far()
             }
             fn check_leaving_out(&self) -> Result<()> {
@@ -170,6 +170,6 @@ macro_rules! takes_rows {
 }
 use takes_rows;
 
-const IN_TIME: crate::Error = crate::Error::Incompatible {
+const IN_TIME: crate::error::Error = crate::error::Error::Incompatible {
     reason: "leave-one-out does not suit a model of time; use walk_forward",
 };

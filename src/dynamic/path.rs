@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, Slice};
 
+use crate::data::names::position_among;
 use crate::error::{Result, check};
-use crate::fitted::Fitted;
-use crate::marginal::Marginal;
-use crate::names::position_among;
-use crate::real::Real;
+use crate::inference::fitted::Fitted;
+use crate::numerics::marginal::Marginal;
+use crate::numerics::real::Real;
 use crate::statistics::{Statistics, Weights};
 
 /// The distribution of each coefficient and of σ through time: from a model's `path`, which knows

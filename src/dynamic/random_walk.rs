@@ -6,14 +6,15 @@ use super::Drift;
 use super::bank::{Bank, DEPTH, Present};
 use super::filter::{Context, Filter};
 use crate::error::{Error, Result, check};
-use crate::fitted::Snapshot;
+use crate::inference::fitted::Snapshot;
 use crate::likelihood::{Likelihood, Noise};
-use crate::linalg::{self, Factor};
-use crate::optimize::Grid;
+use crate::numerics::linalg;
+use crate::numerics::linalg::Factor;
+use crate::numerics::optimize::Grid;
+use crate::numerics::real::{Real, widen_array};
 use crate::posterior::Posterior;
 use crate::predict::Predictive;
 use crate::prior::Prior;
-use crate::real::{Real, widen_array};
 use crate::statistics::{Statistics, Tally, Weights};
 
 /// yₜ = xₜᵀβₜ + εₜ, where βₜ = βₜ₋₁ + N(0, Q). The prior is that of β in the first period.

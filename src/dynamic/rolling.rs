@@ -12,11 +12,11 @@ use ndarray::{ArrayRef1, ArrayRef2, s};
 
 use crate::error::{Error, Result, WINDOWED_NOISE, check};
 use crate::likelihood::Likelihood;
-use crate::linalg::with_scratch;
+use crate::numerics::linalg::with_scratch;
+use crate::numerics::real::Real;
 use crate::posterior::Posterior;
 use crate::predict::Predictive;
 use crate::prior::Prior;
-use crate::real::Real;
 use crate::statistics::{Statistics, Tally, Weights};
 
 /// The posterior of the rows in the last `window` periods, always equal to a fresh fit of them.

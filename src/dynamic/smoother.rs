@@ -10,9 +10,10 @@ use super::filter::{Context, Filter};
 use super::path::{Periods, marginals_of};
 use super::{Path, RandomWalk};
 use crate::error::{Result, check};
-use crate::linalg::{self, Factor};
-use crate::marginal::{Marginal, blend};
-use crate::real::Real;
+use crate::numerics::linalg;
+use crate::numerics::linalg::Factor;
+use crate::numerics::marginal::{Marginal, blend};
+use crate::numerics::real::Real;
 use crate::statistics::{Tally, Weights, with_row};
 
 impl<F: Real> RandomWalk<F> {

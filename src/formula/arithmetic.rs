@@ -6,7 +6,7 @@ use super::cut::{Breaks, Cut};
 use super::learn::Standardization;
 use super::operator::Operator;
 use crate::data::{Column, spelling};
-use crate::linalg::times;
+use crate::numerics::linalg::times;
 
 /// A function's name, the function, and its derivative.
 pub(super) type Function = (&'static str, fn(f64) -> f64, fn(f64) -> f64);

@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2, Axis, aview1, s};
 
-use crate::linalg;
+use crate::numerics::linalg;
 
 /// Several columns that are functions of one number.
 #[derive(Clone, Debug, PartialEq)]

@@ -9,8 +9,8 @@ use ndarray::{Array2, ShapeBuilder};
 use super::bases::{Basis, Steps};
 use super::learn::Coding;
 use super::plan::Plan;
-use crate::error::check::{self, MAX_COEFFICIENTS};
-use crate::error::{Error, Result};
+use crate::error::check::MAX_COEFFICIENTS;
+use crate::error::{Error, Result, check};
 
 /// The columns of one matrix.
 #[derive(Clone, Debug)]
@@ -197,7 +197,7 @@ fn add_product(
         let (target, product) =
             (&mut target[offset * rows..], product.unwrap_or_else(|| vec![1.0; rows].into()));
         match &places {
-            None => crate::linalg::subtract_multiple(target, -1.0, &product),
+            None => crate::numerics::linalg::subtract_multiple(target, -1.0, &product),
             Some(places) => (0..rows)
                 .filter(|&i| places[i] < NOWHERE)
                 .for_each(|i| target[places[i] * rows + i] += product[i]),

@@ -364,11 +364,6 @@ impl Design {
         Ok(())
     }
 
-    /// The summary of no rows, with its names.
-    pub(crate) fn empty_statistics(&self) -> Result<crate::Statistics> {
-        crate::Statistics::new(self.names().len())?.with_names(self.names())
-    }
-
     /// Its varying effects, smooths and absorbed effects.
     pub(crate) fn other_parts(&self) -> &[Part] {
         &self.0.plan.parts

@@ -12,7 +12,7 @@ use super::sample::{Powers, Sample, one_value};
 use crate::data::{Column, Kind, Labels, Levels, Memo, Source};
 use crate::error::check::MAX_COEFFICIENTS;
 use crate::error::{Error, Result};
-use crate::linalg;
+use crate::numerics::linalg;
 
 /// A power whose part outside the lower ones is a smaller share of it than this is rounding.
 const MIN_PIVOT: f64 = 1e-10;

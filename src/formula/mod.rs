@@ -28,6 +28,8 @@ mod cut;
 mod design;
 mod effects;
 mod factors;
+#[doc(hidden)]
+pub mod features;
 mod fingerprint;
 mod hypothesis;
 mod jumps;

@@ -13,7 +13,7 @@ use ndarray::Array2;
 use super::Design;
 use super::learn::Coding;
 use super::omitted::Omitted;
-use crate::statistics::{Combination, Geometry, Span};
+use crate::numerics::linalg::{Combination, Geometry, Span};
 
 /// Which columns may be left out.
 #[derive(Clone, Copy, PartialEq)]

@@ -5,8 +5,8 @@ use ndarray::Array2;
 
 use super::learn::Standardization;
 use crate::error::{Error, Result};
-use crate::linalg;
-use crate::marginal::sorted_quantile;
+use crate::numerics::linalg;
+use crate::numerics::marginal::sorted_quantile;
 
 fn count(counts: Option<&[f64]>, row: usize) -> f64 {
     counts.map_or(1.0, |counts| counts[row])

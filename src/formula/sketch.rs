@@ -5,8 +5,8 @@ use super::design::Parts;
 use super::learn::learn;
 use super::{Design, Extras, Formula};
 use crate::data::{Header, Request, Source};
-use crate::error::Result;
-use crate::error::check::{self, MAX_COEFFICIENTS};
+use crate::error::check::MAX_COEFFICIENTS;
+use crate::error::{Result, check};
 
 /// A design that has met a table's names, and none of its rows.
 #[derive(Clone, Debug)]

@@ -4,9 +4,9 @@ use ndarray::{Array1, Array2, ArrayRef1, s};
 
 use super::{Posterior, Uncertainty};
 use crate::error::{Result, check};
-use crate::linalg::gram_times;
-use crate::marginal::Marginal;
-use crate::real::{Real, narrow_array, narrow_vector, widen_vector};
+use crate::numerics::linalg::gram_times;
+use crate::numerics::marginal::Marginal;
+use crate::numerics::real::{Real, narrow_array, narrow_vector, widen_vector};
 
 impl<F: Real> Posterior<F> {
     /// E(β | y). With known noise it is mₙ = Vₙ(V₀⁻¹m₀ + Xᵀy/σ²).
@@ -92,7 +92,7 @@ impl<F: Real> Posterior<F> {
         }
         let (means, whitened) = (solution.stacked.mean(), solution.stacked.factor.inverse_root());
         check::representable("the covariance", &whitened)?;
-        let rows = crate::linalg::entries(&whitened).chunks_exact(means.len());
+        let rows = crate::numerics::linalg::entries(&whitened).chunks_exact(means.len());
         Ok(means.iter().zip(rows).map(|(&mean, row)| solution.marginal(mean, row, 0.0)).collect())
     }
 

@@ -3,8 +3,8 @@
 use super::{Posterior, Uncertainty};
 use crate::error::{Error, Result};
 use crate::likelihood::Noise;
-use crate::marginal::LN_SQRT_2PI;
-use crate::real::Real;
+use crate::numerics::marginal::LN_SQRT_2PI;
+use crate::numerics::real::Real;
 
 impl<F: Real> Posterior<F> {
     /// ln p(y | X), with every constant. It is the sum of the log predictive densities that the

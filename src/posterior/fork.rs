@@ -4,7 +4,7 @@ use ndarray::{ArrayRef1, ArrayRef2};
 
 use super::Posterior;
 use crate::error::Result;
-use crate::real::Real;
+use crate::numerics::real::Real;
 use crate::statistics::{Statistics, Weights};
 
 /// A posterior that keeps the rows since its checkpoint apart, to hand over only those.

@@ -4,9 +4,9 @@ use ndarray::{Array2, s};
 
 use super::{Posterior, Uncertainty};
 use crate::error::{Result, check};
-use crate::linalg;
-use crate::ols::Ols;
-use crate::real::{Real, narrow_array};
+use crate::numerics::linalg;
+use crate::numerics::real::{Real, narrow_array};
+use crate::statistics::ols::Ols;
 
 impl<F: Real> Posterior<F> {
     /// The least-squares fit of the same rows. It answers even when the fit is perfect.

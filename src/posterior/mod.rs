@@ -22,8 +22,8 @@ pub(crate) use stacked::Stacked;
 
 use crate::error::{Result, check};
 use crate::likelihood::Likelihood;
+use crate::numerics::real::Real;
 use crate::prior::Prior;
-use crate::real::Real;
 use crate::statistics::{Statistics, Tally, Weights, with_row};
 
 /// What is believed about β and σ after the rows so far, in the model y = Xβ + ε, ε ~ N(0, σ²I).
@@ -143,7 +143,7 @@ impl<F: Real> Posterior<F> {
             return statistics.add_row(row, tally);
         };
         let outsized = statistics.outsized_rows();
-        crate::linalg::with_scratch(row.len(), |copy| {
+        crate::numerics::linalg::with_scratch(row.len(), |copy| {
             copy.copy_from_slice(row);
             statistics.add_row(copy, tally);
         });
@@ -237,7 +237,7 @@ impl<F: Real> Posterior<F> {
     }
 
     /// This improper posterior, with a better account of why it has no answer.
-    pub(crate) fn failing_with(self, error: crate::Error) -> Self {
+    pub(crate) fn failing_with(self, error: crate::error::Error) -> Self {
         Self { solution: OnceLock::from(Err(error)), ..self }
     }
 

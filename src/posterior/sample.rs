@@ -6,8 +6,8 @@ use rand_distr::StandardNormal;
 
 use super::{Posterior, Solution, Uncertainty};
 use crate::error::{Result, check};
-use crate::linalg;
-use crate::real::Real;
+use crate::numerics::linalg;
+use crate::numerics::real::Real;
 
 impl<F: Real> Posterior<F> {
     /// Independent draws of β, one a row: `draws` × p.

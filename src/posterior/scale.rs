@@ -3,7 +3,7 @@
 use rand::{Rng, RngExt};
 
 use crate::likelihood::Noise;
-use crate::marginal::{InverseGamma, Law, Marginal, Positive, StudentT};
+use crate::numerics::marginal::{InverseGamma, Law, Marginal, Positive, StudentT};
 
 /// σ² = ν·value²/χ²(ν). With infinite ν, σ is the value.
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +49,7 @@ impl Scale {
     /// The distribution of mean + σ·(latent·z₁ + noise_multiple·z₂) for standard normal z.
     #[inline]
     pub fn marginal(self, mean: f64, latent: f64, noise_multiple: f64) -> Marginal<f64> {
-        let scale = self.value * crate::linalg::norm(&[latent, noise_multiple]);
+        let scale = self.value * crate::numerics::linalg::norm(&[latent, noise_multiple]);
         Marginal::student(mean, scale, self.degrees_of_freedom)
     }
 

@@ -12,8 +12,9 @@ use super::scale::Scale;
 use super::stacked::Stacked;
 use crate::error::{Error, FORGOTTEN_NOISE, IMPROPER_NOISE, Result, check};
 use crate::likelihood::{Noise, NoisePrior};
-use crate::linalg::{self, gram_times};
-use crate::marginal::Marginal;
+use crate::numerics::linalg;
+use crate::numerics::linalg::gram_times;
+use crate::numerics::marginal::Marginal;
 use crate::prior::Belief;
 use crate::statistics::Statistics;
 

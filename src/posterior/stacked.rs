@@ -12,7 +12,8 @@
 
 use crate::error::{Error, Result, check};
 use crate::likelihood::NoisePrior;
-use crate::linalg::{self, Factor};
+use crate::numerics::linalg;
+use crate::numerics::linalg::Factor;
 use crate::prior::Belief;
 use crate::statistics::Statistics;
 

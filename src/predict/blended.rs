@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray::{Array1, aview1};
 
 use super::{Predictive, RowLaws};
-use crate::marginal::{Marginal, blend};
+use crate::numerics::marginal::{Marginal, blend};
 
 #[derive(Debug)]
 struct BlendedRows {

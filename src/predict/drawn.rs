@@ -8,9 +8,10 @@ use rand::{Rng, RngExt};
 
 use super::{NoiseLaw, Predictive, RowLaws};
 use crate::error::{Result, check};
-use crate::linalg::{self, Frame};
-use crate::marginal::{Component, Empirical, Marginal, NormalMixture, blend};
-use crate::real::Real;
+use crate::numerics::linalg;
+use crate::numerics::linalg::Frame;
+use crate::numerics::marginal::{Component, Empirical, Marginal, NormalMixture, blend};
+use crate::numerics::real::Real;
 
 /// Past this many columns, a triangle of the draws costs more than the predictions that it speeds.
 const MAX_TRIANGLE: usize = 1024;
@@ -210,7 +211,9 @@ impl Drawn {
     pub fn predict<F: Real>(self: &Arc<Self>, x: &ArrayRef2<F>) -> Result<Predictive<F>> {
         self.predict_with(
             x,
-            self.law.columns().map(|columns| crate::real::widen_array(&x.select(Axis(1), columns))),
+            self.law
+                .columns()
+                .map(|columns| crate::numerics::real::widen_array(&x.select(Axis(1), columns))),
         )
     }
 

@@ -7,10 +7,11 @@ use ndarray::{Array2, ArrayRef1, ArrayRef2};
 
 use super::{Predictive, RowLaws};
 use crate::error::{Result, check};
-use crate::linalg::{self, Projection, times};
-use crate::marginal::Marginal;
+use crate::numerics::linalg;
+use crate::numerics::linalg::{Projection, times};
+use crate::numerics::marginal::Marginal;
+use crate::numerics::real::{Real, widen_vector};
 use crate::posterior::{Mixture, Posterior, Scale, Uncertainty};
-use crate::real::{Real, widen_vector};
 use crate::statistics::with_row;
 
 /// The two predictive distributions at one input.

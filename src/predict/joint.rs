@@ -7,9 +7,9 @@ use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
 use crate::error::{Result, check};
-use crate::linalg;
+use crate::numerics::linalg;
+use crate::numerics::real::{Real, narrow_array};
 use crate::posterior::{Posterior, Solution};
-use crate::real::{Real, narrow_array};
 
 /// The joint predictive distribution of m rows: for sums, differences and whole curves.
 ///

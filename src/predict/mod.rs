@@ -25,10 +25,9 @@ pub(crate) use noise_law::NoiseLaw;
 pub use uncertain::UncertainPredictive;
 
 use crate::error::{Result, check};
-use crate::linalg::times;
-use crate::marginal::Marginal;
-
-use crate::real::{Real, narrow_vector};
+use crate::numerics::linalg::times;
+use crate::numerics::marginal::Marginal;
+use crate::numerics::real::{Real, narrow_vector};
 
 /// The predictive distributions at each of m rows.
 ///
@@ -73,7 +72,7 @@ impl<F: Real> Predictive<F> {
 
     /// Adds known amounts to the means.
     pub(crate) fn with_offsets(mut self, offsets: &[f64]) -> Self {
-        crate::linalg::subtract_multiple(&mut self.mean, -1.0, offsets);
+        crate::numerics::linalg::subtract_multiple(&mut self.mean, -1.0, offsets);
         self
     }
 

@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 use rand::{Rng, RngExt};
 
-use crate::marginal::Marginal;
+use crate::numerics::marginal::Marginal;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum NoiseLaw {

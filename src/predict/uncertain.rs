@@ -7,9 +7,10 @@ use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
 use crate::error::{Result, check};
-use crate::linalg::{self, SemidefiniteRoot};
+use crate::numerics::linalg;
+use crate::numerics::linalg::SemidefiniteRoot;
+use crate::numerics::real::{Real, widen_vector};
 use crate::posterior::{Posterior, Solution};
-use crate::real::{Real, widen_vector};
 
 /// The prediction at x ~ N(μ, Σ), independent of β.
 ///

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use ndarray::{Array1, Array2, aview_mut1, aview1};
 
+use crate::data::names::Names;
 use crate::error::{Error, Result};
-use crate::linalg::{self, Factor};
-use crate::names::Names;
+use crate::numerics::linalg;
+use crate::numerics::linalg::Factor;
 use crate::statistics::{Flat, Statistics};
 
 /// A [`Prior`](super::Prior) without its float type.

@@ -4,7 +4,7 @@ use ndarray::{Array2, s};
 
 use super::{Prior, Root};
 use crate::error::{Result, check};
-use crate::real::Real;
+use crate::numerics::real::Real;
 use crate::statistics::{Centered, Flat, Scaling, Statistics};
 
 /// How many standard deviations of y one of x may plausibly move it.

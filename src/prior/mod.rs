@@ -11,11 +11,12 @@ use ndarray::{Array1, ArrayRef1, ArrayRef2};
 
 pub(crate) use belief::{Belief, Root};
 
+use crate::data::names::Names;
 use crate::error::{Error, Result, check};
-use crate::linalg::{self, SemidefiniteRoot};
-use crate::marginal::Marginal;
-use crate::names::Names;
-use crate::real::{Real, narrow_vector, widen_vector};
+use crate::numerics::linalg;
+use crate::numerics::linalg::SemidefiniteRoot;
+use crate::numerics::marginal::Marginal;
+use crate::numerics::real::{Real, narrow_vector, widen_vector};
 use crate::statistics::Flat;
 
 /// A normal prior β ~ N(m₀, V₀), which may be exactly flat in some directions.

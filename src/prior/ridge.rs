@@ -5,7 +5,7 @@ use ndarray::Array1;
 use super::{Prior, Root};
 use crate::error::{Error, Result, check};
 use crate::likelihood::{Likelihood, Noise};
-use crate::real::{Real, narrow_array};
+use crate::numerics::real::{Real, narrow_array};
 
 impl<F: Real> Prior<F> {
     /// The prior whose posterior mean minimises RSS + penalty·‖β‖², under any likelihood.

@@ -4,9 +4,9 @@ use super::recipe::{Model, Recipe};
 use crate::data::Source;
 use crate::error::{Error, Result};
 use crate::formula::{Design, Part, Search};
-use crate::mcmc::Sampler;
-use crate::multilevel::PanelBuilder;
-use crate::noise::{Block, Rows};
+use crate::inference::mcmc::Sampler;
+use crate::inference::multilevel::PanelBuilder;
+use crate::inference::noise::{Block, Rows};
 
 impl Recipe {
     /// The design without what the effects make redundant, and the model of a source of at most so

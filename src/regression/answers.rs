@@ -5,9 +5,10 @@ use ndarray::Array2;
 use super::Fit;
 use crate::data::{Source, Steady};
 use crate::error::{Error, Result, check, listed};
-use crate::fitted::{Estimate, Fitted};
 use crate::formula::{Effect, read_hypothesis};
-use crate::{Marginal, Predictive};
+use crate::inference::fitted::{Estimate, Fitted};
+use crate::numerics::marginal::Marginal;
+use crate::predict::Predictive;
 
 impl Fit {
     /// The mean response and a new observation at each row, on the scale of the formula's outcome.

@@ -6,7 +6,7 @@ use super::{Fit, Regression, Summarized};
 use crate::data::{Batch, Held, Kind, Levels, Memo, Request, Source, spelled_by};
 use crate::error::{Error, Result};
 use crate::formula::{Design, Sketch};
-use crate::linalg;
+use crate::numerics::linalg;
 
 /// Rows are held until there are this many in all and for each group, which repays a visit to each.
 const MIN_HELD: usize = 1 << 17;

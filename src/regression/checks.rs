@@ -4,12 +4,13 @@ use ndarray::{Array1, Axis, CowArray, Ix2, concatenate};
 
 use super::Fit;
 use super::recipe::{Model, noise_columns};
+use crate::answers::evaluate;
+use crate::answers::evaluate::{Comparison, ErrorChecks, LeaveOneOut, Replicates, RowOrder};
 use crate::data::{Column, Kind, Request, Source, Steady, collect, spelled_by, spelling};
 use crate::error::{Error, Result};
-use crate::evaluate::{self, Comparison, ErrorChecks, LeaveOneOut, Replicates, RowOrder};
-use crate::fitted::Fitted;
 use crate::formula::AllRows;
-use crate::noise::{Errors, Family};
+use crate::inference::fitted::Fitted;
+use crate::inference::noise::{Errors, Family};
 
 impl Fit {
     /// The rows that were fitted, in memory.

@@ -8,7 +8,7 @@ use super::{Fit, Regression, Summarized};
 use crate::data::{Held, Request, Source, batches, spelled_by};
 use crate::error::{Error, Result, check};
 use crate::formula::{Design, Outcome, Sketch};
-use crate::linalg;
+use crate::numerics::linalg;
 
 impl Regression {
     /// One fit for each outcome of `cbind(a, b, …) ~ terms`, with its name, in that order. Each is

@@ -2,10 +2,11 @@
 
 use super::Fit;
 use super::recipe::{Model, noise_columns};
+use crate::answers::plot;
+use crate::answers::plot::Figure;
 use crate::data::{Source, Table};
 use crate::error::Result;
-use crate::fitted::Fitted;
-use crate::plot::{self, Figure};
+use crate::inference::fitted::Fitted;
 
 impl Fit {
     /// The mean response and a new observation as one variable runs over its range or its levels in

@@ -4,14 +4,16 @@ use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
 
 use super::reading::{Reading, Summarized};
 use super::recipe::{Model, Recipe};
-use crate::averaging::ModelAverage;
 use crate::data::Source;
 use crate::error::{Error, Result};
-use crate::fitted::{Fitted, Summary, fitted_through};
 use crate::formula::{Design, Missing};
-use crate::noise::Sandwich;
-use crate::predict::Draws;
-use crate::{Marginal, Posterior, Predictive, Statistics, Weights};
+use crate::inference::averaging::ModelAverage;
+use crate::inference::fitted::{Fitted, Summary, fitted_through};
+use crate::inference::noise::Sandwich;
+use crate::numerics::marginal::Marginal;
+use crate::posterior::Posterior;
+use crate::predict::{Draws, Predictive};
+use crate::statistics::{Statistics, Weights};
 
 /// A fitted [`Regression`](super::Regression): a posterior, with the design that turns a table into
 /// its columns.

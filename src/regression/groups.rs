@@ -4,15 +4,16 @@ use ndarray::{Array1, Array2, Axis, s};
 
 use super::Fit;
 use super::recipe::{Model, Recipe};
+use crate::answers::evaluate::{LeaveOneOut, number_clusters};
 use crate::data::{Column, Source};
 use crate::error::{Error, Result, check};
-use crate::evaluate::{LeaveOneOut, number_clusters};
-use crate::fitted::Estimate;
 use crate::formula::{AllRows, Design, Role};
-use crate::mcmc::Sampler;
-use crate::multilevel::{Groups, Multilevel, Reml, Term, TermRows};
-use crate::noise::{Family, Rows};
-use crate::{Predictive, Statistics};
+use crate::inference::fitted::Estimate;
+use crate::inference::mcmc::Sampler;
+use crate::inference::multilevel::{Groups, Multilevel, Reml, Term, TermRows};
+use crate::inference::noise::{Family, Rows};
+use crate::predict::Predictive;
+use crate::statistics::Statistics;
 
 /// Leaving out a group means fitting again.
 const MAX_REFITS: usize = 1000;

@@ -28,16 +28,16 @@ pub use recipe::Slopes;
 #[cfg(feature = "serde")]
 pub(crate) use {reading::Reading, recipe::Model};
 
-use crate::averaging::{GPrior, ModelPrior};
 use crate::data::{Kind, Request, Source, spelled_by};
 use crate::error::{Error, Result};
 use crate::formula::{Formula, Sketch};
+use crate::inference::averaging::{GPrior, ModelPrior};
+use crate::inference::mcmc::Sampler;
+use crate::inference::multilevel::ScalePriors;
+use crate::inference::noise::Errors;
+use crate::inference::shrinkage::GlobalScale;
 use crate::likelihood::Likelihood;
-use crate::mcmc::Sampler;
-use crate::multilevel::ScalePriors;
-use crate::noise::Errors;
 use crate::prior::Prior;
-use crate::shrinkage::GlobalScale;
 
 /// A model, stated by a formula. What is left unsaid is flat.
 ///

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use crate::data::{Batch, Request, Source, Steady};
 use crate::error::{Error, Result};
-use crate::mcmc::{self, Sampler, Settings};
+use crate::inference::mcmc;
+use crate::inference::mcmc::{Sampler, Settings};
 
 /// How far a fit has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +54,7 @@ impl Watcher {
         let (total, mut jobs, mut fits) = (jobs.len(), jobs.into_iter(), Vec::new());
         let round = if self.0.is_some() { (total / 100).max(32) } else { total };
         while fits.len() < total {
-            fits.extend(crate::linalg::map(jobs.by_ref().take(round), &fit));
+            fits.extend(crate::numerics::linalg::map(jobs.by_ref().take(round), &fit));
             let progress = Progress::Fitting { done: fits.len(), total };
             self.tell(progress).continue_value().ok_or(Error::Stopped)?;
         }

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::{Fit, Recipe};
-use crate::Statistics;
 use crate::data::Source;
 use crate::error::Result;
 use crate::formula::{Design, Fingerprint, Missing, Pass};
-use crate::mcmc::Sampler;
-use crate::noise::Family;
+use crate::inference::mcmc::Sampler;
+use crate::inference::noise::Family;
+use crate::statistics::Statistics;
 
 /// What is remembered about the rows, besides the model.
 #[derive(Clone, Debug, Default)]
@@ -32,7 +32,7 @@ pub(super) struct Summarized {
 
 impl Summarized {
     pub fn new(design: &Design) -> Result<Self> {
-        Ok(Self::of(Reading::default(), design.empty_statistics()?))
+        Ok(Self::of(Reading::default(), Statistics::of_columns(design.names())?))
     }
 
     pub fn of(reading: Reading, statistics: Statistics) -> Self {

@@ -2,15 +2,20 @@
 
 use ndarray::{Array1, Array2, ArrayView2, s};
 
-use crate::averaging::{GPrior, ModelAverage, ModelPrior, ModelSpace};
 use crate::data::Source;
 use crate::error::{Error, Result};
 use crate::formula::{AllRows, Design, Extras};
-use crate::mcmc::{SampledPosterior, Sampler, Settings};
-use crate::multilevel::{Absorbed, Multilevel, ScalePriors};
-use crate::noise::{Block, Errors, Family, Rows, Sandwich, StudentT, Varying};
-use crate::shrinkage::{GlobalScale, LaplacePrior, horseshoe, laplace};
-use crate::{EmpiricalBayes, Fitted, Likelihood, Posterior, Prior, Scaling, Statistics, Weights};
+use crate::inference::averaging::{GPrior, ModelAverage, ModelPrior, ModelSpace};
+use crate::inference::fitted::Fitted;
+use crate::inference::mcmc::{SampledPosterior, Sampler, Settings};
+use crate::inference::multilevel::{Absorbed, Multilevel, ScalePriors};
+use crate::inference::noise::{Block, Errors, Family, Rows, Sandwich, StudentT, Varying};
+use crate::inference::shrinkage::empirical_bayes::EmpiricalBayes;
+use crate::inference::shrinkage::{GlobalScale, LaplacePrior, horseshoe, laplace};
+use crate::likelihood::Likelihood;
+use crate::posterior::Posterior;
+use crate::prior::Prior;
+use crate::statistics::{Scaling, Statistics, Weights};
 
 /// The prior of every coefficient but the intercept, which is flat. None depends on the columns'
 /// units.

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::recipe::{Recipe, Slopes};
-use crate::Statistics;
 use crate::error::Result;
 use crate::formula::{Design, Search};
-use crate::statistics::Geometry;
+use crate::numerics::linalg::Geometry;
+use crate::statistics::Statistics;
 
 impl Recipe {
     /// The columns that have been given a prior by name.

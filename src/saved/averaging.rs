@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::core::StatisticsRecord;
 use super::number::Numbers;
 use super::shrinkage::{GPriorRecord, ModelPriorRecord, Seed, SettingsRecord};
-use crate::averaging::{ModelAverage, ModelSpace, Visits};
 use crate::error::{Result, check};
+use crate::inference::averaging::{ModelAverage, ModelSpace, Visits};
 
 /// It is enough for an enumeration of single columns.
 #[derive(Serialize, Deserialize)]

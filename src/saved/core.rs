@@ -5,13 +5,15 @@ use serde::{Deserialize, Serialize};
 
 use super::number::{Number, Numbers};
 use super::require;
+use crate::data::names::Names;
 use crate::error::{Result, check};
-use crate::likelihood::{Noise, NoisePrior};
-use crate::linalg::{self, Factor, Frame};
-use crate::names::Names;
-use crate::prior::{Belief, Root};
-use crate::statistics::{Flat, HeldRow, Sums, Tally};
-use crate::{Fork, Likelihood, Posterior, Prior, Real, Statistics};
+use crate::likelihood::{Likelihood, Noise, NoisePrior};
+use crate::numerics::linalg;
+use crate::numerics::linalg::{Factor, Frame};
+use crate::numerics::real::Real;
+use crate::posterior::{Fork, Posterior};
+use crate::prior::{Belief, Prior, Root};
+use crate::statistics::{Flat, HeldRow, Statistics, Sums, Tally};
 
 fn restore_names(columns: usize, names: Option<Vec<String>>) -> Result<Names> {
     names.map_or_else(|| Ok(Names::default()), |names| Names::for_columns(columns, names))

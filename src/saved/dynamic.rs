@@ -11,8 +11,9 @@ use crate::dynamic::{
     Ar1, Bank, Drift, Filter, Forgetting, Member, Period, RandomWalk, Rolling, STATIONARY, Series,
 };
 use crate::error::{Result, check};
+use crate::numerics::real::Real;
+use crate::posterior::Posterior;
 use crate::statistics::Tally;
-use crate::{Posterior, Real};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

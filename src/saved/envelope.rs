@@ -55,7 +55,7 @@ impl Envelope {
     }
 
     /// Its state in today's records.
-    pub fn open(self) -> crate::Result<State> {
+    pub fn open(self) -> crate::error::Result<State> {
         match self.state {
             AnyFormat::Current(state) => Ok(*state),
             AnyFormat::Second(state) => state.upgrade(),

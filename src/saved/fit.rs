@@ -175,7 +175,8 @@ impl FitRecord {
             fingerprint: Fingerprint(self.fingerprint.into()),
         };
         let all_columns = self.all_columns.map(StatisticsRecord::restore).transpose()?;
-        let has_all = |summary: &crate::Statistics| summary.headings() == design.all_names();
+        let has_all =
+            |summary: &crate::statistics::Statistics| summary.headings() == design.all_names();
         require(all_columns.iter().all(has_all), "the summary's columns are not the design's")?;
         Ok(Fit { design, recipe, reading, model, all_columns })
     }

@@ -16,7 +16,7 @@ use super::number::{Number, Numbers};
 use super::sandwich::SandwichRecord;
 use super::shrinkage::{EmpiricalBayesRecord, SampledRecord, Seed, SettingsRecord};
 use crate::error::{Result, check};
-use crate::noise::sandwich::{Corrector, LeastSquares, Meat, orthonormal};
+use crate::inference::sandwich::{Corrector, LeastSquares, Meat, orthonormal};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

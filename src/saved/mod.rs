@@ -32,14 +32,20 @@ use self::multilevel::{AbsorbedRecord, MultilevelRecord};
 use self::noise::{StudentTRecord, VaryingRecord};
 use self::sandwich::SandwichRecord;
 use self::shrinkage::{EmpiricalBayesRecord, SampledRecord};
-use crate::averaging::ModelAverage;
 use crate::dynamic::{Ar1, Forgetting, RandomWalk, Rolling};
 use crate::error::{Error, Result};
 use crate::formula::Design;
-use crate::mcmc::SampledPosterior;
-use crate::multilevel::{Absorbed, Multilevel};
-use crate::noise::{Sandwich, StudentT, Varying};
-use crate::{EmpiricalBayes, Fit, Fork, Likelihood, Posterior, Prior, Real, Statistics};
+use crate::inference::averaging::ModelAverage;
+use crate::inference::mcmc::SampledPosterior;
+use crate::inference::multilevel::{Absorbed, Multilevel};
+use crate::inference::noise::{Sandwich, StudentT, Varying};
+use crate::inference::shrinkage::empirical_bayes::EmpiricalBayes;
+use crate::likelihood::Likelihood;
+use crate::numerics::real::Real;
+use crate::posterior::{Fork, Posterior};
+use crate::prior::Prior;
+use crate::regression::Fit;
+use crate::statistics::Statistics;
 
 /// Binary formats store the position of the variant, so new ones go last.
 #[derive(Serialize, Deserialize)]

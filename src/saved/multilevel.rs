@@ -9,7 +9,7 @@ use super::sandwich::SandwichRecord;
 use super::shrinkage::SettingsRecord;
 use crate::data::Levels;
 use crate::error::{Result, check};
-use crate::multilevel::{
+use crate::inference::multilevel::{
     Absorbed, Multilevel, ScalePriors, Shift, Structure, Sums, Term, TermSums, Within,
 };
 

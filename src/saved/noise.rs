@@ -7,8 +7,8 @@ use super::number::{Number, Numbers};
 use super::require;
 use super::shrinkage::SampledRecord;
 use crate::error::{Result, check};
-use crate::mcmc::{Layout, SampledPosterior};
-use crate::noise::{ErrorModel, Errors, Family, Shape, StudentT, Varying};
+use crate::inference::mcmc::{Layout, SampledPosterior};
+use crate::inference::noise::{ErrorModel, Errors, Family, Shape, StudentT, Varying};
 use crate::statistics::Statistics;
 
 #[derive(Serialize, Deserialize)]

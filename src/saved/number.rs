@@ -74,7 +74,11 @@ impl Numbers {
     /// Exactly `len` numbers, each in the range.
     pub fn vector(&self, name: &'static str, len: usize, range: check::Range) -> Result<Vec<f64>> {
         if self.len() != len {
-            return Err(crate::Error::Shape { what: name, expected: len, found: self.len() });
+            return Err(crate::error::Error::Shape {
+                what: name,
+                expected: len,
+                found: self.len(),
+            });
         }
         let values: Vec<f64> = self.0.iter().map(|number| number.0).collect();
         range.each(name, &values)?;

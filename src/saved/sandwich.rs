@@ -8,8 +8,8 @@ use super::core::PosteriorRecord;
 use super::number::{Number, Numbers};
 use super::require;
 use crate::error::{Result, check};
-use crate::noise::Sandwich;
-use crate::noise::sandwich::{
+use crate::inference::noise::Sandwich;
+use crate::inference::sandwich::{
     Corrector, Cosines, ImageLevels, Images, LeastSquares, Meat, TwoWay, TwoWayRule, Units,
 };
 
@@ -55,7 +55,7 @@ struct UnitsRecord {
 
 /// A matrix that was saved by its columns.
 fn by_columns(numbers: &Numbers, name: &'static str, rows: usize) -> Result<Array2<f64>> {
-    Ok(crate::linalg::row_major(&numbers.matrix(name, rows)?.t()))
+    Ok(crate::numerics::linalg::row_major(&numbers.matrix(name, rows)?.t()))
 }
 
 /// So many matrices of one shape, with this many columns.

@@ -8,11 +8,15 @@ use super::core::{LikelihoodRecord, StatisticsRecord};
 use super::noise::ErrorModelRecord;
 use super::number::{Number, Numbers};
 use super::require;
-use crate::averaging::{GPrior, ModelPrior};
 use crate::error::Result;
-use crate::mcmc::{Layout, Model, Run, SampledPosterior, Settings};
-use crate::shrinkage::{GlobalScale, Group, Hierarchy, Horseshoe, Laplace, LaplacePrior};
-use crate::{EmpiricalBayes, Real, Scaling, Statistics};
+use crate::inference::averaging::{GPrior, ModelPrior};
+use crate::inference::mcmc::{Layout, Model, Run, SampledPosterior, Settings};
+use crate::inference::shrinkage::empirical_bayes::EmpiricalBayes;
+use crate::inference::shrinkage::{
+    GlobalScale, Group, Hierarchy, Horseshoe, Laplace, LaplacePrior,
+};
+use crate::numerics::real::Real;
+use crate::statistics::{Scaling, Statistics};
 
 /// The record of an enum whose variants hold floats, with the conversions both ways.
 macro_rules! enum_record {

@@ -4,7 +4,8 @@ use ndarray::{Array1, Array2, Axis, aview1, s};
 
 use super::{Statistics, Tally};
 use crate::error::{Error, Result};
-use crate::linalg::{self, Frame, Svd};
+use crate::numerics::linalg;
+use crate::numerics::linalg::{Frame, Svd};
 
 /// How a prior that is the same for every column treats their units.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

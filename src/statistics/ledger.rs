@@ -4,8 +4,8 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, OnceLock};
 
 use super::Sums;
-use crate::linalg::{BadEntry, OpenSegment, Rows};
-use crate::real::Real;
+use crate::numerics::linalg::{BadEntry, OpenSegment, Rows};
+use crate::numerics::real::Real;
 
 /// Larger batches repay a factorisation of their own, and smaller ones hardly fill a vector.
 const SMALL_BATCH: std::ops::RangeInclusive<usize> = 32..=8192;

@@ -3,6 +3,7 @@
 mod centered;
 mod geometry;
 mod ledger;
+pub(crate) mod ols;
 mod rank;
 mod responses;
 mod sums;
@@ -20,12 +21,12 @@ pub(crate) use sums::Sums;
 pub(crate) use tally::Tally;
 pub use weights::Weights;
 
-pub(crate) use self::geometry::{Combination, Geometry, Span};
 use self::ledger::Ledger;
+use crate::data::names::Names;
 use crate::error::{Error, Place, Result, check};
-use crate::linalg::{self, BadEntry, Factor, Frame, Rows};
-use crate::names::Names;
-use crate::real::Real;
+use crate::numerics::linalg;
+use crate::numerics::linalg::{BadEntry, Factor, Frame, Rows};
+use crate::numerics::real::Real;
 
 /// Rows that no other has followed are forgotten no further than this, in the root of their
 /// weight, so that an idle model's answers grow vague and never fail.
@@ -63,6 +64,11 @@ impl Statistics {
     pub fn new(columns: usize) -> Result<Self> {
         check::coefficient_count(columns)?;
         Ok(Self::empty(columns, Names::default()))
+    }
+
+    /// The summary of no rows, with these names.
+    pub(crate) fn of_columns(names: &[String]) -> Result<Self> {
+        Self::new(names.len())?.with_names(names)
     }
 
     pub(crate) fn empty(columns: usize, names: Names) -> Self {

@@ -7,7 +7,8 @@ use ndarray::{Array1, Array2, Axis, aview1, s};
 
 use super::Statistics;
 use crate::error::{Error, Result};
-use crate::linalg::{self, Factor, dot};
+use crate::numerics::linalg;
+use crate::numerics::linalg::{Factor, dot};
 
 /// Directions in coefficient space about which a prior says nothing.
 #[derive(Clone, Debug, PartialEq)]

@@ -10,8 +10,9 @@ use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, ArrayView2, Axis, aview1, s
 
 use super::{Statistics, Tally, Weights};
 use crate::error::{Place, Result, check};
-use crate::linalg::{self, Factor, Frame, Outcomes, Residuals};
-use crate::real::Real;
+use crate::numerics::linalg;
+use crate::numerics::linalg::{Factor, Frame, Outcomes, Residuals};
+use crate::numerics::real::Real;
 
 /// A difference may be this many times smaller than its terms.
 const MAX_CANCELLATION: f64 = 16.0;

@@ -1,6 +1,6 @@
 //! How many rows there are, and of what kind.
 
-use crate::real::Real;
+use crate::numerics::real::Real;
 
 /// Everything about the rows but their sums.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

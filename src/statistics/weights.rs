@@ -4,7 +4,7 @@ use ndarray::ArrayView1;
 
 use super::Tally;
 use crate::error::{Result, check};
-use crate::real::Real;
+use crate::numerics::real::Real;
 
 /// One weight for each row, finite and not negative. A row of weight 0 is left out.
 ///

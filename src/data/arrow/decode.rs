@@ -8,8 +8,8 @@ use arrow_array::types::{Float64Type, Int64Type};
 use arrow_cast::cast;
 use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
 
-use crate::data::typed::{self, Clock, MICROSECONDS_A_DAY, MILLISECONDS_A_DAY, NANOSECONDS_A_DAY};
-use crate::data::{Column, Kind, Labels, Precision};
+use crate::data::typed::{Clock, MICROSECONDS_A_DAY, MILLISECONDS_A_DAY, NANOSECONDS_A_DAY};
+use crate::data::{Column, Kind, Labels, Precision, typed};
 
 /// Where Polars lists an Enum's levels, each as its length, a semicolon and its text.
 const POLARS_ENUM_KEYS: [&str; 2] = ["_PL_ENUM_VALUES2", "_PL_ENUM_VALUES"];

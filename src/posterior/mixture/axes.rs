@@ -4,7 +4,8 @@ use ndarray::{Array1, Array2, ArrayRef2, Axis, aview1};
 
 use super::direction::Direction;
 use super::lattice::Lattice;
-use crate::linalg::{self, gram_times, times};
+use crate::numerics::linalg;
+use crate::numerics::linalg::{gram_times, times};
 
 /// The whitened error is η = σ₀·Vθ, where given t = σ²/σ₀² the θₖ are independent normals.
 #[derive(Debug)]

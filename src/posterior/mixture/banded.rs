@@ -9,7 +9,8 @@ use ndarray::{Array1, Array2, Axis, aview1};
 
 use super::direction::Direction;
 use super::lattice::Lattice;
-use crate::linalg::{self, Tridiagonal};
+use crate::numerics::linalg;
+use crate::numerics::linalg::Tridiagonal;
 use crate::posterior::stacked::Stacked;
 use crate::prior::Belief;
 

@@ -27,10 +27,11 @@ use self::pencil::Pencil;
 use super::stacked::Stacked;
 use crate::error::{Error, Result};
 use crate::likelihood::{Noise, NoisePrior};
-use crate::linalg::{self, Factor};
-use crate::marginal::{Component, Marginal, NormalMixture, Positive};
+use crate::numerics::linalg;
+use crate::numerics::linalg::Factor;
+use crate::numerics::marginal::{Component, Marginal, NormalMixture, Positive};
+use crate::numerics::real::Real;
 use crate::prior::Belief;
-use crate::real::Real;
 use crate::statistics::Statistics;
 
 /// The decomposition is redone if ln σ² at the mode is further than this from the reference.

@@ -4,7 +4,7 @@ use std::iter::once;
 
 use super::density::NoiseDensity;
 use super::lattice::{Lattice, running_sums};
-use crate::marginal::{LogLaw, Tail};
+use crate::numerics::marginal::{LogLaw, Tail};
 
 /// The positive nodes of the 8-point rule on (−1, 1), and their weights.
 const GAUSS_LEGENDRE: [(f64, f64); 4] = [

@@ -9,7 +9,8 @@ use ndarray::{Array1, Array2, ArrayRef2, Axis, aview1, s};
 
 use super::direction::Direction;
 use crate::error::Result;
-use crate::linalg::{self, Svd};
+use crate::numerics::linalg;
+use crate::numerics::linalg::Svd;
 use crate::posterior::stacked::Stacked;
 use crate::prior::Belief;
 use crate::statistics::Statistics;

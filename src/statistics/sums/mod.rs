@@ -7,8 +7,9 @@ use std::ops::Range;
 use ndarray::{Axis, Slice};
 
 pub(crate) use self::outsized::HeldRow;
-use crate::linalg::{self, BadEntry, Constant, Factor, Frame, Rows, Source};
-use crate::real::Real;
+use crate::numerics::linalg;
+use crate::numerics::linalg::{BadEntry, Constant, Factor, Frame, Rows, Source};
+use crate::numerics::real::Real;
 
 /// Rows searched for constant columns before the kernels are left to check the last of them.
 const PILOT_ROWS: usize = 16;

@@ -9,7 +9,8 @@ use std::borrow::Cow;
 use ndarray::{Axis, s};
 
 use super::Sums;
-use crate::linalg::{self, Factor, Source};
+use crate::numerics::linalg;
+use crate::numerics::linalg::{Factor, Source};
 
 const RATIO: f64 = 1e6;
 

@@ -1,0 +1,154 @@
+//! Comparing two models of the same rows.
+
+use ndarray::Array2;
+
+use crate::error::{Error, Result};
+use crate::likelihood::{Likelihood, Noise};
+use crate::numerics::linalg;
+use crate::numerics::real::Real;
+use crate::posterior::Posterior;
+use crate::prior::Prior;
+use crate::statistics::{Flat, Statistics};
+
+/// One side of a comparison: a prior and a likelihood, on all the columns or on some.
+#[derive(Clone, Debug)]
+pub struct Model<F> {
+    prior: Prior<F>,
+    likelihood: Likelihood<F>,
+    columns: Option<Vec<usize>>,
+}
+
+impl<F: Real> Model<F> {
+    /// A model of all the columns.
+    pub fn new(prior: Prior<F>, likelihood: Likelihood<F>) -> Self {
+        Self { prior, likelihood, columns: None }
+    }
+
+    /// The same model on only these columns, one for each of the prior's coefficients.
+    #[must_use]
+    pub fn on_columns(self, columns: &[usize]) -> Self {
+        Self { columns: Some(columns.to_vec()), ..self }
+    }
+
+    fn log_evidence(&self, statistics: &Statistics) -> Result<f64> {
+        let selected =
+            self.columns.as_ref().map(|columns| statistics.select(columns)).transpose()?;
+        let statistics = selected.as_ref().unwrap_or(statistics);
+        Posterior::from_statistics(self.prior.clone(), self.likelihood, statistics)?
+            .unnormalized_log_evidence()
+    }
+
+    /// The prior's flat directions, among all the columns.
+    fn flat(&self, all_columns: usize) -> Flat {
+        let place = |j: usize| self.columns.as_ref().map_or(j, |columns| columns[j]);
+        match self.prior.belief.flat().as_ref() {
+            Flat::Columns(columns) => {
+                let mut columns: Vec<usize> = columns.iter().map(|&j| place(j)).collect();
+                columns.sort_unstable();
+                Flat::Columns(columns)
+            }
+            Flat::Directions(directions) => {
+                let mut placed = Array2::zeros((all_columns, directions.ncols()));
+                directions
+                    .indexed_iter()
+                    .for_each(|((j, k), &entry)| placed[[place(j), k]] = entry);
+                Flat::Directions(placed)
+            }
+        }
+    }
+
+    fn improper_noise(&self) -> Option<Noise> {
+        Some(self.likelihood.noise)
+            .filter(|noise| matches!(noise, Noise::Unknown(prior) if !prior.is_proper()))
+    }
+}
+
+/// ln p(y | first) − ln p(y | second). It is positive when the rows favour the first model.
+///
+/// Both models read one summary, so they cannot be of different rows. An improper prior has an
+/// arbitrary constant, which cancels only if both models have it.
+///
+/// ```
+/// use bayeslm::evaluate::{Model, log_bayes_factor};
+/// use bayeslm::{Likelihood, Prior, Statistics, features, ndarray::array};
+///
+/// let x = features::polynomial(&array![1.0, 2.0, 3.0, 4.0, 5.0], 1)?;
+/// let statistics = Statistics::from_rows(&x, &array![1.0, 3.0, 2.0, 5.0, 4.0])?;
+/// let noise = Likelihood::<f64>::unknown_variance();
+///
+/// let line = Model::new(Prior::zellner_g(&statistics, 5.0)?, noise);
+/// let constant = Model::new(Prior::flat(1)?, noise).on_columns(&[0]);
+/// assert!((log_bayes_factor(&statistics, &line, &constant)? - 0.6284).abs() < 1e-4);
+/// # Ok::<(), bayeslm::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Error::NoEvidence`] if the models differ in their flat directions or in an improper prior of
+/// the noise, or rows have been forgotten; and if either posterior is improper.
+pub fn log_bayes_factor<F: Real>(
+    statistics: &Statistics,
+    first: &Model<F>,
+    second: &Model<F>,
+) -> Result<F> {
+    let difference = first.log_evidence(statistics)? - second.log_evidence(statistics)?;
+    let columns = statistics.columns();
+    cancel(
+        difference,
+        same_span(&first.flat(columns), &second.flat(columns), columns)?,
+        first,
+        second,
+    )
+    .map(F::narrow)
+}
+
+/// The same for two posteriors of the same rows, in which equal names mean equal columns.
+pub(crate) fn log_bayes_factor_by_names(
+    first: &Posterior<f64>,
+    second: &Posterior<f64>,
+) -> Result<f64> {
+    let flat_names = |posterior: &Posterior<f64>| {
+        let Flat::Columns(columns) = &*posterior.prior().belief.flat() else { return None };
+        let names = posterior.statistics().headings();
+        Some(columns.iter().map(|&j| names[j].clone()).collect::<std::collections::BTreeSet<_>>())
+    };
+    let model =
+        |posterior: &Posterior<f64>| Model::new(posterior.prior().clone(), posterior.likelihood());
+    let same_flat = flat_names(first).is_some_and(|names| Some(names) == flat_names(second));
+    cancel(
+        first.unnormalized_log_evidence()? - second.unnormalized_log_evidence()?,
+        same_flat,
+        &model(first),
+        &model(second),
+    )
+}
+
+/// The difference, if the constants of the improper priors cancel in it.
+fn cancel<F: Real>(
+    difference: f64,
+    same_flat: bool,
+    first: &Model<F>,
+    second: &Model<F>,
+) -> Result<f64> {
+    let reason = if !same_flat {
+        "the models are not flat on the same coefficients; give those they do not share \
+         a proper prior"
+    } else if first.improper_noise() != second.improper_noise() {
+        "the models do not share their improper prior of the noise; give both the same likelihood"
+    } else if difference.is_nan() {
+        return Err(Error::Overflow { what: "the evidence" });
+    } else {
+        return Ok(difference);
+    };
+    Err(Error::NoEvidence { reason })
+}
+
+fn same_span(first: &Flat, second: &Flat, columns: usize) -> Result<bool> {
+    if first.count() != second.count()
+        || matches!((first, second), (Flat::Columns(_), Flat::Columns(_)))
+    {
+        return Ok(first == second);
+    }
+    let (first, second) =
+        (linalg::svd(&first.directions(columns))?.u, linalg::svd(&second.directions(columns))?.u);
+    Ok(linalg::norm(&(first.dot(&first.t().dot(&second)) - second)) < 1e-6)
+}

@@ -1,0 +1,96 @@
+//! What a model must do to be walked through time.
+
+use ndarray::ArrayRef1;
+
+use crate::dynamic::{Ar1, Forgetting, RandomWalk, Rolling};
+use crate::error::{Error, Result, check};
+use crate::numerics::marginal::Marginal;
+use crate::numerics::real::Real;
+use crate::posterior::Posterior;
+
+/// A model that learns one row at a time and forecasts later outcomes.
+///
+/// ```
+/// use bayeslm::evaluate::{Forecaster, walk_forward};
+/// use bayeslm::{Marginal, Result, ndarray::{Array2, ArrayRef1, array}};
+///
+/// /// Tomorrow will be like today.
+/// #[derive(Clone)]
+/// struct Naive(f64);
+///
+/// impl Forecaster<f64> for Naive {
+///     fn observe(&mut self, _: &ArrayRef1<f64>, y: f64) -> Result<()> {
+///         self.0 = y;
+///         Ok(())
+///     }
+///     fn forecast(&self, _: &ArrayRef1<f64>, horizon: usize) -> Result<Marginal<f64>> {
+///         Marginal::normal(self.0, (horizon as f64).sqrt())
+///     }
+/// }
+///
+/// let walk = walk_forward(&Naive(0.0), &Array2::ones((3, 1)), &array![1.0, 3.0, 5.0], 1, 1)?;
+/// assert!((walk.rmse() - 2.0).abs() < 1e-14);
+/// # Ok::<(), bayeslm::Error>(())
+/// ```
+pub trait Forecaster<F: Real> {
+    /// Learns the next row and its outcome.
+    ///
+    /// # Errors
+    /// If the row is of the wrong length or not finite.
+    fn observe(&mut self, row: &ArrayRef1<F>, y: F) -> Result<()>;
+
+    /// Lets a period pass with no outcome.
+    ///
+    /// # Errors
+    /// Always, unless the model says what a period does to it.
+    fn skip(&mut self) -> Result<()> {
+        Err(Error::Incompatible {
+            reason: "this forecaster has no skip, so no outcome may be missing",
+        })
+    }
+
+    /// The distribution of the outcome `horizon` steps after the last period, at this input.
+    ///
+    /// # Errors
+    /// If the row is bad, the horizon is 0, or the model cannot predict yet.
+    fn forecast(&self, row: &ArrayRef1<F>, horizon: usize) -> Result<Marginal<F>>;
+}
+
+/// Implements the trait from a type's own `observe`, its `skip`, and an expression for its forecast.
+macro_rules! forecaster {
+    ($type:ident, $skip:expr, |$model:ident, $row:ident, $horizon:ident| $forecast:expr) => {
+        impl<F: Real> Forecaster<F> for $type<F> {
+            fn observe(&mut self, row: &ArrayRef1<F>, y: F) -> Result<()> {
+                $type::observe(self, row, y)
+            }
+
+            fn skip(&mut self) -> Result<()> {
+                $skip(self)
+            }
+
+            fn forecast(&self, $row: &ArrayRef1<F>, $horizon: usize) -> Result<Marginal<F>> {
+                check::at_least_one("horizon", $horizon)?;
+                let $model = self;
+                $forecast
+            }
+        }
+    };
+}
+
+forecaster!(Posterior, |_| Ok(()), |model, row, horizon| Ok(model.predict_row(row)?.observation()));
+forecaster!(Forgetting, Forgetting::skip, |model, row, horizon| model
+    .posterior
+    .forecast(row, horizon));
+forecaster!(Rolling, Rolling::skip, |model, row, horizon| model
+    .posterior()?
+    .forecast(row, horizon));
+forecaster!(RandomWalk, RandomWalk::skip, |model, row, horizon| model
+    .predict_from(&one_row(row), horizon)?
+    .observation(0));
+forecaster!(Ar1, Ar1::skip, |model, row, horizon| model
+    .predict_from(&one_row(row), horizon)?
+    .observation(0));
+
+fn one_row<F>(row: &ArrayRef1<F>) -> ndarray::ArrayView2<'_, F> {
+    row.view().insert_axis(ndarray::Axis(0))
+}

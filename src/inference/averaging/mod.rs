@@ -1,0 +1,362 @@
+//! Bayesian model averaging over the subsets of the columns: all of them, or those that chains visit.
+//!
+//! Each model has a flat intercept, p(σ²) ∝ 1/σ², and a g-prior on its centred columns, so no
+//! answer depends on a column's units or origin.
+
+mod blocks;
+mod draws;
+mod g_prior;
+mod model_prior;
+mod model_space;
+mod partial;
+mod search;
+mod space;
+mod sweep;
+mod visits;
+
+use std::sync::{Arc, OnceLock};
+
+use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
+
+use self::blocks::Blocks;
+use self::draws::Drawing;
+pub use self::g_prior::GPrior;
+pub use self::model_prior::ModelPrior;
+pub use self::model_space::ModelSpace;
+use self::partial::PartialAverage;
+use self::space::Space;
+pub(crate) use self::visits::Visits;
+use crate::error::{Error, Result, check, listed};
+use crate::inference::fitted::{Fitted, Summary, answers_from_draws, unit_vector};
+use crate::inference::mcmc::{Mixing, Sampler};
+use crate::numerics::marginal::Marginal;
+use crate::numerics::real::Real;
+use crate::predict::{Drawn, Draws, Moments, Predictive};
+use crate::statistics::{Statistics, Weights};
+
+/// The most candidates that can be enumerated.
+pub const MAX_CANDIDATES: usize = 25;
+
+/// The posterior averaged over the 2ᵏ subsets of k candidates. [`ModelSpace`] has every setting.
+///
+/// If the subsets were enumerated, probabilities, means, variances and covariances are exact.
+/// Quantiles, intervals and densities come from independent draws, 10,000 by default, made when they
+/// are first needed. If they were sampled, those draws are among the subsets that were visited, and
+/// give the moments too.
+///
+/// ```
+/// use bayeslm::averaging::{GPrior, ModelAverage, ModelPrior};
+/// use bayeslm::{Statistics, features, ndarray::array};
+///
+/// let x = features::polynomial(&array![1.0, 2.0, 3.0, 4.0, 5.0], 1)?;
+/// let statistics = Statistics::from_rows(&x, &array![1.0, 3.0, 2.0, 5.0, 4.0])?;
+/// let average = ModelAverage::enumerate(&statistics, GPrior::Fixed(5.0), ModelPrior::Uniform)?;
+///
+/// assert!((average.inclusion_probabilities()[0] - 0.6521).abs() < 1e-4);
+/// # Ok::<(), bayeslm::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct ModelAverage {
+    space: Arc<Space>,
+    method: Arc<Method>,
+    pub(crate) draw_count: usize,
+    pub(crate) seed: u64,
+    draws: OnceLock<Arc<Drawn>>,
+}
+
+#[derive(Debug)]
+enum Method {
+    Listed { blocks: Blocks, inclusion: Array1<f64>, moments: Moments },
+    Sampled(Visits),
+}
+
+/// One subset of the columns.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Subset {
+    /// Its columns in rising order, the intercept among them.
+    pub columns: Vec<usize>,
+    /// Its posterior probability; from a sampler, its share of the visits.
+    pub probability: f64,
+}
+
+impl ModelAverage {
+    /// Averages over every subset of the columns other than the intercept, in a few megabytes at most.
+    /// A subset with collinear columns has probability 0.
+    ///
+    /// # Errors
+    /// If there is no intercept, there are more than 25 other columns, a prior's parameter is out
+    /// of range, rows have been forgotten, or the posterior is improper.
+    pub fn enumerate(
+        statistics: &Statistics,
+        g_prior: GPrior,
+        model_prior: ModelPrior,
+    ) -> Result<Self> {
+        Self::enumerate_keeping(statistics, g_prior, model_prior, &[])
+    }
+
+    /// As [`enumerate`](Self::enumerate), with the columns `always` in every model. They share the
+    /// g-prior, and count neither towards the limit of 25 nor in the model prior.
+    ///
+    /// # Errors
+    /// As [`enumerate`](Self::enumerate), and if those columns are repeated, absent or collinear.
+    pub fn enumerate_keeping(
+        statistics: &Statistics,
+        g_prior: GPrior,
+        model_prior: ModelPrior,
+        always: &[usize],
+    ) -> Result<Self> {
+        ModelSpace::new(g_prior, model_prior).keeping(always).enumerate(statistics)
+    }
+
+    /// The same average as [`enumerate`](Self::enumerate), for any number of columns, also more than
+    /// there are rows; see [`ModelSpace::sample`].
+    ///
+    /// # Errors
+    /// As [`enumerate`](Self::enumerate), without its limit, and if a default run does not mix.
+    pub fn sample(
+        statistics: &Statistics,
+        g_prior: GPrior,
+        model_prior: ModelPrior,
+        sampler: &Sampler<'_>,
+    ) -> Result<Self> {
+        ModelSpace::new(g_prior, model_prior).sample(statistics, sampler)
+    }
+
+    fn new(space: Arc<Space>, method: Method, seed: u64) -> Self {
+        Self { space, method: Arc::new(method), draw_count: 10_000, seed, draws: OnceLock::new() }
+    }
+
+    fn listed(space: Space, average: &PartialAverage, blocks: Blocks) -> Result<Self> {
+        let (inclusion, moments) = space.summarize(average)?;
+        Ok(Self::new(Arc::new(space), Method::Listed { blocks, inclusion, moments }, 0))
+    }
+
+    fn sampled(space: Arc<Space>, visits: Visits) -> Self {
+        let seed = visits.settings.seed;
+        Self::new(space, Method::Sampled(visits), !seed)
+    }
+
+    /// A sampled average from what it saved.
+    #[cfg(feature = "serde")]
+    pub(crate) fn restore(
+        statistics: &Statistics,
+        settings: &ModelSpace,
+        visits: Visits,
+    ) -> Result<Self> {
+        let space = Space::new(statistics, settings)?;
+        let count = space.spans.len();
+        check::size("probabilities, one for each candidate", count, visits.inclusion.len())?;
+        let is_model = |(model, visits): &(Vec<usize>, usize)| {
+            let is_subset = model.is_sorted_by(|a, b| a < b) && model.iter().all(|&k| k < count);
+            *visits > 0 && is_subset && {
+                let triangle = space.triangle(&space.positions_of(model.iter().copied()));
+                triangle.diag().iter().rev().skip(1).all(|&pivot| pivot > 0.0)
+            }
+        };
+        if visits.models.is_empty() || !visits.models.iter().all(is_model) {
+            return Err(Error::Incompatible { reason: "the subsets are not models of these rows" });
+        }
+        Ok(Self::sampled(Arc::new(space), visits))
+    }
+
+    pub(crate) fn visits(&self) -> Option<&Visits> {
+        if let Method::Sampled(visits) = &*self.method { Some(visits) } else { None }
+    }
+
+    /// The models that it is over.
+    pub fn model_space(&self) -> &ModelSpace {
+        &self.space.settings
+    }
+
+    /// Sets the number of draws behind quantiles and intervals, and their seed.
+    ///
+    /// # Errors
+    /// If `count` is 0, or 1 for a sampled average, or the draws would hold more than 2²⁸ numbers.
+    pub fn with_draws(self, count: usize, seed: u64) -> Result<Self> {
+        check::at_least_one("count", count)?;
+        if self.visits().is_some() {
+            check::Range::new("at least 2", |count| count >= 2.0).scalar("count", count as f64)?;
+        }
+        check::allocation(count, self.statistics().columns())?;
+        Ok(Self { draw_count: count, seed, draws: OnceLock::new(), ..self })
+    }
+
+    /// The probability that each column but the intercept is in the model: p − 1 entries. Their
+    /// sum is the expected number of slopes.
+    ///
+    /// From a sampler it is the mean of the column's chance given the others, which is far steadier
+    /// than the share of the subsets that hold it.
+    pub fn inclusion_probabilities(&self) -> Array1<f64> {
+        match &*self.method {
+            Method::Listed { inclusion, .. } => inclusion.clone(),
+            Method::Sampled(visits) => self.space.by_slope(1.0, &visits.inclusion),
+        }
+    }
+
+    /// The Monte Carlo standard error of each of those. They are 0 if the subsets were enumerated.
+    pub fn inclusion_errors(&self) -> Array1<f64> {
+        let errors = self.visits().map(|visits| self.space.by_slope(0.0, &visits.errors));
+        errors.unwrap_or_else(|| Array1::zeros(self.space.order.len()))
+    }
+
+    /// The `count` most probable models, best first. Those of probability 0 are left out.
+    pub fn best_models(&self, count: usize) -> Vec<Subset> {
+        let space = &self.space;
+        let subset = |positions: Vec<usize>, probability| Subset {
+            columns: space.columns_of(&positions),
+            probability,
+        };
+        match &*self.method {
+            Method::Listed { blocks, .. } => {
+                let best = blocks.best(space, count).into_iter();
+                best.map(|(model, share)| subset(blocks::positions_of(space, model), share))
+                    .collect()
+            }
+            Method::Sampled(Visits { models, .. }) => {
+                let total: f64 = models.iter().map(|model| model.1 as f64).sum();
+                let visited = |(model, visits): &(Vec<usize>, usize)| {
+                    subset(space.positions_of(model.iter().copied()), *visits as f64 / total)
+                };
+                models.iter().take(count).map(visited).collect()
+            }
+        }
+    }
+
+    fn moments(&self) -> &Moments {
+        if let Method::Listed { moments, .. } = &*self.method {
+            moments
+        } else {
+            &self.drawn().moments
+        }
+    }
+
+    /// The averaged coefficients.
+    pub fn mean(&self) -> Array1<f64> {
+        self.moments().coefficient_means()
+    }
+
+    /// Their covariance, which includes the disagreement between models.
+    pub fn covariance(&self) -> Array2<f64> {
+        self.moments().covariance()
+    }
+
+    /// The distribution of one coefficient. It has an atom at 0, from the models that leave it out.
+    ///
+    /// # Errors
+    /// If there is no such coefficient.
+    pub fn coefficient(&self, index: usize) -> Result<Marginal<f64>> {
+        self.contrast(&unit_vector(index, self.statistics().columns())?)
+    }
+
+    /// The distribution of the coefficient with this name.
+    ///
+    /// # Errors
+    /// If there is no such name.
+    pub fn coefficient_named(&self, name: &str) -> Result<Marginal<f64>> {
+        self.coefficient(self.statistics().position(name)?)
+    }
+
+    /// The distribution of cᵀβ.
+    ///
+    /// # Errors
+    /// Unless `weights` has p finite entries.
+    pub fn contrast<F: Real>(&self, weights: &ArrayRef1<F>) -> Result<Marginal<F>> {
+        self.drawn().contrast(weights)
+    }
+
+    /// The distribution of σ, wholly from the draws.
+    pub fn noise_sd(&self) -> Marginal<f64> {
+        self.drawn().noise(1)
+    }
+
+    /// The draws of β, one a row.
+    pub fn draws(&self) -> Array2<f64> {
+        self.drawn().all().coefficients
+    }
+
+    /// The averaged predictive distributions at each row of `x`.
+    ///
+    /// # Errors
+    /// If `x` has the wrong number of columns or an entry that is not finite.
+    pub fn predict<F: Real>(&self, x: &ArrayRef2<F>) -> Result<Predictive<F>> {
+        self.statistics().check_inputs(x)?;
+        self.drawn().predict(x)
+    }
+
+    /// The summary of the rows.
+    pub fn statistics(&self) -> &Statistics {
+        &self.space.statistics
+    }
+
+    /// The table of averaged coefficients and σ, with inclusion probabilities.
+    ///
+    /// # Errors
+    /// Unless 0 < `mass` < 1.
+    pub fn summary(&self, mass: f64) -> Result<Summary> {
+        Fitted::summary(self, mass)
+    }
+
+    fn drawn(&self) -> &Arc<Drawn> {
+        let draw = || {
+            let drawing = Drawing::new(&self.space, self.draw_count, self.seed);
+            Arc::new(match &*self.method {
+                Method::Listed { blocks, moments, .. } => {
+                    drawing.among_all(blocks, moments.clone())
+                }
+                Method::Sampled(visits) => drawing.among_visited(visits),
+            })
+        };
+        self.draws.get_or_init(draw)
+    }
+}
+
+impl Error {
+    /// The average of a run over subsets that ended in [`NotMixed`](Self::NotMixed).
+    pub fn unmixed_average(&self) -> Option<&ModelAverage> {
+        let Self::NotMixed { run, .. } = self else { return None };
+        run.0.downcast_ref()
+    }
+}
+
+impl Mixing for ModelAverage {
+    fn unmixed(&self) -> Result<Vec<String>> {
+        let errors = self.space.centered.by_column(0.0, self.inclusion_errors());
+        let named = self.coefficient_names().into_iter().zip(errors);
+        Ok(named.filter(|each| each.1 > visits::MAX_ERROR).map(|each| each.0).collect())
+    }
+}
+
+impl Fitted for ModelAverage {
+    answers_from_draws!(|this| this.drawn());
+
+    fn refit(
+        &self,
+        x: &ArrayRef2<f64>,
+        y: &ArrayRef1<f64>,
+        weights: Weights<'_, f64>,
+    ) -> Result<Box<dyn Fitted>> {
+        let statistics = self.statistics().of_other_rows(x, y, weights)?;
+        let average = match self.visits() {
+            Some(visits) => self.model_space().sample(&statistics, &visits.settings.sampler())?,
+            None => self.model_space().enumerate(&statistics)?,
+        };
+        Ok(Box::new(average.with_draws(self.draw_count, self.seed)?))
+    }
+
+    fn annotate(&self, summary: &mut Summary) -> Result<()> {
+        let probabilities = self.space.centered.by_column(1.0, self.inclusion_probabilities());
+        for (estimate, probability) in summary.coefficients.iter_mut().zip(probabilities) {
+            estimate.inclusion_probability = Some(probability);
+        }
+        let unmixed = self.unmixed()?;
+        if !unmixed.is_empty() {
+            let names = listed(&unmixed);
+            summary.warnings.push(format!(
+                "The inclusion probabilities of {names} are not yet steady; take more draws."
+            ));
+        }
+        summary.note_early_stop(self.visits().is_some_and(|visits| visits.stopped_early));
+        Ok(())
+    }
+}

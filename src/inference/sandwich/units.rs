@@ -1,0 +1,202 @@
+//! Bell and McCaffrey's degrees of freedom for any contrast, from the units that a fit keeps.
+//!
+//! Under equal, independent errors the estimated variance of a unit contrast c is a quadratic form
+//! in them. Its matrix has one row for each unit g, with that unit's share d = ‖U_g·c‖² on the
+//! diagonal, and −v_gᵀv_h off it. Here v_g is the image of the unit's adjusted weights in the space
+//! of the fitted columns. Satterthwaite's ν is the squared trace over the squared norm:
+//!
+//! ν = (Σd)² / (Σd² + Σ_{g≠h} (v_gᵀv_h)²).
+//!
+//! A unit is held as a few loadings a_k, each with an image z_k, such that d = Σ(a_kᵀc)² and
+//! v = Σ(a_kᵀc)·z_k. Without absorbed effects the loadings are orthogonal, and z = a/√(1 − aᵀa).
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use ndarray::{Array1, Array2, ArrayView1, Axis, s};
+
+use super::quartic::Quartic;
+use crate::numerics::linalg;
+use crate::numerics::linalg::gram;
+
+/// In a large fit, units whose share of every contrast is below this are pooled. They add at most
+/// a few times this to 1/ν, which is under 1% of an interval's width.
+pub(super) const POOLED_LEVERAGE: f64 = 1e-3;
+
+#[derive(Debug)]
+pub(crate) struct Units {
+    /// One a row.
+    pub loadings: Array2<f64>,
+    /// Where each unit's loadings end.
+    pub ends: Vec<usize>,
+    /// How many equal units each stands for.
+    pub counts: Vec<f64>,
+    pub images: Option<Images>,
+    /// If units were pooled: for each coefficient, their Σd²/(Σd)².
+    pub concentrations: Option<Vec<f64>>,
+    /// 1/√(1 − aᵀa) for each loading, if there are no images.
+    pub(super) inflations: Vec<f64>,
+    pub(super) largest_inflation: f64,
+    quartic: OnceLock<Quartic>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Images {
+    /// One for each loading.
+    pub dense: Array2<f64>,
+    pub levels: Option<Levels>,
+}
+
+/// For units that are rows: one more entry of each image, in a place of its own for each level of
+/// a factor. The rows of a level follow each other.
+#[derive(Debug, Default)]
+pub(crate) struct Levels {
+    pub codes: Vec<u32>,
+    pub entries: Vec<f64>,
+}
+
+impl Images {
+    /// Only their inner products matter, so a few long images can be made short.
+    pub(super) fn compressed(self) -> Self {
+        if self.dense.is_empty() || self.dense.ncols() <= 2 * self.dense.nrows() {
+            return self;
+        }
+        Self { dense: linalg::row_major(&linalg::triangularize(&self.dense.t()).t()), ..self }
+    }
+}
+
+impl Units {
+    pub fn new(
+        loadings: Array2<f64>,
+        ends: Vec<usize>,
+        counts: Vec<f64>,
+        images: Option<Images>,
+        concentrations: Option<Vec<f64>>,
+    ) -> Self {
+        let inflation = |a: ArrayView1<'_, f64>| (1.0 - a.dot(&a)).max(f64::EPSILON).sqrt().recip();
+        let inflations: Vec<f64> = match images {
+            None => loadings.rows().into_iter().map(inflation).collect(),
+            Some(_) => Vec::new(),
+        };
+        Self {
+            largest_inflation: inflations.iter().copied().fold(1.0, f64::max),
+            loadings,
+            ends,
+            counts,
+            images,
+            concentrations,
+            inflations,
+            quartic: OnceLock::new(),
+        }
+    }
+
+    /// Each unit's loadings, and its count.
+    pub(super) fn each(&self) -> impl Iterator<Item = (Range<usize>, f64)> {
+        let starts = [0].into_iter().chain(self.ends.iter().copied());
+        starts.zip(&self.ends).map(|(start, &end)| start..end).zip(self.counts.iter().copied())
+    }
+
+    /// ν for a unit contrast, which is one of so many that may be asked about. `coefficients` has
+    /// each one's unit contrast as a row.
+    pub(super) fn degrees_of_freedom(
+        &self,
+        contrast: ArrayView1<'_, f64>,
+        among: usize,
+        coefficients: &Array2<f64>,
+    ) -> f64 {
+        let (mut trace, mut squared_norm) = match Quartic::pays_for(self, among) {
+            true => self.quartic.get_or_init(|| Quartic::new(self)).at(contrast),
+            false => self.trace_and_squared_norm(contrast),
+        };
+        if let Some(concentrations) = &self.concentrations {
+            // The shares sum to 1. The pooled ones are taken to be as uneven as they are for the
+            // nearest coefficient.
+            let cosines = coefficients.dot(&contrast).abs();
+            let nearest = (0..cosines.len()).max_by(|&a, &b| cosines[a].total_cmp(&cosines[b]));
+            let share = (1.0 - trace).max(0.0);
+            squared_norm +=
+                share * POOLED_LEVERAGE.min(concentrations[nearest.unwrap_or(0)] * share);
+            trace += share;
+        }
+        // A contrast that lies wholly in one unit has 0/0, and gets 1.
+        (trace * trace / squared_norm).max(1.0)
+    }
+
+    fn trace_and_squared_norm(&self, contrast: ArrayView1<'_, f64>) -> (f64, f64) {
+        let coordinates = self.loadings.dot(&contrast);
+        let images = self.images.as_ref().map_or(&self.loadings, |images| &images.dense);
+        let width = images.ncols();
+        let mut v = Array2::zeros((self.ends.len(), width));
+        let mut trace = 0.0;
+        let mut diagonal = 0.0;
+        for ((own, count), v) in
+            self.each().zip(linalg::entries_mut(&mut v).chunks_exact_mut(width))
+        {
+            let mut share = 0.0;
+            for k in own {
+                share += coordinates[k] * coordinates[k];
+                let multiple = coordinates[k] * self.inflations.get(k).unwrap_or(&1.0);
+                linalg::subtract_multiple(v, -multiple, &linalg::entries(images)[k * width..]);
+            }
+            trace += count * share;
+            diagonal += count * share * share;
+        }
+        let levels = self.images.as_ref().and_then(|images| images.levels.as_ref());
+        let within = levels.map_or(0.0, |levels| levels.squares(&coordinates, &v, &self.counts));
+        (trace, diagonal + squares_off_diagonal(v, &self.counts) + within)
+    }
+}
+
+/// Σ (v_gᵀv_h)² over pairs of different units, of which each row stands for so many.
+///
+/// That is ‖Σvvᵀ‖² less the terms with g = h, which takes time linear in the units. The few long
+/// images would cancel in that, so their pairs are taken one by one, as all are if they are few.
+fn squares_off_diagonal(mut v: Array2<f64>, counts: &[f64]) -> f64 {
+    let lengths = v.map_axis(Axis(1), |row| row.dot(&row));
+    let are_few = v.nrows() <= v.ncols();
+    let apart: Vec<usize> = (0..v.nrows()).filter(|&g| are_few || lengths[g] > 1.0).collect();
+    for (mut row, count) in v.rows_mut().into_iter().zip(counts).filter(|each| *each.1 != 1.0) {
+        row *= count.sqrt();
+    }
+    let long = v.select(Axis(0), &apart);
+    let mut products = long.dot(&long.t());
+    products.diag_mut().fill(0.0);
+    let among_copies = |&g: &usize| counts[g] * (counts[g] - 1.0) * lengths[g] * lengths[g];
+    let among_long = products.pow2().sum() + apart.iter().map(among_copies).sum::<f64>();
+    if are_few {
+        return among_long;
+    }
+    let mut own = 0.0;
+    for (g, mut row) in v.rows_mut().into_iter().enumerate() {
+        match lengths[g] > 1.0 {
+            true => row.fill(0.0),
+            false => own += counts[g] * lengths[g] * lengths[g],
+        }
+    }
+    let outer = gram(&v);
+    let across = (long.dot(&outer) * long).sum();
+    among_long + 2.0 * across + outer.pow2().sum() - own
+}
+
+impl Levels {
+    /// What their entries add to the squares off the diagonal, for pairs of rows in one level.
+    fn squares(&self, coordinates: &Array1<f64>, v: &Array2<f64>, counts: &[f64]) -> f64 {
+        let mut total = 0.0;
+        let mut start = 0;
+        let mut weighted = Array1::zeros(v.ncols());
+        for level in self.codes.chunk_by(|a, b| a == b) {
+            let mut squares = 0.0;
+            weighted.fill(0.0);
+            for g in start..start + level.len() {
+                let entry = coordinates[g] * self.entries[g];
+                let dense = v.slice(s![g, ..]);
+                squares += counts[g] * entry * entry;
+                weighted.scaled_add(counts[g] * entry, &dense);
+                total -= counts[g] * entry * entry * (entry * entry + 2.0 * dense.dot(&dense));
+            }
+            total += squares * squares + 2.0 * weighted.dot(&weighted);
+            start += level.len();
+        }
+        total
+    }
+}
