@@ -126,6 +126,14 @@ impl Levels {
         memo.codes(column, |row| self.find(column, row))
     }
 
+    /// Each row's level, if it is a known one. No row is missing.
+    pub fn find_each(&self, column: &Column) -> Vec<Option<u32>> {
+        const NEW: u32 = Labels::MISSING - 1;
+        let find = |row| Some(self.find(column, row).unwrap_or(NEW));
+        let codes = Memo::default().codes(column, find).unwrap_or_default();
+        codes.into_iter().map(|code| (code != NEW).then_some(code)).collect()
+    }
+
     /// One row's level: that of its own text, or else the only one that means the same.
     pub fn find(&self, column: &Column, row: usize) -> Option<u32> {
         match column {

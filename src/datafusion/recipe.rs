@@ -5,7 +5,7 @@ use datafusion_common::ScalarValue;
 
 use crate::data::names::Names;
 use crate::error::{Error, Result};
-use crate::formula::{Bindings, Coding, Design, Extras, Formula, Learned, Omitted, Rows};
+use crate::formula::{Bindings, Coding, Design, Extras, Formula, Learned, Omitted, Written};
 use crate::statistics::{Statistics, Weights};
 
 /// What the last argument is called, if it is a weight.
@@ -57,7 +57,8 @@ impl Recipe {
         omitted: Omitted,
         are_counts: Option<bool>,
     ) -> Result<Self> {
-        let extras = Extras { weights: are_counts.map(|_| WEIGHT.to_owned()), ..Extras::default() };
+        let extras =
+            Extras { precisions: are_counts.map(|_| WEIGHT.to_owned()), ..Extras::default() };
         let design = Design::restore(formula, extras, bindings, learned)?.with_omitted(omitted);
         Ok(Self {
             empty: Statistics::of_columns(design.names())?,
@@ -90,16 +91,16 @@ impl Recipe {
             .collect()
     }
 
-    pub fn weights<'a>(&self, rows: &'a Rows) -> Option<Weights<'a, f64>> {
+    pub fn weights<'a>(&self, rows: &'a Written) -> Option<Weights<'a, f64>> {
         let kind = if self.are_counts { Weights::Frequency } else { Weights::Precision };
-        rows.weights.as_ref().map(|values| kind(values.view()))
+        rows.precisions.as_ref().map(|values| kind(values.view()))
     }
 
     /// Hands `visit` the whole rows among these arguments.
     pub fn each_batch(
         &self,
         arguments: &[ArrayRef],
-        visit: &mut dyn FnMut(Rows) -> Result<()>,
+        visit: &mut dyn FnMut(Written) -> Result<()>,
     ) -> Result<()> {
         let batch =
             RecordBatch::try_from_iter(self.inputs().into_iter().zip(arguments.iter().cloned()))

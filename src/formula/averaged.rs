@@ -90,7 +90,7 @@ impl Design {
         let names = source.names(&wanted)?;
         let header = Header::new(&names);
         let is_present = |k: usize| header.contains(&inputs[k].name);
-        let counts = parts.counts().filter(|&k| is_present(k));
+        let counts = parts.counts.filter(|&k| is_present(k));
         counts.iter().for_each(|&k| as_given.columns[k] = Need::Weight);
 
         let mut read_with = |needs: &Needs<'_>| {

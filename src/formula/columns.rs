@@ -17,7 +17,7 @@ use crate::error::{Error, Result, check};
 pub(super) struct Columns {
     has_intercept: bool,
     /// For each term: its variables, and whether each has a column for its baseline too.
-    terms: Vec<Vec<(usize, bool)>>,
+    pub terms: Vec<Vec<(usize, bool)>>,
     pub names: Vec<String>,
     /// The number of columns that each term has.
     pub widths: Vec<usize>,

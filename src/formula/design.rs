@@ -34,16 +34,17 @@ pub(super) struct Parts {
     /// For each input, whether a row can do without it; see [`Needs`].
     is_optional: Vec<bool>,
     /// The inputs that the extras' weights and keys are.
-    pub weights: Option<usize>,
+    pub precisions: Option<usize>,
+    pub counts: Option<usize>,
     pub keys: Vec<usize>,
 }
 
 /// What a model needs from each row besides its formula. A row that lacks any of it is left out.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Extras {
-    pub weights: Option<String>,
-    /// Whether they are frequency weights, which count in all that is learned.
-    pub weights_are_counts: bool,
+    pub precisions: Option<String>,
+    /// Frequency weights count in all that is learned.
+    pub counts: Option<String>,
     /// Columns that are handed over as they are, such as clusters.
     pub keys: Vec<Request>,
     /// The terms of a second matrix.
@@ -62,7 +63,8 @@ impl Parts {
                     .located((second.terms.at, "this formula cannot have an offset".to_owned())));
             }
         }
-        let weights = extras.weights.as_ref().map(|name| plan.input(name, Kind::Numbers));
+        let precisions = extras.precisions.as_ref().map(|name| plan.input(name, Kind::Numbers));
+        let counts = extras.counts.as_ref().map(|name| plan.input(name, Kind::Numbers));
         let keys: Vec<usize> =
             extras.keys.iter().map(|key| plan.input(&key.name, key.kind)).collect();
         let mut is_optional = vec![true; plan.inputs.len()];
@@ -71,7 +73,7 @@ impl Parts {
             node.each_input(|k| is_optional[k] = false);
         }
         let groups = plan.parts.iter().flat_map(|part| &part.keys);
-        groups.chain(&keys).chain(&weights).for_each(|&k| is_optional[k] = false);
+        groups.chain(&keys).chain(&precisions).chain(&counts).for_each(|&k| is_optional[k] = false);
         Ok(Self {
             formula: formula.clone(),
             extras,
@@ -82,14 +84,10 @@ impl Parts {
             omitted: Omitted::default(),
             kept_names: Vec::new(),
             is_optional,
-            weights,
+            precisions,
+            counts,
             keys,
         })
-    }
-
-    /// The input that holds frequency weights.
-    pub fn counts(&self) -> Option<usize> {
-        self.weights.filter(|_| self.extras.weights_are_counts)
     }
 
     pub fn with(mut self, learned: Learned) -> Result<Design> {
@@ -120,7 +118,7 @@ impl Parts {
         }
         let keys = self.plan.parts.iter().flat_map(|part| &part.keys).chain(&self.keys);
         keys.for_each(|&k| needs.columns[k] = Need::Drop);
-        self.weights.iter().for_each(|&k| needs.columns[k] = Need::Weight);
+        self.precisions.iter().chain(&self.counts).for_each(|&k| needs.columns[k] = Need::Weight);
         needs
     }
 
@@ -306,15 +304,6 @@ impl Design {
         self.0.omitted.kept(self.all_names().len())
     }
 
-    /// The columns of each term that has several.
-    pub(crate) fn wide_terms(&self) -> Vec<Vec<usize>> {
-        let kept = self.kept_columns();
-        let own = |range: std::ops::Range<usize>| {
-            range.filter_map(|j| kept.binary_search(&j).ok()).collect::<Vec<_>>()
-        };
-        self.0.blocks[0].ranges().into_iter().map(own).filter(|term| term.len() > 1).collect()
-    }
-
     /// The columns that are computed from numbers that these rows held as 16-bit floats.
     pub(crate) fn half_precision_columns(&self, kept: &Kept) -> Vec<usize> {
         let Parts { plan, learned, blocks, .. } = &*self.0;
@@ -364,9 +353,22 @@ impl Design {
         Ok(())
     }
 
-    /// Its varying effects, smooths and absorbed effects.
+    /// The names of the columns of the extras' second matrix.
+    pub(crate) fn second_names(&self) -> Option<&[String]> {
+        self.0.extras.second.as_ref().and(self.0.blocks.last()).map(|block| &block.names[..])
+    }
+
+    /// Its varying effects and smooths, and then its absorbed effects.
     pub(crate) fn other_parts(&self) -> &[Part] {
         &self.0.plan.parts
+    }
+
+    /// The one column whose values a grouping's levels are, if there is one.
+    pub(crate) fn column_of_grouping(&self, name: &str) -> Option<&str> {
+        match self.other_parts().iter().find(|part| part.name == name)?.keys[..] {
+            [only] => Some(&self.0.plan.inputs[only].name),
+            _ => None,
+        }
     }
 
     /// Whether other rows could have given it other columns.
@@ -425,16 +427,21 @@ impl Design {
     /// As [`matrix`](Self::matrix) for the whole rows, and if the formula has no outcome.
     pub fn series(&self, source: &impl Source) -> Result<(Array2<f64>, Array1<f64>)> {
         self.check_one_matrix()?;
-        let (all, pass) = self.collect(source)?;
+        let mut batches = Vec::new();
+        let pass = self.each_batch(source, &mut |mut rows| {
+            batches.push((rows.y(), rows.blocks.swap_remove(0), rows.kept.positions));
+            Ok(())
+        })?;
         check::allocation(pass.rows, self.names().len())?;
         let (mut x, mut y) = (
             Array2::from_elem((pass.rows, self.names().len()), f64::NAN),
             Array1::from_elem(pass.rows, f64::NAN),
         );
-        for ((&position, row), outcome) in all.positions.iter().zip(all.blocks[0].rows()).zip(all.y)
-        {
-            x.row_mut(position).assign(&row);
-            y[position] = outcome;
+        for (outcomes, rows, positions) in batches {
+            for ((position, row), outcome) in positions.into_iter().zip(rows.rows()).zip(outcomes) {
+                x.row_mut(position).assign(&row);
+                y[position] = outcome;
+            }
         }
         Ok((x, y))
     }

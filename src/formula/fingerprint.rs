@@ -2,7 +2,7 @@
 
 use ndarray::ArrayRef1;
 
-use super::Rows;
+use super::Written;
 
 /// A hash of each kept row's position, outcome and weight. It is saved, so it must not change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -10,7 +10,7 @@ pub(crate) struct Fingerprint(pub u64);
 
 impl Fingerprint {
     /// `earlier` rows came before this source's. A row whose outcome is NaN is left out.
-    pub fn add(&mut self, rows: &Rows, outcomes: &ArrayRef1<f64>, earlier: usize) {
+    pub fn add(&mut self, rows: &Written, outcomes: &ArrayRef1<f64>, earlier: usize) {
         // The last bits of a logarithm differ between machines.
         let rounded = |value: f64| ((value + 0.0).to_bits() + (1 << 11)) >> 12;
         let mix = |hash: u64, more: u64| {
@@ -20,7 +20,8 @@ impl Fingerprint {
         for (i, position) in
             rows.kept.positions.iter().enumerate().filter(|row| !outcomes[row.0].is_nan())
         {
-            let weight = rows.weights.as_ref().map_or(1.0, |weights| weights[i]);
+            let weight =
+                rows.precisions.iter().chain(&rows.counts).map(|weights| weights[i]).product();
             let hash = [(earlier + position) as u64, rounded(outcomes[i]), rounded(weight)]
                 .into_iter()
                 .fold(u64::MAX, mix);

@@ -21,6 +21,7 @@
 mod arguments;
 mod arithmetic;
 mod averaged;
+mod baselines;
 mod bases;
 mod columns;
 mod compile;
@@ -51,6 +52,7 @@ mod terms;
 
 use std::sync::Arc;
 
+pub(crate) use baselines::Baseline;
 pub use design::Design;
 pub(crate) use design::Extras;
 pub(crate) use effects::Effect;
@@ -61,7 +63,7 @@ pub(crate) use parts::{Part, Role};
 pub use reading::Missing;
 pub(crate) use reading::Pass;
 pub(crate) use redundant::Search;
-pub(crate) use rows::{AllRows, Rows};
+pub(crate) use rows::Written;
 pub(crate) use sample::Sample;
 pub(crate) use sketch::{Bindings, Sketch};
 #[cfg(feature = "serde")]

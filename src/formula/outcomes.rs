@@ -5,7 +5,7 @@ use ndarray::{Array2, ShapeBuilder};
 
 use super::design::Parts;
 use super::syntax::{self, Expr, Form};
-use super::{Design, Formula, Missing, Rows, Sketch};
+use super::{Design, Formula, Missing, Sketch, Written};
 use crate::data::Request;
 use crate::error::{Error, Result};
 
@@ -84,7 +84,7 @@ impl Sketch {
 
 impl Design {
     /// The outcomes of these rows, each NaN where it lacks a variable.
-    pub(crate) fn outcomes(&self, Rows { kept, .. }: &Rows) -> Result<Array2<f64>> {
+    pub(crate) fn outcomes(&self, Written { kept, .. }: &Written) -> Result<Array2<f64>> {
         let Parts { plan, learned, .. } = &*self.0;
         let mut entries = Vec::with_capacity(kept.rows() * plan.outcomes.len());
         for (name, node) in &plan.outcomes {

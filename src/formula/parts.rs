@@ -59,13 +59,6 @@ impl Plan {
         let mut terms = Terms::new(side, others)?;
         let parts = std::mem::take(&mut terms.parts);
         self.offsets = self.add_terms(terms)?;
-        if let Some(groups) = absorbed {
-            parts.iter().try_for_each(|part| {
-                part.fault("absorbed effects do not go with varying effects or smooths")
-            })?;
-            (self.blocks[0].has_intercept, self.blocks[0].is_absorbed) = (false, true);
-            return self.add_groups(groups, Role::Absorbed);
-        }
         for part in &parts {
             match &part.form {
                 Form::Call(_, given) => self.add_smooth(part, given)?,
@@ -82,7 +75,10 @@ impl Plan {
                 _ => {}
             }
         }
-        Ok(())
+        let Some(groups) = absorbed else { return Ok(()) };
+        self.blocks[0].has_intercept = false;
+        self.blocks[0].is_absorbed = true;
+        self.add_groups(groups, Role::Absorbed)
     }
 
     fn add_groups(&mut self, groups: &Expr, role: Role) -> Result<(), Fault> {

@@ -284,7 +284,7 @@ impl Sieve<'_> {
                     return Err(kept.error(row, &place(k), reason));
                 }
                 (Need::Count, _) => continue,
-                (Need::Weight, _) => weightless = weightless_rows(kept, k, &place(k))?,
+                (Need::Weight, _) => weightless.extend(weightless_rows(kept, k, &place(k))?),
                 _ => {}
             }
             left_out.extend(absent);

@@ -2,30 +2,39 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
+use super::Design;
 use super::arithmetic::Node;
 use super::reading::{Kept, Need, Pass, read};
-use super::{Design, Fingerprint};
 use crate::data::{Column, Source, concatenate};
 use crate::error::{Result, check};
+use crate::statistics::RowWeights;
 
 /// A batch of rows, ready for a model.
-pub(crate) struct Rows {
+pub(crate) struct Written {
     /// The model's matrix, then those of its parts, and then the extras' second.
     pub blocks: Vec<Array2<f64>>,
     /// It is empty unless the formula has exactly one.
     pub outcome: Array1<f64>,
     pub offsets: Array1<f64>,
-    pub weights: Option<Array1<f64>>,
+    pub precisions: Option<Array1<f64>>,
+    pub counts: Option<Array1<f64>>,
     pub keys: Vec<Column>,
     /// Each row's group, for each of the formula's parts. It is empty for a smooth.
     pub groups: Vec<Column>,
     pub kept: Kept,
 }
 
-impl Rows {
+impl Written {
     /// The outcome less the offsets.
     pub fn y(&self) -> Array1<f64> {
         &self.outcome - &self.offsets
+    }
+
+    pub fn weights(&self) -> RowWeights<'_> {
+        RowWeights {
+            precisions: self.precisions.as_ref().map(|weights| weights.view()),
+            counts: self.counts.as_ref().map(|weights| weights.view()),
+        }
     }
 }
 
@@ -58,7 +67,7 @@ impl Design {
     pub(crate) fn each_batch(
         &self,
         source: &dyn Source,
-        visit: &mut dyn FnMut(Rows) -> Result<()>,
+        visit: &mut dyn FnMut(Written) -> Result<()>,
     ) -> Result<Pass> {
         let (parts, mut memos) = (&*self.0, Vec::new());
         read(source, &parts.needs_of_fit(), &mut |kept| {
@@ -67,64 +76,22 @@ impl Design {
                 [(name, node)] => parts.numbers(&kept, name, node)?,
                 _ => Array1::zeros(0),
             };
-            let weights = parts
-                .weights
-                .map(|k| parts.numbers(&kept, "the weight", &Node::Input(k)))
-                .transpose()?;
+            let weights = |input: Option<usize>| {
+                input.map(|k| parts.numbers(&kept, "the weight", &Node::Input(k))).transpose()
+            };
             let keys = parts.keys.iter().map(|&k| kept.columns[k].clone()).collect();
-            visit(Rows {
+            visit(Written {
                 blocks,
                 outcome,
                 offsets,
-                weights,
+                precisions: weights(parts.precisions)?,
+                counts: weights(parts.counts)?,
                 keys,
                 groups: parts.groups(&kept),
                 kept,
             })
         })
     }
-
-    /// Those rows all at once.
-    pub(crate) fn collect(&self, source: &dyn Source) -> Result<(AllRows, Pass)> {
-        let (mut stack, mut y, mut weights, mut positions) =
-            (Stack::new(self), Vec::new(), Vec::new(), Vec::new());
-        let (mut fingerprint, mut offsets) = (Fingerprint::default(), Vec::new());
-        let mut groups = vec![Vec::new(); self.other_parts().len()];
-        let pass = self.each_batch(source, &mut |rows| {
-            fingerprint.add(&rows, &rows.outcome, 0);
-            y.extend(rows.y());
-            offsets.extend(&rows.offsets);
-            weights.extend(rows.weights.iter().flatten());
-            positions.extend(&rows.kept.positions);
-            groups.iter_mut().zip(rows.groups).for_each(|(all, more)| all.push(more));
-            stack.push(&rows.blocks)
-        })?;
-        let weights = self.0.weights.map(|_| weights.into());
-        let groups = groups.into_iter().map(concatenate).collect();
-        Ok((
-            AllRows {
-                blocks: stack.0,
-                y: y.into(),
-                offsets: offsets.into(),
-                groups,
-                weights,
-                positions,
-                fingerprint,
-            },
-            pass,
-        ))
-    }
-}
-
-pub(crate) struct AllRows {
-    pub blocks: Vec<Array2<f64>>,
-    /// The outcome less the offsets.
-    pub y: Array1<f64>,
-    pub offsets: Array1<f64>,
-    pub weights: Option<Array1<f64>>,
-    pub groups: Vec<Column>,
-    pub positions: Vec<usize>,
-    pub fingerprint: Fingerprint,
 }
 
 /// Row-major matrices that grow a batch at a time.

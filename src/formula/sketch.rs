@@ -50,7 +50,7 @@ impl Sketch {
 
     pub fn learn(self, source: &dyn Source) -> Result<Design> {
         let parts = self.0;
-        let learned = learn(&parts.plan, source, &parts.needs_of_fit(), parts.counts())?;
+        let learned = learn(&parts.plan, source, &parts.needs_of_fit(), parts.counts)?;
         let design = parts.with(learned)?;
         design.check_independent_effects()?;
         Ok(design)

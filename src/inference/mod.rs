@@ -1,9 +1,27 @@
 //! From a model and its rows to a posterior.
+//!
+//! | Step | Module |
+//! |---|---|
+//! | sweep out flat effects, and summarise the rows | [`absorbed`], [`summary`] |
+//! | place the unknowns and θ | [`layout`] |
+//! | the Gaussian given θ | [`gaussian`] |
+//! | integrate θ | [`lattice`], [`chains`] |
+//! | answer from the weighted Gaussians | [`mixture`], [`evidence`] |
+//! | connect those, or take a [`sandwich`] or [`averaging`] in their place | [`answer`] |
 
+pub(crate) mod absorbed;
+pub(crate) mod answer;
+pub(crate) mod arrays;
 pub mod averaging;
+pub(crate) mod chains;
+mod evidence;
 pub(crate) mod fitted;
-pub mod mcmc;
-pub mod multilevel;
-pub mod noise;
+pub(crate) mod gaussian;
+mod lattice;
+pub(crate) mod layout;
+pub(crate) mod mixture;
+pub(crate) mod modes;
+pub(crate) mod pooled;
+pub(crate) mod reml;
 pub(crate) mod sandwich;
-pub mod shrinkage;
+pub(crate) mod summary;

@@ -1,7 +1,24 @@
 //! Small random steps that every sampler uses.
 
-use rand::{Rng, RngExt};
+use rand::{Rng, RngExt, SeedableRng};
 use rand_distr::{Exp1, StandardNormal};
+
+/// The generator of every seeded answer.
+pub(crate) type Generator = rand::rngs::Xoshiro256PlusPlus;
+
+/// The generator behind answers that take no seed.
+pub(crate) fn fixed_rng() -> Generator {
+    Generator::seed_from_u64(0)
+}
+
+/// `count` indices below `held`, at random and without repeats as far as they go.
+pub(crate) fn choose(rng: &mut dyn Rng, held: usize, count: usize) -> Vec<usize> {
+    let mut chosen = Vec::with_capacity(count);
+    while chosen.len() < count {
+        chosen.extend(rand::seq::index::sample(rng, held, held.min(count - chosen.len())));
+    }
+    chosen
+}
 
 pub(crate) fn normal(rng: &mut dyn Rng) -> f64 {
     rng.sample(StandardNormal)

@@ -4,8 +4,9 @@
 //! shrink that uncertainty to nothing. A new **observation** is xᵀβ + ε, which also has the noise.
 
 mod blended;
-mod drawn;
+mod draws;
 mod exact;
+mod independent;
 mod joint;
 mod noise_law;
 mod uncertain;
@@ -17,11 +18,11 @@ use std::sync::Arc;
 
 use ndarray::{Array1, ArrayRef1};
 
-pub use drawn::Draws;
-pub(crate) use drawn::{Drawn, Moments, Tails};
+pub use draws::Draws;
 pub use exact::RowPredictive;
+pub(crate) use independent::Multiples;
 pub use joint::JointPredictive;
-pub(crate) use noise_law::NoiseLaw;
+pub(crate) use noise_law::{NoiseLaw, SpreadDraws};
 pub use uncertain::UncertainPredictive;
 
 use crate::error::{Result, check};
@@ -79,6 +80,11 @@ impl<F: Real> Predictive<F> {
     /// Sets each row's noise as a multiple of σ.
     pub(crate) fn with_noise_multiples(self, multiples: Vec<f64>) -> Self {
         Self { noise_multiples: Some(multiples), ..self }
+    }
+
+    /// Adds to each mean response an independent error, of so many times the noise's sd.
+    pub(crate) fn with_independent(self, multiples: Arc<dyn Multiples>) -> Self {
+        Self { laws: Arc::new(independent::Added { laws: self.laws, multiples }), ..self }
     }
 
     /// The same predictions in another float type, if it can hold them.

@@ -4,85 +4,72 @@ use ndarray::{Array1, Array2, ArrayView1, Axis};
 use rand::{Rng, RngExt};
 
 use crate::numerics::marginal::Marginal;
+use crate::numerics::random::normal;
 
+/// No row's scale is further from σ than e to this power.
+const MAX_LN_SPREAD: f64 = 300.0;
+
+/// The error is σ times a spread times a normal or a Student-t.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum NoiseLaw {
-    Normal,
-    /// σ times a Student-t. If ν is learned it may be 2 or less, and there is no variance.
-    Student {
-        degrees_of_freedom: Vec<f64>,
-        has_variance: bool,
-    },
-    /// Normal, with sd σ·exp(slopesᵀ(z − center)).
-    LogLinear {
-        /// One draw a row.
-        slopes: Array2<f64>,
-        center: Array1<f64>,
-        /// The columns of x that z is. Without them a row is taken at the center.
-        columns: Option<Vec<usize>>,
-    },
+pub(crate) struct NoiseLaw {
+    /// One for each draw, under Student-t errors.
+    pub degrees_of_freedom: Option<Array1<f64>>,
+    /// If ν is learned it may be 2 or less, and there is none.
+    pub has_variance: bool,
+    pub spread: Option<SpreadDraws>,
+}
+
+/// The spread is exp(slopesᵀ(z − center)).
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct SpreadDraws {
+    /// One draw a row.
+    pub slopes: Array2<f64>,
+    pub center: Array1<f64>,
+    /// The columns of x that z is, if it is among them.
+    pub columns: Option<Vec<usize>>,
 }
 
 impl NoiseLaw {
+    pub const NORMAL: Self = Self { degrees_of_freedom: None, has_variance: true, spread: None };
+
     pub fn select(&self, draws: &[usize]) -> Self {
-        match self {
-            Self::Normal => Self::Normal,
-            Self::Student { degrees_of_freedom, has_variance } => Self::Student {
-                degrees_of_freedom: draws.iter().map(|&s| degrees_of_freedom[s]).collect(),
-                has_variance: *has_variance,
-            },
-            Self::LogLinear { slopes, center, columns } => Self::LogLinear {
-                slopes: slopes.select(Axis(0), draws),
-                center: center.clone(),
-                columns: columns.clone(),
-            },
-        }
+        let spread = self.spread.as_ref().map(|spread| SpreadDraws {
+            slopes: spread.slopes.select(Axis(0), draws),
+            center: spread.center.clone(),
+            columns: spread.columns.clone(),
+        });
+        let degrees_of_freedom =
+            self.degrees_of_freedom.as_ref().map(|all| all.select(Axis(0), draws));
+        Self { degrees_of_freedom, has_variance: self.has_variance, spread }
     }
 
-    /// The columns of x that the scale follows.
-    pub fn columns(&self) -> Option<&[usize]> {
-        if let Self::LogLinear { columns, .. } = self { columns.as_deref() } else { None }
+    /// Each draw's scale at z, from its σ. Without z it is that at the center.
+    pub fn scales(&self, sds: &Array1<f64>, z: Option<ArrayView1<'_, f64>>) -> Array1<f64> {
+        let (Some(SpreadDraws { slopes, center, .. }), Some(z)) = (&self.spread, z) else {
+            return sds.clone();
+        };
+        slopes.dot(&(&z - center)).mapv(|ln| ln.clamp(-MAX_LN_SPREAD, MAX_LN_SPREAD).exp()) * sds
     }
 
-    /// Each draw's scale at z, from its σ.
-    pub fn scales(&self, sds: ArrayView1<'_, f64>, z: Option<ArrayView1<'_, f64>>) -> Array1<f64> {
-        match (self, z) {
-            (Self::LogLinear { slopes, center, .. }, Some(z)) => {
-                slopes.dot(&(&z - center)).mapv(|ln| ln.clamp(-300.0, 300.0).exp()) * sds
-            }
-            _ => sds.to_owned(),
-        }
-    }
-
-    /// The same at a row of x.
-    pub fn scales_at(&self, sds: ArrayView1<'_, f64>, row: ArrayView1<'_, f64>) -> Array1<f64> {
-        self.scales(
-            sds,
-            self.columns().map(|columns| row.select(Axis(0), columns)).as_ref().map(|z| z.view()),
-        )
-    }
-
-    pub fn has_variance(&self) -> bool {
-        !matches!(self, Self::Student { has_variance: false, .. })
-    }
-
-    pub fn degrees_of_freedom(&self, draw: usize) -> f64 {
-        if let Self::Student { degrees_of_freedom, .. } = self {
-            degrees_of_freedom[draw]
-        } else {
-            f64::INFINITY
-        }
+    /// It is infinite for normal errors.
+    pub fn nu(&self, draw: usize) -> f64 {
+        self.degrees_of_freedom.as_ref().map_or(f64::INFINITY, |all| all[draw])
     }
 
     /// One draw's error, at scale 1.
     pub fn standard(&self, draw: usize) -> Marginal<f64> {
-        Marginal::student(0.0, 1.0, self.degrees_of_freedom(draw))
+        Marginal::student(0.0, 1.0, self.nu(draw))
+    }
+
+    /// The sd of that, which is the same in every draw where there is one.
+    pub fn standard_sd(&self) -> f64 {
+        if self.has_variance { self.standard(0).sd() } else { f64::INFINITY }
     }
 
     pub fn draw_standard(&self, draw: usize, rng: &mut dyn Rng) -> f64 {
-        match rand_distr::StudentT::new(self.degrees_of_freedom(draw)) {
-            Ok(law) if matches!(self, Self::Student { .. }) => rng.sample(law),
-            _ => rng.sample(rand_distr::StandardNormal),
+        match self.degrees_of_freedom.as_ref().map(|all| rand_distr::StudentT::new(all[draw])) {
+            Some(Ok(law)) => rng.sample(law),
+            _ => normal(rng),
         }
     }
 }

@@ -1,47 +1,59 @@
-//! Connects a formula's absorbed effects to their model.
+//! Reads a source once, and sweeps a formula's absorbed effects out of it.
 
-use super::recipe::{Model, Recipe};
+use std::cell::{Cell, RefCell};
+
+use super::reading::{Reading, Summarized};
+use super::recipe::Recipe;
+use super::terms::fitted_rows;
 use crate::data::Source;
 use crate::error::{Error, Result};
-use crate::formula::{Design, Part, Search};
-use crate::inference::mcmc::Sampler;
-use crate::inference::multilevel::PanelBuilder;
-use crate::inference::noise::{Block, Rows};
+use crate::formula::Design;
+use crate::formula::{Part, Role, Search};
+use crate::inference::absorbed::Swept;
+use crate::inference::chains::Tell;
+use crate::model::Rows;
 
-impl Recipe {
-    /// The design without what the effects make redundant, and the model of a source of at most so
-    /// many rows.
-    pub(super) fn absorb(
-        &self,
-        design: &Design,
-        rows: usize,
+pub(super) struct Absorbing {
+    /// Without the columns that the effects make redundant.
+    pub design: Design,
+    pub reading: Reading,
+    pub swept: Swept,
+}
+
+impl Absorbing {
+    pub fn read(
+        mut design: Design,
+        recipe: &Recipe,
         source: &dyn Source,
-        sampler: &Sampler<'_>,
-    ) -> Result<(Design, Model)> {
-        let parts = design.other_parts();
-        let errors = self.timed_errors();
-        let mut panel = PanelBuilder::new(design.names().len(), parts.len(), &errors, rows)?;
-        design.each_batch(source, &mut |batch| {
-            let y = batch.y();
-            let rows = Rows::new(&batch.blocks[0], &y).with_weights(self.weights(&batch.weights));
-            let block = Block { rows, keys: &batch.keys, positions: &batch.kept.positions };
-            panel.add(&block, &batch.groups)
-        })?;
-        for (k, part) in parts.iter().enumerate() {
-            check_holds_codes(part, panel.level_names(k))?;
+        tell: Tell<'_>,
+    ) -> Result<Self> {
+        let notes = Summarized::new(&design)?;
+        let empty = notes.statistics.clone();
+        let notes = RefCell::new(notes);
+        let is_single = Cell::new(false);
+        let once = |visit: &mut dyn FnMut(&Rows) -> Result<()>| {
+            let mut kept = 0;
+            notes.borrow_mut().read(&design, recipe, source, &mut |_, written| {
+                kept += written.kept.rows();
+                is_single.set(is_single.get() || written.kept.has_narrow_floats());
+                visit(&fitted_rows(&design, written, 0))
+            })?;
+            notes.borrow().check_some_kept(kept as f64)
+        };
+        let mut swept = Swept::read(&recipe.model(&design)?, &empty, &once, tell)?;
+        if is_single.get() {
+            swept.statistics.mark_single_precision();
         }
-
-        let factors: Vec<&str> = parts.iter().map(|part| &*part.name).collect();
-        let tell = |done, total| sampler.tell(done, total);
-        let swept = panel.sweep(design.names().to_vec(), &factors, &tell)?;
-        let mut design = design.clone();
+        let absorbed = design.other_parts().iter().filter(|part| part.role == Role::Absorbed);
+        for (factor, part) in absorbed.enumerate() {
+            check_holds_codes(part, swept.level_names(factor))?;
+        }
         if design.has_interaction() {
-            let stated = self.stated_columns(&design);
+            let stated = recipe.stated_columns(&design);
             design = design.without_redundant(&swept.geometry(), Search::Spanned, &stated);
         }
         let swept = swept.select(&design.kept_columns())?;
-        let model = swept.fit(|statistics| self.prior(statistics), self.likelihood, &errors)?;
-        Ok((design, Model::Absorbed(model)))
+        Ok(Self { design, reading: notes.into_inner().reading, swept })
     }
 }
 

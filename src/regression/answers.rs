@@ -3,26 +3,49 @@
 use ndarray::Array2;
 
 use super::Fit;
+use super::terms::rows_at;
 use crate::data::{Source, Steady};
 use crate::error::{Error, Result, check, listed};
 use crate::formula::{Effect, read_hypothesis};
-use crate::inference::fitted::{Estimate, Fitted};
+use crate::inference::answer::Groups;
+use crate::inference::fitted::Estimate;
+use crate::model::Rows;
 use crate::numerics::marginal::Marginal;
 use crate::predict::Predictive;
 
 impl Fit {
     /// The mean response and a new observation at each row, on the scale of the formula's outcome.
-    /// A group that is new is a draw from its population.
+    /// A group that is new is a draw from its population; an absorbed level must be a known one.
     /// The observation has precision weight 1, until [`Predictive::with_precision_weights`].
     ///
     /// # Errors
     /// If an input is missing or cannot be used, a factor's level is new, or a row is in a cell that
     /// the fitted rows say nothing about. The error names the row and the column.
     pub fn predict(&self, source: &impl Source) -> Result<Predictive<f64>> {
-        let source = Steady::new(source);
-        let (blocks, offsets) = self.design.inputs(&source)?;
-        let groups = self.multilevel().ok().map(|_| self.design.groups(&source)).transpose()?;
-        Ok(self.predict_blocks(&blocks, groups.as_deref())?.with_offsets(&offsets))
+        self.predict_in(&Steady::new(source), Groups::Named)
+    }
+
+    /// As [`predict`](Self::predict), with no group read: the mean response is the population's,
+    /// and a new observation is from a new group. Absorbed effects are at their mean over the fitted
+    /// rows.
+    ///
+    /// # Errors
+    /// As [`predict`](Self::predict).
+    pub fn predict_population(&self, source: &impl Source) -> Result<Predictive<f64>> {
+        self.predict_in(source, Groups::Population)
+    }
+
+    fn predict_in(&self, source: &dyn Source, groups: Groups) -> Result<Predictive<f64>> {
+        let rows = self.rows_at(source, groups)?;
+        Ok(self.answer.predict_rows(&rows, groups)?.with_offsets(&rows.offsets.to_vec()))
+    }
+
+    /// Rows to predict at, all of which must be whole.
+    pub(super) fn rows_at(&self, source: &dyn Source, groups: Groups) -> Result<Rows> {
+        let (blocks, offsets) = self.design.inputs(source)?;
+        let reads_groups = groups != Groups::Population && !self.answer.groupings().is_empty();
+        let groups = if reads_groups { self.design.groups(source)? } else { Vec::new() };
+        Ok(Rows { offsets: offsets.into(), ..rows_at(&self.design, blocks, groups) })
     }
 
     /// The columns of these rows, one for each coefficient.
@@ -95,10 +118,6 @@ impl Fit {
     }
 
     fn law_of(&self, effect: &Effect) -> Result<Marginal<f64>> {
-        let law = self.multilevel().map_or_else(
-            |_| self.contrast(&effect.weights),
-            |model| model.contrast_with_shared(&effect.weights),
-        )?;
-        Ok(law.shifted(effect.offset))
+        Ok(self.answer.contrast_with_smooths(&effect.weights)?.shifted(effect.offset))
     }
 }

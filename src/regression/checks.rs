@@ -1,36 +1,35 @@
 //! Judging a fit on its own rows, and against another.
 
-use ndarray::{Array1, Axis, CowArray, Ix2, concatenate};
+use ndarray::Array1;
 
 use super::Fit;
-use super::recipe::{Model, noise_columns};
-use crate::answers::evaluate;
-use crate::answers::evaluate::{Comparison, ErrorChecks, LeaveOneOut, Replicates, RowOrder};
+use super::terms::{each_batch, fitted_rows};
+use crate::answers::evaluate::{
+    self, Comparison, ErrorChecks, Grouped, LeaveOneOut, Replicates, RowOrder, Setting, Subject,
+};
 use crate::data::{Column, Kind, Request, Source, Steady, collect, spelled_by, spelling};
 use crate::error::{Error, Result};
-use crate::formula::AllRows;
+use crate::formula::Fingerprint;
+use crate::inference::answer::Groups;
 use crate::inference::fitted::Fitted;
-use crate::inference::noise::{Errors, Family};
+use crate::model::{Errors, Family, Rows};
 
 impl Fit {
     /// The rows that were fitted, in memory.
-    pub(super) fn own_rows(&self, source: &dyn Source) -> Result<AllRows> {
-        let (rows, _) = self.design.collect(source)?;
-        if rows.fingerprint != self.reading.fingerprint {
-            return Err(Error::Incompatible {
+    fn own_rows(&self, source: &dyn Source) -> Result<Rows> {
+        Rows::collect(&|visit| {
+            let mut fingerprint = Fingerprint::default();
+            self.design.each_batch(source, &mut |written| {
+                fingerprint.add(&written, &written.outcome, 0);
+                visit(&fitted_rows(&self.design, written, 0))
+            })?;
+            if fingerprint == self.reading.fingerprint {
+                return Ok(());
+            }
+            Err(Error::Incompatible {
                 reason: "these are not the rows that were fitted, in their order",
-            });
-        }
-        Ok(rows)
-    }
-
-    fn rows_in_one_matrix(&self, source: &dyn Source) -> Result<AllRows> {
-        if !self.design.other_parts().is_empty() {
-            return Err(Error::Incompatible {
-                reason: "this check does not take varying effects, smooths or absorbed effects",
-            });
-        }
-        self.own_rows(source)
+            })
+        })
     }
 
     /// The outcome less its posterior mean, for each row that has every variable.
@@ -39,9 +38,8 @@ impl Fit {
     /// If a value cannot be used, or a level is new.
     pub fn residuals(&self, source: &impl Source) -> Result<Array1<f64>> {
         let mut residuals = Vec::new();
-        self.design.each_batch(source, &mut |rows| {
-            residuals
-                .extend(rows.y() - self.predict_blocks(&rows.blocks, Some(&rows.groups))?.mean());
+        each_batch(&self.design, source, 0, &mut |rows| {
+            residuals.extend(&rows.y - self.answer.predict_rows(rows, Groups::Named)?.mean());
             Ok(())
         })?;
         Ok(residuals.into())
@@ -61,17 +59,7 @@ impl Fit {
                     leave_clusters_out",
             });
         }
-        let rows = self.own_rows(source)?;
-        let held_out = if let Ok(model) = self.multilevel() {
-            self.leave_rows_out_of(model, &rows)
-        } else {
-            let (model, x) = self.model_of_rows(&rows);
-            match self.recipe.weights(&rows.weights) {
-                Some(weights) => evaluate::leave_one_out_weighted(&*model, &x, &rows.y, weights),
-                None => evaluate::leave_one_out(&*model, &x, &rows.y),
-            }
-        };
-        Ok(held_out?.with_offsets(&rows.offsets))
+        evaluate::leave_out(&self.answer, &self.own_rows(source)?, None)
     }
 
     /// Predicts each fitted row from the rows with other values of a column; see
@@ -87,19 +75,15 @@ impl Fit {
         let source = Steady::new(source);
         let rows = self.own_rows(&source)?;
         let clusters = read_key(&source, &Request::new(column, Kind::Labels), &rows)?;
-        let held_out = if let Ok(model) = self.multilevel() {
-            self.refit_without_each(model, &rows, &clusters)
-        } else {
-            let (model, x) = self.model_of_rows(&rows);
-            let weights = self.recipe.weights(&rows.weights);
-            evaluate::leave_clusters_out(&*model, &x, &rows.y, weights, &clusters)
-        };
-        Ok(held_out?.with_offsets(&rows.offsets))
+        evaluate::leave_out(&self.answer, &rows, Some(&clusters))
     }
 
     /// Tests whether the errors are unequal, serial, skewed, heavy-tailed, or clustered by a column,
     /// and names the [`Errors`](crate::Errors) to use; see [`evaluate::check_errors`]. The rows are
     /// held in memory.
+    ///
+    /// A model with terms, a prior that shrinks or selects, or errors with a likelihood of their own
+    /// is tested on its own residuals, also for correlation and unequal noise within its groups.
     ///
     /// A table that is sorted by its outcome has residuals that look serial. So serial errors are
     /// advised only if [`Regression::time`](super::Regression::time) or the fit's own errors say
@@ -113,19 +97,43 @@ impl Fit {
         clusters: Option<&str>,
     ) -> Result<ErrorChecks> {
         let source = Steady::new(source);
-        let rows = self.rows_in_one_matrix(&source)?;
+        let rows = self.own_rows(&source)?;
         let read_clusters = |name| read_key(&source, &Request::new(name, Kind::Labels), &rows);
         let column = clusters.map(read_clusters).transpose()?;
-        evaluate::check_errors_in(
-            &self.row_order(&source, &rows)?,
-            &rows.blocks[0],
-            &rows.y,
-            self.recipe.weights(&rows.weights),
-            clusters.zip(column.as_ref()),
-        )
+        let clusters = clusters.zip(column.as_ref());
+        let order = self.row_order(&source, &rows)?;
+        let model = &self.answer.model;
+        if model.takes_sandwich() && model.terms.is_empty() && model.law.is_plain() {
+            return evaluate::check_errors_in(&order, &rows, clusters);
+        }
+        let mut groupings = self.groupings_of(&rows);
+        let other =
+            clusters.filter(|(name, _)| groupings.iter().all(|own| own.column != Some(name)));
+        groupings.extend(other.map(|(name, groups)| Grouped {
+            name,
+            column: Some(name),
+            groups,
+            is_modelled: false,
+        }));
+        let setting =
+            Setting { errors: &self.recipe.errors, order, groupings, terms: self.design.terms() };
+        evaluate::check_model_errors(&self.answer, &rows, &setting)
     }
 
-    fn row_order(&self, source: &dyn Source, rows: &AllRows) -> Result<RowOrder> {
+    /// Each of the model's groupings, once.
+    fn groupings_of<'a>(&'a self, rows: &'a Rows) -> Vec<Grouped<'a>> {
+        let mut groupings: Vec<Grouped<'_>> = Vec::new();
+        for (term, columns) in self.answer.model.terms.iter().zip(&rows.terms) {
+            let is_new = groupings.iter().all(|earlier| earlier.name != term.name);
+            if let Some(groups) = columns.groups.as_ref().filter(|_| is_new) {
+                let column = self.design.column_of_grouping(&term.name);
+                groupings.push(Grouped { name: &term.name, column, groups, is_modelled: true });
+            }
+        }
+        groupings
+    }
+
+    fn row_order(&self, source: &dyn Source, rows: &Rows) -> Result<RowOrder> {
         let errors = &self.recipe.errors;
         let serial = Errors { time: errors.time.clone(), panel: errors.panel, ..Errors::serial() };
         let name = match self.recipe.time.as_ref().or(errors.time.as_ref()) {
@@ -146,7 +154,8 @@ impl Fit {
         let times: Vec<f64> = (0..column.rows()).map(time).collect::<Result<_>>()?;
         let mut order: Vec<usize> = (0..times.len()).collect();
         order.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
-        if let Some(pair) = order.windows(2).find(|pair| times[pair[0]] == times[pair[1]]) {
+        let repeated = order.windows(2).find(|pair| times[pair[0]] == times[pair[1]]);
+        if let Some(pair) = repeated.filter(|_| self.answer.groupings().is_empty()) {
             return Err(fault(
                 pair[1],
                 "the time is repeated; for a panel, check its units as clusters",
@@ -155,36 +164,14 @@ impl Fit {
         Ok(RowOrder::InTime { order, serial })
     }
 
-    /// Draws so many copies of the outcomes from the model; see [`evaluate::replicate`].
+    /// Draws so many copies of the outcomes from the model; see [`evaluate::replicate`]. They are
+    /// of the same groups, with those groups' own effects.
     ///
     /// # Errors
     /// As that function, and if these are not the rows that were fitted.
     pub fn replicate(&self, source: &impl Source, count: usize) -> Result<Replicates> {
-        let rows = self.rows_in_one_matrix(source)?;
-        let (model, x) = self.model_of_rows(&rows);
-        evaluate::replicate_about(
-            &*model,
-            (&x, &rows.y, self.recipe.weights(&rows.weights)),
-            &rows.offsets,
-            count,
-        )
-    }
-
-    /// A model that gives each row a density, and the one matrix that it takes. A sandwich has no
-    /// such model, so the plain one stands in.
-    fn model_of_rows<'a>(
-        &self,
-        rows: &'a AllRows,
-    ) -> (Box<dyn Fitted + '_>, CowArray<'a, f64, Ix2>) {
-        let x = rows.blocks[0].view();
-        match &self.model {
-            Model::Sandwich(model) => (Box::new(model.plain().clone()), x.into()),
-            Model::Varying(model) => (
-                Box::new(model.joined()),
-                concatenate![Axis(1), x, noise_columns(&rows.blocks)].into(),
-            ),
-            other => (Box::new(other.fitted()), x.into()),
-        }
+        let rows = self.own_rows(source)?;
+        evaluate::replicate_rows(Subject::Model(&self.answer.with_likelihood()), &rows, count)
     }
 
     /// How much better this fit predicts left-out rows than another does.
@@ -197,16 +184,14 @@ impl Fit {
     }
 
     /// ln p(y | this) − ln p(y | other). The two must be flat on the same coefficients, as they are
-    /// under the g-prior or the weakly informative one.
+    /// under the g-prior, the weakly informative one or any that shrinks. A sampled fit's evidence is
+    /// found by bridge sampling.
     ///
     /// # Errors
     /// If they differ in their rows or outcomes, or [`Error::NoEvidence`].
     pub fn log_bayes_factor(&self, other: &Self) -> Result<f64> {
         self.check_same_rows(other)?;
-        match (self.model.fitted().to_posterior(), other.model.fitted().to_posterior()) {
-            (Some(first), Some(second)) => evaluate::log_bayes_factor_by_names(&first, &second),
-            _ => Ok(self.log_evidence()? - other.log_evidence()?),
-        }
+        self.answer.log_bayes_factor(&other.answer)
     }
 
     fn check_same_rows(&self, other: &Self) -> Result<()> {
@@ -226,7 +211,7 @@ impl Fit {
 }
 
 /// A column at the rows that were kept.
-fn read_key(source: &dyn Source, request: &Request, rows: &AllRows) -> Result<Column> {
+fn read_key(source: &dyn Source, request: &Request, rows: &Rows) -> Result<Column> {
     let name = &request.name;
     let batch = collect(source, &spelled_by(source, std::slice::from_ref(request))?)?;
     if rows.positions.last().is_some_and(|&last| last >= batch.rows()) {

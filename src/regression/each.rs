@@ -73,8 +73,9 @@ impl Regression {
         source: &dyn Source,
     ) -> Result<Vec<Option<(Design, Summarized)>>> {
         let (design, count) = (all.clone().learn(source)?, outcomes.len());
-        self.recipe.check_parts(&design)?;
-        if self.recipe.needs_rows(&design) || all.scales_an_outcome() {
+        self.recipe.model(&design)?;
+        let has_both_weights = self.recipe.precisions.is_some() && self.recipe.counts.is_some();
+        if self.recipe.needs_rows(&design) || has_both_weights || all.scales_an_outcome() {
             return Ok(vec![None; count]);
         }
         check::allocation(count, (design.names().len() + 1).pow(2))?;
@@ -91,7 +92,7 @@ impl Regression {
                 template.mark_single_precision();
             }
             let (x, ys) = (rows.blocks[0].view(), ys.as_ref().unwrap_or(&given).view());
-            let new = template.with_each_response(x, ys, self.recipe.weights(&rows.weights))?;
+            let new = template.with_each_response(x, ys, rows.weights().of_one_kind())?;
             let jobs = summaries.iter_mut().zip(new).zip(given.columns());
             let added =
                 linalg::map(jobs, |((Summarized { reading, statistics, .. }, new), outcome)| {

@@ -1,11 +1,12 @@
 //! Figures in the table's own terms. (Feature `plot`.)
 
 use super::Fit;
-use super::recipe::{Model, noise_columns};
+use super::terms::each_batch;
 use crate::answers::plot;
 use crate::answers::plot::Figure;
 use crate::data::{Source, Table};
 use crate::error::Result;
+use crate::inference::answer::Groups;
 use crate::inference::fitted::Fitted;
 
 impl Fit {
@@ -56,18 +57,16 @@ impl Fit {
     }
 
     fn standardized(&self, source: &dyn Source) -> Result<(Vec<f64>, Vec<f64>)> {
-        let (mut fitted, mut residuals, sd) = (Vec::new(), Vec::new(), self.noise_sd()?.median());
-        self.design.each_batch(source, &mut |rows| {
-            let mean =
-                self.predict_blocks(&rows.blocks, Some(&rows.groups))?.mean() + &rows.offsets;
-            let mut scaled = (&rows.outcome - &mean) / sd;
-            if let Model::Varying(model) = &self.model {
-                scaled /= &model.noise_multiples(&noise_columns(&rows.blocks));
+        let noise_sd = self.noise_sd()?.median();
+        let mut fitted = Vec::new();
+        let mut residuals = Vec::new();
+        each_batch(&self.design, source, 0, &mut |rows| {
+            let mean = self.answer.predict_rows(rows, Groups::Named)?.mean();
+            let mut scaled = (&rows.y - &mean) / noise_sd / self.answer.noise_multiples(rows)?;
+            if let Some(precisions) = &rows.precisions {
+                scaled *= &precisions.sqrt();
             }
-            if let (Some(weights), Some(_)) = (&rows.weights, &self.recipe.precisions) {
-                scaled *= &weights.sqrt();
-            }
-            fitted.extend(mean);
+            fitted.extend(mean + &rows.offsets);
             residuals.extend(scaled);
             Ok(())
         })?;

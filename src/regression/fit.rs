@@ -3,13 +3,16 @@
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
 
 use super::reading::{Reading, Summarized};
-use super::recipe::{Model, Recipe};
-use crate::data::Source;
+use super::recipe::Recipe;
+use super::terms::each_batch;
+use crate::data::{Source, Steady};
 use crate::error::{Error, Result};
 use crate::formula::{Design, Missing};
+use crate::inference::answer::{Answer, Solution};
 use crate::inference::averaging::ModelAverage;
 use crate::inference::fitted::{Fitted, Summary, fitted_through};
-use crate::inference::noise::Sandwich;
+use crate::inference::sandwich::Sandwich;
+use crate::model::Shape;
 use crate::numerics::marginal::Marginal;
 use crate::posterior::Posterior;
 use crate::predict::{Draws, Predictive};
@@ -18,14 +21,14 @@ use crate::statistics::{Statistics, Weights};
 /// A fitted [`Regression`](super::Regression): a posterior, with the design that turns a table into
 /// its columns.
 ///
-/// Its own methods take tables. As a [`Fitted`] it takes matrices, which cannot hold an offset or a
-/// smooth, so with either of those it refuses to predict from one.
+/// Its own methods take tables. As a [`Fitted`] it takes matrices, which cannot hold an offset, a
+/// smooth or absorbed levels, so with any of those it refuses to predict from one.
 #[derive(Clone, Debug)]
 pub struct Fit {
     pub(crate) design: Design,
     pub(crate) recipe: Recipe,
     pub(crate) reading: Reading,
-    pub(crate) model: Model,
+    pub(crate) answer: Answer,
     /// If columns were left out: the summary with those too, since later rows may identify them.
     pub(crate) all_columns: Option<Statistics>,
 }
@@ -35,22 +38,33 @@ impl Fit {
     /// is scaled to the data is scaled again, to all the rows.
     ///
     /// # Errors
-    /// As [`Regression::fit`](super::Regression::fit), and if a level is new or the model needs its
-    /// rows again, as those with other errors, varying effects, smooths or absorbed effects do.
+    /// As [`Regression::fit`](super::Regression::fit), and if a factor's level is new; a group may
+    /// be. Sandwich errors need all the rows at once, and are refused.
     pub fn update(&self, source: &impl Source) -> Result<Self> {
-        let Self { design, recipe, reading, .. } = self;
-        if recipe.needs_rows(design) {
-            let reason = "this model needs all the rows at once; fit it again to the old and the \
-                          new together";
+        let Self { design, recipe, reading, answer, all_columns } = self;
+        let statistics = &answer.data.summary.statistics;
+        if !recipe.needs_rows(design) {
+            let design = design.with_all_columns();
+            let statistics = all_columns.as_ref().unwrap_or(statistics).clone();
+            let all = Summarized::of(reading.clone(), statistics).add(&design, recipe, source)?;
+            return all.fit(design, recipe, source, &recipe.sampler.sampler());
+        }
+        if design.is_absorbed() && !design.omitted().columns.is_empty() {
+            let reason = "new rows may identify the columns that the absorbed effects left out; fit \
+                          it again to the old and the new together";
             return Err(Error::Incompatible { reason });
         }
-        let statistics = self.all_columns.clone().or_else(|| self.statistics());
-        let statistics =
-            statistics.ok_or(Error::Incompatible { reason: "the fit has no summary" })?;
-        let design =
-            if self.all_columns.is_some() { design.with_all_columns() } else { design.clone() };
-        let all = Summarized::of(reading.clone(), statistics).add(&design, recipe, source)?;
-        all.fit(design, recipe, source, &recipe.sampler.sampler())
+        let source = &Steady::new(source);
+        let answer = answer.updated(&|visit| each_batch(design, source, reading.rows, visit))?;
+        let mut notes = Summarized::of(reading.clone(), statistics.emptied());
+        notes.read(design, recipe, source, &mut |_, _| Ok(()))?;
+        Ok(Self {
+            design: design.clone(),
+            recipe: recipe.clone(),
+            reading: notes.reading,
+            answer,
+            all_columns: None,
+        })
     }
 
     /// The formula with all that it has learned.
@@ -65,28 +79,26 @@ impl Fit {
 
     /// Under sandwich errors, the model with its standard errors and degrees of freedom.
     pub fn sandwich(&self) -> Option<&Sandwich> {
-        match &self.model {
-            Model::Sandwich(model) => Some(model),
-            Model::Absorbed(model) => model.sandwich(),
-            _ => None,
-        }
+        self.answer.sandwich()
     }
 
     /// Under model averaging, the average with its best models and Monte Carlo errors.
     pub fn model_average(&self) -> Option<&ModelAverage> {
-        if let Model::Averaged(model) = &self.model { Some(model) } else { None }
+        if let Solution::Subsets(average) = self.answer.solved()? { Some(average) } else { None }
     }
 
     /// Under Student-t errors, how much each row of the source counts: about 1 for an ordinary row,
     /// near 0 for an outlier, and `None` for one that was left out.
     pub fn row_weights(&self) -> Option<Vec<Option<f64>>> {
-        let Model::StudentT(model) = &self.model else { return None };
+        if self.answer.model.law.shape == Shape::Normal {
+            return None;
+        }
         let mut weights = vec![None; self.reading.rows];
-        self.reading
-            .positions
-            .iter()
-            .zip(model.row_weights())
-            .for_each(|(&i, &weight)| weights[i] = Some(weight));
+        for (&position, &weight) in
+            self.reading.positions.iter().zip(self.answer.row_weights().ok()?)
+        {
+            weights[position] = Some(weight);
+        }
         Some(weights)
     }
 
@@ -95,7 +107,7 @@ impl Fit {
     /// # Errors
     /// Unless 0 < `mass` < 1.
     pub fn summary(&self, mass: f64) -> Result<Summary> {
-        let summary = self.model.fitted().summary(mass)?;
+        let summary = self.answer.summary(mass)?;
         Ok(Summary {
             missing: self.missing().clone(),
             omitted: self.design.omitted_names(),
@@ -110,12 +122,12 @@ impl Fit {
                           the fit's own predict or leave_one_out";
             return Err(Error::Incompatible { reason });
         }
-        Ok(self.model.fitted())
+        Ok(&self.answer)
     }
 }
 
 impl Fitted for Fit {
-    fitted_through!(@each this, this.model.fitted();
+    fitted_through!(@each this, &this.answer;
         draw(rng: &mut dyn rand::Rng, count: usize) -> Draws;
         contrast(weights: &ArrayRef1<f64>) -> Marginal<f64>;
         coefficient(index: usize) -> Marginal<f64>;
@@ -139,11 +151,11 @@ impl Fitted for Fit {
     }
 
     fn rows(&self) -> f64 {
-        self.model.fitted().rows()
+        self.answer.rows()
     }
 
     fn statistics(&self) -> Option<Statistics> {
-        self.model.fitted().statistics()
+        self.answer.statistics()
     }
 
     fn to_posterior(&self) -> Option<Posterior<f64>> {

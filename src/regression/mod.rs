@@ -6,6 +6,7 @@ mod absorbed;
 mod answers;
 mod by;
 mod checks;
+mod draws;
 mod each;
 #[cfg(feature = "plot")]
 mod figures;
@@ -15,28 +16,32 @@ mod progress;
 mod reading;
 mod recipe;
 mod redundant;
+mod sensitivity;
+mod terms;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use absorbed::Absorbing;
+pub use draws::PredictedDraws;
 pub use fit::Fit;
 pub use progress::Progress;
 use progress::Watcher;
+#[cfg(feature = "serde")]
+pub(crate) use reading::Reading;
 use reading::Summarized;
 pub(crate) use recipe::Recipe;
 pub use recipe::Slopes;
-#[cfg(feature = "serde")]
-pub(crate) use {reading::Reading, recipe::Model};
+pub use sensitivity::Sensitivity;
 
 use crate::data::{Kind, Request, Source, spelled_by};
 use crate::error::{Error, Result};
 use crate::formula::{Formula, Sketch};
-use crate::inference::averaging::{GPrior, ModelPrior};
-use crate::inference::mcmc::Sampler;
-use crate::inference::multilevel::ScalePriors;
-use crate::inference::noise::Errors;
-use crate::inference::shrinkage::GlobalScale;
+use crate::inference::answer::{Answer, Read};
+use crate::inference::chains::Sampler;
+use crate::inference::reml::Reml;
 use crate::likelihood::Likelihood;
+use crate::model::{Errors, GPrior, GlobalScale, ModelPrior, ScalePriors};
 use crate::prior::Prior;
 
 /// A model, stated by a formula. What is left unsaid is flat.
@@ -158,6 +163,13 @@ impl Regression {
         ))
     }
 
+    /// Lets a model average take an interaction without its main effects. Its answers then depend on
+    /// each number's origin and each factor's baseline.
+    pub fn free_interactions(mut self) -> Self {
+        self.recipe.has_free_interactions = true;
+        self
+    }
+
     /// The priors of the varying effects' and the smooths' scales.
     pub fn scale_priors(mut self, priors: ScalePriors) -> Self {
         self.recipe.scale_priors = priors;
@@ -193,6 +205,30 @@ impl Regression {
         self.fit_sketch(sketch, &self.watcher.watching(source), &sampler)
     }
 
+    /// The estimate that lme4 gives, without the posterior. It takes no prior into account, and a σ
+    /// that is known stays so.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit); unless there are varying effects or smooths, and the errors are
+    /// [`Errors::normal`]; and if the search does not converge.
+    pub fn reml(&self, source: &impl Source) -> Result<Reml> {
+        self.recipe.check().and(self.formula.check_one_outcome())?;
+        let recipe = &Recipe { slopes: Slopes::Flat, stated: Vec::new(), ..self.recipe.clone() };
+        let sketch = self.sketch(source, None)?;
+        let source = &self.watcher.watching(source);
+        let design = sketch.learn(source)?;
+        recipe.model(&design)?.check_has_learned_terms()?;
+        if !design.is_absorbed() {
+            return Summarized::new(&design)?
+                .add(&design, recipe, source)?
+                .reml(design, recipe, source);
+        }
+        let Absorbing { design, mut swept, .. } =
+            Absorbing::read(design, recipe, source, &|_, _| Ok(()))?;
+        let model = recipe.model(&design)?;
+        Read::of_swept(&model, &mut swept)?.reml(&model)
+    }
+
     /// `.` leaves out the column that is `apart`.
     fn sketch(&self, source: &dyn Source, apart: Option<&str>) -> Result<Sketch> {
         let sketch = Sketch::new(&self.formula, self.recipe.extras(), source, apart)?;
@@ -208,8 +244,18 @@ impl Regression {
         source: &dyn Source,
         sampler: &Sampler<'_>,
     ) -> Result<Fit> {
-        let (design, recipe) = (sketch.learn(source)?, &self.recipe);
-        recipe.check_parts(&design)?;
-        Summarized::new(&design)?.add(&design, recipe, source)?.fit(design, recipe, source, sampler)
+        let design = sketch.learn(source)?;
+        let recipe = &self.recipe;
+        // A model that is refused is so before its rows are summed.
+        recipe.model(&design)?;
+        if !design.is_absorbed() {
+            return Summarized::new(&design)?
+                .add(&design, recipe, source)?
+                .fit(design, recipe, source, sampler);
+        }
+        let tell = |done, total| sampler.tell(done, total);
+        let Absorbing { design, reading, swept } = Absorbing::read(design, recipe, source, &tell)?;
+        let answer = Answer::of_swept(recipe.model(&design)?, swept, sampler)?;
+        Ok(Fit { design, recipe: recipe.clone(), reading, answer, all_columns: None })
     }
 }

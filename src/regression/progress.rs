@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use crate::data::{Batch, Request, Source, Steady};
 use crate::error::{Error, Result};
-use crate::inference::mcmc;
-use crate::inference::mcmc::{Sampler, Settings};
+use crate::inference::chains;
+use crate::inference::chains::{Sampler, Settings};
 
 /// How far a fit has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub enum Progress {
         rows: usize,
     },
     /// Chains are running, scales are being integrated, subsets listed, or effects absorbed.
-    Sampling(mcmc::Progress),
+    Sampling(chains::Progress),
     /// Many groups or outcomes are being fitted.
     Fitting {
         /// The fits so far.

@@ -1,24 +1,27 @@
 //! The settings of a regression, and the model that they choose.
 
-use ndarray::{Array1, Array2, ArrayView2, s};
-
-use crate::data::Source;
+use super::terms::terms;
 use crate::error::{Error, Result};
-use crate::formula::{AllRows, Design, Extras};
-use crate::inference::averaging::{GPrior, ModelAverage, ModelPrior, ModelSpace};
-use crate::inference::fitted::Fitted;
-use crate::inference::mcmc::{SampledPosterior, Sampler, Settings};
-use crate::inference::multilevel::{Absorbed, Multilevel, ScalePriors};
-use crate::inference::noise::{Block, Errors, Family, Rows, Sandwich, StudentT, Varying};
-use crate::inference::shrinkage::empirical_bayes::EmpiricalBayes;
-use crate::inference::shrinkage::{GlobalScale, LaplacePrior, horseshoe, laplace};
+use crate::formula::{Design, Extras};
+use crate::inference::chains::{Sampler, Settings};
 use crate::likelihood::Likelihood;
-use crate::posterior::Posterior;
-use crate::prior::Prior;
-use crate::statistics::{Scaling, Statistics, Weights};
+use crate::model::{
+    CoefficientPrior, Errors, GPrior, GlobalScale, LaplacePrior, Model, ModelPrior, ModelSpace,
+    NormalPrior, ScalePriors, Shrinkage, ShrinkagePrior,
+};
+use crate::statistics::Scaling;
+#[cfg(doc)]
+use crate::{
+    inference::arrays::{
+        EmpiricalBayes,
+        shrinkage::{horseshoe, laplace},
+    },
+    inference::averaging::ModelAverage,
+    prior::Prior,
+};
 
 /// The prior of every coefficient but the intercept, which is flat. None depends on the columns'
-/// units.
+/// units. Under ridge, the lasso and the horseshoe, none depends on which level is a factor's baseline.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Slopes {
@@ -35,8 +38,8 @@ pub enum Slopes {
     Lasso(Option<LaplacePrior>),
     /// [`horseshoe`], on standardised columns.
     Horseshoe(GlobalScale),
-    /// A [`ModelAverage`] in which each term's columns enter and leave together. Up to 25 terms are
-    /// enumerated, and more are sampled.
+    /// A [`ModelAverage`] in which each term's columns enter and leave together, and an interaction
+    /// enters only with its main effects. Up to 25 terms are enumerated, and more are sampled.
     Average(GPrior, ModelPrior),
 }
 
@@ -46,6 +49,10 @@ pub(crate) struct Recipe {
     /// A coefficient's name, and its prior mean and sd.
     pub stated: Vec<(String, f64, f64)>,
     pub slopes: Slopes,
+    /// Whether an average lets an interaction in without its main effects.
+    pub has_free_interactions: bool,
+    /// What the priors' scales are multiplied by.
+    pub prior_width: f64,
     pub likelihood: Likelihood<f64>,
     pub errors: Errors,
     pub time: Option<String>,
@@ -55,45 +62,13 @@ pub(crate) struct Recipe {
     pub sampler: Settings,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) enum Model {
-    Exact(Posterior<f64>),
-    Ridge(EmpiricalBayes<f64>),
-    Sampled(SampledPosterior),
-    Averaged(ModelAverage),
-    Sandwich(Sandwich),
-    StudentT(StudentT),
-    Varying(Varying),
-    Multilevel(Multilevel),
-    Absorbed(Absorbed),
-}
-
-impl Model {
-    pub fn fitted(&self) -> &dyn Fitted {
-        match self {
-            Self::Exact(model) => model,
-            Self::Ridge(model) => model,
-            Self::Sampled(model) => model,
-            Self::Averaged(model) => model,
-            Self::Sandwich(model) => model,
-            Self::StudentT(model) => model,
-            Self::Varying(model) => model,
-            Self::Multilevel(model) => model,
-            Self::Absorbed(model) => model,
-        }
-    }
-}
-
-/// The columns of ln σ, without their intercept.
-pub(super) fn noise_columns(blocks: &[Array2<f64>]) -> ArrayView2<'_, f64> {
-    blocks[1].slice(s![.., 1..])
-}
-
 impl Default for Recipe {
     fn default() -> Self {
         Self {
             stated: Vec::new(),
             slopes: Slopes::Flat,
+            has_free_interactions: false,
+            prior_width: 1.0,
             likelihood: Likelihood::unknown_variance(),
             errors: Errors::normal(),
             time: None,
@@ -109,16 +84,11 @@ impl Recipe {
     /// Refuses settings that do not go together, before any row is read.
     pub fn check(&self) -> Result<()> {
         let is_independent = matches!(self.slopes, Slopes::Flat | Slopes::WeaklyInformative);
-        let learns_noise = matches!(self.slopes, Slopes::Ridge | Slopes::Average(..));
-        let reason = if self.precisions.is_some() && self.counts.is_some() {
-            "rows can have precision weights or frequency weights, not both"
-        } else if !self.stated.is_empty() && !is_independent {
+        let reason = if !self.stated.is_empty() && !is_independent {
             "with_mean_sd goes with a flat or weakly informative prior; the \
                 others set every slope's prior themselves"
-        } else if learns_noise && self.likelihood != Likelihood::unknown_variance() {
-            "ridge and model averaging take only Likelihood::unknown_variance"
-        } else if self.errors.family != Family::Normal && !self.has_normal_prior() {
-            "ridge, the lasso, the horseshoe and model averaging take only Errors::normal"
+        } else if self.has_free_interactions && !matches!(self.slopes, Slopes::Average(..)) {
+            "free_interactions goes with model averaging"
         } else if self.time.is_some() && self.errors.time.is_some() && self.time != self.errors.time
         {
             "Regression::time and Errors::with_time name different columns; give one"
@@ -136,126 +106,82 @@ impl Recipe {
         }
     }
 
-    pub(super) fn has_normal_prior(&self) -> bool {
-        matches!(self.slopes, Slopes::Flat | Slopes::WeaklyInformative | Slopes::ZellnerG(_))
-    }
-
     /// Whether the summary of the rows is not enough.
     pub(super) fn needs_rows(&self, design: &Design) -> bool {
-        self.errors.family != Family::Normal || !design.other_parts().is_empty()
+        self.errors != Errors::normal() || !design.other_parts().is_empty()
     }
 
     pub fn extras(&self) -> Extras {
-        let second = if let Family::Varying(formula) = &self.errors.family {
-            Some(formula.clone())
-        } else {
-            None
-        };
         Extras {
-            weights: self.precisions.clone().or(self.counts.clone()),
-            weights_are_counts: self.counts.is_some(),
+            precisions: self.precisions.clone(),
+            counts: self.counts.clone(),
             keys: self.timed_errors().keys(),
-            second,
+            second: self.errors.spread.clone(),
         }
     }
 
-    pub fn weights<'a>(&self, values: &'a Option<Array1<f64>>) -> Option<Weights<'a, f64>> {
-        let kind = if self.counts.is_some() { Weights::Frequency } else { Weights::Precision };
-        values.as_ref().map(|values| kind(values.view()))
-    }
-
-    pub(super) fn prior(&self, statistics: &Statistics) -> Result<Prior<f64>> {
-        let prior = match self.slopes {
-            Slopes::WeaklyInformative => Prior::weakly_informative(statistics)?,
-            Slopes::ZellnerG(g) => Prior::zellner_g(statistics, g.unwrap_or(statistics.rows()))?,
-            _ => Prior::named(statistics.headings())?,
+    /// The model of a design's columns, unless it is one that is refused.
+    pub fn model(&self, design: &Design) -> Result<Model> {
+        let spread = match design.second_names() {
+            None => &[][..],
+            Some([first, slopes @ ..]) if first == "intercept" => slopes,
+            Some(_) => {
+                return Err(Error::Incompatible {
+                    reason: "the formula of ln σ must keep its intercept",
+                });
+            }
         };
-        self.stated
-            .iter()
-            .try_fold(prior, |prior, (name, mean, sd)| prior.with_mean_sd(name, *mean, *sd))
+        let model = Model {
+            terms: terms(design),
+            scale_priors: self.scale_priors.clone(),
+            prior_width: self.prior_width,
+            ..Model::new(self.coefficient_prior(design), self.likelihood)
+        };
+        let model = model.with_errors(&self.timed_errors(), spread);
+        model.check().map(|()| model)
     }
 
-    /// The posterior under a normal prior and normal errors, which must be proper.
-    pub(super) fn plain(&self, statistics: &Statistics) -> Result<Posterior<f64>> {
-        let posterior =
-            Posterior::from_statistics(self.prior(statistics)?, self.likelihood, statistics)?;
-        posterior.solution()?;
-        Ok(posterior)
-    }
-
-    /// The model of rows that have been summarised. It reads them again if its errors need that.
-    pub fn model(
-        &self,
-        statistics: &Statistics,
-        design: &Design,
-        source: &dyn Source,
-        sampler: &Sampler<'_>,
-    ) -> Result<Model> {
-        if !design.other_parts().is_empty() {
-            return self.with_groups(statistics, design, source, sampler);
-        } else if self.errors.family == Family::Normal {
-            return self.with_normal_errors(statistics, design, sampler);
-        }
-        let plain = self.plain(statistics)?;
-        let (prior, likelihood) = (plain.prior().clone(), self.likelihood);
-        if !matches!(self.errors.family, Family::StudentT | Family::Varying(_)) {
-            return Sandwich::read(plain, &self.timed_errors(), &|visit| {
-                let pass = design.each_batch(source, &mut |batch| {
-                    let y = batch.y();
-                    let rows =
-                        Rows::new(&batch.blocks[0], &y).with_weights(self.weights(&batch.weights));
-                    visit(Block { rows, keys: &batch.keys, positions: &batch.kept.positions })
-                });
-                pass.map(drop)
+    fn coefficient_prior(&self, design: &Design) -> CoefficientPrior {
+        let named = |is_weakly_informative| {
+            CoefficientPrior::Normal(NormalPrior::Named {
+                is_weakly_informative,
+                stated: self.stated.clone(),
             })
-            .map(Model::Sandwich);
-        }
-        let (AllRows { blocks, y, weights, .. }, _) = design.collect(source)?;
-        let rows = Rows::new(&blocks[0], &y).with_weights(self.weights(&weights));
-        if self.errors.family == Family::StudentT {
-            return StudentT::fit(
-                prior, likelihood, self.errors.degrees_of_freedom, &rows, sampler,
-            )
-            .map(Model::StudentT);
-        }
-        match design.names_of(1) {
-            [first, names @ ..] if first == "intercept" => {
-                Varying::fit(prior, likelihood, &noise_columns(&blocks), names, &rows, sampler)
-                    .map(Model::Varying)
-            }
-            _ => {
-                Err(Error::Incompatible { reason: "the formula of ln σ must keep its intercept" })
-            }
+        };
+        let shrunk = |prior| {
+            CoefficientPrior::Shrinkage(Shrinkage {
+                prior,
+                scaling: Scaling::Standardized,
+                baselines: design.baselines(),
+            })
+        };
+        match self.slopes {
+            Slopes::Flat => named(false),
+            Slopes::WeaklyInformative => named(true),
+            Slopes::ZellnerG(g) => CoefficientPrior::Normal(NormalPrior::ZellnerG(g)),
+            Slopes::Ridge => shrunk(ShrinkagePrior::Ridge),
+            Slopes::Lasso(prior) => shrunk(ShrinkagePrior::Lasso(prior)),
+            Slopes::Horseshoe(scale) => shrunk(ShrinkagePrior::Horseshoe(scale)),
+            Slopes::Average(g_prior, model_prior) => CoefficientPrior::Subsets(
+                self.subsets(design, ModelSpace::new(g_prior, model_prior)),
+            ),
         }
     }
 
-    fn with_normal_errors(
-        &self,
-        statistics: &Statistics,
-        design: &Design,
-        sampler: &Sampler<'_>,
-    ) -> Result<Model> {
-        let (likelihood, scaling) = (self.likelihood, Scaling::Standardized);
-        Ok(match self.slopes {
-            Slopes::Flat | Slopes::WeaklyInformative | Slopes::ZellnerG(_) => {
-                Model::Exact(self.plain(statistics)?)
+    fn subsets(&self, design: &Design, mut space: ModelSpace) -> ModelSpace {
+        let terms = design.terms();
+        for (_, columns) in terms.iter().filter(|term| term.1.len() > 1) {
+            space = space.together(columns);
+        }
+        for (interaction, part) in
+            design.margins().into_iter().filter(|_| !self.has_free_interactions)
+        {
+            if let (Some(&column), Some(&needed)) =
+                (terms[interaction].1.first(), terms[part].1.first())
+            {
+                space = space.requiring(column, &[needed]);
             }
-            Slopes::Ridge => Model::Ridge(EmpiricalBayes::fit(statistics, scaling)?),
-            Slopes::Lasso(prior) => {
-                let prior = prior.unwrap_or(LaplacePrior::GammaOnLambdaSquared {
-                    shape: 0.5,
-                    rate: 0.5 / statistics.rows(),
-                });
-                Model::Sampled(laplace(statistics, likelihood, prior, scaling, sampler)?)
-            }
-            Slopes::Horseshoe(scale) => {
-                Model::Sampled(horseshoe(statistics, likelihood, scale, scaling, sampler)?)
-            }
-            Slopes::Average(g_prior, model_prior) => {
-                let (space, terms) = (ModelSpace::new(g_prior, model_prior), design.wide_terms());
-                let space = terms.iter().fold(space, |space, columns| space.together(columns));
-                Model::Averaged(space.average(statistics, sampler)?)
-            }
-        })
+        }
+        space
     }
 }

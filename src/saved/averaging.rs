@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::core::StatisticsRecord;
-use super::number::Numbers;
+use super::core::{LikelihoodRecord, StatisticsRecord};
+use super::number::{Number, Numbers};
 use super::shrinkage::{GPriorRecord, ModelPriorRecord, Seed, SettingsRecord};
 use crate::error::{Result, check};
-use crate::inference::averaging::{ModelAverage, ModelSpace, Visits};
+use crate::inference::averaging::{ModelAverage, Visits};
+use crate::model::ModelSpace;
 
-/// It is enough for an enumeration of single columns.
+/// An enumeration of single columns, as format 2 wrote it.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ModelAverageRecord {
@@ -23,30 +24,56 @@ pub(super) struct ModelAverageRecord {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct GeneralAverageRecord {
-    average: ModelAverageRecord,
-    together: Vec<Vec<usize>>,
-    visits: Option<VisitsRecord>,
+    statistics: StatisticsRecord,
+    pub space: SpaceRecord,
+    draws: usize,
+    seed: Seed,
+    pub visits: Option<VisitsRecord>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct VisitsRecord {
-    sampler: SettingsRecord,
-    stopped_early: bool,
-    models: Vec<(Vec<usize>, usize)>,
-    inclusion: Numbers,
-    errors: Numbers,
+pub(super) struct SpaceRecord {
+    g_prior: GPriorRecord,
+    model_prior: ModelPriorRecord,
+    always: Vec<usize>,
+    pub together: Vec<Vec<usize>>,
+    requirements: Vec<(usize, usize)>,
+    likelihood: LikelihoodRecord,
+    prior_width: Number,
+    absorbed: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct VisitsRecord {
+    pub sampler: SettingsRecord,
+    pub stopped_early: bool,
+    pub models: Vec<(Vec<usize>, usize)>,
+    pub inclusion: Numbers,
+    pub errors: Numbers,
 }
 
 impl ModelAverageRecord {
+    pub fn into_general(self) -> GeneralAverageRecord {
+        let space =
+            ModelSpace::new(self.g_prior.into(), self.model_prior.into()).keeping(&self.always);
+        GeneralAverageRecord {
+            statistics: self.statistics,
+            space: SpaceRecord::of(&space),
+            draws: self.draws,
+            seed: self.seed,
+            visits: None,
+        }
+    }
+
     pub fn restore(self) -> Result<ModelAverage> {
-        GeneralAverageRecord { average: self, together: Vec::new(), visits: None }.restore()
+        self.into_general().restore()
     }
 }
 
 impl GeneralAverageRecord {
     pub fn of(average: &ModelAverage) -> Self {
-        let ModelSpace { g_prior, model_prior, always, together } = average.model_space().clone();
         let visits = average.visits().map(|visits| VisitsRecord {
             sampler: SettingsRecord::of(visits.settings),
             stopped_early: visits.stopped_early,
@@ -54,37 +81,51 @@ impl GeneralAverageRecord {
             inclusion: Numbers::of(&visits.inclusion),
             errors: Numbers::of(&visits.errors),
         });
-        let average = ModelAverageRecord {
+        Self {
             statistics: StatisticsRecord::of(average.statistics()),
-            g_prior: g_prior.into(),
-            model_prior: model_prior.into(),
-            always,
+            space: SpaceRecord::of(average.model_space()),
             draws: average.draw_count,
             seed: average.seed.into(),
-        };
-        Self { average, together, visits }
-    }
-
-    /// Wraps the shorter record if that says it all.
-    pub fn shortest<T>(self, plain: fn(ModelAverageRecord) -> T, general: fn(Self) -> T) -> T {
-        if self.together.is_empty() && self.visits.is_none() {
-            plain(self.average)
-        } else {
-            general(self)
+            visits,
         }
     }
 
     pub fn restore(self) -> Result<ModelAverage> {
-        let ModelAverageRecord { statistics, g_prior, model_prior, always, draws, seed } =
-            self.average;
-        let (g_prior, model_prior, together) = (g_prior.into(), model_prior.into(), self.together);
-        let (space, statistics) =
-            (ModelSpace { g_prior, model_prior, always, together }, statistics.restore()?);
+        let space = self.space.restore()?;
+        let statistics = self.statistics.restore()?;
         let average = match self.visits {
             Some(visits) => ModelAverage::restore(&statistics, &space, visits.restore()?)?,
             None => space.enumerate(&statistics)?,
         };
-        average.with_draws(draws, seed.into())
+        average.with_draws(self.draws, self.seed.into())
+    }
+}
+
+impl SpaceRecord {
+    pub fn of(space: &ModelSpace) -> Self {
+        Self {
+            g_prior: space.g_prior.into(),
+            model_prior: space.model_prior.into(),
+            always: space.always.clone(),
+            together: space.together.clone(),
+            requirements: space.requirements.clone(),
+            likelihood: LikelihoodRecord::of(&space.likelihood),
+            prior_width: Number(space.prior_width),
+            absorbed: space.absorbed,
+        }
+    }
+
+    pub fn restore(self) -> Result<ModelSpace> {
+        Ok(ModelSpace {
+            g_prior: self.g_prior.into(),
+            model_prior: self.model_prior.into(),
+            always: self.always,
+            together: self.together,
+            requirements: self.requirements,
+            likelihood: self.likelihood.restore()?,
+            prior_width: check::POSITIVE.scalar("the priors' width", self.prior_width.0)?,
+            absorbed: self.absorbed,
+        })
     }
 }
 

@@ -18,8 +18,8 @@ pub(super) struct DesignRecord {
     pub others: Vec<String>,
     /// Those of `pi`, `T` and `F` that were no columns.
     pub constants: Vec<String>,
-    pub weights: Option<String>,
-    pub weights_are_counts: bool,
+    pub precisions: Option<String>,
+    pub counts: Option<String>,
     /// Each with whether it is read as labels.
     pub keys: Vec<(String, bool)>,
     pub second_formula: Option<String>,
@@ -46,7 +46,7 @@ pub(super) enum CodingRecord {
 impl DesignRecord {
     pub fn of(design: &Design) -> Self {
         let (extras, bindings, Learned { codings, scales }) = design.parts();
-        let Extras { weights, weights_are_counts, keys, second } = extras;
+        let Extras { precisions, counts, keys, second } = extras;
         let coding = |coding: &Coding| match coding {
             Coding::Number => CodingRecord::Number,
             Coding::Basis(Basis::Bends { knots, steps }) => match steps {
@@ -70,8 +70,8 @@ impl DesignRecord {
             formula: design.formula().text().to_owned(),
             others: bindings.others.clone(),
             constants: bindings.constants.clone(),
-            weights: weights.clone(),
-            weights_are_counts: *weights_are_counts,
+            precisions: precisions.clone(),
+            counts: counts.clone(),
             keys: keys.iter().map(|key| (key.name.clone(), key.kind == Kind::Labels)).collect(),
             second_formula: second.as_ref().map(|second| second.text().to_owned()),
             codings: codings.iter().map(coding).collect(),
@@ -97,8 +97,8 @@ impl DesignRecord {
         };
         let second = self.second_formula.as_deref().map(Formula::new).transpose()?;
         let extras = Extras {
-            weights: self.weights,
-            weights_are_counts: self.weights_are_counts,
+            precisions: self.precisions,
+            counts: self.counts,
             keys: self.keys.into_iter().map(key).collect(),
             second,
         };

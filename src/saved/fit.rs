@@ -2,21 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::averaging::{GeneralAverageRecord, ModelAverageRecord};
-use super::core::{LikelihoodRecord, PosteriorRecord, StatisticsRecord};
+use super::answer::AnswerRecord;
+use super::core::{LikelihoodRecord, StatisticsRecord};
 use super::design::DesignRecord;
-use super::multilevel::{AbsorbedRecord, MultilevelRecord};
-use super::noise::{ErrorsRecord, StudentTRecord, VaryingRecord};
+use super::errors::ErrorsRecord;
 use super::number::Number;
 use super::require;
-use super::sandwich::SandwichRecord;
-use super::shrinkage::{
-    EmpiricalBayesRecord, GPriorRecord, GlobalScaleRecord, LaplaceRecord, ModelPriorRecord,
-    SampledRecord, Seed, SettingsRecord,
-};
-use crate::error::Result;
+use super::shrinkage::{GPriorRecord, GlobalScaleRecord, LaplaceRecord, ModelPriorRecord, Seed};
+use crate::error::{Result, check};
 use crate::formula::{Fingerprint, Missing};
-use crate::regression::{Fit, Model, Reading, Recipe, Slopes};
+use crate::inference::fitted::Fitted;
+use crate::model::Shape;
+use crate::regression::{Fit, Reading, Recipe, Slopes};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,18 +21,18 @@ pub(super) struct FitRecord {
     pub design: DesignRecord,
     pub stated: Vec<(String, Number, Number)>,
     pub slopes: SlopesRecord,
+    pub free_interactions: bool,
     pub likelihood: LikelihoodRecord,
     pub errors: ErrorsRecord,
     pub time: Option<String>,
     pub precision_weights: Option<String>,
     pub frequency_weights: Option<String>,
-    pub sampler: SettingsRecord,
     pub rows_read: usize,
     pub rows_missing: usize,
     pub missing_by_column: Vec<(String, usize)>,
     pub fingerprint: Seed,
     pub positions: Vec<usize>,
-    pub model: ModelRecord,
+    pub answer: AnswerRecord,
     /// If columns were left out: the summary with those too.
     pub all_columns: Option<StatisticsRecord>,
 }
@@ -52,23 +49,8 @@ pub(super) enum SlopesRecord {
     Average(GPriorRecord, ModelPriorRecord),
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum ModelRecord {
-    Exact(PosteriorRecord),
-    Ridge(EmpiricalBayesRecord),
-    Sampled(SampledRecord),
-    Averaged(ModelAverageRecord),
-    Sandwich(SandwichRecord),
-    StudentT(StudentTRecord),
-    Varying(VaryingRecord),
-    Multilevel(MultilevelRecord),
-    Absorbed(AbsorbedRecord),
-    GeneralAverage(GeneralAverageRecord),
-}
-
 impl FitRecord {
-    pub fn of(Fit { design, recipe, reading, model, all_columns }: &Fit) -> Self {
+    pub fn of(Fit { design, recipe, reading, answer, all_columns }: &Fit) -> Self {
         Self {
             design: DesignRecord::of(design),
             stated: recipe
@@ -90,29 +72,19 @@ impl FitRecord {
             time: recipe.time.clone(),
             precision_weights: recipe.precisions.clone(),
             frequency_weights: recipe.counts.clone(),
-            sampler: SettingsRecord::of(recipe.sampler),
+            free_interactions: recipe.has_free_interactions,
             rows_read: reading.rows,
             rows_missing: reading.missing.rows,
             missing_by_column: reading.missing.by_column.clone(),
             fingerprint: reading.fingerprint.0.into(),
             positions: reading.positions.clone(),
-            model: match model {
-                Model::Multilevel(model) => ModelRecord::Multilevel(MultilevelRecord::of(model)),
-                Model::Absorbed(model) => ModelRecord::Absorbed(AbsorbedRecord::of(model)),
-                Model::Sandwich(model) => ModelRecord::Sandwich(SandwichRecord::of(model)),
-                Model::StudentT(model) => ModelRecord::StudentT(StudentTRecord::of(model)),
-                Model::Varying(model) => ModelRecord::Varying(VaryingRecord::of(model)),
-                Model::Exact(model) => ModelRecord::Exact(PosteriorRecord::of(model)),
-                Model::Ridge(model) => ModelRecord::Ridge(EmpiricalBayesRecord::of(model)),
-                Model::Sampled(model) => ModelRecord::Sampled(SampledRecord::of(model)),
-                Model::Averaged(model) => GeneralAverageRecord::of(model)
-                    .shortest(ModelRecord::Averaged, ModelRecord::GeneralAverage),
-            },
+            answer: AnswerRecord::of(answer),
             all_columns: all_columns.as_ref().map(StatisticsRecord::of),
         }
     }
 
     pub fn restore(self) -> Result<Fit> {
+        let answer = self.answer.restore()?;
         let recipe = Recipe {
             stated: self.stated.into_iter().map(|(name, mean, sd)| (name, mean.0, sd.0)).collect(),
             slopes: match self.slopes {
@@ -127,11 +99,12 @@ impl FitRecord {
             likelihood: self.likelihood.restore()?,
             errors: self.errors.restore()?,
             time: self.time,
-            // A multilevel model keeps its own.
-            scale_priors: Default::default(),
+            has_free_interactions: self.free_interactions,
+            prior_width: answer.model.prior_width,
+            scale_priors: answer.model.scale_priors.clone(),
             precisions: self.precision_weights,
             counts: self.frequency_weights,
-            sampler: self.sampler.restore()?,
+            sampler: answer.settings,
         };
         recipe.check()?;
         let design = self.design.restore()?;
@@ -139,32 +112,19 @@ impl FitRecord {
             *design.parts().0 == recipe.extras() && design.formula().has_outcome(),
             "the design does not read what the model needs",
         )?;
-        let model = match self.model {
-            ModelRecord::Multilevel(record) => Model::Multilevel(record.restore()?),
-            ModelRecord::Absorbed(record) => Model::Absorbed(record.restore()?),
-            ModelRecord::Sandwich(record) => Model::Sandwich(record.restore()?),
-            ModelRecord::StudentT(record) => Model::StudentT(record.restore()?),
-            ModelRecord::Varying(record) => Model::Varying(record.restore()?),
-            ModelRecord::Exact(record) => Model::Exact(record.restore()?),
-            ModelRecord::Ridge(record) => Model::Ridge(record.restore()?),
-            ModelRecord::Sampled(record) => Model::Sampled(record.restore()?),
-            ModelRecord::Averaged(record) => Model::Averaged(record.restore()?),
-            ModelRecord::GeneralAverage(record) => Model::Averaged(record.restore()?),
-        };
+        let model = recipe.model(&design)?;
         require(
-            model.fitted().coefficient_names() == design.names(),
+            answer.coefficient_names() == design.names(),
             "the model's columns are not the design's",
         )?;
+        require(model.terms == answer.model.terms, "the model's terms are not the design's")?;
         require(
             self.rows_missing <= self.rows_read && self.rows_read <= usize::MAX / 2,
             "the counts of rows contradict each other",
         )?;
-        require(
-            matches!(model, Model::Varying(_)) == recipe.extras().second.is_some(),
-            "the model is not of these errors",
-        )?;
-        if matches!(model, Model::StudentT(_)) {
-            crate::error::check::allocation(self.rows_read, 1)?;
+        require(model.law == answer.model.law, "the model is not of these errors")?;
+        if model.law.shape != Shape::Normal {
+            check::allocation(self.rows_read, 1)?;
         }
         require(self.positions.iter().all(|&i| i < self.rows_read), "a row is past the last")?;
         let missing = Missing { rows: self.rows_missing, by_column: self.missing_by_column };
@@ -178,6 +138,6 @@ impl FitRecord {
         let has_all =
             |summary: &crate::statistics::Statistics| summary.headings() == design.all_names();
         require(all_columns.iter().all(has_all), "the summary's columns are not the design's")?;
-        Ok(Fit { design, recipe, reading, model, all_columns })
+        Ok(Fit { design, recipe, reading, answer, all_columns })
     }
 }

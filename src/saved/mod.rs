@@ -5,41 +5,43 @@
 //! Loading checks all that a constructor would. To change a record, raise the version, keep the old
 //! record with a migration, and add fixtures beside the old ones.
 
+mod answer;
 mod averaging;
 mod core;
 mod design;
 mod dynamic;
 mod envelope;
+mod errors;
 mod fit;
 mod format1;
 mod format2;
-mod multilevel;
-mod noise;
+mod model;
 mod number;
+mod rows;
 mod sandwich;
 mod shrinkage;
+mod summary;
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use self::answer::{AnswerRecord, StudentTRecord};
 use self::averaging::{GeneralAverageRecord, ModelAverageRecord};
 use self::core::{ForkRecord, LikelihoodRecord, PosteriorRecord, PriorRecord, StatisticsRecord};
 use self::design::DesignRecord;
 use self::dynamic::{Ar1Record, ForgettingRecord, RandomWalkRecord, RollingRecord};
 use self::envelope::{Envelope, Sealed};
 use self::fit::FitRecord;
-use self::multilevel::{AbsorbedRecord, MultilevelRecord};
-use self::noise::{StudentTRecord, VaryingRecord};
 use self::sandwich::SandwichRecord;
-use self::shrinkage::{EmpiricalBayesRecord, SampledRecord};
+use self::shrinkage::EmpiricalBayesRecord;
 use crate::dynamic::{Ar1, Forgetting, RandomWalk, Rolling};
 use crate::error::{Error, Result};
 use crate::formula::Design;
+use crate::inference::arrays::EmpiricalBayes;
+use crate::inference::arrays::SampledPosterior;
+use crate::inference::arrays::multilevel::{Absorbed, Multilevel};
+use crate::inference::arrays::noise::{Sandwich, StudentT, Varying};
 use crate::inference::averaging::ModelAverage;
-use crate::inference::mcmc::SampledPosterior;
-use crate::inference::multilevel::{Absorbed, Multilevel};
-use crate::inference::noise::{Sandwich, StudentT, Varying};
-use crate::inference::shrinkage::empirical_bayes::EmpiricalBayes;
 use crate::likelihood::Likelihood;
 use crate::numerics::real::Real;
 use crate::posterior::{Fork, Posterior};
@@ -60,15 +62,15 @@ enum State {
     RandomWalk(RandomWalkRecord),
     Ar1(Ar1Record),
     EmpiricalBayes(EmpiricalBayesRecord),
-    SampledPosterior(SampledRecord),
+    SampledPosterior(Box<AnswerRecord>),
     ModelAverage(ModelAverageRecord),
     Design(DesignRecord),
     Fit(Box<FitRecord>),
     Sandwich(Box<SandwichRecord>),
     StudentT(Box<StudentTRecord>),
-    Varying(Box<VaryingRecord>),
-    Multilevel(Box<MultilevelRecord>),
-    Absorbed(AbsorbedRecord),
+    Varying(Box<AnswerRecord>),
+    Multilevel(Box<AnswerRecord>),
+    Absorbed(Box<AnswerRecord>),
     Fork(ForkRecord),
     GeneralAverage(GeneralAverageRecord),
 }
@@ -80,9 +82,9 @@ fn require(holds: bool, reason: &'static str) -> Result<()> {
 
 macro_rules! saved_through {
     ($record:ident, $type:ident $(<$float:ident>)?) => {
-        saved_through!($type$(<$float>)?, |this| State::$type($record::of(this).into()), $type);
+        saved_through!($type$(<$float>)?, |this| State::$type($record::of(this).into()), $type, restore);
     };
-    ($type:ident $(<$float:ident>)?, |$this:ident| $state:expr, $($kind:ident)|+) => {
+    ($type:ident $(<$float:ident>)?, |$this:ident| $state:expr, $($kind:ident)|+, $restore:ident) => {
         impl$(<$float: Real>)? Serialize for $type$(<$float>)? {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 let $this = self;
@@ -100,7 +102,7 @@ macro_rules! saved_through {
                 }
                 let invalid = |error| D::Error::custom(format!("the saved {name} is not valid: {error}"));
                 match envelope.open().map_err(invalid)? {
-                    $(State::$kind(record) => record.restore().map_err(invalid),)+
+                    $(State::$kind(record) => record.$restore().map_err(invalid),)+
                     _ => Err(D::Error::custom(format!("the saved state is not a {name}"))),
                 }
             }
@@ -117,17 +119,38 @@ saved_through!(RollingRecord, Rolling<F>);
 saved_through!(RandomWalkRecord, RandomWalk<F>);
 saved_through!(Ar1Record, Ar1<F>);
 saved_through!(EmpiricalBayesRecord, EmpiricalBayes<F>);
-saved_through!(SampledRecord, SampledPosterior);
+saved_through!(
+    SampledPosterior,
+    |this| State::SampledPosterior(AnswerRecord::of(&this.answer).into()),
+    SampledPosterior,
+    restore_sampled
+);
 saved_through!(
     ModelAverage,
-    |this| GeneralAverageRecord::of(this).shortest(State::ModelAverage, State::GeneralAverage),
-    ModelAverage | GeneralAverage
+    |this| State::GeneralAverage(GeneralAverageRecord::of(this)),
+    ModelAverage | GeneralAverage,
+    restore
 );
 saved_through!(FitRecord, Fit);
 saved_through!(DesignRecord, Design);
 saved_through!(SandwichRecord, Sandwich);
 saved_through!(StudentTRecord, StudentT);
-saved_through!(VaryingRecord, Varying);
-saved_through!(MultilevelRecord, Multilevel);
-saved_through!(AbsorbedRecord, Absorbed);
+saved_through!(
+    Varying,
+    |this| State::Varying(AnswerRecord::of(&this.posterior.answer).into()),
+    Varying,
+    restore_varying
+);
+saved_through!(
+    Multilevel,
+    |this| State::Multilevel(AnswerRecord::of(&this.0).into()),
+    Multilevel,
+    restore_multilevel
+);
+saved_through!(
+    Absorbed,
+    |this| State::Absorbed(AnswerRecord::of(&this.0).into()),
+    Absorbed,
+    restore_absorbed
+);
 saved_through!(ForkRecord, Fork<F>);

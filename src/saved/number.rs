@@ -92,6 +92,12 @@ impl Numbers {
         Ok(Array2::from_shape_fn((rows, width), |(i, j)| values[i * width + j]))
     }
 
+    /// Finite entries of exactly this shape.
+    pub fn shaped(&self, name: &'static str, rows: usize, columns: usize) -> Result<Array2<f64>> {
+        let values = self.vector(name, rows.saturating_mul(columns), check::FINITE)?;
+        Ok(Array2::from_shape_vec((rows, columns), values).expect("the length was checked"))
+    }
+
     /// The length is checked before the matrix is allocated.
     pub fn triangle(&self, width: usize) -> Result<Array2<f64>> {
         let values = self.vector("triangle entries", width * (width + 1) / 2, check::FINITE)?;

@@ -8,7 +8,7 @@ use super::core::PosteriorRecord;
 use super::number::{Number, Numbers};
 use super::require;
 use crate::error::{Result, check};
-use crate::inference::noise::Sandwich;
+use crate::inference::sandwich::Sandwich;
 use crate::inference::sandwich::{
     Corrector, Cosines, ImageLevels, Images, LeastSquares, Meat, TwoWay, TwoWayRule, Units,
 };

@@ -1,22 +1,15 @@
-//! The records of sampled and empirical Bayes results.
-
-use std::any::Any;
+//! The records of shrinkage priors, of empirical Bayes, and of a sampler's settings.
 
 use serde::{Deserialize, Serialize};
 
-use super::core::{LikelihoodRecord, StatisticsRecord};
-use super::noise::ErrorModelRecord;
-use super::number::{Number, Numbers};
-use super::require;
+use super::core::StatisticsRecord;
+use super::number::Number;
 use crate::error::Result;
-use crate::inference::averaging::{GPrior, ModelPrior};
-use crate::inference::mcmc::{Layout, Model, Run, SampledPosterior, Settings};
-use crate::inference::shrinkage::empirical_bayes::EmpiricalBayes;
-use crate::inference::shrinkage::{
-    GlobalScale, Group, Hierarchy, Horseshoe, Laplace, LaplacePrior,
-};
+use crate::inference::arrays::EmpiricalBayes;
+use crate::inference::chains::Settings;
+use crate::model::{GPrior, GlobalScale, LaplacePrior, ModelPrior};
 use crate::numerics::real::Real;
-use crate::statistics::{Scaling, Statistics};
+use crate::statistics::Scaling;
 
 /// The record of an enum whose variants hold floats, with the conversions both ways.
 macro_rules! enum_record {
@@ -55,8 +48,8 @@ enum_record!(ModelPriorRecord for ModelPrior { Uniform, Binomial(probability), B
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct EmpiricalBayesRecord {
-    statistics: StatisticsRecord,
-    scaling: ScalingRecord,
+    pub statistics: StatisticsRecord,
+    pub scaling: ScalingRecord,
 }
 
 impl EmpiricalBayesRecord {
@@ -91,10 +84,10 @@ impl From<Seed> for u64 {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct SettingsRecord {
-    seed: Seed,
-    chains: usize,
-    warm_up: usize,
-    draws: Option<usize>,
+    pub seed: Seed,
+    pub chains: usize,
+    pub warm_up: Option<usize>,
+    pub draws: Option<usize>,
 }
 
 impl SettingsRecord {
@@ -106,155 +99,5 @@ impl SettingsRecord {
         let Self { seed, chains, warm_up, draws } = self;
         let settings = Settings { seed: seed.into(), chains, warm_up, draws };
         settings.check().map(|()| settings)
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct RunRecord {
-    sampler: SettingsRecord,
-    stopped_early: bool,
-    values: Numbers,
-}
-
-impl RunRecord {
-    pub fn of(run: &Run) -> Self {
-        Self {
-            sampler: SettingsRecord::of(run.settings),
-            stopped_early: run.stopped_early,
-            values: Numbers::of(&run.values),
-        }
-    }
-
-    pub fn restore(self, width: usize) -> Result<Run> {
-        let (settings, values) = (self.sampler.restore()?, self.values.matrix("values", width)?);
-        let whole =
-            values.nrows().is_multiple_of(settings.chains) && values.nrows() >= 4 * settings.chains;
-        require(whole, "the draws do not make up the chains")?;
-        Ok(Run { values, settings, stopped_early: self.stopped_early })
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct SampledRecord {
-    statistics: StatisticsRecord,
-    model: ModelRecord,
-    run: RunRecord,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
-enum ModelRecord {
-    Laplace {
-        likelihood: LikelihoodRecord,
-        prior: LaplaceRecord,
-        scaling: ScalingRecord,
-    },
-    Horseshoe {
-        likelihood: LikelihoodRecord,
-        global_scale: GlobalScaleRecord,
-        scaling: ScalingRecord,
-    },
-    Hierarchical {
-        likelihood: LikelihoodRecord,
-        groups: Vec<GroupRecord>,
-    },
-    Errors(ErrorModelRecord),
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct GroupRecord {
-    name: String,
-    columns: Vec<usize>,
-    mean_prior: Option<(Number, Number)>,
-    sd_scale: Option<Number>,
-}
-
-impl SampledRecord {
-    pub fn of(posterior: &SampledPosterior) -> Self {
-        let (model, run) = posterior.parts();
-        Self {
-            statistics: StatisticsRecord::of(posterior.statistics()),
-            model: ModelRecord::of(model),
-            run: RunRecord::of(&run),
-        }
-    }
-
-    pub fn restore(self) -> Result<SampledPosterior> {
-        let statistics = self.statistics.restore()?;
-        let layout = self.model.layout(&statistics)?;
-        let run = self.run.restore(layout.width())?;
-        require(
-            run.values.column(statistics.columns()).iter().all(|&sd| sd > 0.0),
-            "a draw of the noise sd is not positive",
-        )?;
-        Ok(layout.with_run(run))
-    }
-}
-
-impl ModelRecord {
-    fn of(model: &dyn Model) -> Self {
-        let (model, of): (&dyn Any, _) = (model, LikelihoodRecord::of);
-        if let Some(model) = model.downcast_ref() {
-            return Self::Errors(ErrorModelRecord::of(model));
-        } else if let Some(&Laplace { likelihood, prior, scaling }) = model.downcast_ref() {
-            return Self::Laplace {
-                likelihood: of(&likelihood),
-                prior: prior.into(),
-                scaling: scaling.into(),
-            };
-        } else if let Some(&Horseshoe { likelihood, global_scale, scaling }) = model.downcast_ref()
-        {
-            return Self::Horseshoe {
-                likelihood: of(&likelihood),
-                global_scale: global_scale.into(),
-                scaling: scaling.into(),
-            };
-        }
-        let Hierarchy { likelihood, groups } = model.downcast_ref().expect("there are four models");
-        let group = |group: &Group| GroupRecord {
-            name: group.name.clone(),
-            columns: group.columns.clone(),
-            mean_prior: group.mean_prior.map(|(mean, sd)| (Number(mean), Number(sd))),
-            sd_scale: group.sd_scale.map(Number),
-        };
-        Self::Hierarchical {
-            likelihood: of(likelihood),
-            groups: groups.iter().map(group).collect(),
-        }
-    }
-
-    fn layout(self, statistics: &Statistics) -> Result<Layout> {
-        match self {
-            Self::Errors(record) => record.layout(statistics),
-            Self::Laplace { likelihood, prior, scaling } => Laplace {
-                likelihood: likelihood.restore()?,
-                prior: prior.into(),
-                scaling: scaling.into(),
-            }
-            .layout(statistics),
-            Self::Horseshoe { likelihood, global_scale, scaling } => Horseshoe {
-                likelihood: likelihood.restore()?,
-                global_scale: global_scale.into(),
-                scaling: scaling.into(),
-            }
-            .layout(statistics),
-            Self::Hierarchical { likelihood, groups } => {
-                let groups = groups.into_iter().map(GroupRecord::restore).collect::<Result<_>>()?;
-                Hierarchy { likelihood: likelihood.restore()?, groups }.layout(statistics)
-            }
-        }
-    }
-}
-
-impl GroupRecord {
-    fn restore(self) -> Result<Group> {
-        let mut group = Group::new(self.name, self.columns);
-        if let Some((mean, sd)) = self.mean_prior {
-            group = group.with_mean_prior(mean.0, sd.0)?;
-        }
-        self.sd_scale.map_or(Ok(group.clone()), |scale| group.with_sd_scale(scale.0))
     }
 }

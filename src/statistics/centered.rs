@@ -6,6 +6,7 @@ use super::{Statistics, Tally};
 use crate::error::{Error, Result};
 use crate::numerics::linalg;
 use crate::numerics::linalg::{Frame, Svd};
+use crate::numerics::marginal::LN_SQRT_2PI;
 
 /// How a prior that is the same for every column treats their units.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -172,6 +173,11 @@ impl Centered {
 
     /// The spectrum for the coefficients βⱼ·scalesⱼ.
     pub fn spectrum(&self, scales: &[f64]) -> Result<Spectrum> {
+        self.spectrum_of(|rows| rows / aview1(scales))
+    }
+
+    /// The spectrum of the columns that a linear map makes of rows in the slopes' own.
+    pub fn spectrum_of(&self, columns: impl Fn(Array2<f64>) -> Array2<f64>) -> Result<Spectrum> {
         let slopes = self.slopes();
         // With more columns than rows, most of the triangle is rounding error.
         let is_used =
@@ -191,14 +197,19 @@ impl Centered {
         let fit: Array1<f64> = (explained.clone() / values).dot(&v.t()).abs();
         let noise = self.rounding[slopes] + aview1(&self.rounding[..slopes]).dot(&fit);
 
-        let multiples = &aview1(&self.norms) / &aview1(scales);
-        let scaled = linalg::svd(&((&v * &values).reversed_axes() * &multiples))?;
+        let scaled = linalg::svd(&columns((&v * &values).reversed_axes() * aview1(&self.norms)))?;
         Ok(Spectrum {
             values: scaled.values.to_vec(),
             projections: scaled.u.t().dot(&explained).to_vec(),
             directions: scaled.v,
             residual: if residual > noise { residual } else { 0.0 },
         })
+    }
+
+    /// The part of the log evidence that is the same under every prior on the slopes and σ.
+    pub fn ln_flat_constant(&self) -> f64 {
+        let of_intercept = self.first as f64 * (self.root_weight * self.frame.unit.abs()).ln();
+        0.5 * self.tally.ln_weights - self.degrees_of_freedom * LN_SQRT_2PI - of_intercept
     }
 
     /// All p coefficients, with the intercept that goes with these slopes.

@@ -19,6 +19,7 @@ pub(crate) use rank::Flat;
 pub(crate) use sums::HeldRow;
 pub(crate) use sums::Sums;
 pub(crate) use tally::Tally;
+pub(crate) use weights::RowWeights;
 pub use weights::Weights;
 
 use self::ledger::Ledger;

@@ -28,7 +28,7 @@ impl Tally {
         Self {
             rows: count,
             weight: precision * count,
-            ln_weights: if unequal_noise { precision.ln() } else { 0.0 },
+            ln_weights: if unequal_noise { count * precision.ln() } else { 0.0 },
             unequal_noise,
             single_precision: count > 0.0 && F::epsilon().widen() > f64::EPSILON,
             ..Self::default()

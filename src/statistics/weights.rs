@@ -1,9 +1,10 @@
 //! The two meanings of a row's weight.
 
-use ndarray::ArrayView1;
+use ndarray::{Array1, ArrayRef1, ArrayRef2, ArrayView1};
 
-use super::Tally;
+use super::{Statistics, Tally};
 use crate::error::{Result, check};
+use crate::numerics::linalg::Rows;
 use crate::numerics::real::Real;
 
 /// One weight for each row, finite and not negative. A row of weight 0 is left out.
@@ -18,7 +19,7 @@ pub enum Weights<'a, F> {
     Frequency(ArrayView1<'a, F>),
 }
 
-impl<F: Real> Weights<'_, F> {
+impl<'a, F: Real> Weights<'a, F> {
     /// Row i's precision and count, which are 1 if there are no weights.
     pub(crate) fn of_row(weights: Option<Self>, i: usize) -> (f64, f64) {
         weights.map_or((1.0, 1.0), |weights| weights.precision_and_count(i))
@@ -55,11 +56,79 @@ impl<F: Real> Weights<'_, F> {
         tally
     }
 
+    /// The same weights, for no longer than they are borrowed.
+    pub(crate) fn reborrowed<'b>(self) -> Weights<'b, F>
+    where
+        'a: 'b,
+    {
+        match self {
+            Self::Precision(values) => Weights::Precision(values.reborrow()),
+            Self::Frequency(values) => Weights::Frequency(values.reborrow()),
+        }
+    }
+
     /// Weights of the same kind, with other values.
     pub(crate) fn like<'b, G>(&self, values: ArrayView1<'b, G>) -> Weights<'b, G> {
         match self {
             Self::Precision(_) => Weights::Precision(values),
             Self::Frequency(_) => Weights::Frequency(values),
         }
+    }
+}
+
+/// Weights of either kind, or of both.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct RowWeights<'a> {
+    pub precisions: Option<ArrayView1<'a, f64>>,
+    pub counts: Option<ArrayView1<'a, f64>>,
+}
+
+impl<'a> RowWeights<'a> {
+    pub fn precision(&self, row: usize) -> f64 {
+        self.precisions.map_or(1.0, |precisions| precisions[row])
+    }
+
+    pub fn count(&self, row: usize) -> f64 {
+        self.counts.map_or(1.0, |counts| counts[row])
+    }
+
+    /// What a row's squares are multiplied by.
+    pub fn total(&self, row: usize) -> f64 {
+        self.precision(row) * self.count(row)
+    }
+
+    pub fn totals(&self, rows: usize) -> Array1<f64> {
+        Array1::from_shape_fn(rows, |row| self.total(row))
+    }
+
+    pub fn tally(&self, rows: usize) -> Tally {
+        if self.of_one_kind().is_none() {
+            return Tally::of::<f64>(1.0, rows as f64);
+        }
+        let mut tally = Tally::default();
+        (0..rows).for_each(|row| tally.add(Tally::of::<f64>(self.precision(row), self.count(row))));
+        tally
+    }
+
+    /// The one kind that there is, if any. Of both, it is the counts.
+    pub fn of_one_kind(&self) -> Option<Weights<'a, f64>> {
+        self.counts.map(Weights::Frequency).or(self.precisions.map(Weights::Precision))
+    }
+}
+
+impl Statistics {
+    /// These rows and some more. Weights that are of both kinds have been checked.
+    pub(crate) fn with_weighted(
+        &self,
+        x: &ArrayRef2<f64>,
+        y: &ArrayRef1<f64>,
+        weights: RowWeights<'_>,
+    ) -> Result<Self> {
+        if weights.precisions.is_none() || weights.counts.is_none() {
+            return self.updated(x, y, weights.of_one_kind());
+        }
+        let tally = weights.tally(y.len());
+        let totals = weights.totals(y.len());
+        self.with_rows(Rows { x: x.view(), y: y.view(), weights: Some(totals.view()) }, tally)
     }
 }

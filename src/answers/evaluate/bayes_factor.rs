@@ -101,27 +101,6 @@ pub fn log_bayes_factor<F: Real>(
     .map(F::narrow)
 }
 
-/// The same for two posteriors of the same rows, in which equal names mean equal columns.
-pub(crate) fn log_bayes_factor_by_names(
-    first: &Posterior<f64>,
-    second: &Posterior<f64>,
-) -> Result<f64> {
-    let flat_names = |posterior: &Posterior<f64>| {
-        let Flat::Columns(columns) = &*posterior.prior().belief.flat() else { return None };
-        let names = posterior.statistics().headings();
-        Some(columns.iter().map(|&j| names[j].clone()).collect::<std::collections::BTreeSet<_>>())
-    };
-    let model =
-        |posterior: &Posterior<f64>| Model::new(posterior.prior().clone(), posterior.likelihood());
-    let same_flat = flat_names(first).is_some_and(|names| Some(names) == flat_names(second));
-    cancel(
-        first.unnormalized_log_evidence()? - second.unnormalized_log_evidence()?,
-        same_flat,
-        &model(first),
-        &model(second),
-    )
-}
-
 /// The difference, if the constants of the improper priors cancel in it.
 fn cancel<F: Real>(
     difference: f64,

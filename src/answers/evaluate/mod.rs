@@ -21,31 +21,32 @@ mod leave_one_out;
 mod replicates;
 mod residuals;
 mod sensitivity;
+mod subject;
 mod walk;
 
 use ndarray::{Array1, ArrayRef1, ArrayRef2};
 
 pub use advice::{ErrorChecks, check_errors};
-pub(crate) use advice::{RowOrder, check_errors_in};
-pub(crate) use bayes_factor::log_bayes_factor_by_names;
+pub(crate) use advice::{Grouped, RowOrder, Setting, check_errors_in, check_model_errors};
 pub use bayes_factor::{Model, log_bayes_factor};
 pub use forecaster::Forecaster;
-pub(crate) use leave_one_out::number_clusters;
+pub(crate) use leave_one_out::leave_out;
 pub use leave_one_out::{
     Comparison, LeaveOneOut, leave_clusters_out, leave_one_out, leave_one_out_weighted,
 };
-pub(crate) use replicates::replicate_about;
+pub(crate) use replicates::replicate_rows;
 pub use replicates::{PredictiveCheck, Replicates, replicate};
 pub use residuals::{ChiSquaredTest, ResidualChecks, check_residuals, leverage};
 pub use sensitivity::Sensitivity;
+pub(crate) use subject::Subject;
 pub use walk::{WalkForward, walk_forward};
 
 use crate::error::Result;
+use crate::inference::arrays::SampledPosterior;
 use crate::inference::averaging::ModelAverage;
 #[cfg(doc)]
 use crate::inference::fitted::Fitted;
 use crate::inference::fitted::Snapshot;
-use crate::inference::mcmc::SampledPosterior;
 use crate::numerics::real::Real;
 use crate::posterior::Posterior;
 use crate::statistics::Weights;

@@ -2,12 +2,16 @@
 
 use std::fmt;
 
-use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, ArrayView1, Axis};
+use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, ArrayView1, Axis, s};
 
+use super::Subject;
 use crate::answers::report::text::significant;
 use crate::error::{Result, check};
-use crate::inference::fitted::{Fitted, fixed_rng};
+use crate::inference::arrays::Arrays;
+use crate::inference::fitted::Fitted;
+use crate::model::Rows;
 use crate::numerics::marginal::sorted_quantile;
+use crate::numerics::random::fixed_rng;
 use crate::statistics::Weights;
 
 /// The outcomes, and copies of them drawn from the fitted model. It prints the usual checks.
@@ -44,36 +48,41 @@ pub fn replicate(
     weights: Option<Weights<'_, f64>>,
     count: usize,
 ) -> Result<Replicates> {
-    replicate_about(fit, (x, y, weights), &Array1::zeros(y.len()), count)
+    check::outcomes(x.nrows(), y.len())?;
+    check::columns(fit.coefficient_names().len(), x.ncols())?;
+    check::data("x", x)?;
+    check::data("y", y)?;
+    weights.iter().try_for_each(|weights| weights.tally(y.len()).map(drop))?;
+    // It refuses a model whose rows are more than x.
+    fit.predict(&x.slice(s![..x.nrows().min(1), ..]))?;
+    let rows = Arrays::new(x, y).with_weights(weights.map(Weights::reborrowed)).collect(&[])?;
+    replicate_rows(Subject::Matrix(fit), &rows, count)
 }
 
-/// The same, with an offset added to each outcome and its copies.
-pub(crate) fn replicate_about(
-    fit: &dyn Fitted,
-    (x, y, weights): (&ArrayRef2<f64>, &ArrayRef1<f64>, Option<Weights<'_, f64>>),
-    offsets: &Array1<f64>,
+/// The copies are of the same groups, with those groups' own effects.
+pub(crate) fn replicate_rows(
+    subject: Subject<'_>,
+    rows: &Rows,
     count: usize,
 ) -> Result<Replicates> {
-    check::outcomes(x.nrows(), y.len())?;
-    check::data("y", y)?;
     check::at_least_one("count", count)?;
-    weights.iter().try_for_each(|weights| weights.tally(y.len()).map(drop))?;
-    let weight = |i: usize| Weights::of_row(weights, i);
-    check::allocation((0..y.len()).map(|i| weight(i).1.round()).sum::<f64>() as usize, count)?;
-    let rows: Vec<usize> =
-        (0..y.len()).flat_map(|i| std::iter::repeat_n(i, weight(i).1.round() as usize)).collect();
-    check::at_least_one("rows", rows.len())?;
-    let (fitted, mut rng) = (fit.predict(x)?.mean() + offsets, fixed_rng());
-    let draws = fit.draw(&mut rng, count)?;
-    check::size("draws, as asked for", count, draws.noise_sds.len())?;
-    let mut replicated = (&draws.coefficients - fit.mean()?).dot(&x.select(Axis(0), &rows).t());
-    for (mut copies, &i) in replicated.columns_mut().into_iter().zip(&rows) {
-        let scales = draws.law.scales_at(draws.noise_sds.view(), x.row(i)) / weight(i).0.sqrt();
-        copies.indexed_iter_mut().for_each(|(s, copy)| {
-            *copy += fitted[i] + scales[s] * draws.law.draw_standard(s, &mut rng)
-        });
+    let weights = rows.weights();
+    let copies = |i: usize| weights.count(i).round();
+    check::allocation((0..rows.len()).map(copies).sum::<f64>() as usize, count)?;
+    let repeated: Vec<usize> =
+        (0..rows.len()).flat_map(|i| std::iter::repeat_n(i, copies(i) as usize)).collect();
+    check::at_least_one("rows", repeated.len())?;
+
+    let mut rng = fixed_rng();
+    let responses = subject.responses(rows, &mut rng, count)?;
+    let draws = responses.draw(&mut rng, count)?;
+    let mut replicated = Array2::zeros((count, repeated.len()));
+    for (mut column, &i) in replicated.columns_mut().into_iter().zip(&repeated) {
+        column.assign(
+            &(responses.observe(&draws, i, weights.precision(i), &mut rng) + rows.offsets[i]),
+        );
     }
-    Ok(Replicates { observed: (offsets + &y.view()).select(Axis(0), &rows), replicated })
+    Ok(Replicates { observed: (&rows.offsets + &rows.y).select(Axis(0), &repeated), replicated })
 }
 
 impl Replicates {

@@ -29,10 +29,10 @@ impl Summary {
         let mut footer = format!("{rows} {}", if self.rows == 1.0 { "row" } else { "rows" });
         let groups: Vec<String> =
             self.groups.iter().map(|(name, count)| format!("{count} of {name}")).collect();
-        if self.absorbs_groups {
-            footer += &format!(", with {} absorbed", listed(&groups));
-        } else {
-            groups.iter().for_each(|group| footer += &format!(", {group}"));
+        let (varying, absorbed) = groups.split_at(self.varying_groups.min(groups.len()));
+        varying.iter().for_each(|group| footer += &format!(", {group}"));
+        if !absorbed.is_empty() {
+            footer += &format!(", with {} absorbed", listed(absorbed));
         }
         if let Some(evidence) = self.log_evidence {
             footer += &format!(", log evidence {}", estimate(evidence, 0.01));

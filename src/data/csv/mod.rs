@@ -7,6 +7,7 @@ mod marks;
 mod quotes;
 mod records;
 mod totals;
+mod write;
 
 use std::fs::File;
 use std::io::Read;

@@ -12,9 +12,9 @@ use std::cell::Cell;
 use ndarray::{Array2, ArrayRef2, s};
 
 use super::partial::PartialAverage;
-use super::space::Space;
+use super::space::{RULED_OUT, Space};
 use crate::error::Result;
-use crate::inference::mcmc::Tell;
+use crate::inference::chains::Tell;
 use crate::numerics::linalg;
 
 /// A block's models differ in this many candidates.
@@ -33,7 +33,7 @@ pub(super) type Model = usize;
 pub(super) struct Blocks {
     /// The log posterior probability of each block.
     pub ln_probabilities: Vec<f64>,
-    ln_total: f64,
+    pub ln_total: f64,
     levels: usize,
 }
 
@@ -51,7 +51,7 @@ impl Blocks {
             done.set(done.get() + models);
             tell(done.get(), 1 << candidates)
         })?;
-        average.include_rows(&space.r, space.always, space.noise_factor());
+        average.include_rows(&space.r, space.always);
         let ln_total = average.ln_weight;
         let ln_probabilities = ln_weights.iter().map(|ln| ln - ln_total).collect();
         Ok((average, Self { ln_probabilities, ln_total, levels }))
@@ -79,7 +79,7 @@ impl Blocks {
         let mut blocks: Vec<(usize, f64)> =
             self.ln_probabilities.iter().copied().enumerate().collect();
         blocks.sort_by(falling);
-        let (mut best, mut bar) = (Vec::new(), f64::NEG_INFINITY);
+        let (mut best, mut bar) = (Vec::new(), 0.5 * RULED_OUT);
         for (block, ln_probability) in blocks {
             if ln_probability <= bar {
                 break;
@@ -105,6 +105,8 @@ struct Subtree<'a> {
     /// How many of those candidates they have, and how many slopes.
     size: usize,
     slopes: usize,
+    /// Bit k says whether they have candidate k.
+    chosen: u32,
 }
 
 impl<'a> Subtree<'a> {
@@ -114,6 +116,7 @@ impl<'a> Subtree<'a> {
             triangle: after(&space.r, space.always),
             level: 0,
             size: 0,
+            chosen: 0,
             slopes: space.always,
         }
     }
@@ -132,6 +135,7 @@ impl<'a> Subtree<'a> {
         Self {
             triangle: after(&self.triangle, self.width()),
             level: self.level + 1,
+            chosen: self.chosen | 1 << self.level,
             size,
             slopes,
             ..*self
@@ -153,7 +157,7 @@ impl<'a> Subtree<'a> {
     fn combine(&self, mut without: PartialAverage, with: Option<PartialAverage>) -> PartialAverage {
         (0..self.width()).for_each(|_| without.exclude());
         if let Some(mut with) = with {
-            with.include_rows(&self.triangle, self.width(), self.space.noise_factor());
+            with.include_rows(&self.triangle, self.width());
             without.merge(&mut with);
         }
         without
@@ -192,7 +196,7 @@ impl<'a> Subtree<'a> {
             };
             tree.visit(
                 entries,
-                self.size,
+                self.chosen,
                 &mut vec![blank; self.levels()],
                 &mut average,
                 ln_weights,
@@ -244,11 +248,11 @@ struct Level {
 }
 
 impl Tree<'_> {
-    /// Averages the models that have `size` candidates so far and one open for each of `levels`.
+    /// Averages the models that have these candidates so far and one open for each of `levels`.
     fn visit(
         self,
         triangle: &[f64],
-        size: usize,
+        chosen: u32,
         levels: &mut [Level],
         average: &mut PartialAverage,
         ln_weights: &mut [f64],
@@ -258,17 +262,19 @@ impl Tree<'_> {
         let (without_weights, with_weights) = halves(ln_weights);
         if let [Level { triangle: reduced, average: with }, deeper @ ..] = levels {
             self.exclude(triangle, level, reduced);
-            self.visit(reduced, size, deeper, average, without_weights);
+            self.visit(reduced, chosen, deeper, average, without_weights);
             average.exclude();
             if row[0] > self.space.min_pivot {
-                self.visit(triangle, size + 1, deeper, with, with_weights);
-                with.include(row, self.space.noise_factor());
+                let candidate = self.space.spans.len() - 1 - deeper.len();
+                self.visit(triangle, chosen | 1 << candidate, deeper, with, with_weights);
+                with.include(row);
                 average.merge(with);
             }
         } else {
+            let size = chosen.count_ones() as usize;
             average.set(
                 &self.space.quadrature(size + self.extra).leaf((row[0] * row[0]).min(1.0)),
-                self.space.ln_priors[size],
+                self.space.ln_prior_of(chosen),
             );
         }
         if let [total] = ln_weights {

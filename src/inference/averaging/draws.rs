@@ -11,10 +11,10 @@ use rand_distr::weighted::WeightedIndex;
 use super::blocks::{Blocks, Model, positions_of};
 use super::space::Space;
 use super::visits::Visits;
+use crate::inference::mixture::{Mixture, Moments};
 use crate::numerics::linalg;
 use crate::numerics::random::normal;
-use crate::posterior::Scale;
-use crate::predict::{Drawn, Moments, NoiseLaw};
+use crate::predict::{Draws, NoiseLaw};
 
 /// Draws are made model by model, into rows taken in random order.
 pub(super) struct Drawing<'a> {
@@ -30,11 +30,11 @@ impl<'a> Drawing<'a> {
         let (mut rng, mut free_rows) =
             (Xoshiro256PlusPlus::seed_from_u64(seed), Vec::from_iter(0..count));
         free_rows.shuffle(&mut rng);
-        let coefficients = Array2::zeros((count, space.order.len() + 1));
+        let coefficients = Array2::zeros((count, space.statistics.columns()));
         Self { space, rng, free_rows, coefficients, noise_sds: vec![0.0; count] }
     }
 
-    pub fn among_all(mut self, blocks: &Blocks, moments: Moments) -> Drawn {
+    pub fn among_all(mut self, blocks: &Blocks, moments: Moments) -> Mixture {
         for (block, count) in self.tally(&blocks.ln_probabilities, self.free_rows.len()) {
             let (models, ln_probabilities): (Vec<Model>, Vec<f64>) =
                 blocks.models(self.space, block).into_iter().unzip();
@@ -42,17 +42,21 @@ impl<'a> Drawing<'a> {
                 self.within(&positions_of(self.space, models[index]), count);
             }
         }
-        let Self { coefficients, noise_sds, .. } = self;
-        Drawn { coefficients, noise_sds, moments, law: NoiseLaw::Normal }
+        self.finish().with_moments(moments)
     }
 
-    pub fn among_visited(mut self, visits: &Visits) -> Drawn {
+    pub fn among_visited(mut self, visits: &Visits) -> Mixture {
         let ln_counts: Vec<f64> = visits.models.iter().map(|model| (model.1 as f64).ln()).collect();
         for (index, count) in self.tally(&ln_counts, self.free_rows.len()) {
             self.within(&self.space.positions_of(visits.models[index].0.iter().copied()), count);
         }
-        let frame = self.space.centered.frame.clone();
-        Drawn::new(self.coefficients, self.noise_sds, frame, self.space.tails())
+        self.finish()
+    }
+
+    fn finish(self) -> Mixture {
+        let Self { space, coefficients, noise_sds, .. } = self;
+        let draws = Draws { coefficients, noise_sds: noise_sds.into(), law: NoiseLaw::NORMAL };
+        Mixture::of_draws(draws, space.centered.frame.clone(), space.tails())
     }
 
     /// How often each index comes up in `count` draws.
@@ -71,25 +75,25 @@ impl<'a> Drawing<'a> {
         space
             .quadrature(size)
             .walk(unexplained, |remainder, weight| nodes.push((remainder, weight)));
-        let (choice, degrees_of_freedom) =
-            (chooser(nodes.iter().map(|node| node.1)), centered.degrees_of_freedom);
+        let choice = chooser(nodes.iter().map(|node| node.1));
         let units: Vec<f64> = positions.iter().map(|&k| space.unit(k)).collect();
         let response_norm = centered.response_norm();
         for row in free_rows.split_off(free_rows.len() - count) {
             let remainder = nodes[rng.sample(&choice)].0;
-            let value =
-                ((unexplained + (1.0 - unexplained) * remainder) / degrees_of_freedom).sqrt();
-            let (sd, shrinkage) = (Scale { value, degrees_of_freedom }.draw(rng), 1.0 - remainder);
+            let sd = space.noise.draw(unexplained + (1.0 - unexplained) * remainder, rng);
+            let shrinkage = 1.0 - remainder;
             let mut slopes: Vec<f64> = (0..size)
                 .map(|k| shrinkage * r[[k, size]] + shrinkage.sqrt() * sd * normal(rng))
                 .collect();
             linalg::solve_triangular(&r, &mut slopes);
             for ((&k, unit), slope) in positions.iter().zip(&units).zip(slopes) {
-                coefficients[[row, space.order[k] + 1]] = unit * slope;
+                coefficients[[row, centered.first + space.order[k]]] = unit * slope;
             }
             noise_sds[row] = response_norm * sd;
-            coefficients[[row, 0]] =
-                centered.response_mean + noise_sds[row] / centered.root_weight * normal(rng);
+            if centered.first == 1 {
+                coefficients[[row, 0]] =
+                    centered.response_mean + noise_sds[row] / centered.root_weight * normal(rng);
+            }
         }
     }
 }

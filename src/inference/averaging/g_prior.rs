@@ -1,9 +1,13 @@
 //! One model's evidence, and the posterior of its g.
 //!
 //! With k slopes that leave a share U of the sum of squares unexplained, and r = 1/(1 + g), the
-//! Bayes factor against the intercept alone is r^(k/2)·(U + (1 − U)·r)^(−(n − 1)/2).
+//! weight is r^(k/2) times that of the share U + (1 − U)·r in [`noise`](super::noise). Under
+//! p(σ²) ∝ 1/σ² that is the Bayes factor against the intercept alone.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+
+use super::noise::NoiseIntegral;
+use crate::model::GPrior;
 
 /// The quadrature over ln g stops where the integrand is this far below its peak, in logarithms.
 const DEPTH: f64 = 30.0;
@@ -11,16 +15,6 @@ const DEPTH: f64 = 30.0;
 /// The table's entries in each unit of its argument, and in all.
 const TABLE_DENSITY: f64 = 64.0;
 const TABLE_LENGTH: usize = 2560;
-
-/// The g in β ~ N(0, g·σ²·(XᵀX)⁻¹), for each model's centred columns.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum GPrior {
-    /// A fixed g. Common choices are n and max(n, p²).
-    Fixed(f64),
-    /// g ~ InvGamma(½, n/2), integrated by quadrature for each model.
-    ZellnerSiow,
-}
 
 /// A value of g.
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +34,7 @@ pub(super) struct Quadrature {
     start: usize,
     /// n − 1
     degrees_of_freedom: f64,
+    noise: Arc<NoiseIntegral>,
     size: f64,
     /// The smooth part of the log Bayes factor, at equal steps of ln(1 + (n − 1)(1 − U)/U).
     table: OnceLock<Vec<f64>>,
@@ -50,23 +45,32 @@ pub(super) struct Leaf {
     pub ln_bayes_factor: f64,
     /// The mean and variance of the shrinkage s = g/(1 + g).
     pub shrinkage: (f64, f64),
-    /// The means of U + (1 − U)·r and of s times that. E(σ² | g) is the first times TSS/(n − 3).
+    /// The means of σ² and of s·σ², over y's sum of squares.
     pub noise: (f64, f64),
 }
 
 impl GPrior {
-    pub(super) fn quadrature(self, size: f64, rows: f64) -> Quadrature {
+    /// `rows` is the n of Zellner and Siow's prior, and every g is multiplied by `multiple`.
+    pub(super) fn quadrature(
+        self,
+        size: f64,
+        rows: f64,
+        multiple: f64,
+        noise: Arc<NoiseIntegral>,
+    ) -> Quadrature {
         let node = |g: f64, ln_prior: f64| Node {
             remainder: (1.0 + g).recip(),
             ln_weight: ln_prior - 0.5 * size * g.ln_1p(),
         };
-        let degrees_of_freedom = rows - 1.0;
+        let degrees_of_freedom = noise.rows;
+        let rows = rows * multiple;
         if let Self::Fixed(g) = self {
             return Quadrature {
-                nodes: vec![node(g, 0.0)],
+                nodes: vec![node(g * multiple, 0.0)],
                 step: 1.0,
                 start: 0,
                 degrees_of_freedom,
+                noise,
                 size,
                 table: OnceLock::new(),
             };
@@ -85,6 +89,7 @@ impl GPrior {
             step,
             start,
             degrees_of_freedom,
+            noise,
             size,
             table: OnceLock::new(),
         }
@@ -98,7 +103,7 @@ impl Quadrature {
     pub fn walk(&self, unexplained: f64, mut visit: impl FnMut(f64, f64)) -> f64 {
         let ln_term = |node: &Node| {
             let left = unexplained + (1.0 - unexplained) * node.remainder;
-            node.ln_weight - 0.5 * self.degrees_of_freedom * left.ln()
+            node.ln_weight + self.noise.ln_weight(left)
         };
         if let [only] = &self.nodes[..] {
             visit(only.remainder, 1.0);
@@ -131,7 +136,7 @@ impl Quadrature {
     pub fn ln_bayes_factor(&self, unexplained: f64) -> f64 {
         let rows = self.degrees_of_freedom;
         let at = TABLE_DENSITY * (1.0 + rows * (1.0 - unexplained) / unexplained).ln();
-        if self.nodes.len() == 1 || at >= (TABLE_LENGTH - 2) as f64 {
+        if self.nodes.len() == 1 || !self.noise.is_scale_free() || at >= (TABLE_LENGTH - 2) as f64 {
             return self.leaf(unexplained).ln_bayes_factor;
         }
         let steep_part = |unexplained: f64| 0.5 * (self.size - rows) * unexplained.ln();
@@ -140,32 +145,39 @@ impl Quadrature {
             self.leaf(unexplained).ln_bayes_factor - steep_part(unexplained)
         };
         let table = self.table.get_or_init(|| (0..TABLE_LENGTH).map(entry).collect());
-        // The cubic through the four nearest entries, by its differences.
         let first = (at as usize).saturating_sub(1);
-        let ([a, b, c, d], t) = (std::array::from_fn(|k| table[first + k]), at - first as f64);
-        let (second, third) = (c - 2.0 * b + a, d - 3.0 * (c - b) - a);
-        a + t * (b - a + (t - 1.0) / 2.0 * (second + (t - 2.0) / 3.0 * third))
+        cubic(std::array::from_fn(|k| table[first + k]), at - first as f64)
             + steep_part(unexplained)
     }
 
     #[inline]
     pub fn leaf(&self, unexplained: f64) -> Leaf {
-        let (mut total, mut first, mut second) = (0.0, 0.0, 0.0);
+        let mut total = 0.0;
+        let mut remainders = (0.0, 0.0);
+        let mut noise = (0.0, 0.0);
         let ln_unit = self.walk(unexplained, |remainder, weight| {
+            let variance =
+                weight * self.noise.variance(unexplained + (1.0 - unexplained) * remainder);
             total += weight;
-            first += weight * remainder;
-            second += weight * remainder * remainder;
+            remainders.0 += weight * remainder;
+            remainders.1 += weight * remainder * remainder;
+            noise.0 += variance;
+            noise.1 += variance * (1.0 - remainder);
         });
-        let (first, second, explained) = (first / total, second / total, 1.0 - unexplained);
+        let mean = remainders.0 / total;
         Leaf {
             ln_bayes_factor: if total == 1.0 { ln_unit } else { ln_unit + total.ln() },
-            shrinkage: (1.0 - first, (second - first * first).max(0.0)),
-            noise: (
-                unexplained + explained * first,
-                unexplained * (1.0 - first) + explained * (first - second),
-            ),
+            shrinkage: (1.0 - mean, (remainders.1 / total - mean * mean).max(0.0)),
+            noise: (noise.0 / total, noise.1 / total),
         }
     }
+}
+
+/// The cubic through values at 0, 1, 2 and 3, by its differences.
+pub(super) fn cubic([a, b, c, d]: [f64; 4], at: f64) -> f64 {
+    let second = c - 2.0 * b + a;
+    let third = d - 3.0 * (c - b) - a;
+    a + at * (b - a + (at - 1.0) / 2.0 * (second + (at - 2.0) / 3.0 * third))
 }
 
 #[cfg(test)]
@@ -175,7 +187,9 @@ mod tests {
     #[test]
     fn the_table_agrees_with_the_quadrature() {
         for (size, rows) in [(0.0, 4.0), (9.0, 10.0), (3.0, 500.0), (200.0, 500.0), (40.0, 1e7)] {
-            let quadrature = GPrior::ZellnerSiow.quadrature(size, rows);
+            let unknown = crate::likelihood::Likelihood::<f64>::unknown_variance().noise;
+            let noise = Arc::new(NoiseIntegral::new(unknown, rows - 1.0, 1.0).unwrap());
+            let quadrature = GPrior::ZellnerSiow.quadrature(size, rows, 1.0, noise);
             for unexplained in (-300..=500).map(|k| 1.0 / (1.0 + (0.0773 * f64::from(k)).exp())) {
                 let exact = quadrature.leaf(unexplained).ln_bayes_factor;
                 let gap = (quadrature.ln_bayes_factor(unexplained) - exact).abs();

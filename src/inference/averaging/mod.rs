@@ -1,13 +1,14 @@
 //! Bayesian model averaging over the subsets of the columns: all of them, or those that chains visit.
 //!
-//! Each model has a flat intercept, p(σ²) ∝ 1/σ², and a g-prior on its centred columns, so no
-//! answer depends on a column's units or origin.
+//! Each model has a flat intercept and a g-prior on its centred columns, so no answer depends on a
+//! column's units or origin.
 
 mod blocks;
 mod draws;
 mod g_prior;
 mod model_prior;
 mod model_space;
+mod noise;
 mod partial;
 mod search;
 mod space;
@@ -20,18 +21,17 @@ use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
 
 use self::blocks::Blocks;
 use self::draws::Drawing;
-pub use self::g_prior::GPrior;
-pub use self::model_prior::ModelPrior;
-pub use self::model_space::ModelSpace;
 use self::partial::PartialAverage;
 use self::space::Space;
 pub(crate) use self::visits::Visits;
 use crate::error::{Error, Result, check, listed};
-use crate::inference::fitted::{Fitted, Summary, answers_from_draws, unit_vector};
-use crate::inference::mcmc::{Mixing, Sampler};
+use crate::inference::chains::{Mixing, Sampler};
+use crate::inference::fitted::{Fitted, Summary, unit_vector};
+use crate::inference::mixture::{Mixture, Moments};
+pub use crate::model::{GPrior, ModelPrior, ModelSpace};
 use crate::numerics::marginal::Marginal;
 use crate::numerics::real::Real;
-use crate::predict::{Drawn, Draws, Moments, Predictive};
+use crate::predict::{Draws, Predictive};
 use crate::statistics::{Statistics, Weights};
 
 /// The most candidates that can be enumerated.
@@ -61,7 +61,7 @@ pub struct ModelAverage {
     method: Arc<Method>,
     pub(crate) draw_count: usize,
     pub(crate) seed: u64,
-    draws: OnceLock<Arc<Drawn>>,
+    draws: OnceLock<Arc<Mixture>>,
 }
 
 #[derive(Debug)]
@@ -223,22 +223,19 @@ impl ModelAverage {
         }
     }
 
-    fn moments(&self) -> &Moments {
-        if let Method::Listed { moments, .. } = &*self.method {
-            moments
-        } else {
-            &self.drawn().moments
-        }
-    }
-
     /// The averaged coefficients.
     pub fn mean(&self) -> Array1<f64> {
-        self.moments().coefficient_means()
+        let Method::Listed { moments, .. } = &*self.method else {
+            return self.drawn().coefficient_means();
+        };
+        let mut mean = moments.mean.to_vec();
+        self.space.centered.frame.unshift_coefficients(&mut mean);
+        mean.into()
     }
 
     /// Their covariance, which includes the disagreement between models.
     pub fn covariance(&self) -> Array2<f64> {
-        self.moments().covariance()
+        self.for_moments().coefficients().covariance()
     }
 
     /// The distribution of one coefficient. It has an atom at 0, from the models that leave it out.
@@ -272,7 +269,7 @@ impl ModelAverage {
 
     /// The draws of β, one a row.
     pub fn draws(&self) -> Array2<f64> {
-        self.drawn().all().coefficients
+        self.drawn().coefficient_draws()
     }
 
     /// The averaged predictive distributions at each row of `x`.
@@ -297,7 +294,44 @@ impl ModelAverage {
         Fitted::summary(self, mass)
     }
 
-    fn drawn(&self) -> &Arc<Drawn> {
+    /// Exact moments need no more than one draw to stand in a mixture.
+    fn for_moments(&self) -> Arc<Mixture> {
+        match &*self.method {
+            Method::Listed { blocks, moments, .. } => {
+                Arc::new(Drawing::new(&self.space, 1, self.seed).among_all(blocks, moments.clone()))
+            }
+            Method::Sampled(_) => self.drawn().clone(),
+        }
+    }
+
+    /// With density 1 along the intercept, and an improper prior of σ as it stands. A sampled average
+    /// has it from its best model's share of the visits.
+    pub(crate) fn unnormalized_evidence(&self) -> Result<f64> {
+        const MIN_VISITS: usize = 400;
+        let space = &self.space;
+        let ln_total = match &*self.method {
+            Method::Listed { blocks, .. } => Some(blocks.ln_total),
+            Method::Sampled(Visits { models, .. }) => {
+                let (best, visits) = &models[0];
+                let share = *visits as f64 / models.iter().map(|model| model.1 as f64).sum::<f64>();
+                let positions = space.positions_of(best.iter().copied());
+                let of_best = |left| {
+                    space.ln_priors[best.len()]
+                        + space.quadrature(positions.len()).leaf(left).ln_bayes_factor
+                };
+                space
+                    .unexplained(&positions)
+                    .filter(|_| *visits >= MIN_VISITS)
+                    .map(|left| of_best(left) - share.ln())
+            }
+        };
+        let (ln_total, ln_mass) = ln_total.zip(space.ln_prior_mass()).ok_or(Error::NoEvidence {
+            reason: "the subsets are too many to sum over; compare by leave-one-out",
+        })?;
+        Ok(space.centered.ln_flat_constant() + space.noise.ln_constant() + ln_total - ln_mass)
+    }
+
+    fn drawn(&self) -> &Arc<Mixture> {
         let draw = || {
             let drawing = Drawing::new(&self.space, self.draw_count, self.seed);
             Arc::new(match &*self.method {
@@ -328,7 +362,45 @@ impl Mixing for ModelAverage {
 }
 
 impl Fitted for ModelAverage {
-    answers_from_draws!(|this| this.drawn());
+    fn coefficient_names(&self) -> Vec<String> {
+        self.statistics().headings()
+    }
+
+    fn rows(&self) -> f64 {
+        self.statistics().rows()
+    }
+
+    fn statistics(&self) -> Option<Statistics> {
+        Some(self.statistics().clone())
+    }
+
+    fn draw(&self, rng: &mut dyn rand::Rng, count: usize) -> Result<Draws> {
+        self.drawn().draw(rng, count)
+    }
+
+    fn contrast(&self, weights: &ArrayRef1<f64>) -> Result<Marginal<f64>> {
+        self.contrast(weights)
+    }
+
+    fn mean(&self) -> Result<Array1<f64>> {
+        Ok(self.mean())
+    }
+
+    fn covariance(&self) -> Result<Array2<f64>> {
+        Ok(self.covariance())
+    }
+
+    fn noise_sd(&self) -> Result<Marginal<f64>> {
+        Ok(self.noise_sd())
+    }
+
+    fn noise_variance(&self) -> Result<Marginal<f64>> {
+        Ok(self.drawn().noise(2))
+    }
+
+    fn predict(&self, x: &ArrayRef2<f64>) -> Result<Predictive<f64>> {
+        self.predict(x)
+    }
 
     fn refit(
         &self,

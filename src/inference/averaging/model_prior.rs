@@ -1,23 +1,7 @@
 //! The prior over subsets.
 
 use crate::error::{Result, check};
-
-/// The prior probability of a subset of the candidates, which depends on its size alone.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum ModelPrior {
-    /// Every subset is equally likely, so middling sizes are the most likely.
-    Uniform,
-    /// Each candidate is in with this probability, independently.
-    Binomial(f64),
-    /// That probability is itself Beta(a, b). With a = b = 1 every size is equally likely.
-    BetaBinomial {
-        /// Prior weight for inclusion.
-        a: f64,
-        /// Prior weight for exclusion.
-        b: f64,
-    },
-}
+use crate::model::ModelPrior;
 
 impl ModelPrior {
     /// The log probability of one subset of each size from 0 to `candidates`, up to a constant.

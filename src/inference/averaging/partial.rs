@@ -52,7 +52,7 @@ impl PartialAverage {
 
     /// Opens a column that every model here includes. Its row of the triangle is `[pivot, later
     /// columns, y]`, so its coefficient is (s·y − later·β + √s·σ·z)/pivot with z standard normal.
-    pub fn include(&mut self, row: &[f64], noise_factor: f64) {
+    pub fn include(&mut self, row: &[f64]) {
         let (open, reciprocal) = (self.mean.len(), row[0].recip());
         let weight =
             |i: usize| if i == 0 { row[open] * reciprocal } else { -row[open - i] * reciprocal };
@@ -63,15 +63,15 @@ impl PartialAverage {
             linalg::subtract_multiple(new, -weight(i), &earlier[i * (i + 1) / 2..][..=i]);
             mean += weight(i) * self.mean[i];
         }
-        self.root.push((self.noise.1.max(0.0) * noise_factor).sqrt() * reciprocal);
+        self.root.push(self.noise.1.max(0.0).sqrt() * reciprocal);
         self.mean.push(mean);
         self.inclusion.push(1.0);
     }
 
     /// Includes the first few columns of a triangle whose others are open.
-    pub fn include_rows(&mut self, triangle: &Array2<f64>, count: usize, noise_factor: f64) {
+    pub fn include_rows(&mut self, triangle: &Array2<f64>, count: usize) {
         let rows = linalg::entries(triangle).chunks_exact(triangle.ncols()).take(count);
-        rows.enumerate().rev().for_each(|(k, row)| self.include(&row[k..], noise_factor));
+        rows.enumerate().rev().for_each(|(k, row)| self.include(&row[k..]));
     }
 
     /// Adds another set with the same columns open, and uses up its root.

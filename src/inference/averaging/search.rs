@@ -10,16 +10,16 @@
 use std::ops::Range;
 
 use ndarray::{Array1, Array2};
+use rand::RngExt;
 use rand::seq::IteratorRandom;
-use rand::{Rng, RngExt};
 use rand_distr::weighted::WeightedIndex;
 
 use super::space::Space;
 use super::sweep::Swept;
 use super::visits::Record;
-use crate::inference::mcmc::Walk;
+use crate::inference::chains::Walk;
 use crate::numerics::linalg;
-use crate::numerics::random::accepts;
+use crate::numerics::random::{Generator, accepts};
 
 const NEIGHBOURS: usize = 16;
 
@@ -82,7 +82,7 @@ impl<'a> Search<'a> {
     /// are never dropped from a model that has them. So each chain first comes down from a large
     /// model, and up from a small one. Unless one of those ends far better, it takes either, and
     /// chains that then disagree show in the Monte Carlo errors.
-    pub fn chain(&self, rng: &mut dyn Rng) -> SubsetChain<'_> {
+    pub fn chain(&self, rng: &mut Generator) -> SubsetChain<'_> {
         let room = (LARGE_SHARE * self.space.centered.degrees_of_freedom) as usize;
         let small = self.explored(SMALL_START, rng);
         let large = self.explored(room.min(MAX_LARGE_START), rng);
@@ -92,7 +92,7 @@ impl<'a> Search<'a> {
     }
 
     /// A chain that has settled, from random candidates with about so many columns.
-    fn explored(&self, columns: usize, rng: &mut dyn Rng) -> SubsetChain<'_> {
+    fn explored(&self, columns: usize, rng: &mut Generator) -> SubsetChain<'_> {
         let count = self.space.spans.len();
         let mut chain = SubsetChain {
             search: self,
@@ -171,7 +171,9 @@ impl SubsetChain<'_> {
         let (space, size) = (self.search.space, self.list_positions(candidates));
         let rows = space.centered.degrees_of_freedom;
         let is_constant = |&j: &usize| space.centered.norms[space.order[j]] == 0.0;
-        if size.0 > 0 && size.1 as f64 > rows.ceil() || self.flipped.iter().any(is_constant) {
+        let is_allowed = space.allows(|k| self.is_in[k] != candidates.contains(&k));
+        let is_too_large = size.0 > 0 && size.1 as f64 > rows.ceil();
+        if is_too_large || !is_allowed || self.flipped.iter().any(is_constant) {
             return Trial { ln_posterior: f64::NEG_INFINITY, size, is_swept: false };
         }
         let quick = self.swept.as_ref().and_then(|swept| swept.unexplained_after(&self.flipped));
@@ -212,7 +214,7 @@ impl SubsetChain<'_> {
     }
 
     /// Returns the chance that the candidate had of being in.
-    fn draw_inclusion(&mut self, k: usize, rng: &mut dyn Rng) -> f64 {
+    fn draw_inclusion(&mut self, k: usize, rng: &mut Generator) -> f64 {
         let trial = self.try_flipping(&[k]);
         let flips = (1.0 + (self.ln_posterior - trial.ln_posterior).exp()).recip();
         let chance = if self.is_in[k] { 1.0 - flips } else { flips };
@@ -222,7 +224,7 @@ impl SubsetChain<'_> {
         chance
     }
 
-    fn flip_pair(&mut self, pair: &[usize; 2], rng: &mut dyn Rng) {
+    fn flip_pair(&mut self, pair: &[usize; 2], rng: &mut Generator) {
         let trial = self.try_flipping(pair);
         if accepts(trial.ln_posterior - self.ln_posterior, rng) {
             self.flip(pair, trial);
@@ -230,7 +232,7 @@ impl SubsetChain<'_> {
     }
 
     /// Draws the place of one of these candidates that is chosen among those that are not.
-    fn relocate(&mut self, among: &[usize], rng: &mut dyn Rng) {
+    fn relocate(&mut self, among: &[usize], rng: &mut Generator) {
         let chosen = among.iter().filter(|&&k| self.is_in[k]);
         let Some(&old) = chosen.choose(rng) else { return };
         let mut trials = Vec::new();
@@ -251,7 +253,7 @@ impl SubsetChain<'_> {
 }
 
 impl Walk for SubsetChain<'_> {
-    fn step(&mut self, rng: &mut dyn Rng, is_kept: bool) {
+    fn step(&mut self, rng: &mut Generator, is_kept: bool) {
         let (search, count) = (self.search, self.is_in.len());
         let chances: Array1<f64> = (0..count).map(|k| self.draw_inclusion(k, rng)).collect();
         for neighbourhood in search.neighbours.iter().skip(self.steps % STRIDE).step_by(STRIDE) {

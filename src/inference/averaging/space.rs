@@ -1,17 +1,24 @@
 //! A model space on some rows: its columns, priors and units.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use ndarray::{Array1, Array2, Axis, s};
 
 use super::g_prior::Quadrature;
+use super::noise::NoiseIntegral;
 use super::partial::PartialAverage;
-use super::{GPrior, ModelSpace};
+use super::{GPrior, MAX_CANDIDATES, ModelSpace};
 use crate::error::{Error, Result, check};
+use crate::inference::mixture::{Moments, Tails};
+use crate::likelihood::Noise;
 use crate::numerics::linalg;
-use crate::predict::{Moments, Tails};
+use crate::numerics::marginal::ln_sum_exp;
+use crate::posterior::check_residual_rows;
 use crate::statistics::{Centered, Flat, Statistics};
+
+/// The log prior of a subset that is not allowed. It is finite, so that sums of weights stay numbers.
+pub(super) const RULED_OUT: f64 = -1e300;
 
 #[derive(Debug)]
 pub(super) struct Space {
@@ -31,6 +38,9 @@ pub(super) struct Space {
     quadratures: Vec<OnceLock<Quadrature>>,
     /// By its number of candidates.
     pub ln_priors: Vec<f64>,
+    /// A candidate, and one that it needs.
+    needs: Vec<(usize, usize)>,
+    pub noise: Arc<NoiseIntegral>,
 }
 
 impl Space {
@@ -40,15 +50,17 @@ impl Space {
         let kept: Vec<usize> = (0..statistics.columns()).filter(is_kept).collect();
         statistics.check_identified(&Flat::Columns(kept.clone()))?;
 
-        let centered = checked_centered(statistics, settings.g_prior)?;
-        let slopes =
-            kept.iter().chain(candidates.iter().flatten()).filter(|&&j| j != centered.frame.lead);
+        let centered = checked_centered(statistics, settings)?;
+        let slopes = kept
+            .iter()
+            .chain(candidates.iter().flatten())
+            .filter(|&&j| Some(j) != statistics.intercept());
         let order: Vec<usize> = slopes.map(|&j| centered.slope_of(j)).collect();
         let mut r = linalg::triangularize(
             &centered.r.select(Axis(1), &[&order[..], &[order.len()]].concat()),
         );
         r.column_mut(order.len()).mapv_inplace(|entry| entry / centered.response_norm());
-        let (always, mut spans) = (kept.len() - 1, Vec::<Range<usize>>::new());
+        let (always, mut spans) = (kept.len() - centered.first, Vec::<Range<usize>>::new());
         for columns in &candidates {
             let start = spans.last().map_or(always, |span| span.end);
             spans.push(start..start + columns.len());
@@ -59,6 +71,12 @@ impl Space {
             min_pivot: (16.0 * linalg::norm(&centered.rounding[..order.len()])).clamp(1e-10, 1e-3),
             quadratures: (0..=order.len()).map(|_| OnceLock::new()).collect(),
             ln_priors: settings.model_prior.ln_weights(candidates.len())?,
+            needs: needs_of(settings, &candidates, statistics.columns())?,
+            noise: Arc::new(NoiseIntegral::new(
+                settings.likelihood.noise,
+                centered.degrees_of_freedom,
+                centered.response_norm(),
+            )?),
             always,
             spans,
             centered,
@@ -69,7 +87,11 @@ impl Space {
 
     #[inline]
     pub fn quadrature(&self, slopes: usize) -> &Quadrature {
-        let make = || self.settings.g_prior.quadrature(slopes as f64, self.statistics.rows());
+        let ModelSpace { g_prior, prior_width, absorbed, .. } = self.settings;
+        let rows = || self.statistics.rows() + absorbed as f64;
+        let make = || {
+            g_prior.quadrature(slopes as f64, rows(), prior_width * prior_width, self.noise.clone())
+        };
         self.quadratures[slopes].get_or_init(make)
     }
 
@@ -86,11 +108,30 @@ impl Space {
             .then(|| triangle[[size, size]].powi(2).min(1.0))
     }
 
-    /// What turns the means in [`PartialAverage::noise`] into variances. With n ≤ 3 there are none,
-    /// and any positive number keeps the pattern of zeros.
-    pub fn noise_factor(&self) -> f64 {
-        let rows = self.centered.degrees_of_freedom;
-        if rows > 2.0 { (rows - 2.0).recip() } else { 1.0 }
+    #[inline]
+    pub fn allows(&self, has: impl Fn(usize) -> bool) -> bool {
+        self.needs.iter().all(|&(candidate, needed)| has(needed) || !has(candidate))
+    }
+
+    /// For a subset whose bit k says whether it has candidate k.
+    #[inline]
+    pub fn ln_prior_of(&self, chosen: u32) -> f64 {
+        let is_allowed = self.allows(|k| chosen >> k & 1 == 1);
+        if is_allowed { self.ln_priors[chosen.count_ones() as usize] } else { RULED_OUT }
+    }
+
+    /// ln of the priors' sum over the subsets, unless those are too many to sift.
+    pub fn ln_prior_mass(&self) -> Option<f64> {
+        let count = self.spans.len();
+        if self.needs.is_empty() {
+            let ln_factorial = |k: usize| libm::lgamma(k as f64 + 1.0);
+            let of_size = |k: usize| {
+                self.ln_priors[k] + ln_factorial(count) - ln_factorial(k) - ln_factorial(count - k)
+            };
+            return Some(ln_sum_exp((0..=count).map(of_size)));
+        }
+        (count <= MAX_CANDIDATES)
+            .then(|| ln_sum_exp((0..1u32 << count).map(|chosen| self.ln_prior_of(chosen))))
     }
 
     /// The positions of the model with these candidates, which rise.
@@ -103,7 +144,7 @@ impl Space {
         let mut columns: Vec<usize> = positions
             .iter()
             .map(|&k| self.centered.column_of(self.order[k]))
-            .chain([self.centered.frame.lead])
+            .chain(self.statistics.intercept())
             .collect();
         columns.sort_unstable();
         columns
@@ -119,7 +160,7 @@ impl Space {
     }
 
     pub fn tails(&self) -> Tails {
-        let index = self.centered.degrees_of_freedom;
+        let index = self.noise.tail_index();
         Tails { noise: index, coefficients: index, ..Tails::LIGHT }
     }
 
@@ -135,22 +176,49 @@ impl Space {
     pub fn summarize(&self, average: &PartialAverage) -> Result<(Array1<f64>, Moments)> {
         let slopes = self.order.len();
         let entry = |position: usize| slopes - position;
-        let noise_sd =
-            self.centered.response_norm() * (average.noise.0 * self.noise_factor()).sqrt();
-        let (mut inclusion, mut mean) = (Array1::zeros(slopes), Array1::zeros(slopes + 1));
-        let mut root = Array2::zeros((slopes + 1, slopes + 2));
-        (mean[0], root[[0, 0]]) =
-            (self.centered.response_mean, noise_sd / self.centered.root_weight);
+        let noise_sd = self.centered.response_norm() * average.noise.0.sqrt();
+        let first = self.centered.first;
+        let mut inclusion = Array1::zeros(slopes);
+        let mut mean = Array1::zeros(first + slopes);
+        let mut root = Array2::zeros((first + slopes, slopes + 2));
+        if first == 1 {
+            mean[0] = self.centered.response_mean;
+            root[[0, 0]] = noise_sd / self.centered.root_weight;
+        }
         for (k, &slope) in self.order.iter().enumerate() {
             inclusion[slope] = average.inclusion[entry(k)].min(1.0);
-            mean[slope + 1] = self.unit(k) * average.mean[entry(k)];
+            mean[first + slope] = self.unit(k) * average.mean[entry(k)];
             let row = ndarray::aview1(average.root_row(entry(k)));
-            root.slice_mut(s![slope + 1, 1..=row.len()]).scaled_add(self.unit(k), &row);
+            root.slice_mut(s![first + slope, 1..=row.len()]).scaled_add(self.unit(k), &row);
         }
         check::representable("the averaged posterior", mean.iter().chain(&root))?;
-        let tails = self.tails();
-        Ok((inclusion, Moments { frame: self.centered.frame.clone(), mean, root, noise_sd, tails }))
+        Ok((inclusion, Moments { mean, root, noise_sd, are_exact: true }))
     }
+}
+
+/// The settings' requirements among the candidates. A column that is in every model is never lacking.
+fn needs_of(
+    settings: &ModelSpace,
+    candidates: &[Vec<usize>],
+    columns: usize,
+) -> Result<Vec<(usize, usize)>> {
+    let candidate = |column: usize| {
+        check::index("column", column, columns)?;
+        Ok(candidates.iter().position(|own| own.contains(&column)))
+    };
+    let mut needs = Vec::new();
+    for &(column, needed) in &settings.requirements {
+        match (candidate(column)?, candidate(needed)?) {
+            (Some(column), Some(needed)) => needs.push((column, needed)),
+            (None, Some(_)) => {
+                let reason =
+                    "a column that is in every model requires a candidate; keep that one too";
+                return Err(Error::Incompatible { reason });
+            }
+            (_, None) => {}
+        }
+    }
+    Ok(needs)
 }
 
 /// Such a fit has unbounded evidence as g grows.
@@ -165,7 +233,8 @@ fn fits_with_rows_to_spare(centered: &Centered) -> Result<bool> {
 }
 
 /// The centred rows, if every subset of them has an evidence.
-fn checked_centered(statistics: &Statistics, g_prior: GPrior) -> Result<Centered> {
+fn checked_centered(statistics: &Statistics, settings: &ModelSpace) -> Result<Centered> {
+    let g_prior = settings.g_prior;
     if let GPrior::Fixed(g) = g_prior {
         check::POSITIVE.scalar("g", g)?;
     }
@@ -174,8 +243,13 @@ fn checked_centered(statistics: &Statistics, g_prior: GPrior) -> Result<Centered
     }
     let centered = Centered::new(statistics);
     centered.check_rows("model averaging")?;
+    let mut may_vanish = false;
+    if let Noise::Unknown(prior) = settings.likelihood.noise {
+        check_residual_rows(prior, statistics, centered.degrees_of_freedom)?;
+        may_vanish = prior.scale == 0.0;
+    }
     if centered.response_norm() == 0.0
-        || g_prior == GPrior::ZellnerSiow && fits_with_rows_to_spare(&centered)?
+        || may_vanish && g_prior == GPrior::ZellnerSiow && fits_with_rows_to_spare(&centered)?
     {
         return Err(Error::PerfectFit);
     }

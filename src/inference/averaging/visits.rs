@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ndarray::{Array1, Array2, Axis};
 
 use super::space::Space;
-use crate::inference::mcmc::Settings;
+use crate::inference::chains::Settings;
 
 /// A default run draws on until every inclusion probability has at most this Monte Carlo error.
 pub(super) const MAX_ERROR: f64 = 0.005;

@@ -7,22 +7,23 @@ mod summary;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{Rng, SeedableRng};
+use rand::Rng;
 
 pub use snapshot::Snapshot;
 pub use summary::{Estimate, OlsEstimate, Summary};
 
 use crate::data::names::position_among;
 use crate::error::{Error, Result, check};
+use crate::inference::mixture::{Mixture, Tails};
 use crate::numerics::linalg::Frame;
 use crate::numerics::marginal::Marginal;
+use crate::numerics::random::fixed_rng;
 use crate::posterior::Posterior;
-use crate::predict::{Drawn, Draws, Predictive, Tails};
+use crate::predict::{Draws, Predictive};
 use crate::statistics::{Statistics, Weights};
 
 /// The draws behind an answer that has no closed form.
-const DEFAULT_DRAWS: usize = 4000;
+pub(crate) const DEFAULT_DRAWS: usize = 4000;
 
 /// A fitted model: exact, sampled, averaged or dynamic. Tables, figures and checks take any.
 ///
@@ -95,7 +96,7 @@ pub trait Fitted {
 
     /// Cov(β | y)
     fn covariance(&self) -> Result<Array2<f64>> {
-        Ok(drawn(self)?.moments.covariance())
+        Ok(drawn(self)?.coefficients().covariance())
     }
 
     /// The distribution of σ.
@@ -124,7 +125,7 @@ pub trait Fitted {
     fn predict(&self, x: &ArrayRef2<f64>) -> Result<Predictive<f64>> {
         check::columns(self.coefficient_names().len(), x.ncols())?;
         check::data("x", x)?;
-        Arc::new(drawn(self)?).predict(x)
+        drawn(self)?.predict(x)
     }
 
     /// ln p(y | X), where the model has one.
@@ -235,67 +236,23 @@ pub(crate) use fitted_through;
 fitted_through!(impl[T: Fitted + ?Sized] Box<T>, holding |this| &**this);
 fitted_through!(impl[T: Fitted + ?Sized] &T, holding |this| &**this);
 
-/// The methods of [`Fitted`] for a type that has `statistics`, `mean`, `covariance`, `contrast` and
-/// `predict` of its own, given an expression for its [`Drawn`].
-macro_rules! answers_from_draws {
-    (|$this:ident| $drawn:expr) => {
-        fn coefficient_names(&self) -> Vec<String> {
-            self.statistics().headings()
-        }
-        fn rows(&self) -> f64 {
-            self.statistics().rows()
-        }
-        fn statistics(&self) -> Option<Statistics> {
-            Some(self.statistics().clone())
-        }
-        fn draw(&self, rng: &mut dyn rand::Rng, count: usize) -> Result<Draws> {
-            let $this = self;
-            $drawn.resample(rng, count)
-        }
-        fn contrast(&self, weights: &ArrayRef1<f64>) -> Result<Marginal<f64>> {
-            self.contrast(weights)
-        }
-        fn mean(&self) -> Result<Array1<f64>> {
-            Ok(self.mean())
-        }
-        fn covariance(&self) -> Result<Array2<f64>> {
-            Ok(self.covariance())
-        }
-        fn noise_sd(&self) -> Result<Marginal<f64>> {
-            Ok(self.noise_sd())
-        }
-        fn noise_variance(&self) -> Result<Marginal<f64>> {
-            let $this = self;
-            Ok($drawn.noise(2))
-        }
-        fn predict(&self, x: &ArrayRef2<f64>) -> Result<Predictive<f64>> {
-            self.predict(x)
-        }
-    };
-}
-pub(crate) use answers_from_draws;
-
-/// The generator behind answers that take no seed.
-pub(crate) fn fixed_rng() -> Xoshiro256PlusPlus {
-    Xoshiro256PlusPlus::seed_from_u64(0)
-}
-
-/// Seeded draws, checked against the model's own size.
-pub(crate) fn default_draws(fit: &(impl Fitted + ?Sized)) -> Result<Draws> {
-    let draws = fit.draw(&mut fixed_rng(), DEFAULT_DRAWS)?;
-    check::size("draws, as asked for", DEFAULT_DRAWS, draws.noise_sds.len())?;
-    check::size(
-        "coefficients in a draw, one for each name",
-        fit.coefficient_names().len(),
-        draws.coefficients.ncols(),
-    )?;
+/// Draws that have been checked against the model's own size.
+pub(crate) fn checked_draws(
+    fit: &(impl Fitted + ?Sized),
+    rng: &mut dyn Rng,
+    count: usize,
+) -> Result<Draws> {
+    let draws = fit.draw(rng, count)?;
+    check::size("draws, as asked for", count, draws.noise_sds.len())?;
+    let columns = fit.coefficient_names().len();
+    check::size("coefficients in a draw, one for each name", columns, draws.coefficients.ncols())?;
     Ok(draws)
 }
 
-fn drawn(fit: &(impl Fitted + ?Sized)) -> Result<Drawn> {
-    let Draws { coefficients, noise_sds, .. } = default_draws(fit)?;
-    let frame = Frame::plain(coefficients.ncols());
-    Ok(Drawn::new(coefficients, noise_sds.to_vec(), frame, Tails::LIGHT))
+fn drawn(fit: &(impl Fitted + ?Sized)) -> Result<Arc<Mixture>> {
+    let draws = checked_draws(fit, &mut fixed_rng(), DEFAULT_DRAWS)?;
+    let frame = Frame::plain(draws.coefficients.ncols());
+    Ok(Arc::new(Mixture::of_draws(draws, frame, Tails::LIGHT)))
 }
 
 pub(crate) fn unit_vector(index: usize, count: usize) -> Result<Array1<f64>> {

@@ -3,10 +3,10 @@
 use super::Fitted;
 use crate::error::{Result, check};
 use crate::formula::Missing;
-use crate::inference::mcmc::Diagnostics;
+use crate::inference::chains::Diagnostics;
 use crate::numerics::marginal::Marginal;
 use crate::posterior::Scale;
-use crate::statistics::ols::Ols;
+use crate::statistics::Statistics;
 
 /// A posterior at a glance, with least squares beside it. Print it, or read its fields.
 ///
@@ -41,7 +41,9 @@ pub struct Summary {
     pub missing: Missing,
     /// Each grouping whose effects vary or are absorbed, and its number of levels.
     pub groups: Vec<(String, usize)>,
-    /// Whether those are absorbed.
+    /// How many of those, from the first, have varying effects.
+    pub varying_groups: usize,
+    /// Whether there are others, which are absorbed.
     pub absorbs_groups: bool,
     /// The columns that were left out, because an interaction made them redundant.
     pub omitted: Vec<String>,
@@ -121,18 +123,27 @@ impl Summary {
             missing: Missing::default(),
             errors: None,
             groups: Vec::new(),
+            varying_groups: 0,
             absorbs_groups: false,
             omitted: Vec::new(),
             log_evidence: fit.log_evidence().ok(),
             warnings: Vec::new(),
         };
-        if let Some(Ok(ols)) = fit.statistics().map(|statistics| statistics.ols()) {
-            summary.add_ols(&ols)?;
+        if let Some(statistics) = fit.statistics() {
+            summary.add_least_squares(&statistics)?;
         }
         fit.annotate(&mut summary).map(|()| summary)
     }
 
-    fn add_ols(&mut self, ols: &Ols<f64>) -> Result<()> {
+    pub(crate) fn note_early_stop(&mut self, stopped_early: bool) {
+        if stopped_early {
+            self.warnings.push("The run was stopped before it had made all its draws.".to_owned());
+        }
+    }
+
+    /// It adds nothing if the columns are collinear.
+    pub(crate) fn add_least_squares(&mut self, statistics: &Statistics) -> Result<()> {
+        let Ok(ols) = statistics.ols() else { return Ok(()) };
         for (j, (estimate, value)) in
             self.coefficients.iter_mut().zip(ols.coefficients()).enumerate()
         {

@@ -24,7 +24,7 @@ pub(super) struct Correction {
     pub degrees_of_freedom: f64,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Corrector {
     /// The same degrees of freedom for every contrast.
     Fixed(f64),
@@ -39,7 +39,7 @@ pub(crate) enum Corrector {
 /// Clusters in two ways, whose meat is held as the sum of the two one-way matrices. The usual
 /// estimate takes from that the matrix of their intersections (Cameron, Gelbach and Miller 2011),
 /// and can be far too small or negative.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct TwoWay {
     /// Roots of the two matrices, and of the intersections'.
     pub ways: [Array2<f64>; 2],
@@ -47,7 +47,7 @@ pub(crate) struct TwoWay {
     pub rule: TwoWayRule,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum TwoWayRule {
     /// The largest of the usual variance and the two one-way ones (MacKinnon, Nielsen and Webb
     /// 2024), on the fewer of their degrees of freedom.

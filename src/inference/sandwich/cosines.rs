@@ -37,7 +37,7 @@ const SLIGHT_LEVERAGE: f64 = 0.01;
 /// If the residuals keep less than this share of a contrast's variance, they cannot measure it.
 const MIN_KEPT: f64 = 1e-12;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Cosines {
     /// M_0 to M_2B.
     pub moments: Array3<f64>,

@@ -13,7 +13,7 @@ use super::correction::{Contrast, Correction, Corrector};
 use super::meat::Meat;
 use super::stacking::{GainCovariance, Informed, NEGLIGIBLE, PriorRows, Stacking};
 use crate::error::{Error, Result, check};
-use crate::inference::noise::Whitening;
+use crate::inference::gaussian::Whitening;
 use crate::numerics::linalg;
 use crate::numerics::linalg::times;
 use crate::numerics::marginal::{Component, Marginal, blend, mix_normals, normalized};

@@ -7,7 +7,7 @@ use super::correction::Corrector;
 use super::scores::{EXACT_FIT, Scores, Whitened};
 use super::serial;
 use crate::error::{Error, Result};
-use crate::inference::noise::{Errors, Family};
+use crate::model::{Errors, Family};
 use crate::numerics::linalg;
 use crate::numerics::linalg::gram;
 
@@ -21,7 +21,7 @@ pub(super) const NO_VARIANCE: f64 = 1e-20;
 /// belongs to absorbed effects alone.
 const MIN_LONE_LENGTH: f64 = 1e-4;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Meat {
     /// Cov(θ̂) = root·rootᵀ, before any correction of a contrast.
     pub root: Array2<f64>,

@@ -31,7 +31,7 @@ use self::correction::Contrast;
 use self::law::{Law, Noise};
 pub(crate) use self::meat::Meat;
 pub(crate) use self::scores::{EXACT_FIT, Numbering, RowCounts, Scores, Whitened};
-use self::streamed::{Passes, Streamed};
+use self::streamed::Streamed;
 #[cfg(feature = "serde")]
 pub(crate) use self::{
     correction::{Corrector, TwoWay, TwoWayRule},
@@ -41,8 +41,8 @@ pub(crate) use self::{
 };
 use crate::error::{Error, Result, check};
 use crate::inference::fitted::{Fitted, Summary};
-use crate::inference::noise::{Errors, Rows, Whitening};
-use crate::likelihood::Likelihood;
+use crate::inference::gaussian::Whitening;
+use crate::model::{Errors, Passes};
 use crate::numerics::linalg;
 use crate::numerics::marginal::Marginal;
 use crate::posterior::Posterior;
@@ -133,26 +133,6 @@ impl LeastSquares {
 }
 
 impl Sandwich {
-    /// Fits rows that are arrays.
-    ///
-    /// # Errors
-    /// If these errors are of no sandwich kind; the rows are bad or do not identify every
-    /// coefficient; there are too few clusters or periods; or a time repeats outside a panel, or is
-    /// off the usual step. Without Stata's correction, `robust` and `clustered` take at most 512
-    /// columns.
-    pub fn fit(
-        prior: Prior<f64>,
-        likelihood: Likelihood<f64>,
-        errors: &Errors,
-        rows: &Rows<'_>,
-    ) -> Result<Self> {
-        errors.check()?;
-        let statistics = rows.summarize(&prior)?;
-        let keys = rows.keys(&errors.keys())?;
-        let plain = Posterior::from_statistics(prior, likelihood, &statistics)?;
-        Self::read(plain, errors, &|visit| rows.each_block(&keys, visit))
-    }
-
     /// `plain` has seen the rows once.
     pub(crate) fn read(plain: Posterior<f64>, errors: &Errors, passes: Passes<'_>) -> Result<Self> {
         let fit = LeastSquares::new(plain)?;
@@ -160,6 +140,11 @@ impl Sandwich {
             Streamed { passes, whitening: &fit.whitening, statistics: fit.plain.statistics() };
         let meat = fit.meat(errors, &scores)?;
         fit.with_meat(meat)
+    }
+
+    /// The same errors under the prior of another plain posterior of the same rows.
+    pub(crate) fn with_plain(&self, plain: Posterior<f64>) -> Result<Self> {
+        LeastSquares::new(plain)?.with_meat(self.0.law.meat.clone())
     }
 
     /// Each coefficient's sandwich standard error, before any prior. It is infinite for one that

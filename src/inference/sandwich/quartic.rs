@@ -20,7 +20,7 @@ const MAX_INFLATION: f64 = 100.0;
 /// Units that are multiplied out at a time.
 const CHUNK: usize = 512;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Quartic {
     trace: Array1<f64>,
     squared_norm: Array2<f64>,

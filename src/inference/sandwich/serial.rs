@@ -11,7 +11,7 @@ use super::periods;
 use super::scores::{Scores, Whitened};
 use crate::data::Column;
 use crate::error::{Error, Result};
-use crate::inference::noise::{Errors, Family};
+use crate::model::{Errors, Family};
 use crate::numerics::linalg::gram;
 
 /// With fewer there is not one cosine.

@@ -6,12 +6,10 @@ use super::adjusted::{Adjusted, inverse_root_series, keeps_every_unit};
 use super::clusters::{Clusters, Grouping, Hat, ScoreSums};
 use super::scores::{EXACT_FIT, Numbering, RowCounts, Scores, Whitened};
 use crate::error::Result;
-use crate::inference::noise::{Block, Whitening};
+use crate::inference::gaussian::Whitening;
+use crate::model::Passes;
 use crate::numerics::linalg;
-use crate::statistics::{Statistics, Weights};
-
-/// A reading of all the rows, which can be repeated.
-pub(crate) type Passes<'a> = &'a dyn Fn(&mut dyn FnMut(Block<'_>) -> Result<()>) -> Result<()>;
+use crate::statistics::Statistics;
 
 pub(super) struct Streamed<'a> {
     pub passes: Passes<'a>,
@@ -26,15 +24,15 @@ impl Scores for Streamed<'_> {
     }
 
     fn each(&self, visit: &mut dyn FnMut(Whitened<'_>) -> Result<()>) -> Result<()> {
-        (self.passes)(&mut |block| {
-            let (mut u, mut e) = self.whitening.rows(&block.rows);
-            let mut counts = Array1::ones(block.positions.len());
-            if let Some(Weights::Frequency(values)) = block.rows.weights {
-                counts.assign(&values);
-                e *= &counts.sqrt();
-                u *= &counts.sqrt().insert_axis(Axis(1));
+        (self.passes)(&mut |rows| {
+            let (mut u, mut e) = self.whitening.rows(&rows.x, &rows.y);
+            if rows.weights().of_one_kind().is_some() {
+                let roots = rows.weights().totals(rows.len()).sqrt();
+                e *= &roots;
+                u *= &roots.insert_axis(Axis(1));
             }
-            visit(Whitened { u, e, counts, keys: block.keys, positions: block.positions })
+            let counts = rows.counts.clone().unwrap_or_else(|| Array1::ones(rows.len()));
+            visit(Whitened { u, e, counts, keys: &rows.keys, positions: &rows.positions })
         })
     }
 

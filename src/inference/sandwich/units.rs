@@ -23,7 +23,7 @@ use crate::numerics::linalg::gram;
 /// a few times this to 1/ν, which is under 1% of an interval's width.
 pub(super) const POOLED_LEVERAGE: f64 = 1e-3;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Units {
     /// One a row.
     pub loadings: Array2<f64>,
@@ -40,7 +40,7 @@ pub(crate) struct Units {
     quartic: OnceLock<Quartic>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Images {
     /// One for each loading.
     pub dense: Array2<f64>,
@@ -49,7 +49,7 @@ pub(crate) struct Images {
 
 /// For units that are rows: one more entry of each image, in a place of its own for each level of
 /// a factor. The rows of a level follow each other.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Levels {
     pub codes: Vec<u32>,
     pub entries: Vec<f64>,

@@ -67,7 +67,7 @@ pub(super) fn add_gram(isa: Isa, gram: &mut Array2<f64>, chunk: &Chunk, ahead: L
 }
 
 /// The upper triangle of rowsᵀ·rows.
-pub(crate) fn cross_products(rows: &Array2<f64>) -> Array2<f64> {
+pub(crate) fn cross_products(rows: &ndarray::ArrayRef2<f64>) -> Array2<f64> {
     let (isa, width) = (Isa::best(), rows.ncols());
     let (mut gram, mut chunk, zeros) = (empty_gram(width, 0), Chunk::new(width), vec![0.0; width]);
     for rows in rows.axis_chunks_iter(Axis(0), CHUNK_ROWS) {
@@ -239,8 +239,36 @@ fn products<S: Simd, const T: usize, const ON_DIAGONAL: bool>(
 }
 
 /// rowsᵀ·rows, with both its triangles.
-pub(crate) fn gram(rows: &Array2<f64>) -> Array2<f64> {
-    let upper = cross_products(rows);
+pub(crate) fn gram(rows: &ndarray::ArrayRef2<f64>) -> Array2<f64> {
+    symmetric(cross_products(rows))
+}
+
+/// Σ weight·row·rowᵀ with both its triangles, for columns that are each a row of `columns`.
+pub(crate) fn weighted_gram(columns: &Array2<f64>, weights: &[f64]) -> Array2<f64> {
+    let isa = Isa::best();
+    let mut gram = empty_gram(columns.nrows(), 0);
+    let mut chunk = Chunk::new(columns.nrows());
+    let mut roots = [0.0; CHUNK_ROWS];
+    for (start, weights) in (0..).step_by(CHUNK_ROWS).zip(weights.chunks(CHUNK_ROWS)) {
+        chunk.resize(weights.len());
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                roots.iter_mut().zip(weights).for_each(|(root, weight)| *root = weight.sqrt());
+                for j in 0..columns.nrows() {
+                    let given = super::row(columns, j)[start..].iter().zip(&roots);
+                    for (entry, (value, root)) in chunk.column_mut(j).iter_mut().zip(given) {
+                        *entry = value * root;
+                    }
+                }
+            },
+        );
+        add_gram(isa, &mut gram, &chunk, Lookahead::default());
+    }
+    symmetric(gram.slice_move(s![..-1, ..-1]))
+}
+
+fn symmetric(upper: Array2<f64>) -> Array2<f64> {
     Array2::from_shape_fn(upper.raw_dim(), |(i, j)| upper[[i.min(j), i.max(j)]])
 }
 

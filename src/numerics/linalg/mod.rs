@@ -3,6 +3,7 @@
 //! Matrices are `Array2<f64>` in row-major order, and triangular means upper triangular.
 
 mod basis;
+mod blocks;
 mod chunk;
 mod factor;
 mod frame;
@@ -13,6 +14,7 @@ mod lookahead;
 mod provider;
 mod residuals;
 mod rows;
+mod scatter;
 mod scratch;
 mod segment;
 mod simd;
@@ -26,21 +28,24 @@ mod update;
 mod vector;
 mod whiten;
 
+pub(crate) use blocks::{Blocks, LnProduct};
 pub(crate) use factor::Factor;
 pub(crate) use frame::{Constant, Frame};
-pub(crate) use gram::{cross_products, gram};
+pub(crate) use gram::{cross_products, gram, weighted_gram};
 pub(crate) use householder::{stack, triangularize};
 pub(crate) use provider::{Svd, Tridiagonal, cholesky, invert_triangular, svd, symmetric_eigen};
 pub(crate) use residuals::{Outcomes, Residuals, residuals};
 pub(crate) use rows::{Rows, Source};
+pub(crate) use scatter::{add_outer_products, subtract_gathered};
 pub(crate) use scratch::with_scratch;
 pub(crate) use segment::OpenSegment;
 pub(crate) use span::{Combination, Geometry, Span};
 pub(crate) use symmetric::{SemidefiniteRoot, definite_root, gram_times};
 pub(crate) use update::{BadEntry, absorb};
 pub(crate) use vector::{
-    combine_rows, dot, entries, entries_mut, gather, norm, row_major, solve_transposed,
-    solve_triangular, subtract_long_multiple, subtract_multiple, sum_of_squares, times,
+    combine_rows, dot, entries, entries_mut, gather, norm, row, row_major, solve_transposed,
+    solve_triangular, subtract_long_multiple, subtract_multiple, sum_of_ln_1p, sum_of_squares,
+    times,
 };
 pub(crate) use whiten::{Projection, project, whiten};
 

@@ -20,6 +20,11 @@ pub(crate) fn entries_mut(matrix: &mut Array2<f64>) -> &mut [f64] {
 }
 
 #[inline]
+pub(crate) fn row(matrix: &Array2<f64>, index: usize) -> &[f64] {
+    &entries(matrix)[index * matrix.ncols()..][..matrix.ncols()]
+}
+
+#[inline]
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + a * b)
 }
@@ -46,6 +51,35 @@ pub(crate) fn gather<T: Copy>(matrix: ndarray::ArrayView2<'_, T>, rows: &[usize]
 /// For long vectors, which [`dot`]'s single running sum would hold up.
 pub(crate) fn sum_of_squares(values: &[f64]) -> f64 {
     ndarray::aview1(values).dot(&ndarray::aview1(values))
+}
+
+/// Σ ln(1 + multiple·value) for values that are not negative, with one logarithm for many of them
+/// where their product allows.
+pub(crate) fn sum_of_ln_1p(values: &[f64], multiple: f64) -> f64 {
+    const LANES: usize = 16;
+    const PIECE: usize = 16 * LANES;
+    let factor = |value: &f64| 1.0 + multiple * value;
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            let mut sum = 0.0;
+            for piece in values.chunks(PIECE) {
+                let (whole, rest) = piece.as_chunks::<LANES>();
+                let mut lanes = [1.0; LANES];
+                for values in whole {
+                    for (lane, value) in lanes.iter_mut().zip(values) {
+                        *lane *= factor(value);
+                    }
+                }
+                let product: f64 = lanes.into_iter().chain(rest.iter().map(factor)).product();
+                sum += match product.is_finite() {
+                    true => product.ln(),
+                    false => piece.iter().map(|value| factor(value).ln()).sum(),
+                };
+            }
+            sum
+        },
+    )
 }
 
 /// A product in which 0·∞ is 0: what does not vary has no variance, however wild the noise.

@@ -2,10 +2,10 @@
 
 mod blend;
 mod empirical;
-mod heavy;
 mod histogram;
 mod inverse_gamma;
 mod mixture;
+mod moments;
 mod normal;
 mod positive;
 mod quantile;

@@ -7,21 +7,27 @@ use ndarray::{Array1, Array2, ArrayRef1};
 
 use super::Peak;
 use crate::error::Result;
-use crate::numerics::marginal::normalized;
+use crate::numerics::marginal::{ln_sum_exp, normalized};
 
 const MAX_NODES: usize = 300_000;
 
 type Index = [i32; Lattice::MAX_DIMENSION];
 
+#[derive(Clone, Debug)]
 pub(crate) struct Lattice {
-    center: Array1<f64>,
+    pub center: Array1<f64>,
     /// One step along each axis.
-    steps: Array2<f64>,
+    pub steps: Array2<f64>,
     /// The log density at the nodes, and at their neighbours.
-    values: BTreeMap<Index, f64>,
+    pub values: BTreeMap<Index, f64>,
     /// The nodes that matter, in order, and their weights.
     nodes: Vec<Index>,
     weights: Vec<f64>,
+}
+
+/// Nodes matter down to this far below the highest, in logarithms.
+fn depth(dimension: usize) -> f64 {
+    8.0 + dimension as f64
 }
 
 fn moved(mut index: Index, axis: usize, by: i32) -> Index {
@@ -41,7 +47,7 @@ impl Lattice {
         tell: impl Fn(usize) -> Result<()>,
     ) -> Result<Option<Self>> {
         let (size, mut steps, mut visited) = (peak.center.len(), peak.triangle() * step, 0);
-        let depth = 8.0 + size as f64;
+        let depth = depth(size);
         while visited < MAX_NODES {
             let mut lattice = Self {
                 center: peak.center.clone(),
@@ -65,9 +71,7 @@ impl Lattice {
                     tell(visited)?;
                 }
             }
-            let (nodes, values): (Vec<Index>, Vec<f64>) =
-                lattice.values.iter().filter(|node| *node.1 > top - depth).unzip();
-            (lattice.nodes, lattice.weights) = (nodes, normalized(&values));
+            lattice.weigh();
             let mean_bend = |k: usize| {
                 lattice
                     .nodes
@@ -84,6 +88,32 @@ impl Lattice {
             coarse.into_iter().for_each(|k| steps.column_mut(k).mapv_inplace(|entry| 0.6 * entry));
         }
         Ok(None)
+    }
+
+    /// From the fields of one that was made before. `None` if no node has a density.
+    #[cfg(feature = "serde")]
+    pub fn restore(
+        center: Array1<f64>,
+        steps: Array2<f64>,
+        values: BTreeMap<Index, f64>,
+    ) -> Option<Self> {
+        let mut lattice = Self { center, steps, values, nodes: Vec::new(), weights: Vec::new() };
+        lattice.weigh();
+        (!lattice.nodes.is_empty()).then_some(lattice)
+    }
+
+    fn weigh(&mut self) {
+        let top = self.values.values().copied().fold(f64::NEG_INFINITY, f64::max);
+        let floor = top - depth(self.center.len());
+        let (nodes, values): (Vec<Index>, Vec<f64>) =
+            self.values.iter().filter(|node| *node.1 > floor).unzip();
+        self.nodes = nodes;
+        self.weights = normalized(&values);
+    }
+
+    /// ln of the density's integral. The steps are a triangle.
+    pub fn ln_integral(&self) -> f64 {
+        ln_sum_exp(self.values.values().copied()) + self.steps.diag().abs().ln().sum()
     }
 
     fn point(&self, index: Index, within: impl Fn(usize) -> f64) -> Array1<f64> {

@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2, ArrayRef1, Axis};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::numerics::linalg;
 
 /// No axis grows longer than this, however flat the density is along it.
@@ -13,6 +13,20 @@ const LONGEST: f64 = 3.0;
 pub(crate) struct Peak {
     pub center: Array1<f64>,
     pub root: Array2<f64>,
+}
+
+/// Where a search ended.
+#[must_use]
+pub(crate) struct Climb {
+    pub peak: Peak,
+    pub has_converged: bool,
+}
+
+impl Climb {
+    /// For a caller whose answer is the peak itself.
+    pub fn converged(self, method: &'static str) -> Result<Peak> {
+        if self.has_converged { Ok(self.peak) } else { Err(Error::NotConverged { method }) }
+    }
 }
 
 impl Peak {
@@ -28,9 +42,10 @@ impl Peak {
         ln_density: impl Fn(&ArrayRef1<f64>) -> f64,
         spacing: f64,
         tolerance: f64,
-    ) -> Result<Self> {
+        max_steps: usize,
+    ) -> Result<Climb> {
         let size = self.center.len();
-        for _ in 0..60 {
+        for _ in 0..max_steps {
             let here = ln_density(&self.center);
             let rise = |step: Array1<f64>| (ln_density(&(&self.center + step)) - here).max(-1e9);
             let both_ways = |step: Array1<f64>| (rise(&step * spacing), rise(step * -spacing));
@@ -70,14 +85,35 @@ impl Peak {
                 root: axes * spreads,
             };
             if is_settled {
-                break;
+                return Ok(Climb { peak: self, has_converged: true });
             }
         }
-        Ok(self)
+        Ok(Climb { peak: self, has_converged: false })
     }
 
     /// The lower-triangular root: its last axis moves the last parameter alone.
     pub fn triangle(&self) -> Array2<f64> {
         linalg::triangularize(&self.root.t()).reversed_axes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+
+    #[test]
+    fn a_search_that_has_not_converged_says_so() {
+        let climb = |ln_density: fn(&ArrayRef1<f64>) -> f64| {
+            let climb = Peak::near(array![0.0], &array![1.0]).climb(ln_density, 0.01, 1e-9, 60);
+            climb.unwrap().converged("the search")
+        };
+        let peak = climb(|point| -(point[0] - 2.0).powi(2)).unwrap();
+        assert!((peak.center[0] - 2.0).abs() < 1e-6);
+        assert_eq!(
+            climb(|point| point[0]).unwrap_err(),
+            Error::NotConverged { method: "the search" }
+        );
     }
 }

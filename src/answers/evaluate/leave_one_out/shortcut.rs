@@ -5,7 +5,7 @@
 
 use ndarray::ArrayView1;
 
-use crate::numerics::marginal::{LN_SQRT_2PI, Law, StudentT};
+use crate::numerics::marginal::{LN_SQRT_2PI, Law, Marginal, StudentT};
 use crate::posterior::{Mixture, Scale};
 
 /// The smallest share that may be left after a subtraction.
@@ -26,6 +26,12 @@ pub(super) struct HeldOut {
     pub mean: f64,
     pub variance: f64,
     pub ln_density: f64,
+}
+
+impl HeldOut {
+    pub fn of(outcome: &Marginal<f64>, y: f64) -> Self {
+        Self { mean: outcome.mean(), variance: outcome.variance(), ln_density: outcome.ln_pdf(y) }
+    }
 }
 
 /// With a conjugate prior, the row also takes e²/(1 − h) from the sum of squares and one degree of

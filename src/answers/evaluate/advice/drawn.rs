@@ -1,0 +1,215 @@
+//! Tests of the errors of any model.
+//!
+//! Residuals from the posterior mean are shrunk and correlated wherever effects were learned. Those
+//! from one draw of all the unknowns are not: if the model is right, they are a sample of its errors
+//! (Yuan and Johnson 2012). Turned into normal scores, they take the same tests under any error law.
+
+use super::p_values::{self, standardized};
+use super::{ErrorChecks, LEVEL, MIN_SPARE_ROWS, RowOrder};
+use crate::answers::evaluate::Subject;
+use crate::answers::evaluate::leave_one_out::Clusters;
+use crate::numerics::marginal::{Law, Normal, Tail};
+use ndarray::{Array1, Axis};
+
+use crate::data::Column;
+use crate::error::{Error, Result, check};
+use crate::inference::answer::Answer;
+use crate::model::{CoefficientPrior, Errors, Family, Model, Rows};
+use crate::numerics::random::fixed_rng;
+
+/// A spread is advised to have a slope for each level of a grouping with at most so many.
+const MAX_SPREAD_LEVELS: usize = 100;
+
+/// The rows' groups by one of the model's groupings, or by a column that the caller names.
+pub(crate) struct Grouped<'a> {
+    pub name: &'a str,
+    /// The one column that the groups are the values of, if there is one.
+    pub column: Option<&'a str>,
+    pub groups: &'a Column,
+    pub is_modelled: bool,
+}
+
+/// What the tests need to know besides the model and its rows.
+pub(crate) struct Setting<'a> {
+    pub errors: &'a Errors,
+    pub order: RowOrder,
+    pub groupings: Vec<Grouped<'a>>,
+    /// Each term as a formula would have it, and its columns of x.
+    pub terms: Vec<(String, Vec<usize>)>,
+}
+
+/// The p-values of one grouping.
+struct Within<'a> {
+    grouped: &'a Grouped<'a>,
+    levels: usize,
+    clustered: f64,
+    serial: f64,
+    unequal: f64,
+}
+
+/// The least p-value of some tests with Bonferroni's factor, and the test that gave it.
+fn least<T>(tests: &[T], p_value: impl Fn(&T) -> f64) -> Option<(f64, &T)> {
+    let worst = tests.iter().min_by(|a, b| p_value(a).total_cmp(&p_value(b)))?;
+    Some(((p_value(worst) * tests.len() as f64).min(1.0), worst))
+}
+
+pub(crate) fn check_model_errors(
+    answer: &Answer,
+    rows: &Rows,
+    setting: &Setting<'_>,
+) -> Result<ErrorChecks> {
+    if rows.len() < MIN_SPARE_ROWS {
+        return Err(Error::TooFewRows { rows: rows.len() as f64, purpose: "checks of the errors" });
+    }
+    let (fitted, scores) = normal_scores(&answer.with_likelihood(), rows)?;
+    let is_narrow = p_values::is_narrow(rows.len(), rows.x.ncols());
+    let z = standardized(&if is_narrow { rows.x.clone() } else { fitted.insert_axis(Axis(1)) });
+    let order = setting.order.rows(rows.len());
+
+    let mut within = Vec::new();
+    for grouped in &setting.groupings {
+        let Clusters { codes, members, .. } = Clusters::new(grouped.groups, rows.len())?;
+        let mut series = vec![Vec::new(); members.len()];
+        order.iter().for_each(|&i| series[codes[i] as usize].push(i));
+        within.push(Within {
+            grouped,
+            levels: members.len(),
+            clustered: p_values::clustered(&z, &scores, &codes),
+            serial: p_values::serial_within(&series, &scores),
+            unequal: p_values::unequal_between(&members, &scores),
+        });
+    }
+    let modelled = &within[..within.iter().filter(|each| each.grouped.is_modelled).count()];
+    let clustered = least(&within, |each| each.clustered);
+    let serial_within = least(modelled, |each| each.serial);
+    let serial = serial_within.map_or_else(
+        || p_values::serial_within(std::slice::from_ref(&order), &scores),
+        |least| least.0,
+    );
+    let by_columns = p_values::unequal(&z, &scores)?;
+    let by_groups = least(modelled, |each| each.unequal);
+    let mut checks = ErrorChecks {
+        unequal: by_groups.map_or(by_columns, |(p, _)| (2.0 * p.min(by_columns)).min(1.0)),
+        clustered: clustered.map(|least| least.0),
+        serial,
+        skewed: p_values::skewed(&scores),
+        heavy_tails: p_values::heavy_tails(&scores),
+        is_in_time: matches!(setting.order, RowOrder::InTime { .. }),
+        near_unit_root: modelled.is_empty()
+            && serial < LEVEL
+            && p_values::is_near_unit_root(&scores.select(Axis(0), &order)),
+        advice: setting.errors.clone(),
+        other_change: None,
+    };
+
+    let is_failed = |least: &(f64, &Within<'_>)| least.0 < LEVEL;
+    let correlated = clustered
+        .filter(is_failed)
+        .or(serial_within.filter(|each| is_failed(each) && checks.is_in_time));
+    let correlated = correlated.map(|least| least.1.grouped);
+    if answer.model.takes_sandwich() {
+        checks.advice = checks.any_errors(
+            correlated.and_then(|grouped| grouped.column),
+            &setting.order,
+            setting.errors,
+        )?;
+        return Ok(checks);
+    }
+    let unequal_groups = by_groups.filter(|least| least.0 < by_columns).map(|least| least.1);
+    let spread = match unequal_groups {
+        _ if checks.unequal >= LEVEL => None,
+        Some(groups) => groups
+            .grouped
+            .column
+            .filter(|_| groups.levels <= MAX_SPREAD_LEVELS)
+            .map(|name| format!("factor(`{name}`)")),
+        None => most_unequal_term(&setting.terms, rows, &scores)?,
+    };
+    checks.advice = checks.modelled_errors(setting.errors, spread)?;
+    checks.other_change = other_change(&answer.model, &checks, correlated);
+    Ok(checks)
+}
+
+/// The rows' mean responses in one draw, and their errors as the normals with the same tails.
+fn normal_scores(answer: &Answer, rows: &Rows) -> Result<(Array1<f64>, Array1<f64>)> {
+    let mut rng = fixed_rng();
+    let responses = Subject::Model(answer).responses(rows, &mut rng, 1)?;
+    let draws = responses.draw(&mut rng, 1)?;
+    let fitted = draws.values.row(0).to_owned();
+    let standard = draws.law.standard(0);
+    let score = |i: usize| {
+        let error = (rows.y[i] - fitted[i]) * rows.weights().precision(i).sqrt()
+            / responses.noise_scales(&draws, i)[0];
+        if draws.law.nu(0).is_infinite() {
+            return error;
+        }
+        let beyond = standard.probability_above(error.abs()).max(f64::MIN_POSITIVE);
+        Normal.quantile(beyond, Tail::Upper).copysign(error)
+    };
+    let scores = Array1::from_shape_fn(rows.len(), score);
+    check::representable("a residual", &scores)?;
+    Ok((fitted, scores))
+}
+
+fn most_unequal_term(
+    terms: &[(String, Vec<usize>)],
+    rows: &Rows,
+    scores: &Array1<f64>,
+) -> Result<Option<String>> {
+    let mut tests = Vec::new();
+    for (name, columns) in terms.iter().filter(|term| p_values::is_narrow(rows.len(), term.1.len()))
+    {
+        tests.push((
+            name,
+            p_values::unequal(&standardized(&rows.x.select(Axis(1), columns)), scores)?,
+        ));
+    }
+    Ok(least(&tests, |test| test.1).map(|least| least.1.0.clone()))
+}
+
+impl ErrorChecks {
+    /// The cure among the errors that have a likelihood. `spread` is a term that the noise follows.
+    fn modelled_errors(&self, own: &Errors, spread: Option<String>) -> Result<Errors> {
+        let has_outliers = self.heavy_tails < LEVEL || self.skewed < LEVEL;
+        let earlier = own.spread.as_ref().map(|formula| formula.text());
+        match spread.filter(|term| !earlier.is_some_and(|text| text.contains(term))) {
+            // Unequal noise looks heavy-tailed too, so the spread comes first.
+            Some(term) => own.clone().with_spread(
+                &earlier.map_or(format!("~ {term}"), |text| format!("{text} + {term}")),
+            ),
+            None if has_outliers || self.unequal < LEVEL => {
+                Ok(Errors { family: Family::StudentT, ..own.clone() })
+            }
+            None => Ok(own.clone()),
+        }
+    }
+}
+
+/// What a model that takes no sandwich needs besides its errors.
+fn other_change(
+    model: &Model,
+    checks: &ErrorChecks,
+    correlated: Option<&Grouped<'_>>,
+) -> Option<String> {
+    let mut sentences = Vec::new();
+    match correlated {
+        Some(Grouped { name, is_modelled: true, .. }) => sentences.push(format!(
+            "Rows are more alike within {name} than its effects allow. Let the slopes vary by {name} \
+             too, time's among them; or absorb it, and cluster the errors by it."
+        )),
+        Some(Grouped { name, .. }) => sentences.push(format!("Rows are alike within {name}; add (1 | {name}).")),
+        None if checks.is_in_time && checks.serial < LEVEL => sentences.push(
+            "Neighbours in time are alike. Add a smooth of time or the outcome's last value; or take \
+             Errors::serial(), with a normal prior and ns() for any smooth."
+                .to_owned(),
+        ),
+        None => {}
+    }
+    let needs_more = !sentences.is_empty() || checks.advice != Errors::normal();
+    if needs_more && matches!(model.coefficients, CoefficientPrior::Subsets(_)) {
+        sentences.push(
+            "Subset averaging does not go with that; take the horseshoe in its place.".to_owned(),
+        );
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}

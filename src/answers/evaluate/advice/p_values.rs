@@ -1,0 +1,121 @@
+//! The tests of residuals that should be independent, equal and normal.
+
+use crate::answers::evaluate::residuals::{chi_squared_above, explained_beyond, summarize};
+use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
+
+use crate::error::{Result, check};
+use crate::numerics::linalg;
+use crate::numerics::marginal::Marginal;
+
+/// Residuals are near a unit root if each keeps more than this share of the one before, and the
+/// series is shorter than so many times 1/(1 − that share). `serial` then covers under 90%.
+const PERSISTENT: f64 = 0.85;
+const MEMORIES: f64 = 25.0;
+
+pub(super) fn is_near_unit_root(residuals: &Array1<f64>) -> bool {
+    let earlier = residuals.slice(s![..-1]);
+    let persistence = earlier.dot(&residuals.slice(s![1..])) / earlier.dot(&earlier);
+    persistence > PERSISTENT && residuals.len() as f64 * (1.0 - persistence) < MEMORIES
+}
+
+/// Under symmetry a bounded, odd function of the residuals has mean 0. The third moment would not
+/// do, since heavy tails alone make it large. Taking off that function's slope times the residual
+/// allows for the mean having been fitted.
+pub(super) fn skewed(residuals: &Array1<f64>) -> f64 {
+    let rows = residuals.len() as f64;
+    let centered = residuals - residuals.sum() / rows;
+    let scaled = &centered / (centered.abs().sum() / rows);
+    let bounded = scaled.mapv(f64::tanh);
+    let slope = 1.0 - bounded.pow2().sum() / rows;
+    let influence = bounded - scaled * slope;
+    let score = influence.sum() / (influence.std(1.0) * rows.sqrt());
+    if score.is_nan() { 1.0 } else { chi_squared_above(score * score, 1.0) }
+}
+
+/// The columns that vary, about their means and of norm 1.
+pub(super) fn standardized(x: &ArrayRef2<f64>) -> Array2<f64> {
+    let mut centered = &x.view() - &x.row(0);
+    centered -= &(centered.sum_axis(Axis(0)) / x.nrows() as f64);
+    let norms = centered.map_axis(Axis(0), linalg::norm);
+    let varying: Vec<usize> = (0..norms.len()).filter(|&j| norms[j] > 0.0).collect();
+    centered.select(Axis(1), &varying) / norms.select(Axis(0), &varying)
+}
+
+/// Whether there are rows enough to test so many columns and their squares.
+pub(super) fn is_narrow(rows: usize, columns: usize) -> bool {
+    10 * columns <= rows && 2 * columns < check::MAX_COEFFICIENTS
+}
+
+/// Whether standardised columns and their squares explain the squared residuals.
+pub(super) fn unequal(z: &Array2<f64>, residuals: &Array1<f64>) -> Result<f64> {
+    let input =
+        |i: usize, j: usize| j.checked_sub(1).map_or(1.0, |k| z[[i, k / 2]].powi(1 + k as i32 % 2));
+    let summary = summarize((z.nrows(), 1 + 2 * z.ncols()), input, |i| residuals[i].powi(2))?;
+    Ok(explained_beyond(1, &summary)?.p_value)
+}
+
+/// Whether groups differ in the sizes of their residuals. The root of a normal's size is itself
+/// nearly normal, so the χ² holds in groups of two or three too.
+pub(super) fn unequal_between(members: &[Vec<usize>], residuals: &Array1<f64>) -> f64 {
+    let mut sizes = residuals.abs().sqrt();
+    sizes -= sizes.sum() / sizes.len() as f64;
+    let of_group =
+        |rows: &Vec<usize>| rows.iter().map(|&i| sizes[i]).sum::<f64>().powi(2) / rows.len() as f64;
+    let explained = members.iter().map(of_group).sum::<f64>() / sizes.dot(&sizes);
+    let others = members.len() as f64 - 1.0;
+    chi_squared_above(explained * (sizes.len() as f64 - 1.0) / others, others)
+}
+
+/// Whether a residual is like the one before it in its series. Each series is some rows in order.
+pub(super) fn serial_within(series: &[Vec<usize>], residuals: &Array1<f64>) -> f64 {
+    let pairs = series.iter().flat_map(|rows| rows.windows(2));
+    let products: Array1<f64> = pairs.map(|pair| residuals[pair[0]] * residuals[pair[1]]).collect();
+    chi_squared_above(products.sum().powi(2) / products.dot(&products), 1.0)
+}
+
+/// If signs are independent, Σ(cluster's sum)² has a known mean and variance whatever the sizes of
+/// the scores. It is set against the χ² with those, once for each column, with Bonferroni's factor.
+pub(super) fn clustered(z: &Array2<f64>, residuals: &Array1<f64>, codes: &[u32]) -> f64 {
+    let test = |scores: Array1<f64>| {
+        let mut sums =
+            vec![[0.0; 3]; codes.iter().fold(0, |most, &code| most.max(code as usize + 1))];
+        for (score, &code) in (&scores / linalg::norm(&scores)).iter().zip(codes) {
+            sums[code as usize]
+                .iter_mut()
+                .zip([1, 2, 4])
+                .for_each(|(sum, power)| *sum += score.powi(power));
+        }
+        let variance: f64 =
+            sums.iter().map(|[_, squares, fourths]| 2.0 * (squares * squares - fourths)).sum();
+        if variance > 1e-14 {
+            chi_squared_above(sums.iter().map(|sums| sums[0] * sums[0]).sum(), 2.0 / variance)
+        } else {
+            1.0
+        }
+    };
+    let least = z
+        .columns()
+        .into_iter()
+        .map(|column| test(&column * residuals))
+        .fold(test(residuals.clone()), f64::min);
+    (least * (1 + z.ncols()) as f64).min(1.0)
+}
+
+pub(super) fn heavy_tails(residuals: &Array1<f64>) -> f64 {
+    let n = residuals.len() as f64;
+    let squares = (residuals - residuals.sum() / n).pow2();
+    let kurtosis = n * squares.pow2().sum() / squares.sum().powi(2);
+    let variance = 24.0 * n * (n - 2.0) * (n - 3.0) / ((n + 1.0).powi(2) * (n + 3.0) * (n + 5.0));
+    let skew = 6.0 * (n * n - 5.0 * n + 2.0) / ((n + 7.0) * (n + 9.0))
+        * (6.0 * (n + 3.0) * (n + 5.0) / (n * (n - 2.0) * (n - 3.0))).sqrt();
+    let shape = 6.0 + 8.0 / skew * (2.0 / skew + (2.0 / skew).hypot(1.0));
+    let excess =
+        1.0 + (kurtosis - 3.0 * (n - 1.0) / (n + 1.0)) * (2.0 / (variance * (shape - 4.0))).sqrt();
+    let score =
+        (1.0 - 2.0 / (9.0 * shape) - ((1.0 - 2.0 / shape) / excess).cbrt()) * (4.5 * shape).sqrt();
+    if excess > 0.0 {
+        Marginal::<f64>::student(0.0, 1.0, f64::INFINITY).probability_above(score)
+    } else {
+        1.0
+    }
+}

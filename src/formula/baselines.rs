@@ -1,0 +1,157 @@
+//! The columns that treatment coding leaves out, as sums of those that it keeps.
+//!
+//! A baseline's indicator is 1 less the other levels'. So a product that has it is the same product
+//! without that factor, less the products with each other level.
+
+use std::collections::BTreeMap;
+
+use super::design::Parts;
+use super::learn::Coding;
+use std::ops::Range;
+
+use super::Design;
+
+/// A column that a design would have if every level of every factor had one.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Baseline {
+    /// On the design's own columns.
+    pub weights: Vec<(usize, f64)>,
+}
+
+/// For each of some variables, one of its levels or columns.
+type Product = BTreeMap<usize, usize>;
+
+/// Weights on all the columns, with those that a fit leaves out.
+type Sum = BTreeMap<usize, f64>;
+
+/// R's coding never takes more steps than this to stand for a product.
+const MAX_DEPTH: usize = 16;
+
+impl Design {
+    /// With these, the columns are the same whichever levels are the baselines.
+    pub(crate) fn baselines(&self) -> Vec<Baseline> {
+        let parts = &*self.0;
+        let mut sums: Vec<Sum> =
+            parts.omitted.columns.iter().map(|&j| Sum::from([(j, 1.0)])).collect();
+        for term in &parts.blocks[0].terms {
+            // Either of two levels is the other with its sign changed.
+            if matches!(term[..], [(v, _)] if parts.width(v) == 2) {
+                continue;
+            }
+            let mut products = vec![Product::new()];
+            for &(v, _) in term {
+                let with = |product: &Product, k: usize| {
+                    product.clone().into_iter().chain([(v, k)]).collect()
+                };
+                products = (0..parts.width(v))
+                    .flat_map(|k| products.iter().map(move |each| with(each, k)))
+                    .collect();
+            }
+            let lacking =
+                products.iter().filter(|product| parts.baseline_in(term, product).is_some());
+            sums.extend(lacking.filter_map(|product| parts.sum_for(product, MAX_DEPTH)));
+        }
+        let kept = self.kept_columns();
+        let baseline = |sum: Sum| Baseline { weights: parts.on_kept(sum, &kept) };
+        sums.into_iter().map(baseline).filter(|baseline| !baseline.weights.is_empty()).collect()
+    }
+
+    /// Each term's name, and those of its columns that are kept.
+    pub(crate) fn terms(&self) -> Vec<(String, Vec<usize>)> {
+        let Parts { plan, blocks, .. } = &*self.0;
+        let kept = self.kept_columns();
+        let describe = |(term, columns): (&Vec<usize>, Range<usize>)| {
+            let names: Vec<&str> = term.iter().map(|&v| &*plan.variables[v].name).collect();
+            (names.join(":"), columns.filter_map(|j| kept.binary_search(&j).ok()).collect())
+        };
+        plan.blocks[0].terms.iter().zip(blocks[0].ranges()).map(describe).collect()
+    }
+
+    /// Each interaction with each smaller term that is part of it, by their places among the terms.
+    pub(crate) fn margins(&self) -> Vec<(usize, usize)> {
+        let terms = &self.0.plan.blocks[0].terms;
+        let mut pairs = Vec::new();
+        for (k, term) in terms.iter().enumerate().filter(|each| each.1.len() > 1) {
+            let is_part = |&other: &usize| {
+                terms[other].len() < term.len() && terms[other].iter().all(|v| term.contains(v))
+            };
+            pairs.extend((0..terms.len()).filter(is_part).map(|other| (k, other)));
+        }
+        pairs
+    }
+}
+
+impl Parts {
+    fn width(&self, variable: usize) -> usize {
+        self.learned.codings[variable].width(true)
+    }
+
+    fn is_factor(&self, variable: usize) -> bool {
+        matches!(self.learned.codings[variable], Coding::Levels(_))
+    }
+
+    /// A factor that is at its baseline in the product, and has no column for that in the term.
+    fn baseline_in(&self, term: &[(usize, bool)], product: &Product) -> Option<usize> {
+        let lacks =
+            |&&(v, has_all): &&(usize, bool)| self.is_factor(v) && !has_all && product[&v] == 0;
+        term.iter().find(lacks).map(|each| each.0)
+    }
+
+    /// `None` if the design's columns do not span it.
+    fn sum_for(&self, product: &Product, depth: usize) -> Option<Sum> {
+        let block = &self.plan.blocks[0];
+        if product.is_empty() && (block.has_intercept || block.is_absorbed) {
+            return Some(block.has_intercept.then_some((0, 1.0)).into_iter().collect());
+        }
+        let mut sum = Sum::new();
+        let mut add = |variable: usize, level: Option<usize>, sign: f64| {
+            let mut other = product.clone();
+            other.remove(&variable);
+            other.extend(level.map(|level| (variable, level)));
+            for (j, weight) in self.sum_for(&other, depth.checked_sub(1)?)? {
+                *sum.entry(j).or_default() += sign * weight;
+            }
+            Some(())
+        };
+        let terms = &self.blocks[0].terms;
+        let holds =
+            |term: &[(usize, bool)]| product.keys().all(|v| term.iter().any(|own| own.0 == *v));
+        if let Some(k) = terms.iter().position(|term| term.len() == product.len() && holds(term)) {
+            let Some(factor) = self.baseline_in(&terms[k], product) else {
+                return Some(Sum::from([(self.column_of(k, product), 1.0)]));
+            };
+            add(factor, None, 1.0)?;
+            (1..self.width(factor)).try_for_each(|level| add(factor, Some(level), -1.0))?;
+        } else {
+            // It is the sum over the levels of a factor that has them all.
+            let larger = terms.iter().filter(|term| term.len() == product.len() + 1 && holds(term));
+            let &(factor, _) =
+                larger.flatten().find(|(v, has_all)| *has_all && !product.contains_key(v))?;
+            (0..self.width(factor)).try_for_each(|level| add(factor, Some(level), 1.0))?;
+        }
+        Some(sum)
+    }
+
+    /// The first of a term's variables changes fastest.
+    fn column_of(&self, term: usize, product: &Product) -> usize {
+        let mut column = self.blocks[0].ranges()[term].start;
+        let mut stride = 1;
+        for &(v, has_all) in &self.blocks[0].terms[term] {
+            column += stride * (product[&v] - usize::from(self.is_factor(v) && !has_all));
+            stride *= self.learned.codings[v].width(has_all);
+        }
+        column
+    }
+
+    /// A column that is left out is replaced by those that it equals.
+    fn on_kept(&self, mut sum: Sum, kept: &[usize]) -> Vec<(usize, f64)> {
+        for (j, combination) in self.omitted.columns.iter().zip(self.omitted.combinations.rows()) {
+            let Some(weight) = sum.remove(j) else { continue };
+            for (other, share) in combination.indexed_iter().filter(|each| *each.1 != 0.0) {
+                *sum.entry(other).or_default() += weight * share;
+            }
+        }
+        let place = |(j, weight): (usize, f64)| Some((kept.binary_search(&j).ok()?, weight));
+        sum.into_iter().filter(|entry| entry.1 != 0.0).filter_map(place).collect()
+    }
+}

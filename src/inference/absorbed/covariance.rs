@@ -1,0 +1,148 @@
+//! The covariance of the absorbed effects given all else, over σ²: a generalised inverse of ZᵀWZ.
+
+use super::effects::{Cells, Combination};
+use std::ops::Range;
+
+use ndarray::{Array1, Array2, aview_mut1, aview1};
+use rand::Rng;
+
+use crate::error::{Result, check};
+use crate::inference::gaussian::{EffectAt, Eliminated, Loadings, Pins, Root, System};
+use crate::inference::summary::{Coded, Products};
+use crate::numerics::linalg;
+use crate::numerics::random::{fixed_rng, normal};
+
+/// The draws that stand for a covariance that is too large to factor. The part of an sd that they
+/// give has a relative error of 1/√(2·this).
+const DRAWS: usize = 256;
+
+#[derive(Debug)]
+pub(crate) struct Covariance {
+    /// Where each factor's effects are among all.
+    places: Vec<Range<usize>>,
+    method: Method,
+}
+
+#[derive(Debug)]
+enum Method {
+    Factored {
+        system: System,
+        eliminated: Eliminated,
+        root: Root,
+    },
+    /// Given the other factors, the largest one's effects are independent with these sds. The rest of
+    /// the covariance is that of the draws, of which each effect has a row.
+    Drawn {
+        largest: usize,
+        sds: Vec<f64>,
+        draws: Array2<f64>,
+    },
+}
+
+impl Covariance {
+    pub(super) fn new(cells: &Cells, rank: usize) -> Result<Self> {
+        let mut places: Vec<Range<usize>> = Vec::new();
+        for factor in &cells.factors {
+            let start = places.last().map_or(0, |last| last.end);
+            places.push(start..start + factor.levels);
+        }
+        let method = match factored(cells, rank)? {
+            Some(method) => method,
+            None => drawn(cells)?,
+        };
+        Ok(Self { places, method })
+    }
+
+    pub fn loadings(&self, combination: &Combination) -> Loadings {
+        let (largest, sds, draws) = match &self.method {
+            Method::Factored { system, root, .. } => {
+                return system.loadings(root, combination, &[]);
+            }
+            Method::Drawn { largest, sds, draws } => (*largest, sds, draws),
+        };
+        let mut loadings = Loadings { sparse: Vec::new(), dense: vec![0.0; DRAWS] };
+        for &(EffectAt { term, level, .. }, weight) in combination {
+            linalg::subtract_multiple(
+                &mut loadings.dense,
+                -weight,
+                linalg::row(draws, self.places[term].start + level),
+            );
+            loadings.sparse.extend((term == largest).then(|| (level, weight * sds[level])));
+        }
+        loadings.sparse.sort_unstable_by_key(|entry| entry.0);
+        loadings
+    }
+
+    /// One draw of some combinations, about 0.
+    pub fn draw(&self, combinations: &[Combination], rng: &mut dyn Rng) -> Array1<f64> {
+        let mut effects = vec![0.0; self.places.last().map_or(0, |last| last.end)];
+        match &self.method {
+            Method::Factored { system, eliminated, .. } => {
+                system.back_substitute(
+                    eliminated,
+                    &[],
+                    &mut || normal(rng),
+                    &self.places,
+                    &mut effects,
+                );
+            }
+            Method::Drawn { largest, sds, draws } => {
+                aview_mut1(&mut effects)
+                    .assign(&draws.dot(&Array1::from_shape_simple_fn(DRAWS, || normal(rng))));
+                for (effect, sd) in effects[self.places[*largest].clone()].iter_mut().zip(sds) {
+                    *effect += sd * normal(rng);
+                }
+            }
+        }
+        let value = |&(at, weight): &(EffectAt, f64)| {
+            weight * effects[self.places[at.term].start + at.level]
+        };
+        combinations.iter().map(|combination| combination.iter().map(value).sum()).collect()
+    }
+}
+
+/// `None` if the factors are too entangled.
+fn factored(cells: &Cells, rank: usize) -> Result<Option<Method>> {
+    let count = cells.factors.len();
+    // The one dense column is an outcome of zeros.
+    let mut products = Products::empty(&vec![1; count], Array2::zeros((1, 1)));
+    for (term, factor) in cells.factors.iter().enumerate() {
+        products.grow(term, factor.levels)?;
+    }
+    let levels: Vec<Vec<u32>> = cells.factors.iter().map(|factor| factor.codes.clone()).collect();
+    let shape = (cells.weights.len(), 1);
+    let coded = Coded {
+        cells: products.number_cells(&levels)?,
+        columns: vec![Array2::ones(shape); count],
+        levels,
+    };
+    products.add_groups(&coded, &Array2::zeros(shape), &cells.weights);
+
+    let factor = |system: System| {
+        let mut equations = system.load(&products);
+        Pins::find(&system, &products, rank)?.add_to(&system, &mut equations);
+        let eliminated = system.eliminate(equations, &vec![None; count], &[])?;
+        Some(Method::Factored { root: eliminated.root(&Array2::zeros((0, 0))), system, eliminated })
+    };
+    Ok(System::new(&products, (0..count).collect()).and_then(factor))
+}
+
+/// The least-squares effects of pure noise have the covariance sought. Taking the largest factor's
+/// means out of the noise first leaves the part that those do not give.
+fn drawn(cells: &Cells) -> Result<Method> {
+    let totals = cells.totals();
+    let largest = (0..totals.len()).max_by_key(|&term| totals[term].len()).unwrap_or(0);
+    let effects: usize = totals.iter().map(Vec::len).sum();
+    check::allocation(effects, DRAWS)?;
+    let sweep = cells.sweep()?;
+    let mut rng = fixed_rng();
+    let mut draws = Array2::zeros((effects, DRAWS));
+    for mut draw in draws.columns_mut() {
+        let error = |weight: &f64| normal(&mut rng) / (weight * DRAWS as f64).sqrt();
+        let mut noise: Vec<f64> = cells.weights.iter().map(error).collect();
+        sweep.center(&cells.factors[largest], &mut noise);
+        draw.assign(&aview1(&sweep.remove_effects(&mut noise)?));
+    }
+    let sds = totals[largest].iter().map(|total| total.sqrt().recip()).collect();
+    Ok(Method::Drawn { largest, sds, draws })
+}

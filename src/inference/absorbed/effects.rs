@@ -1,0 +1,279 @@
+//! The absorbed effects of each dense column, and which sums of effects the rows can give.
+
+use super::covariance::Covariance;
+use super::factor::{Factor, starts};
+use super::rank::connected_parts;
+use super::sweep::Sweep;
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+use ndarray::{Array1, Array2, ArrayView1, aview1, s};
+
+use crate::data::{Levels, Memo};
+use crate::error::{Error, Result};
+use crate::inference::gaussian::EffectAt;
+use crate::model::{Rows, Term};
+use crate::numerics::linalg;
+use crate::numerics::random::{fixed_rng, normal};
+
+/// A sum of effects is open if some null vector, whose entries are near 1 in size, moves it by more
+/// than this. One that is open escapes so many about once in 10¹⁰.
+const NULL_VECTORS: usize = 2;
+const OPEN: f64 = 1e-5;
+
+/// Weights on the effects. A term is a factor's index among the absorbed ones.
+pub(crate) type Combination = Vec<(EffectAt, f64)>;
+
+#[derive(Debug)]
+pub(crate) struct AbsorbedEffects {
+    pub levels: Vec<Arc<Levels>>,
+    pub rank: usize,
+    /// A row for each level of each factor in turn, and a column for each dense one.
+    pub fits: Array2<f64>,
+    /// The rows' levels and weights, and the same with equal rows merged.
+    rows: Cells,
+    cells: OnceLock<Cells>,
+    null_vectors: OnceLock<Result<Vec<Vec<f64>>>>,
+    covariance: OnceLock<Result<Covariance>>,
+}
+
+/// Some combinations of levels, and the total weight of each.
+#[derive(Clone, Debug)]
+pub(crate) struct Cells {
+    pub(super) factors: Vec<Factor>,
+    /// It is empty if all are 1.
+    pub weights: Vec<f64>,
+}
+
+impl Cells {
+    /// `None` unless each factor has a code for each weight, and uses just its own levels.
+    #[cfg(feature = "serde")]
+    pub fn new(codes: Vec<Vec<u32>>, levels: &[Arc<Levels>], weights: Vec<f64>) -> Option<Self> {
+        let factor = |(codes, levels): (Vec<u32>, &Arc<Levels>)| {
+            let mut is_used = vec![false; levels.names().len()];
+            codes
+                .iter()
+                .try_for_each(|&code| is_used.get_mut(code as usize).map(|used| *used = true))?;
+            let is_whole =
+                codes.len() == weights.len() && !codes.is_empty() && !is_used.contains(&false);
+            is_whole.then_some(Factor { codes, levels: is_used.len() })
+        };
+        let is_paired = codes.len() == levels.len();
+        let factors = codes.into_iter().zip(levels).map(factor).collect::<Option<_>>()?;
+        is_paired.then_some(Self { factors, weights })
+    }
+
+    #[cfg(feature = "serde")]
+    pub fn codes(&self) -> Vec<Vec<u32>> {
+        self.factors.iter().map(|factor| factor.codes.clone()).collect()
+    }
+
+    pub(super) fn sweep(&self) -> Result<Sweep<'_>> {
+        Sweep::new(&self.factors.iter().collect::<Vec<_>>(), Some(&self.weights))
+    }
+
+    /// Each level's total weight, factor after factor.
+    pub(super) fn totals(&self) -> Vec<Vec<f64>> {
+        let of_factor = |factor: &Factor| {
+            let mut totals = vec![0.0; factor.levels];
+            factor
+                .codes
+                .iter()
+                .zip(&self.weights)
+                .for_each(|(&code, weight)| totals[code as usize] += weight);
+            totals
+        };
+        self.factors.iter().map(of_factor).collect()
+    }
+
+    /// What some effects add to each cell.
+    pub(super) fn sums(&self, effects: ArrayView1<'_, f64>) -> Vec<f64> {
+        let mut sums = vec![0.0; self.weights.len()];
+        for (factor, start) in
+            self.factors.iter().zip(starts(&self.factors.iter().collect::<Vec<_>>()))
+        {
+            sums.iter_mut()
+                .zip(&factor.codes)
+                .for_each(|(sum, &code)| *sum += effects[start + code as usize]);
+        }
+        sums
+    }
+
+    fn merged(&self) -> Self {
+        let mut numbers = self.factors[0].codes.clone();
+        for factor in &self.factors[1..] {
+            let mut seen = HashMap::default();
+            for (number, &code) in numbers.iter_mut().zip(&factor.codes) {
+                let next = seen.len() as u32;
+                *number = *seen.entry((*number, code)).or_insert(next);
+            }
+        }
+        let cells = Factor::renumbered(numbers, self.factors[0].codes.len());
+        let mut weights = vec![0.0; cells.levels];
+        let mut factors: Vec<Factor> = self
+            .factors
+            .iter()
+            .map(|own| Factor { codes: vec![0; cells.levels], levels: own.levels })
+            .collect();
+        for (row, &cell) in cells.codes.iter().enumerate() {
+            weights[cell as usize] += self.weights.get(row).unwrap_or(&1.0);
+            for (merged, own) in factors.iter_mut().zip(&self.factors) {
+                merged.codes[cell as usize] = own.codes[row];
+            }
+        }
+        Self { factors, weights }
+    }
+}
+
+impl AbsorbedEffects {
+    pub fn new(levels: Vec<Arc<Levels>>, rank: usize, fits: Array2<f64>, rows: Cells) -> Self {
+        Self {
+            levels,
+            rank,
+            fits,
+            rows,
+            cells: OnceLock::new(),
+            null_vectors: OnceLock::new(),
+            covariance: OnceLock::new(),
+        }
+    }
+
+    pub fn cells(&self) -> &Cells {
+        self.cells.get_or_init(|| self.rows.merged())
+    }
+
+    fn place(&self, effect: EffectAt) -> usize {
+        effect.level
+            + self.levels[..effect.term].iter().map(|levels| levels.names().len()).sum::<usize>()
+    }
+
+    /// Each row's own effects. The absorbed terms are the last of `terms`.
+    pub fn of_rows(&self, rows: &Rows, terms: &[Term]) -> Result<Vec<Combination>> {
+        let first = terms.len() - self.levels.len();
+        let mut combinations = vec![Vec::with_capacity(self.levels.len()); rows.len()];
+        for (term, levels) in self.levels.iter().enumerate() {
+            let name = &terms[first + term].name;
+            let lacking = || Error::data(name, "an absorbed effect needs each row's level");
+            let groups = rows.terms[first + term].groups.as_ref().ok_or_else(lacking)?;
+            let codes = levels.look_up(groups, &mut Memo::default()).map_err(|row| {
+                let reason = format!(
+                    "{:?} has no fitted rows, and an absorbed effect has no population to be drawn \
+                     from; varying effects, (1 | {name}), have one",
+                    groups.text(row)
+                );
+                Error::data(format!("row {}, {name}", rows.positions[row]), reason)
+            })?;
+            for (combination, code) in combinations.iter_mut().zip(codes) {
+                combination.push((EffectAt { term, level: code as usize, column: 0 }, 1.0));
+            }
+        }
+        Ok(combinations)
+    }
+
+    /// The mean of the fitted rows' effects.
+    pub fn of_average_row(&self) -> Combination {
+        let totals = self.cells().totals();
+        let all: f64 = totals[0].iter().sum();
+        let mut combination = Vec::new();
+        for (term, totals) in totals.iter().enumerate() {
+            let share =
+                |(level, total): (usize, &f64)| (EffectAt { term, level, column: 0 }, total / all);
+            combination.extend(totals.iter().enumerate().map(share));
+        }
+        combination
+    }
+
+    /// Each of one factor's levels, as an indicator model would give it. A later factor's first level
+    /// in each part of the panel is 0, and the first factor has the rest.
+    pub fn of_levels(&self, term: usize) -> Vec<Combination> {
+        let factors = &self.cells().factors;
+        let at = |term, level| EffectAt { term, level, column: 0 };
+        let mut combinations: Vec<Combination> =
+            (0..factors[term].levels).map(|level| vec![(at(term, level), 1.0)]).collect();
+        for later in (1..factors.len()).filter(|&later| term == 0 || later == term) {
+            let parts = connected_parts(&factors[0], &factors[later]);
+            let (of_first, of_later) = parts.split_at(factors[0].levels);
+            let mut references = HashMap::default();
+            for level in self.levels[later].order() {
+                references.entry(of_later[level]).or_insert(level);
+            }
+            for (level, combination) in combinations.iter_mut().enumerate() {
+                if term == 0 {
+                    combination.push((at(later, references[&of_first[level]]), 1.0));
+                } else if references[&of_later[level]] == level {
+                    combination.clear();
+                } else {
+                    combination.push((at(later, references[&of_later[level]]), -1.0));
+                }
+            }
+        }
+        combinations
+    }
+
+    /// Whether the rows leave a sum of effects open, as they do across parts of a panel that no row
+    /// joins.
+    pub fn is_open(&self, combination: &Combination) -> Result<bool> {
+        let vectors = self
+            .null_vectors
+            .get_or_init(|| self.find_null_vectors())
+            .as_ref()
+            .map_err(Clone::clone)?;
+        let moves = |vector: &Vec<f64>| {
+            combination.iter().map(|&(at, weight)| weight * vector[self.place(at)]).sum::<f64>()
+        };
+        Ok(vectors.iter().any(|vector| moves(vector).abs() > OPEN))
+    }
+
+    fn find_null_vectors(&self) -> Result<Vec<Vec<f64>>> {
+        if self.rank == self.fits.nrows() {
+            return Ok(Vec::new());
+        }
+        let sweep = self.cells().sweep()?;
+        let mut rng = fixed_rng();
+        let vector = |_| {
+            let effects = Array1::from_shape_simple_fn(self.fits.nrows(), || normal(&mut rng));
+            let found = sweep.remove_effects(&mut self.cells().sums(effects.view()))?;
+            Ok((effects - aview1(&found)).to_vec())
+        };
+        (0..NULL_VECTORS).map(vector).collect()
+    }
+
+    /// The dense columns' fits at each combination, one a row.
+    pub fn fits_at(&self, combinations: &[Combination]) -> Array2<f64> {
+        let mut fits = Array2::zeros((combinations.len(), self.fits.ncols()));
+        for (fit, combination) in
+            linalg::entries_mut(&mut fits).chunks_exact_mut(self.fits.ncols()).zip(combinations)
+        {
+            for &(effect, weight) in combination {
+                linalg::subtract_multiple(
+                    fit,
+                    -weight,
+                    linalg::row(&self.fits, self.place(effect)),
+                );
+            }
+        }
+        fits
+    }
+
+    /// Fitted rows, with the effects swept out of their dense columns.
+    pub fn swept(&self, rows: &Rows, terms: &[Term]) -> Result<Rows> {
+        let fits = self.fits_at(&self.of_rows(rows, terms)?);
+        let mut swept = rows.clone();
+        let mut first = 0;
+        for (columns, term) in swept.terms.iter_mut().zip(terms).filter(|each| each.1.is_shared()) {
+            columns.z -= &fits.slice(s![.., first..first + term.size()]);
+            first += term.size();
+        }
+        swept.x -= &fits.slice(s![.., first as isize..-1]);
+        swept.y -= &fits.slice(s![.., -1]);
+        Ok(swept)
+    }
+
+    /// The covariance of α + Av over σ², under plain errors.
+    pub fn covariance(&self) -> Result<&Covariance> {
+        self.covariance
+            .get_or_init(|| Covariance::new(self.cells(), self.rank))
+            .as_ref()
+            .map_err(Clone::clone)
+    }
+}

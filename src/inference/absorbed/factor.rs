@@ -1,0 +1,72 @@
+//! Each row's level of a grouping, and each level's rows.
+
+/// Levels are numbered from 0, and each has a row.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Factor {
+    pub codes: Vec<u32>,
+    pub levels: usize,
+}
+
+impl Factor {
+    /// Numbers the codes afresh, in the order in which they come. They are below `limit`.
+    pub fn renumbered(mut codes: Vec<u32>, limit: usize) -> Self {
+        let mut numbers = vec![None; limit];
+        let mut levels = 0;
+        for code in &mut codes {
+            *code = *numbers[*code as usize].get_or_insert_with(|| {
+                levels += 1;
+                levels - 1
+            });
+        }
+        Self { codes, levels: levels as usize }
+    }
+
+    pub fn level(&self, row: usize) -> usize {
+        self.codes[row] as usize
+    }
+
+    /// Whether each of its levels lies within one of another's.
+    pub fn is_nested_in(&self, other: &Self) -> bool {
+        let mut outer = vec![None; self.levels];
+        let mut rows = self.codes.iter().zip(&other.codes);
+        rows.all(|(&own, other)| outer[own as usize].get_or_insert(other) == &other)
+    }
+
+    pub fn members(&self) -> Members {
+        let mut starts = vec![0; self.levels + 1];
+        self.codes.iter().for_each(|&code| starts[code as usize + 1] += 1);
+        (0..self.levels).for_each(|level| starts[level + 1] += starts[level]);
+        let mut next = starts.clone();
+        let mut rows = vec![0; self.codes.len()];
+        for (row, &code) in (0..).zip(&self.codes) {
+            rows[next[code as usize]] = row;
+            next[code as usize] += 1;
+        }
+        Members { starts, rows }
+    }
+}
+
+/// The rows, sorted by level.
+pub(super) struct Members {
+    starts: Vec<usize>,
+    rows: Vec<u32>,
+}
+
+impl Members {
+    pub fn of(&self, level: usize) -> &[u32] {
+        &self.rows[self.starts[level]..self.starts[level + 1]]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[u32]> {
+        (0..self.starts.len() - 1).map(|level| self.of(level))
+    }
+}
+
+/// Where each factor's levels start when all are numbered in turn, and last their number.
+pub(super) fn starts(factors: &[&Factor]) -> Vec<usize> {
+    let mut starts = vec![0];
+    for factor in factors {
+        starts.push(starts[starts.len() - 1] + factor.levels);
+    }
+    starts
+}

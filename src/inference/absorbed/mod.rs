@@ -1,0 +1,45 @@
+//! Effects that are flat, and are swept out of the other columns.
+//!
+//! With A the least-squares effects of the dense columns D, Zα + Dv = Z(α + Av) + (D − ZA)v. Under
+//! plain errors α + Av is independent of all else, so the rest of the model is fitted to the swept
+//! rows alone, which count as many fewer as the indicators' rank.
+
+mod block;
+mod covariance;
+mod effects;
+mod elimination;
+mod factor;
+mod hat;
+mod krylov;
+mod panel;
+mod rank;
+mod scores;
+mod sweep;
+mod swept;
+
+#[cfg(feature = "serde")]
+pub(crate) use self::effects::Cells;
+pub(crate) use self::effects::{AbsorbedEffects, Combination};
+pub(crate) use self::swept::Swept;
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+
+/// What a fit keeps of its absorbed effects.
+#[derive(Clone, Debug)]
+pub(crate) struct Absorption {
+    /// Each factor's name and number of levels.
+    pub factors: Vec<(String, usize)>,
+    /// The number of independent indicators.
+    pub rank: usize,
+    /// A state that was saved in format 2 has none.
+    pub effects: Option<Arc<AbsorbedEffects>>,
+}
+
+impl Absorption {
+    pub fn effects(&self) -> Result<&Arc<AbsorbedEffects>> {
+        self.effects.as_ref().ok_or(Error::Incompatible {
+            reason: "this fit was saved without its absorbed effects; fit it again",
+        })
+    }
+}

@@ -1,0 +1,104 @@
+//! The exact number of independent indicator columns among several factors.
+//!
+//! It is the number of levels less the dimension of the null space: the ways to give the levels
+//! effects that sum to 0 in every row. With two factors there is one for each connected part of
+//! the panel. With more it is found by [`elimination`](super::elimination), which can fill in.
+//! If it does, a few random null vectors show which levels have equal effects in all of them.
+//! Merging those leaves the null space as it is, and leaves little to eliminate.
+
+use rand::RngExt;
+
+use super::elimination::nullity;
+use super::factor::{Factor, starts};
+use super::sweep::Sweep;
+use crate::error::Result;
+use crate::numerics::random::fixed_rng;
+
+/// The terms that elimination may handle for each row and factor before levels are merged.
+const WORK_FOR_A_ROW: usize = 16;
+
+/// Levels merge if they are this close in each of so many null vectors, whose entries are near 1 in
+/// size. Two that differ do so by chance about once in 10²⁴. Two that are equal and are not merged
+/// only cost time.
+const PROBES: usize = 4;
+const EQUAL: f64 = 1e-6;
+
+pub(super) fn rank(factors: &[&Factor]) -> Result<usize> {
+    let levels: usize = factors.iter().map(|factor| factor.levels).sum();
+    let nullity = match factors {
+        [] | [_] => 0,
+        [first, second] => connected_parts(first, second)
+            .into_iter()
+            .enumerate()
+            .filter(|(level, part)| level == part)
+            .count(),
+        _ => match nullity(factors, WORK_FOR_A_ROW * factors.len() * factors[0].codes.len()) {
+            Some(nullity) => nullity,
+            None => {
+                let merged = merged_levels(factors)?;
+                nullity(&merged.iter().collect::<Vec<_>>(), usize::MAX).unwrap_or_default()
+            }
+        },
+    };
+    Ok(levels - nullity)
+}
+
+/// For each level of the first and then of the second, the lowest level that rows join it to.
+pub(super) fn connected_parts(first: &Factor, second: &Factor) -> Vec<usize> {
+    fn root(parents: &mut [usize], mut level: usize) -> usize {
+        while parents[level] != level {
+            parents[level] = parents[parents[level]];
+            level = parents[level];
+        }
+        level
+    }
+    let mut parents: Vec<usize> = (0..first.levels + second.levels).collect();
+    for row in 0..first.codes.len() {
+        let one = root(&mut parents, first.level(row));
+        let other = root(&mut parents, first.levels + second.level(row));
+        parents[one.max(other)] = one.min(other);
+    }
+    (0..parents.len()).map(|level| root(&mut parents, level)).collect()
+}
+
+fn merged_levels(factors: &[&Factor]) -> Result<Vec<Factor>> {
+    let starts = starts(factors);
+    let sweep = Sweep::new(factors, None)?;
+    let mut rng = fixed_rng();
+    // Each level's class, among those of its factor.
+    let mut classes: Vec<Vec<u32>> = factors.iter().map(|factor| vec![0; factor.levels]).collect();
+    for _ in 0..PROBES {
+        let effects: Vec<f64> = (0..starts[factors.len()]).map(|_| rng.random()).collect();
+        let sum =
+            |row| factors.iter().zip(&starts).map(|(f, start)| effects[start + f.level(row)]).sum();
+        let solved = sweep.solve(&(0..factors[0].codes.len()).map(sum).collect::<Vec<f64>>())?;
+        let found = sweep.effects_of(&solved);
+        // The solver's effects give the same sums, so the difference is a null vector.
+        for (term, own) in classes.iter_mut().enumerate() {
+            let difference =
+                |level: usize| effects[starts[term] + level] - found[starts[term] + level];
+            let differences: Vec<f64> = (0..own.len()).map(difference).collect();
+            split(own, &differences);
+        }
+    }
+    let merge = |(factor, own): (&&Factor, &Vec<u32>)| {
+        Factor::renumbered(factor.codes.iter().map(|&code| own[code as usize]).collect(), own.len())
+    };
+    Ok(factors.iter().zip(&classes).map(merge).collect())
+}
+
+/// Parts each class where its members' values differ.
+fn split(classes: &mut [u32], values: &[f64]) {
+    let mut order: Vec<usize> = (0..classes.len()).collect();
+    order.sort_by(|&a, &b| classes[a].cmp(&classes[b]).then(values[a].total_cmp(&values[b])));
+    let before = classes.to_vec();
+    let mut class = 0;
+    let mut first = order[0];
+    for level in order {
+        if before[level] != before[first] || values[level] - values[first] > EQUAL {
+            class += 1;
+            first = level;
+        }
+        classes[level] = class;
+    }
+}

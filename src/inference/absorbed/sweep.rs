@@ -1,0 +1,119 @@
+//! Takes the factors' effects out of a column: one factor's by its groups' means, and several by
+//! the `within` crate's preconditioned LSMR.
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use within::{Channel, CoefficientAddress, Effect, LsmrOptions, SolveResult, Solver};
+
+use super::factor::{Factor, starts};
+use crate::error::{Error, Result};
+use crate::numerics::linalg;
+
+/// The error of a coefficient is of second order in this, and that of a sandwich of first.
+const TOLERANCE: f64 = 1e-11;
+const MAX_ITERATIONS: usize = 20_000;
+
+/// The tolerance is relative to the column as it was given. If the effects were nearly all of it,
+/// what is left is swept again.
+const REFINE_BELOW: f64 = 1e-2;
+
+const NOT_CONVERGED: Error = Error::NotConverged { method: "absorbing the effects" };
+
+pub(super) struct Sweep<'a> {
+    factors: Vec<&'a Factor>,
+    weights: Option<&'a [f64]>,
+    /// For two factors or more.
+    solver: Option<(Solver<'a>, ThreadPool)>,
+}
+
+/// `within` gives the same bits in every run only on one thread. A thread of the caller's pool
+/// would take up other jobs while it waited for that one, and could nest them without limit, so
+/// the waiting is done by a plain thread.
+fn on_one_thread<T: Send>(pool: &ThreadPool, job: impl FnOnce() -> T + Send) -> Result<T> {
+    let joined = std::thread::scope(|scope| scope.spawn(|| pool.install(job)).join());
+    joined.map_err(|_| NOT_CONVERGED)
+}
+
+fn failed(error: impl ToString) -> Error {
+    Error::data("the absorbed effects", error)
+}
+
+impl<'a> Sweep<'a> {
+    pub fn new(factors: &[&'a Factor], weights: Option<&'a [f64]>) -> Result<Self> {
+        let mut sweep = Self { factors: factors.to_vec(), weights, solver: None };
+        if factors.len() > 1 {
+            let effects = factors.iter().map(|factor| Effect::new(&factor.codes, true, []));
+            let effects: Vec<Effect<'a>> = effects.collect::<Result<_, _>>().map_err(failed)?;
+            let pool = ThreadPoolBuilder::new().num_threads(1).build().map_err(failed)?;
+            let solver = on_one_thread(&pool, || Solver::new(effects, weights, None))?;
+            sweep.solver = Some((solver.map_err(failed)?, pool));
+        }
+        Ok(sweep)
+    }
+
+    /// Returns the effects, factor after factor.
+    pub fn remove_effects(&self, column: &mut [f64]) -> Result<Vec<f64>> {
+        let mut effects = vec![0.0; self.factors.iter().map(|factor| factor.levels).sum()];
+        let before = linalg::norm(&*column);
+        if self.sweep_once(column, &mut effects)? < REFINE_BELOW * before {
+            self.sweep_once(column, &mut effects)?;
+        }
+        Ok(effects)
+    }
+
+    /// Adds to `effects`, and returns the norm of what is left.
+    fn sweep_once(&self, column: &mut [f64], effects: &mut [f64]) -> Result<f64> {
+        // Means are exact and quick, and in a balanced panel they leave the solver nothing to do.
+        for (factor, start) in self.factors.iter().zip(starts(&self.factors)) {
+            linalg::subtract_multiple(&mut effects[start..], -1.0, &self.center(factor, column));
+        }
+        let size = linalg::norm(&*column);
+        if self.solver.is_none() || size == 0.0 {
+            return Ok(size);
+        }
+        column.iter_mut().for_each(|entry| *entry /= size);
+        let solved = self.solve(column)?;
+        linalg::subtract_multiple(effects, -size, &self.effects_of(&solved));
+        column.iter_mut().zip(solved.demeaned).for_each(|(entry, swept)| *entry = swept * size);
+        Ok(linalg::norm(&*column))
+    }
+
+    /// The solver's effects in the order of the factors and their levels.
+    pub fn effects_of(&self, solved: &SolveResult) -> Vec<f64> {
+        let mut effects = Vec::with_capacity(solved.x.len());
+        for (term, factor) in self.factors.iter().enumerate() {
+            let address =
+                |level| CoefficientAddress { channel: Channel { term, column: 0 }, level };
+            let place = |level| solved.layout.index(address(level));
+            effects.extend(
+                (0..factor.levels as u32).map(|level| place(level).map_or(0.0, |k| solved.x[k])),
+            );
+        }
+        effects
+    }
+
+    /// Takes one factor's means out of a column, and returns them.
+    pub fn center(&self, factor: &Factor, column: &mut [f64]) -> Vec<f64> {
+        let mut sums = vec![0.0; factor.levels];
+        let mut totals = vec![0.0; factor.levels];
+        for (row, entry) in column.iter().enumerate() {
+            let weight = self.weights.map_or(1.0, |weights| weights[row]);
+            sums[factor.level(row)] += weight * entry;
+            totals[factor.level(row)] += weight;
+        }
+        sums.iter_mut().zip(totals).for_each(|(sum, total)| *sum /= total);
+        column
+            .iter_mut()
+            .zip(&factor.codes)
+            .for_each(|(entry, &code)| *entry -= sums[code as usize]);
+        sums
+    }
+
+    /// The least-squares effects of two factors or more.
+    pub fn solve(&self, column: &[f64]) -> Result<SolveResult> {
+        let (solver, pool) = self.solver.as_ref().ok_or(NOT_CONVERGED)?;
+        let options =
+            LsmrOptions { tol: TOLERANCE, maxiter: MAX_ITERATIONS, ..LsmrOptions::default() };
+        let solved = on_one_thread(pool, || solver.solve(column, &options))?.map_err(failed)?;
+        if solved.converged { Ok(solved) } else { Err(NOT_CONVERGED) }
+    }
+}

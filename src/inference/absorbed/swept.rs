@@ -1,0 +1,267 @@
+//! The rows with the effects swept out of them, on their way to a posterior.
+
+use std::cell::OnceCell;
+
+use super::Absorption;
+use super::effects::Cells;
+use super::factor::{Factor, starts};
+use super::panel::Panel;
+use super::rank::rank;
+use super::scores::SweptScores;
+use super::sweep::Sweep;
+use crate::inference::sandwich::{LeastSquares, RowCounts};
+use std::ops::Range;
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2, Axis, aview1, s};
+
+use super::AbsorbedEffects;
+use crate::data::{BATCH_ROWS, Levels};
+use crate::error::{Error, Result, check};
+use crate::inference::chains::Tell;
+use crate::inference::gaussian::Whitening;
+use crate::inference::sandwich::Sandwich;
+use crate::likelihood::Likelihood;
+use crate::model::{CoefficientPrior, Errors, Model, Passes, Rows};
+use crate::numerics::linalg::{self, Geometry};
+use crate::posterior::Posterior;
+use crate::statistics::Statistics;
+
+/// If the effects leave less than this share of a column's variation, they have absorbed it.
+const ABSORBED_SHARE: f64 = 1e-8;
+
+pub(crate) struct Swept {
+    panel: Panel,
+    names: Vec<String>,
+    rank: usize,
+    /// The effects of each of the panel's columns.
+    fits: Vec<Vec<f64>>,
+    /// What is taken for rounding in each column of x and in y, and whether it was 0 throughout.
+    rounding: Vec<f64>,
+    is_zero: Vec<bool>,
+    /// It counts all the rows.
+    pub statistics: Statistics,
+    /// The rows as they were given, if the model needs them.
+    pub rows: Option<Rows>,
+}
+
+impl Swept {
+    /// `empty` names the columns of x. `tell` hears of the columns that are done.
+    pub fn read(
+        model: &Model,
+        empty: &Statistics,
+        passes: Passes<'_>,
+        tell: Tell<'_>,
+    ) -> Result<Self> {
+        let mut panel = Panel::new(model, empty.columns());
+        let rows = model.needs_rows().then(|| Rows::collect(passes)).transpose()?;
+        match &rows {
+            Some(rows) => panel.add(rows, &model.terms)?,
+            None => passes(&mut |rows| panel.add(rows, &model.terms))?,
+        }
+        Ok(Self { rows, ..Self::of(panel, model, empty, tell)? })
+    }
+
+    /// With more rows than an earlier sweep had. Its rows are stood for by their fits, and by the
+    /// triangle of what those left, which no effects can change.
+    pub fn resume(
+        model: &Model,
+        effects: &AbsorbedEffects,
+        earlier: &Statistics,
+        passes: Passes<'_>,
+        tell: Tell<'_>,
+    ) -> Result<Self> {
+        let mut panel = Panel::of_fits(model, effects);
+        passes(&mut |rows| panel.add(rows, &model.terms))?;
+        panel.tally.rows += effects.rank as f64;
+        let mut swept = Self::of(panel, model, &earlier.emptied(), tell)?;
+        swept.statistics.merge(earlier)?;
+        Ok(swept)
+    }
+
+    fn of(mut panel: Panel, model: &Model, empty: &Statistics, tell: Tell<'_>) -> Result<Self> {
+        check::at_least_one("rows", panel.rows())?;
+        panel.columns.iter_mut().for_each(Vec::shrink_to_fit);
+        let mut order: Vec<usize> = (0..panel.factors.len()).collect();
+        order.sort_by_key(|&k| std::cmp::Reverse(panel.factors[k].levels));
+        let largest_first: Vec<&Factor> = order.iter().map(|&k| &panel.factors[k]).collect();
+        let rank = rank(&largest_first)?;
+        let sorted_starts = starts(&largest_first);
+        let sweep = Sweep::new(&largest_first, panel.weights.all())?;
+
+        let count = panel.columns.len();
+        let is_zero = panel.columns[panel.smooths..]
+            .iter()
+            .map(|column| column.iter().all(|&v| v == 0.0))
+            .collect();
+        let mut rounding = Vec::new();
+        let mut fits = Vec::new();
+        for (done, column) in panel.columns.iter_mut().enumerate() {
+            // About its first entry, an offset costs it no digits.
+            let first = column[0];
+            column.iter_mut().for_each(|entry| *entry -= first);
+            let weighted =
+                column.iter().enumerate().map(|(i, entry)| entry * panel.weights.of(i).sqrt());
+            rounding.push(ABSORBED_SHARE * linalg::norm(&weighted.collect::<Vec<_>>()));
+            let mut effects = sweep.remove_effects(column)?;
+            effects[..sorted_starts[1]].iter_mut().for_each(|effect| *effect += first);
+            let of_factor = |k: usize| {
+                let sorted = order.iter().position(|&own| own == k).unwrap_or(0);
+                &effects[sorted_starts[sorted]..sorted_starts[sorted + 1]]
+            };
+            fits.push((0..order.len()).flat_map(of_factor).copied().collect());
+            tell(done + 1, count)?;
+        }
+        drop(sweep);
+
+        let mut statistics = empty.clone();
+        let mut tally = panel.tally;
+        for batch in panel.batches() {
+            let (x, y) = panel.batch(batch.clone());
+            let weights = panel.weights.all().map(|all| aview1(&all[batch]));
+            statistics = statistics.with_rows(
+                linalg::Rows { x: x.view(), y: y.view(), weights },
+                std::mem::take(&mut tally),
+            )?;
+        }
+        let absorbed = model.terms.iter().filter(|term| term.is_absorbed());
+        Ok(Self {
+            names: absorbed.map(|term| term.name.clone()).collect(),
+            rounding: rounding.split_off(panel.smooths),
+            rows: None,
+            panel,
+            rank,
+            fits,
+            is_zero,
+            statistics,
+        })
+    }
+
+    /// The names of a factor's levels.
+    pub fn level_names(&self, factor: usize) -> &[String] {
+        self.panel.levels[factor].0.names()
+    }
+
+    pub fn geometry(&self) -> Geometry {
+        Geometry::of_swept(&self.statistics, self.rounding.clone(), self.is_zero.clone())
+    }
+
+    /// With only these columns of x, which are in rising order.
+    pub fn select(mut self, columns: &[usize]) -> Result<Self> {
+        let outcome = self.statistics.columns();
+        if columns.len() < outcome {
+            let smooths = self.panel.smooths;
+            let with_outcome = || columns.iter().copied().chain([outcome]);
+            let take = |all: &mut Vec<Vec<f64>>| {
+                let kept = (0..smooths).chain(with_outcome().map(|j| smooths + j));
+                *all = kept.map(|j| std::mem::take(&mut all[j])).collect();
+            };
+            take(&mut self.panel.columns);
+            take(&mut self.fits);
+            self.statistics = self.statistics.select(columns)?;
+            self.rounding = with_outcome().map(|j| self.rounding[j]).collect();
+            self.is_zero = with_outcome().map(|j| self.is_zero[j]).collect();
+            self.rows.iter_mut().for_each(|rows| rows.x = rows.x.select(Axis(1), columns));
+        }
+        Ok(self)
+    }
+
+    /// The summary of the swept rows, which counts fewer by the rank.
+    pub fn spent_statistics(&self, model: &Model) -> Result<Statistics> {
+        let mut statistics = self.statistics.clone();
+        statistics.spend_rows(self.rank)?;
+        let root = statistics.root();
+        // A prior that shrinks or selects can part columns that are only collinear.
+        let left = match model.coefficients {
+            CoefficientPrior::Normal(_) => linalg::triangularize(&root).into_diag(),
+            _ => root.map_axis(Axis(0), linalg::norm),
+        };
+        match (0..left.len()).find(|&j| left[j] <= self.rounding[j]) {
+            Some(j) if j < statistics.columns() => Err(Error::data(
+                &statistics.headings()[j],
+                "the effects absorb it, alone or with the terms before it; drop it",
+            )),
+            Some(_) if model.likelihood == Likelihood::unknown_variance() => Err(Error::PerfectFit),
+            _ => Ok(statistics),
+        }
+    }
+
+    /// Unless they `stay`, the rows' levels are taken from the panel.
+    pub fn absorption(&mut self, stay: bool) -> Absorption {
+        let Panel { factors, levels, weights, .. } = &mut self.panel;
+        let levels: Vec<Arc<Levels>> =
+            levels.iter().take(factors.len()).map(|each| each.0.clone()).collect();
+        let rows = Cells {
+            factors: if stay { factors.clone() } else { std::mem::take(factors) },
+            weights: weights.all().unwrap_or_default().to_vec(),
+        };
+        let fits =
+            Array2::from_shape_fn((self.fits[0].len(), self.fits.len()), |(k, j)| self.fits[j][k]);
+        let sizes = levels.iter().map(|levels| levels.names().len());
+        Absorption {
+            factors: self.names.iter().cloned().zip(sizes).collect(),
+            rank: self.rank,
+            effects: Some(Arc::new(AbsorbedEffects::new(levels, self.rank, fits, rows))),
+        }
+    }
+
+    /// `plain` is the posterior of the swept rows.
+    pub fn sandwich(mut self, plain: Posterior<f64>, errors: &Errors) -> Result<Sandwich> {
+        let rank = self.rank - self.panel.remove_singletons();
+        self.panel.factors.sort_by_key(|factor| std::cmp::Reverse(factor.levels));
+        let statistics = plain.statistics();
+        let residual = statistics.residual_rows(statistics.columns());
+        let counts = RowCounts {
+            all: statistics.rows() + rank as f64,
+            residual,
+            residual_in_clusters: residual + self.panel.nested_effects(rank)? as f64,
+        };
+        let fit = LeastSquares::new(plain)?;
+        let (u, e) = self.panel.take_whitened(&fit.whitening);
+        let Panel { factors, keys, weights, .. } = &self.panel;
+        fit.with_errors(
+            errors,
+            &SweptScores { u, e, factors, rank, weights, keys, counts, sweep: OnceCell::new() },
+        )
+    }
+}
+
+impl Panel {
+    fn batches(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let rows = self.rows();
+        (0..rows).step_by(BATCH_ROWS).map(move |start| start..rows.min(start + BATCH_ROWS))
+    }
+
+    /// Of x and y.
+    fn batch(&self, rows: Range<usize>) -> (Array2<f64>, Array1<f64>) {
+        let (y, x) = self.columns[self.smooths..].split_last().expect("y is there");
+        let x = Array2::from_shape_fn((x.len(), rows.len()), |(j, i)| x[j][rows.start + i]);
+        (x.reversed_axes(), y[rows].iter().copied().collect())
+    }
+
+    /// Its rows as u and e, in place of its columns.
+    fn take_whitened(&mut self, whitening: &Whitening) -> (Array2<f64>, Array1<f64>) {
+        let mut all_u = Array2::zeros((self.rows(), whitening.columns()));
+        let mut all_e = Array1::zeros(self.rows());
+        for rows in self.batches() {
+            let (x, y) = self.batch(rows.clone());
+            let (u, e) = whitening.rows(&x, &y);
+            let roots: Array1<f64> = rows.clone().map(|row| self.weights.of(row).sqrt()).collect();
+            all_e.slice_mut(s![rows.clone()]).assign(&(e * &roots));
+            all_u.slice_mut(s![rows, ..]).assign(&(u * roots.insert_axis(Axis(1))));
+        }
+        self.columns.clear();
+        (all_u, all_e)
+    }
+
+    /// The independent effects that are nested in some clusters, but for the one that stands for
+    /// the intercept. Stata and fixest do not count those against the rows.
+    fn nested_effects(&self, rank_of_all: usize) -> Result<usize> {
+        let is_nested =
+            |factor: &&Factor| self.keys.clusters.iter().any(|own| factor.is_nested_in(own));
+        let nested: Vec<&Factor> = self.factors.iter().filter(is_nested).collect();
+        let nested_rank =
+            if nested.len() == self.factors.len() { rank_of_all } else { rank(&nested)? };
+        Ok(nested_rank.saturating_sub(1))
+    }
+}

@@ -1,0 +1,144 @@
+//! A model with its posterior. Everything that is fitted from a formula or from arrays is one.
+
+mod fit;
+mod fitted;
+mod groups;
+mod responses;
+mod update;
+
+pub(crate) use self::fit::Read;
+pub(crate) use self::responses::{Groups, Responses};
+use crate::error::{Error, Result};
+use crate::inference::absorbed::Absorption;
+use crate::inference::averaging::ModelAverage;
+use crate::inference::chains::{Settings, WorkingRows};
+use crate::inference::gaussian::{Ridge, Solver};
+use crate::inference::mixture::Mixture;
+use crate::inference::sandwich::Sandwich;
+use crate::inference::summary::RowSummary;
+use crate::model::{Model, Rows};
+use crate::posterior::Posterior;
+use crate::statistics::Statistics;
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
+
+use ndarray::Array1;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Answer(Arc<Parts>);
+
+#[derive(Debug)]
+pub(crate) struct Parts {
+    pub model: Model,
+    pub data: Data,
+    pub settings: Settings,
+    /// It waits for the first question only in a state that was saved without its values of θ.
+    solution: OnceLock<Result<Solution>>,
+    evidence: OnceLock<Result<f64>>,
+    pub row_weights: OnceLock<Result<Array1<f64>>>,
+}
+
+/// What is kept of the rows.
+#[derive(Clone, Debug)]
+pub(crate) struct Data {
+    /// Any absorbed effects have been swept out of it.
+    pub summary: RowSummary,
+    /// The rows as they were given, if the model [needs them](Model::needs_rows).
+    pub rows: Option<Arc<Rows>>,
+    pub absorbed: Option<Absorption>,
+}
+
+/// The posterior of all but any absorbed effects that stand apart.
+#[derive(Clone, Debug)]
+pub(crate) enum Solution {
+    Mixture(Arc<Mixture>),
+    /// Two special cases of that, in closed forms: θ is just σ, or just σ and ridge's τ.
+    Exact(Posterior<f64>),
+    Spectral(Ridge),
+    Subsets(ModelAverage),
+    Sandwich(Sandwich),
+}
+
+impl std::ops::Deref for Answer {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl Answer {
+    pub fn new(model: Model, data: Data, settings: Settings, solution: Option<Solution>) -> Self {
+        let solution = solution.map_or_else(OnceLock::new, |solution| OnceLock::from(Ok(solution)));
+        Self(Arc::new(Parts {
+            model,
+            data,
+            settings,
+            solution,
+            evidence: OnceLock::new(),
+            row_weights: OnceLock::new(),
+        }))
+    }
+
+    pub fn solution(&self) -> Result<&Solution> {
+        let solve = || Solution::new(&self.model, &self.data, None, &self.settings.sampler());
+        self.0.solution.get_or_init(solve).as_ref().map_err(Clone::clone)
+    }
+
+    /// The solution, if it has been found.
+    pub fn solved(&self) -> Option<&Solution> {
+        self.0.solution.get()?.as_ref().ok()
+    }
+
+    pub fn mixture(&self) -> Result<&Arc<Mixture>> {
+        match self.solution()? {
+            Solution::Mixture(mixture) => Ok(mixture),
+            _ => Err(Error::Incompatible { reason: "the formula has no varying effect or smooth" }),
+        }
+    }
+
+    pub fn sandwich(&self) -> Option<&Sandwich> {
+        if let Some(Solution::Sandwich(sandwich)) = self.solved() { Some(sandwich) } else { None }
+    }
+
+    /// One that gives each row a density. A sandwich does not, so its plain model stands in.
+    pub fn with_likelihood(&self) -> Self {
+        let Some(sandwich) = self.sandwich() else { return self.clone() };
+        let model = Model { sandwich: None, ..self.model.clone() };
+        Self::new(
+            model,
+            self.data.clone(),
+            self.settings,
+            Some(Solution::Exact(sandwich.plain().clone())),
+        )
+    }
+}
+
+impl Data {
+    pub fn of_statistics(statistics: Statistics) -> Result<Self> {
+        Ok(Self { summary: RowSummary::new(statistics, Vec::new())?, rows: None, absorbed: None })
+    }
+
+    pub fn rank(&self) -> usize {
+        self.absorbed.as_ref().map_or(0, |absorbed| absorbed.rank)
+    }
+
+    /// The rows that are kept, as the summary has them.
+    pub fn swept_rows(&self, model: &Model) -> Result<Option<Cow<'_, Rows>>> {
+        let Some(rows) = &self.rows else { return Ok(None) };
+        Ok(Some(match &self.absorbed {
+            Some(absorbed) => Cow::Owned(absorbed.effects()?.swept(rows, &model.terms)?),
+            None => Cow::Borrowed(rows),
+        }))
+    }
+
+    pub fn solver(&self, model: &Model) -> Result<Solver> {
+        Solver::new(model, &self.summary, self.swept_rows(model)?.as_deref(), self.rank())
+    }
+
+    /// The rows for a solver whose weights are to change.
+    fn working_rows(&self, model: &Model, solver: &Solver) -> Result<Option<WorkingRows>> {
+        let rows = self.swept_rows(model)?.filter(|_| !model.law.is_plain());
+        rows.map(|rows| WorkingRows::new(solver, &self.summary, &rows)).transpose()
+    }
+}

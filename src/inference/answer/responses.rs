@@ -1,0 +1,315 @@
+//! The mean responses of some rows, through all of a model's terms.
+
+use crate::inference::absorbed::Combination;
+use crate::inference::fitted::{DEFAULT_DRAWS, checked_draws};
+use crate::inference::mixture::JointDraws;
+use crate::predict::Multiples;
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2, ArrayRef1, Axis, s};
+use rand::Rng;
+
+use super::{Answer, Solution};
+use crate::data::BATCH_ROWS;
+use crate::error::{Error, Result, check};
+use crate::inference::absorbed::AbsorbedEffects;
+use crate::inference::fitted::Fitted;
+use crate::inference::gaussian::Loadings;
+use crate::inference::layout::Layout;
+use crate::inference::mixture::{Functions, Mixture, Queries, Tails};
+use crate::model::{Rows, Shape};
+use crate::numerics::linalg::{self, Frame};
+use crate::numerics::marginal::Marginal;
+use crate::numerics::random::fixed_rng;
+use crate::posterior::Posterior;
+use crate::predict::Predictive;
+
+/// The draws behind each row's weight.
+const WEIGHT_DRAWS: usize = 200;
+
+/// Which groups some rows are in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Groups {
+    /// Those that they name, known or new.
+    Named,
+    /// Those that they name, and they are among the rows that were fitted.
+    Fitted,
+    /// None: the mean is the population's, and an observation is from a new group.
+    Population,
+}
+
+/// Linear functions of the swept model's unknowns, and what the absorbed effects add to them.
+pub(super) struct Question {
+    pub queries: Queries,
+    offsets: Array1<f64>,
+    apart: Option<Apart>,
+}
+
+/// Absorbed effects that are independent of all else.
+#[derive(Debug)]
+struct Apart {
+    effects: Arc<AbsorbedEffects>,
+    /// One for each row, or one for all.
+    combinations: Vec<Combination>,
+}
+
+impl Apart {
+    fn loadings(&self, row: usize) -> Result<Loadings> {
+        Ok(self.effects.covariance()?.loadings(&self.combinations[row % self.combinations.len()]))
+    }
+}
+
+impl Multiples for Apart {
+    /// Effects whose covariance cannot be found are taken to be unknown.
+    fn of_row(&self, row: usize) -> f64 {
+        self.loadings(row).map_or(f64::INFINITY, |loadings| loadings.norm())
+    }
+}
+
+/// Some rows' mean responses at each of some values of θ.
+pub(crate) struct Responses {
+    pub functions: Functions,
+    apart: Option<Apart>,
+}
+
+impl Responses {
+    /// Of a model that takes a matrix, from so many of its draws.
+    pub fn of_matrix(
+        fit: &dyn Fitted,
+        x: Array2<f64>,
+        rng: &mut dyn Rng,
+        count: usize,
+    ) -> Result<Self> {
+        let draws = checked_draws(fit, rng, count)?;
+        let columns = draws.law.spread.as_ref().and_then(|spread| spread.columns.as_ref());
+        let spread = columns.map(|columns| x.select(Axis(1), columns));
+        let mixture = Arc::new(Mixture::of_draws(draws, Frame::plain(x.ncols()), Tails::LIGHT));
+        let queries = Queries { spread, ..Queries::of_coefficients(&mixture.layout, x) };
+        Ok(Self { functions: mixture.functions(queries), apart: None })
+    }
+
+    pub fn has_absorbed_apart(&self) -> bool {
+        self.apart.is_some()
+    }
+
+    /// What absorbed effects that stand apart add to a row, over σ.
+    pub fn absorbed_loadings(&self, row: usize) -> Result<Option<Loadings>> {
+        self.apart.as_ref().map(|apart| apart.loadings(row)).transpose()
+    }
+
+    pub fn draw(&self, rng: &mut dyn Rng, count: usize) -> Result<JointDraws> {
+        let mut draws = self.functions.draw(rng, count)?;
+        if let Some(Apart { effects, combinations }) = &self.apart {
+            let covariance = effects.covariance()?;
+            for (mut values, noise_sd) in draws.values.rows_mut().into_iter().zip(&draws.noise_sds)
+            {
+                values.scaled_add(*noise_sd, &covariance.draw(combinations, rng));
+            }
+        }
+        Ok(draws)
+    }
+
+    /// The scale of a row's error in each of some draws, at precision 1.
+    pub fn noise_scales(&self, draws: &JointDraws, row: usize) -> Array1<f64> {
+        draws.law.scales(&draws.noise_sds, self.functions.spread(row))
+    }
+
+    /// A new observation of a row in each of some draws.
+    pub fn observe(
+        &self,
+        draws: &JointDraws,
+        row: usize,
+        precision: f64,
+        rng: &mut dyn Rng,
+    ) -> Array1<f64> {
+        let scales = self.noise_scales(draws, row) / precision.sqrt();
+        let observation =
+            |k: usize| draws.values[[k, row]] + scales[k] * draws.law.draw_standard(k, rng);
+        (0..scales.len()).map(observation).collect()
+    }
+}
+
+impl Answer {
+    pub(super) fn layout(&self) -> Result<Arc<Layout>> {
+        Ok(match self.solution()? {
+            Solution::Mixture(mixture) => mixture.layout.clone(),
+            _ => Arc::new(Layout::of_coefficients(self.data.summary.statistics.columns())),
+        })
+    }
+
+    /// `combinations` has each row's absorbed effects, or one for all. It is empty if they have none.
+    pub(super) fn question(
+        &self,
+        mut queries: Queries,
+        combinations: Vec<Combination>,
+    ) -> Result<Question> {
+        let mut offsets = Array1::zeros(queries.len());
+        let Some(absorbed) = self.data.absorbed.as_ref().filter(|_| !combinations.is_empty())
+        else {
+            return Ok(Question { queries, offsets, apart: None });
+        };
+        let effects = absorbed.effects()?.clone();
+        let layout = self.layout()?;
+        let fits = effects.fits_at(&combinations);
+        let smooths = layout.smooth_columns();
+        queries.smooths -= &(&fits.slice(s![.., ..smooths]) * &layout.smooth_scales());
+        queries.x -= &fits.slice(s![.., smooths as isize..-1]);
+        offsets += &fits.slice(s![.., -1]);
+        if self.model.absorbed_are_apart() {
+            return Ok(Question { queries, offsets, apart: Some(Apart { effects, combinations }) });
+        }
+        check::allocation(queries.len(), 4 * combinations[0].len())?;
+        let first = layout.grouped.len() - effects.levels.len();
+        for (row, combination) in (0..queries.len()).zip(combinations.iter().cycle()) {
+            for &(effect, weight) in combination {
+                queries.add_effects(row, first + effect.term, effect.level, &[weight]);
+            }
+        }
+        Ok(Question { queries, offsets, apart: None })
+    }
+
+    fn question_at(&self, rows: &Rows, groups: Groups) -> Result<Question> {
+        let queries = Queries::of_rows(&*self.layout()?, rows, groups == Groups::Population);
+        let Some(absorbed) = &self.data.absorbed else { return self.question(queries, Vec::new()) };
+        let effects = absorbed.effects()?;
+        if groups == Groups::Population {
+            return self.question(queries, vec![effects.of_average_row()]);
+        }
+        let combinations = effects.of_rows(rows, &self.model.terms)?;
+        for (combination, position) in combinations.iter().zip(&rows.positions) {
+            if groups == Groups::Named && effects.is_open(combination)? {
+                let reason = "no chain of fitted rows joins its absorbed levels, so the sum of their \
+                              effects is not known";
+                return Err(Error::data(format!("row {position}"), reason));
+            }
+        }
+        self.question(queries, combinations)
+    }
+
+    pub(super) fn predict_question(
+        &self,
+        Question { queries, offsets, apart }: Question,
+    ) -> Result<Predictive<f64>> {
+        let predicted = match self.solution()? {
+            Solution::Mixture(mixture) => mixture.functions(queries).predict(),
+            other => other.closed_form()?.predict(&queries.x)?,
+        };
+        let predicted = predicted.with_offsets(&offsets.to_vec());
+        apart
+            .into_iter()
+            .fold(predicted, |predicted, apart| predicted.with_independent(Arc::new(apart)))
+            .narrow()
+    }
+
+    /// The mean response and a new observation, without the rows' offsets.
+    pub fn predict_rows(&self, rows: &Rows, groups: Groups) -> Result<Predictive<f64>> {
+        self.predict_question(self.question_at(rows, groups)?)
+    }
+
+    /// The distribution of a linear function of the coefficients and then, if the weights go on, of the
+    /// smooths' coefficients.
+    pub fn contrast_with_smooths(&self, weights: &ArrayRef1<f64>) -> Result<Marginal<f64>> {
+        let layout = self.layout()?;
+        let (own, of_smooths) = weights.view().split_at(Axis(0), layout.coefficients);
+        if of_smooths.is_empty() {
+            return self.contrast(&own);
+        }
+        let mut queries = Queries::of_coefficients(&layout, own.insert_axis(Axis(0)).to_owned());
+        queries.smooths.row_mut(0).assign(&(layout.smooth_scales() * of_smooths));
+        self.predict_question(self.question(queries, Vec::new())?)?.latent(0)
+    }
+
+    /// A solution in closed form is stood for by so many of its draws.
+    pub(super) fn responses_to(
+        &self,
+        question: Question,
+        rng: &mut dyn Rng,
+        count: usize,
+    ) -> Result<Responses> {
+        let frame = Frame::plain(question.queries.x.ncols());
+        let mixture = match self.solution()? {
+            Solution::Mixture(mixture) => mixture.clone(),
+            Solution::Spectral(ridge) => {
+                let (draws, scales) = ridge.draw_with_scales(rng, count)?;
+                Arc::new(Mixture::of_draws(draws, frame, Tails::LIGHT).with_scale("tau", &scales))
+            }
+            other => Arc::new(Mixture::of_draws(
+                other.closed_form()?.draw(rng, count)?,
+                frame,
+                Tails::LIGHT,
+            )),
+        };
+        let functions = mixture.functions(question.queries).with_offsets(&question.offsets);
+        Ok(Responses { functions, apart: question.apart })
+    }
+
+    /// Without the rows' offsets. `count` is as many draws as will be asked for.
+    pub fn responses(
+        &self,
+        rows: &Rows,
+        groups: Groups,
+        rng: &mut dyn Rng,
+        count: usize,
+    ) -> Result<Responses> {
+        check::at_least_one("count", count)?;
+        self.responses_to(self.question_at(rows, groups)?, rng, count)
+    }
+
+    pub fn fitted_responses(&self, rows: &Rows) -> Result<Responses> {
+        self.responses(rows, Groups::Fitted, &mut fixed_rng(), DEFAULT_DRAWS)
+    }
+
+    /// For a posterior in closed form: each fitted row's mean, and its sd over σ.
+    pub fn projected(&self, posterior: &Posterior<f64>, rows: &Rows) -> Result<linalg::Projection> {
+        let Question { queries, offsets, apart } = self.question_at(rows, Groups::Fitted)?;
+        let mut projection = posterior.project(&queries.x)?;
+        linalg::subtract_multiple(&mut projection.fitted, -1.0, &offsets.to_vec());
+        if let Some(apart) = apart {
+            for (row, sd) in projection.unit_sds.iter_mut().enumerate() {
+                *sd = sd.hypot(apart.loadings(row)?.norm());
+            }
+        }
+        Ok(projection)
+    }
+
+    /// Each row's noise as a multiple of σ, at precision 1 and at the spread's posterior mean.
+    #[cfg(feature = "plot")]
+    pub fn noise_multiples(&self, rows: &Rows) -> Result<Array1<f64>> {
+        let Some(z) = &rows.spread else { return Ok(Array1::ones(rows.len())) };
+        let Some(run) = self.mixture()?.run() else { return Ok(Array1::ones(rows.len())) };
+        let layout = self.layout()?;
+        let slopes = run.points.slice(s![.., layout.spread_parameters()]).sum_axis(Axis(0));
+        Ok(((z - &layout.spread_center).dot(&slopes) / run.points.nrows() as f64).exp())
+    }
+
+    /// For each row that it holds, the posterior mean of its weight under Student-t errors.
+    pub fn row_weights(&self) -> Result<&Array1<f64>> {
+        let find = || {
+            let rows = self
+                .data
+                .rows
+                .as_ref()
+                .ok_or(Error::Incompatible { reason: "the fit holds no rows" })?;
+            let mut weights = Array1::zeros(rows.len());
+            for start in (0..rows.len()).step_by(BATCH_ROWS) {
+                let batch = rows.select(&Vec::from_iter(start..rows.len().min(start + BATCH_ROWS)));
+                let responses = self.fitted_responses(&batch)?;
+                let draws = responses.draw(&mut fixed_rng(), WEIGHT_DRAWS)?;
+                for i in 0..batch.len() {
+                    let errors =
+                        (batch.y[i] - &draws.values.column(i)) / responses.noise_scales(&draws, i);
+                    let weight = |k: usize| {
+                        Shape::mean_weight(
+                            draws.law.nu(k),
+                            batch.weights().precision(i) * errors[k].powi(2),
+                        )
+                    };
+                    weights[start + i] =
+                        (0..WEIGHT_DRAWS).map(weight).sum::<f64>() / WEIGHT_DRAWS as f64;
+                }
+            }
+            Ok(weights)
+        };
+        self.0.row_weights.get_or_init(find).as_ref().map_err(Clone::clone)
+    }
+}

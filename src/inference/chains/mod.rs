@@ -1,0 +1,77 @@
+//! Markov chains over θ, for when it is too long for a lattice or the errors are not plain.
+//!
+//! One iteration is made of these moves, each of which leaves the posterior as it is:
+//!
+//! | Move | Of | With this integrated out |
+//! |---|---|---|
+//! | [`errors`] | σ, the spread and ν, and then the working weights | the weights |
+//! | [`jump`] | all the terms' scales at once, from a proposal shaped like their posterior | all effects and coefficients |
+//! | [`coefficients`], [`slopes`] | σ, β and its prior's scales, and then the effects | the effects |
+//! | [`terms`] | one term's scales, one at a time | that term's effects |
+//!
+//! With many groups the scales are near normal, and jumps do nearly all the work. With few groups and
+//! many scales the last move does, and never factors the crossed terms together. [`plan`] chooses.
+
+mod coefficients;
+mod diagnostics;
+mod errors;
+mod horseshoe;
+mod jump;
+mod lasso;
+mod plan;
+mod record;
+mod sampler;
+mod slopes;
+mod state;
+mod terms;
+
+pub use self::diagnostics::Diagnostics;
+pub(crate) use self::errors::WorkingRows;
+use self::plan::Plan;
+use self::record::Record;
+pub(crate) use self::record::Run;
+pub(crate) use self::sampler::{Length, Mixing, Settings, Tell, Walk};
+pub use self::sampler::{Progress, Sampler};
+use self::state::State;
+use crate::error::Result;
+use crate::inference::gaussian::Solver;
+use crate::numerics::random::Generator;
+
+struct Chain<'a> {
+    plan: &'a Plan<'a>,
+    state: State,
+    record: Record,
+}
+
+impl Walk for Chain<'_> {
+    fn step(&mut self, rng: &mut Generator, is_kept: bool) {
+        self.state.step(self.plan, rng);
+        if is_kept {
+            self.record.add(self.plan, &self.state);
+        }
+    }
+}
+
+/// Runs chains, and hands `finish` what they have kept. The coefficients and effects are drawn too if
+/// `draws_unknowns`, which they must be unless θ and the rows' summary give their Gaussian.
+pub(crate) fn run<T: Mixing>(
+    solver: &Solver,
+    rows: Option<&WorkingRows>,
+    draws_unknowns: bool,
+    sampler: &Sampler<'_>,
+    finish: impl Fn(Run) -> Result<T>,
+) -> Result<T> {
+    let settings = sampler.settings();
+    settings.check()?;
+    let plan = Plan::new(solver, rows, draws_unknowns, sampler)?;
+    let start = |rng: &mut Generator| Chain {
+        plan: &plan,
+        state: plan.scattered(rng),
+        record: Record::new(&plan, settings.chains),
+    };
+    let width = solver.layout.parameters() + usize::from(draws_unknowns) * solver.products.width();
+    sampler.walk(width, plan.length(), start, |chains, stopped_early| {
+        let records: Vec<&Record> = chains.iter().map(|chain| &chain.record).collect();
+        finish(Run::of(&records, &plan, settings, stopped_early)?)
+    })
+}

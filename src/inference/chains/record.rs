@@ -1,0 +1,169 @@
+//! What a chain keeps.
+
+use super::plan::Plan;
+use super::state::State;
+use std::ops::Range;
+
+use ndarray::Array2;
+
+use super::Settings;
+use crate::error::{Result, check};
+use crate::inference::gaussian::{Coefficients, Solver};
+use crate::numerics::linalg;
+
+/// All chains together keep about this many numbers of the effects, but each chain keeps at least and
+/// at most so many draws of them, and up to twice that.
+const EFFECT_NUMBERS: usize = 1 << 21;
+const EFFECT_DRAWS: Range<usize> = 64..1000;
+
+/// Local scales serve only the evidence, which needs this many from each chain.
+const LOCAL_DRAWS: usize = 250;
+
+/// The draws of all chains, one a row, chain after chain.
+#[derive(Clone, Debug)]
+pub(crate) struct Run {
+    pub points: Array2<f64>,
+    /// The smooths' coefficients, and then β in the centred frame, unless they were integrated out.
+    pub dense: Option<Array2<f64>>,
+    /// The grouped effects and the logarithms of the local scales, at every `stride`-th draw of each
+    /// chain. All but those scales are in y's units.
+    pub thinned: Array2<f64>,
+    pub stride: usize,
+    pub settings: Settings,
+    pub stopped_early: bool,
+}
+
+impl Run {
+    pub fn chain_length(&self) -> usize {
+        self.points.nrows() / self.settings.chains
+    }
+
+    /// The draw that each row of `thinned` belongs to.
+    pub fn thinned_draws(&self) -> Vec<usize> {
+        let length = self.chain_length();
+        let of_chain = |chain: usize| (chain * length..(chain + 1) * length).step_by(self.stride);
+        (0..self.settings.chains).flat_map(of_chain).collect()
+    }
+
+    pub(super) fn of(
+        records: &[&Record],
+        plan: &Plan<'_>,
+        settings: Settings,
+        stopped_early: bool,
+    ) -> Result<Self> {
+        let Record { draws, stride, .. } = *records[0];
+        let table = |rows: usize, part: fn(&Record) -> &Vec<f64>| {
+            let values: Vec<f64> =
+                records.iter().flat_map(|record| part(record)).copied().collect();
+            check::representable("a draw", &values)?;
+            let rows = rows * records.len();
+            Ok(Array2::from_shape_vec((rows, values.len() / rows), values)
+                .expect("draws are alike"))
+        };
+        Ok(Self {
+            points: table(draws, |record| &record.points)?,
+            dense: plan.draws_unknowns.then(|| table(draws, |record| &record.dense)).transpose()?,
+            thinned: table(draws.div_ceil(stride), |record| &record.thinned)?,
+            stride,
+            settings,
+            stopped_early,
+        })
+    }
+}
+
+pub(super) struct Record {
+    draws: usize,
+    points: Vec<f64>,
+    dense: Vec<f64>,
+    thinned: Vec<f64>,
+    thinned_width: usize,
+    stride: usize,
+    /// With twice this many thinned draws, every other one is dropped.
+    room: usize,
+}
+
+impl Record {
+    pub fn new(plan: &Plan<'_>, chains: usize) -> Self {
+        let effects = usize::from(plan.draws_unknowns) * plan.solver.layout.effects();
+        let room = match effects {
+            0 => LOCAL_DRAWS,
+            _ => (EFFECT_NUMBERS / (chains * effects)).clamp(EFFECT_DRAWS.start, EFFECT_DRAWS.end),
+        };
+        Self {
+            draws: 0,
+            points: Vec::new(),
+            dense: Vec::new(),
+            thinned: Vec::new(),
+            thinned_width: effects + plan.solver.local_scales(),
+            stride: 1,
+            room,
+        }
+    }
+
+    pub fn add(&mut self, plan: &Plan<'_>, state: &State) {
+        self.points.extend(&state.point);
+        if plan.draws_unknowns {
+            self.add_dense(plan, state);
+        }
+        if self.thinned_width > 0 && self.draws.is_multiple_of(self.stride) {
+            self.add_thinned(plan.solver, state);
+        }
+        self.draws += 1;
+    }
+
+    fn add_dense(&mut self, plan: &Plan<'_>, state: &State) {
+        let Solver { layout, whitening, coefficients, .. } = plan.solver;
+        let smooths = &state.unknowns[layout.effects()..layout.first_coefficient()];
+        self.dense.extend(smooths.iter().map(|coefficient| coefficient * whitening.unit));
+        let start = self.dense.len();
+        self.dense.resize(start + layout.coefficients, 0.0);
+        let target = &mut self.dense[start..];
+        if let (Coefficients::Shrunk(prior), Some(slopes)) = (coefficients, &state.slopes) {
+            prior.write_centered(&slopes.solved, target);
+            target[0] += prior.centered.response_mean;
+        } else {
+            plan.unwhitening.write(&state.unknowns[layout.first_coefficient()..], target);
+        }
+    }
+
+    fn add_thinned(&mut self, solver: &Solver, state: &State) {
+        if self.thinned.len() == 2 * self.room * self.thinned_width {
+            let pairs = self.thinned.chunks_exact(2 * self.thinned_width);
+            self.thinned = pairs.flat_map(|pair| &pair[..self.thinned_width]).copied().collect();
+            self.stride *= 2;
+        }
+        for term in 0..solver.layout.grouped.len() {
+            let effects = solver.effects(term, &state.unknowns);
+            self.thinned.extend(effects.iter().map(|effect| effect * solver.whitening.unit));
+        }
+        self.thinned.extend(state.ln_local_scales(solver));
+    }
+}
+
+/// From whitened coefficients to those of the centred frame.
+pub(super) struct Unwhitening {
+    center: Vec<f64>,
+    /// What 1 in each whitened coefficient adds, one a row.
+    changes: Array2<f64>,
+}
+
+impl Unwhitening {
+    pub fn new(solver: &Solver) -> Self {
+        let frame = &solver.centered_frame;
+        let (center, root) = solver.whitening.coefficients();
+        let mut center = center.to_vec();
+        frame.shift_coefficients(&mut center);
+        let mut changes = linalg::row_major(&root.t());
+        for change in linalg::entries_mut(&mut changes).chunks_exact_mut(center.len()) {
+            frame.shift_coefficients(change);
+        }
+        Self { center, changes }
+    }
+
+    fn write(&self, whitened: &[f64], target: &mut [f64]) {
+        target.copy_from_slice(&self.center);
+        for (k, weight) in whitened.iter().enumerate() {
+            linalg::subtract_multiple(target, -weight, linalg::row(&self.changes, k));
+        }
+    }
+}

@@ -1,0 +1,348 @@
+//! The Gaussian given θ.
+//!
+//! Given the scales, the effects and the coefficients have a normal posterior, and can be integrated
+//! out. With ρ the norm of the residuals and of the priors' misses, and m the rows that the flat
+//! directions leave,
+//!
+//! ```text
+//! p(y | θ) = (2πσ²)^(−m/2) · exp(−ρ²/2σ²) · Π√w · det(the priors' root) / det(the factor)
+//! ```
+//!
+//! | Solver | For | In |
+//! |---|---|---|
+//! | sparse | the effects and the smooths | [`system`] |
+//! | dense | the coefficients, on what those leave | [`coefficients`] |
+//! | spectral | ridge alone, where one decomposition serves every τ | [`spectral`] |
+
+mod coefficients;
+mod pattern;
+mod pins;
+mod reference;
+mod shrunk;
+mod spectral;
+mod standardized;
+mod substitute;
+mod system;
+mod whitening;
+
+use std::cell::RefCell;
+use std::f64::consts::LN_2;
+use std::rc::Rc;
+
+pub(crate) use self::coefficients::{Coefficients, NormalRows, Solved};
+pub(crate) use self::pins::Pins;
+pub(crate) use self::shrunk::{GammaLaw, ScaleLaw, Shrunk, Triangle};
+pub(crate) use self::spectral::Ridge;
+pub(crate) use self::standardized::Standardized;
+pub(crate) use self::substitute::{Loadings, Root};
+pub(crate) use self::system::{EffectAt, Eliminated, Equations, System};
+pub(crate) use self::whitening::Whitening;
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use ndarray::Array2;
+
+use crate::error::{Error, Result};
+use crate::inference::layout::{Layout, Precision};
+use crate::inference::summary::Products;
+use crate::likelihood::Noise;
+use crate::numerics::linalg::{self, Frame};
+use crate::numerics::marginal::LN_SQRT_2PI;
+use crate::statistics::Statistics;
+
+/// No logarithm of a scale goes further than this from that of the whitening's unit.
+const MAX_LN_SCALE: f64 = 100.0;
+
+/// Everything is in the terms of a [`Whitening`], so forming cross-products costs few digits.
+#[derive(Debug)]
+pub(crate) struct Solver {
+    pub layout: Arc<Layout>,
+    pub statistics: Statistics,
+    /// That of the absorbed effects, which `statistics` counts fewer rows by.
+    pub rank: usize,
+    pub noise: Noise,
+    /// The terms in which coefficients are drawn.
+    pub centered_frame: Frame,
+    pub whitening: Whitening,
+    pub coefficients: Coefficients,
+    /// At the rows' own weights.
+    pub products: Products,
+    /// The term of a [`Shift`], and its whitened fits.
+    pub shift: Option<(usize, Array2<f64>)>,
+    /// All the terms together, unless they are too entangled.
+    pub joint: Option<Joint>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Joint {
+    pub system: System,
+    pins: Pins,
+    /// At the rows' own weights.
+    pub equations: Equations,
+}
+
+impl Joint {
+    pub fn load(&self, products: &Products) -> Equations {
+        let mut equations = self.system.load(products);
+        self.pins.add_to(&self.system, &mut equations);
+        equations
+    }
+}
+
+/// The Gaussian at one θ.
+#[derive(Clone, Debug)]
+pub(crate) struct Factored {
+    pub eliminated: Eliminated,
+    pub solved: Solved,
+}
+
+impl Solver {
+    pub fn joint(&self) -> Result<&Joint> {
+        self.joint.as_ref().ok_or(Error::Incompatible {
+            reason: "the groupings are crossed too densely to be factored together, which this \
+                     needs; their posterior itself does not",
+        })
+    }
+
+    /// The rows that are left to σ.
+    pub fn residual_rows(&self) -> f64 {
+        self.statistics.residual_rows(self.coefficients.flat_directions())
+    }
+
+    /// Whether the coefficients' triangle is the rows' own, whatever θ is.
+    pub fn has_own_triangle(&self) -> bool {
+        !self.layout.has_terms() && self.layout.law.is_plain()
+    }
+
+    pub fn precisions(&self, point: &[f64]) -> Vec<Option<Precision>> {
+        self.layout.terms().map(|placed| placed.precision(point)).collect()
+    }
+
+    /// `precisions` has one for each term.
+    pub fn eliminate(
+        &self,
+        system: &System,
+        mut equations: Equations,
+        precisions: &[Option<Precision>],
+    ) -> Option<Eliminated> {
+        let (grouped, of_smooths) = precisions.split_at(self.layout.grouped.len());
+        if let Some(ShiftedPrior { term, beside, dense }) = self.shifted_prior(precisions) {
+            let size = self.products.size(term);
+            for k in 0..beside.nrows() {
+                let effect = EffectAt { term, level: k / size, column: k % size };
+                system.add_beside(&mut equations, effect, linalg::row(&beside, k));
+            }
+            system.dense_of(&mut equations).scaled_add(1.0, &dense);
+        }
+        let mut smooths = Vec::with_capacity(self.layout.smooth_columns());
+        for (placed, precision) in self.layout.smooths.iter().zip(of_smooths) {
+            smooths.resize(smooths.len() + placed.repeats(), precision.as_ref()?.matrix[0]);
+        }
+        system.eliminate(equations, grouped, &smooths)
+    }
+
+    pub fn shifted_prior(&self, precisions: &[Option<Precision>]) -> Option<ShiftedPrior> {
+        let (term, fits) = self.shift.as_ref()?;
+        let precision = &precisions[*term].as_ref()?.matrix;
+        let size = self.products.size(*term);
+        let mut beside = Array2::zeros(fits.raw_dim());
+        for (k, row) in linalg::entries_mut(&mut beside).chunks_exact_mut(fits.ncols()).enumerate()
+        {
+            for (l, &entry) in precision[k % size * size..][..size].iter().enumerate() {
+                linalg::subtract_multiple(row, entry, linalg::row(fits, k - k % size + l));
+            }
+        }
+        Some(ShiftedPrior { term: *term, dense: -fits.t().dot(&beside), beside })
+    }
+
+    /// Eliminates all the terms, at the rows' own weights.
+    pub fn eliminate_at(&self, point: &[f64]) -> Option<Eliminated> {
+        let Joint { system, equations, .. } = self.joint.as_ref()?;
+        self.eliminate(system, equations.clone(), &self.precisions(point))
+    }
+
+    /// `ln_sds` are the logarithms of any local scales.
+    pub fn solve(&self, left: &Array2<f64>, point: &[f64], ln_sds: &[f64]) -> Option<Solved> {
+        let noise_sd = self.layout.noise_sd(point);
+        let prior = match &self.coefficients {
+            Coefficients::Normal(prior) => return prior.solve(left, noise_sd, self.whitening.unit),
+            Coefficients::Shrunk(prior) => prior,
+        };
+        let sd =
+            |j: usize| ln_sds.get(j).unwrap_or_else(|| &point[self.layout.term_parameters()]).exp();
+        Some(match self.has_own_triangle() {
+            true => prior.solve(&prior.own, noise_sd, sd),
+            false => prior.solve(&prior.triangle(left, &self.whitening)?, noise_sd, sd),
+        })
+    }
+
+    /// At the rows' own weights.
+    pub fn factor(&self, point: &[f64], ln_sds: &[f64]) -> Option<Factored> {
+        let eliminated = self.eliminate_at(point)?;
+        let solved = self.solve(&eliminated.left, point, ln_sds)?;
+        Some(Factored { eliminated, solved })
+    }
+
+    /// A root of the dense unknowns' covariance, at the rows' own weights and with any local scales at 1.
+    pub fn dense_root(&self, point: &[f64]) -> Option<Root> {
+        let Factored { eliminated, solved } = self.factor(point, &self.unit_local_scales())?;
+        let of_coefficients = self.coefficients.root(&solved, &self.whitening);
+        Some(eliminated.without_effects(self.layout.smooth_columns()).root(&of_coefficients))
+    }
+
+    /// Whether θ is where its scales can be squared and inverted.
+    pub fn is_in_range(&self, point: &[f64]) -> bool {
+        let ln_noise = (self.layout.noise_sd(point) / self.whitening.unit).ln();
+        let of_terms = &point[..self.layout.term_parameters()];
+        of_terms.iter().chain([&ln_noise]).all(|ln| ln.abs() < MAX_LN_SCALE)
+    }
+
+    /// ln p(y | θ), with density 1 along flat directions. Under working weights it lacks a constant.
+    pub fn ln_likelihood(&self, noise_sd: f64, eliminated: &Eliminated, solved: &Solved) -> f64 {
+        let of_absorbed = self.joint.as_ref().map_or(0.0, |joint| joint.pins.ln_determinant);
+        0.5 * self.statistics.tally().ln_weights
+            - self.residual_rows() * (LN_SQRT_2PI + noise_sd.ln())
+            - (eliminated.ln_determinant - of_absorbed + solved.ln_determinant)
+            - 0.5 * (solved.residual_norm() / noise_sd).powi(2)
+    }
+
+    /// The log prior density of all of θ but the error law's own, and of any local scales.
+    pub fn ln_prior(&self, point: &[f64], ln_sds: &[f64]) -> f64 {
+        let ln_sd = self.layout.noise_sd(point).ln();
+        let mut ln = self.layout.ln_term_prior(point, ln_sd) + self.ln_noise_prior(ln_sd);
+        if let Coefficients::Shrunk(prior) = &self.coefficients {
+            ln += prior.ln_prior(&point[self.layout.scalar_parameters()], ln_sds);
+        }
+        ln
+    }
+
+    /// The log density of ln σ, with an improper prior's kernel taken as it stands.
+    pub fn ln_noise_prior(&self, ln_sd: f64) -> f64 {
+        let Noise::Unknown(prior) = self.noise else { return 0.0 };
+        LN_2 + prior.ln_constant() + prior.ln_density_of_ln_sd(ln_sd, 0.0, 0.0)
+    }
+
+    /// ln p(y, θ). It is −∞ where there is no factor.
+    pub fn ln_density(
+        &self,
+        point: &[f64],
+        ln_sds: &[f64],
+        eliminated: Option<&Eliminated>,
+    ) -> f64 {
+        let density = |eliminated: &Eliminated| {
+            let solved = self.solve(&eliminated.left, point, ln_sds)?;
+            let ln_likelihood =
+                self.ln_likelihood(self.layout.noise_sd(point), eliminated, &solved);
+            Some(ln_likelihood + self.ln_prior(point, ln_sds))
+        };
+        let found = eliminated.filter(|_| self.is_in_range(point)).and_then(density);
+        found.filter(|ln| ln.is_finite()).unwrap_or(f64::NEG_INFINITY)
+    }
+
+    /// Writes a system's whitened unknowns given the whitened coefficients: their mean, or a draw.
+    /// `noise` is in y's units.
+    pub fn back_substitute(
+        &self,
+        system: &System,
+        eliminated: &Eliminated,
+        coefficients: &[f64],
+        noise: &mut dyn FnMut() -> f64,
+        unknowns: &mut [f64],
+    ) {
+        let starts: Vec<_> = self.layout.grouped.iter().map(|each| each.unknowns.clone()).collect();
+        let per_unit = self.whitening.unit.recip();
+        system.back_substitute(
+            eliminated,
+            coefficients,
+            &mut || noise() * per_unit,
+            &starts,
+            unknowns,
+        );
+    }
+
+    /// All the whitened unknowns: their mean, or a draw.
+    pub fn unknowns(
+        &self,
+        system: &System,
+        factored: &Factored,
+        noise: &mut dyn FnMut() -> f64,
+    ) -> Vec<f64> {
+        let coefficients =
+            self.coefficients.whitened(factored.solved.solve(noise), &self.whitening);
+        let mut unknowns = vec![0.0; self.layout.unknowns()];
+        self.back_substitute(system, &factored.eliminated, &coefficients, noise, &mut unknowns);
+        unknowns
+    }
+
+    /// A grouped term's whitened effects, which under a [`Shift`] are not among the unknowns.
+    pub fn effects<'a>(&self, term: usize, unknowns: &'a [f64]) -> Cow<'a, [f64]> {
+        let own = &unknowns[self.layout.grouped[term].unknowns.clone()];
+        let Some((_, fits)) = self.shift.as_ref().filter(|shift| shift.0 == term) else {
+            return own.into();
+        };
+        let dense = &unknowns[self.layout.effects()..];
+        let unshifted = |(k, effect): (usize, &f64)| {
+            let fit = linalg::row(fits, k);
+            effect + (fit[dense.len()] - linalg::dot(fit, dense))
+        };
+        own.iter().enumerate().map(unshifted).collect()
+    }
+
+    /// Rewrites a function of the effects and the dense unknowns for a [`Shift`], and returns a
+    /// constant to add to it.
+    pub fn unshift(&self, effects: &[(EffectAt, f64)], dense: &mut [f64]) -> f64 {
+        let Some((term, fits)) = &self.shift else { return 0.0 };
+        let size = self.products.size(*term);
+        let mut constant = 0.0;
+        for (effect, weight) in effects.iter().filter(|(effect, _)| effect.term == *term) {
+            let fit = linalg::row(fits, effect.level * size + effect.column);
+            linalg::subtract_multiple(dense, *weight, fit);
+            constant += weight * fit[dense.len()];
+        }
+        constant
+    }
+}
+
+/// The shifted effects are normal about Bv, so their prior adds to their products with the dense
+/// columns, and to those columns' own.
+pub(crate) struct ShiftedPrior {
+    pub term: usize,
+    pub beside: Array2<f64>,
+    pub dense: Array2<f64>,
+}
+
+/// Remembers what the terms leave at each θ, since points that differ in σ alone share it.
+pub(crate) struct Reductions<'a> {
+    solver: &'a Solver,
+    known: RefCell<HashMap<Vec<u64>, Option<Rc<Eliminated>>>>,
+}
+
+impl<'a> Reductions<'a> {
+    /// It starts afresh when it holds so many numbers, counting this many more for each entry.
+    const CAPACITY: usize = 1 << 23;
+    const OVERHEAD: usize = 100;
+
+    pub fn new(solver: &'a Solver) -> Self {
+        Self { solver, known: RefCell::default() }
+    }
+
+    /// It has the smooths' rows, and none of the effects'.
+    pub fn at(&self, point: &[f64]) -> Option<Rc<Eliminated>> {
+        let layout = &self.solver.layout;
+        let key = point[..layout.term_parameters()].iter().map(|entry| entry.to_bits()).collect();
+        let mut known = self.known.borrow_mut();
+        if known.len() * (self.solver.products.dense.len() + Self::OVERHEAD) > Self::CAPACITY {
+            known.clear();
+        }
+        let reduce = || {
+            let eliminated = self.solver.eliminate_at(point)?;
+            Some(Rc::new(eliminated.without_effects(layout.smooth_columns())))
+        };
+        known.entry(key).or_insert_with(reduce).clone()
+    }
+
+    pub fn ln_density(&self, point: &[f64]) -> f64 {
+        self.solver.ln_density(point, &[], self.at(point).as_deref())
+    }
+}

@@ -1,0 +1,335 @@
+//! Builds a [`Solver`]: chooses the terms in which to work, and checks that there is a posterior.
+
+use super::Joint;
+use super::NormalRows;
+use super::Pins;
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2, ArrayRef2, Axis, concatenate, s};
+
+use super::{Coefficients, Shrunk, Solver, System, Whitening};
+use crate::error::{Error, Result, check};
+use crate::inference::layout::{Covariance, Layout};
+use crate::inference::summary::{Products, RowSummary, Shift};
+use crate::likelihood::Noise;
+use crate::model::{CoefficientPrior, Model, Rows, Shape};
+use crate::numerics::linalg;
+use crate::posterior::Posterior;
+use crate::prior::Prior;
+use crate::statistics::{Centered, Statistics};
+
+/// The ln of the ratio to σ at which a term's effects are as good as flat.
+const FLAT: f64 = 9.0;
+
+/// A term dominates if it leaves less than this share of the plain model's residual norm. So do
+/// outliers, if the other rows' scale is less than this share of the plain σ.
+const DOMINANT: f64 = 1e-3;
+
+/// What a term leaves must be more than this share, or the fit is perfect.
+const ROUNDING: f64 = 1e-13;
+
+/// The search for a fit that resists outliers weights rows as a Student-t on this ν does, and ends
+/// when a step leaves more than this share of their scale.
+const RESISTANT_NU: f64 = 4.0;
+const RESISTANT_SHARE: f64 = 0.9;
+const MAX_RESISTANT_STEPS: usize = 30;
+
+impl Solver {
+    /// `rows` are those of a model with working weights. `rank` is that of the absorbed effects.
+    pub fn new(
+        model: &Model,
+        summary: &RowSummary,
+        rows: Option<&Rows>,
+        rank: usize,
+    ) -> Result<Self> {
+        let statistics = &summary.statistics;
+        let (prior, mut whitening) = Given::new(model, statistics)?;
+        if let Some(shift) = &summary.shift {
+            let is_known = model.known_noise_sd().is_some();
+            whitening = recentered(&whitening, shift, statistics.rows(), is_known)?;
+        } else if let Some(rows) = rows.filter(|_| model.law.shape != Shape::Normal) {
+            whitening = resistant(whitening, rows);
+        }
+        let coefficients = match prior {
+            Given::Normal(prior) => Coefficients::Normal(NormalRows::new(&prior, &whitening)),
+            Given::Shrunk(prior) => Coefficients::Shrunk(prior),
+        };
+        let layout = Arc::new(Layout::new(model, summary)?);
+        let products = whitened_products(summary, &layout, &whitening)?;
+        let shift = summary.shift.as_ref().map(|shift| {
+            let mut fits = whiten_dense(&layout, &whitening, &shift.fits);
+            let inverse = linalg::invert_triangular(&layout.grouped[shift.term].standardize);
+            for mut level in fits.axis_chunks_iter_mut(Axis(0), inverse.nrows()) {
+                let standardized = inverse.dot(&level);
+                level.assign(&standardized);
+            }
+            (shift.term, fits)
+        });
+        Ok(Self {
+            joint: joint(&layout, &products, rank),
+            statistics: statistics.clone(),
+            noise: model.likelihood.noise,
+            centered_frame: Centered::new(statistics).frame,
+            rank,
+            layout,
+            whitening,
+            coefficients,
+            products,
+            shift,
+        })
+    }
+
+    /// Every sd at half of its prior's scale, σ at its best there, and ν = 5.
+    pub fn start(&self) -> Vec<f64> {
+        let layout = &self.layout;
+        let ln_unit = self.whitening.unit.ln();
+        let mut point = vec![0.0; layout.parameters()];
+        let dominant = self.shift.as_ref().map(|(term, _)| layout.grouped[*term].index);
+        for placed in layout.terms() {
+            let Some(covariance) = &placed.covariance else { continue };
+            // Beside a term that dominates, y's sd says nothing about the others.
+            if dominant.is_none_or(|index| index == placed.index) {
+                for (k, ln_scale) in covariance.sds().zip(&covariance.ln_scales) {
+                    point[k] = 0.5f64.ln() + ln_scale - ln_unit;
+                    // Nor does it beside an outlier.
+                    if layout.law.shape != Shape::Normal && dominant.is_none() {
+                        point[k] = point[k].min(0.0);
+                    }
+                }
+            }
+        }
+        let mut ln_sds = Vec::new();
+        if let Coefficients::Shrunk(prior) = &self.coefficients {
+            match prior.law {
+                super::ScaleLaw::Ridge { scale } => point[layout.term_parameters()] = scale.ln(),
+                _ => ln_sds = vec![0.0; prior.standardized.len()],
+            }
+        }
+        layout.nu_parameter().into_iter().for_each(|k| point[k] = 4f64.ln());
+        if let Some(k) = layout.noise_parameter() {
+            point[k] = ln_unit;
+            if layout.law.shape == Shape::Normal
+                && let Some(factored) = self.factor(&point, &ln_sds)
+                && factored.solved.residual_norm() > 0.0
+            {
+                let rows = self.residual_rows().max(1.0);
+                point[k] = (factored.solved.residual_norm() / rows.sqrt()).ln();
+            }
+        }
+        point
+    }
+
+    /// The varying term whose effects are thousands of times the noise, if there is one.
+    pub fn dominant_term(&self) -> Option<usize> {
+        let grouped = &self.layout.grouped;
+        let varying: Vec<usize> =
+            (0..grouped.len()).filter(|&t| grouped[t].term.is_varying()).collect();
+        if varying.is_empty() || self.joint.is_none() || !self.dominate(&varying) {
+            return None;
+        }
+        // Effects that are as many as the rows leave nothing, whatever their size.
+        let effects = |t: usize| grouped[t].unknowns.len();
+        let candidates =
+            varying.into_iter().filter(|&t| (effects(t) as f64) < self.residual_rows());
+        candidates.filter(|&t| self.dominate(&[t])).min_by_key(|&t| effects(t))
+    }
+
+    /// Whether these terms, if their effects were flat, would leave next to nothing.
+    fn dominate(&self, terms: &[usize]) -> bool {
+        let mut point = vec![0.0; self.layout.parameters()];
+        for covariance in terms.iter().filter_map(|&t| self.layout.grouped[t].covariance.as_ref()) {
+            point[covariance.sds()].fill(FLAT);
+        }
+        // If the noise is lost in rounding, there may be no factor.
+        let left = self.eliminate_at(&point).and_then(|eliminated| {
+            let mut products = eliminated.left;
+            products.diag_mut().slice_mut(s![..-1]).mapv_inplace(|entry| entry + ROUNDING);
+            linalg::cholesky(products)
+        });
+        let residual = left.map_or(0.0, |r| r[[r.nrows() - 1; 2]] * self.whitening.unit);
+        residual < DOMINANT * self.statistics.residual_and_response_norms().0
+    }
+
+    /// How many directions the rows see in the effects whose sds are at these places in θ. Each adds
+    /// one power of their scale to the determinant, once that is large.
+    pub fn directions_seen(&self, from: &[f64], sds: &[usize], by: f64) -> Option<f64> {
+        let ln_determinant = |by: f64| {
+            let mut point = from.to_vec();
+            sds.iter().for_each(|&k| point[k] += by);
+            let factored = self.factor(&point, &self.unit_local_scales())?;
+            Some(factored.eliminated.ln_determinant + factored.solved.ln_determinant)
+        };
+        Some(ln_determinant(by)? - ln_determinant(by - 1.0)?)
+    }
+
+    /// The logarithms of local scales that are all 1, if the prior has any.
+    pub fn unit_local_scales(&self) -> Vec<f64> {
+        vec![0.0; self.local_scales()]
+    }
+
+    pub fn local_scales(&self) -> usize {
+        match &self.coefficients {
+            Coefficients::Shrunk(prior) if !matches!(prior.law, super::ScaleLaw::Ridge { .. }) => {
+                prior.standardized.len()
+            }
+            _ => 0,
+        }
+    }
+
+    /// If the effects can fit every row, nothing but its own prior keeps σ from 0.
+    pub fn check_noise_is_identified(&self) -> Result<()> {
+        let Noise::Unknown(prior) = self.noise else { return Ok(()) };
+        let is_open = prior.scale == 0.0 && prior.shape >= 0.0 && prior.half.is_none();
+        let learned = self.layout.terms().filter(|placed| placed.covariance.is_some());
+        let effects: usize = learned.map(|placed| placed.unknowns.len()).sum();
+        if !is_open || effects == 0 || (effects as f64) < self.residual_rows() {
+            return Ok(());
+        }
+        let sds: Vec<usize> = self.layout.covariances().flat_map(Covariance::sds).collect();
+        let seen = self.directions_seen(&self.start(), &sds, FLAT);
+        if seen.is_some_and(|seen| seen > self.residual_rows() - 0.5) {
+            return Err(Error::Incompatible {
+                reason: "the effects can fit every row exactly, so the posterior of σ is improper; \
+                         take fewer terms or a smaller k, or give σ a prior such as \
+                         Likelihood::half_cauchy",
+            });
+        }
+        Ok(())
+    }
+
+    /// A row-major copy of rows of the dense columns, whitened.
+    pub fn whiten_dense(&self, rows: &ArrayRef2<f64>) -> Array2<f64> {
+        whiten_dense(&self.layout, &self.whitening, rows)
+    }
+}
+
+/// The coefficients' prior, before it is whitened.
+enum Given {
+    Normal(Prior<f64>),
+    Shrunk(Box<Shrunk>),
+}
+
+impl Given {
+    fn new(model: &Model, statistics: &Statistics) -> Result<(Self, Whitening)> {
+        match &model.coefficients {
+            CoefficientPrior::Normal(prior) => {
+                let prior = prior.for_rows(statistics, model.prior_width)?;
+                let plain =
+                    Posterior::from_statistics(prior.clone(), model.likelihood, statistics)?;
+                Ok((Self::Normal(prior), Whitening::new(&plain)?))
+            }
+            CoefficientPrior::Shrinkage(shrinkage) => {
+                let prior = Shrunk::new(model, shrinkage, statistics)?;
+                let whitening = prior.whitening(model.known_noise_sd());
+                Ok((Self::Shrunk(Box::new(prior)), whitening))
+            }
+            CoefficientPrior::Pooled(_) | CoefficientPrior::Subsets(_) => {
+                Err(Error::Incompatible { reason: "this prior is not normal given a few scales" })
+            }
+        }
+    }
+}
+
+fn joint(layout: &Layout, products: &Products, rank: usize) -> Option<Joint> {
+    let all = 0..layout.grouped.len();
+    let system = System::new(products, all.clone().collect())?;
+    let absorbed: Vec<usize> = all.filter(|&t| layout.grouped[t].term.is_absorbed()).collect();
+    let pins = match absorbed.is_empty() {
+        true => Pins::default(),
+        false => Pins::find(&System::new(products, absorbed)?, products, rank)?,
+    };
+    let mut equations = system.load(products);
+    pins.add_to(&system, &mut equations);
+    Some(Joint { system, pins, equations })
+}
+
+/// Whitening is linear in a row, so it can be done to sums of rows.
+fn whiten_dense(layout: &Layout, whitening: &Whitening, rows: &ArrayRef2<f64>) -> Array2<f64> {
+    let smooths = layout.smooth_columns();
+    let x = rows.slice(s![.., smooths as isize..-1]);
+    let (u, e) = whitening.rows(&x, &rows.slice(s![.., -1]));
+    let mut whitened = Array2::zeros(rows.raw_dim());
+    whitened
+        .slice_mut(s![.., ..smooths])
+        .assign(&(&rows.slice(s![.., ..smooths]) * &layout.smooth_scales()));
+    whitened.slice_mut(s![.., smooths as isize..-1]).assign(&u);
+    whitened.slice_mut(s![.., -1]).assign(&e);
+    whitened
+}
+
+fn whitened_products(
+    summary: &RowSummary,
+    layout: &Layout,
+    whitening: &Whitening,
+) -> Result<Products> {
+    let mut products = summary.products.clone();
+    for (placed, grouped) in layout.grouped.iter().zip(&mut products.grouped) {
+        let mut beside = grouped.slice_mut(s![.., placed.term.size()..]);
+        let whitened = whiten_dense(layout, whitening, &beside);
+        beside.assign(&whitened);
+    }
+    products.transform_groups(&Vec::from_iter(layout.grouped.iter().map(|each| &each.standardize)));
+
+    let smooths = layout.smooth_columns();
+    let root = summary
+        .shift
+        .as_ref()
+        .map_or_else(|| summary.statistics.root(), |shift| shift.root.clone());
+    let root = whitening.joined_rows(&root);
+    let of_smooths = whiten_dense(layout, whitening, &summary.products.dense)
+        * layout.smooth_scales().insert_axis(Axis(1));
+    let mut dense = Array2::zeros((products.width(), products.width()));
+    dense.slice_mut(s![smooths.., smooths..]).assign(&root.t().dot(&root));
+    dense.slice_mut(s![.., ..smooths]).assign(&of_smooths.t());
+    dense.slice_mut(s![..smooths, ..]).assign(&of_smooths);
+    products.dense = dense;
+    let all = products.grouped.iter().chain([&products.dense]).flatten();
+    check::representable("the terms' cross-products", all)?;
+    Ok(products)
+}
+
+/// The same whitening about the fit within groups, and with that fit's σ as its unit unless σ is
+/// known.
+fn recentered(plain: &Whitening, shift: &Shift, rows: f64, is_known: bool) -> Result<Whitening> {
+    // Columns that are constant within groups have nothing left, and stay where they are.
+    let moved = plain.moved(&least_squares(&plain.joined_rows(&shift.root)));
+    if is_known {
+        return Ok(moved);
+    }
+    let share = linalg::norm(moved.joined_rows(&shift.root).slice(s![.., -1])) / rows.sqrt();
+    if share > ROUNDING { Ok(moved.with_unit(share * plain.unit)) } else { Err(Error::PerfectFit) }
+}
+
+/// The coefficients of whitened rows [u e], with a ridge that only holds those that they leave open.
+fn least_squares(rows: &Array2<f64>) -> Array1<f64> {
+    let mut triangle = linalg::triangularize(rows);
+    let ridge = Array2::eye(triangle.ncols()) * ROUNDING.sqrt();
+    linalg::stack(&mut triangle, &ridge.slice(s![..-1, ..]));
+    let mut coefficients = triangle.slice(s![..-1, -1]).to_vec();
+    linalg::solve_triangular(&triangle, &mut coefficients);
+    coefficients.into()
+}
+
+/// Least squares follows a wild outlier, and cross-products about it would lose the other rows in
+/// their rounding. The whitening is then moved to a fit that lets the outlier go.
+fn resistant(plain: Whitening, rows: &Rows) -> Whitening {
+    let roots = rows.weights().totals(rows.len()).sqrt().insert_axis(Axis(1));
+    let given = concatenate![Axis(1), rows.x, rows.y.view().insert_axis(Axis(1))];
+    let mut whitening = plain.clone();
+    for _ in 0..MAX_RESISTANT_STEPS {
+        let mut whitened = whitening.joined_rows(&given) * &roots;
+        let mut sizes = whitened.slice(s![.., -1]).abs().to_vec();
+        let scale = *sizes.select_nth_unstable_by(rows.len() / 2, f64::total_cmp).1;
+        let is_first = whitening.unit == plain.unit;
+        if scale == 0.0 || scale > RESISTANT_SHARE && !is_first {
+            break;
+        }
+        for mut row in whitened.rows_mut() {
+            let square = (row[row.len() - 1] / scale).powi(2);
+            row *= Shape::mean_weight(RESISTANT_NU, square).sqrt();
+        }
+        let unit = whitening.unit * scale;
+        whitening = whitening.moved(&least_squares(&whitened)).with_unit(unit);
+    }
+    if whitening.unit < DOMINANT * plain.unit { whitening } else { plain }
+}

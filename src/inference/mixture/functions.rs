@@ -1,0 +1,161 @@
+//! Linear functions of a mixture's unknowns, and their Gaussians at each θ.
+
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2, ArrayView1, Axis, concatenate};
+
+use super::{Components, Mixture, Queries};
+use crate::inference::gaussian::{EffectAt, Loadings, Root};
+use crate::inference::layout::Layout;
+use crate::numerics::linalg;
+use crate::predict::Predictive;
+
+#[derive(Debug)]
+pub(crate) struct Functions {
+    pub(super) mixture: Arc<Mixture>,
+    pub(super) queries: Queries,
+    /// A function is its constant, plus its weights times the unknowns, times the mixture's unit.
+    pub(super) constants: Array1<f64>,
+    pub(super) dense: Array2<f64>,
+}
+
+/// One function at each of some values of θ.
+pub(crate) struct Given {
+    pub means: Array1<f64>,
+    /// Over σ. Draws have none.
+    pub loadings: Vec<Loadings>,
+}
+
+impl Mixture {
+    pub fn functions(self: &Arc<Self>, queries: Queries) -> Functions {
+        let (mut constants, x) = match (&self.frame, &self.solver) {
+            (None, Some(solver)) => solver.whitening.inputs(&queries.x),
+            (frame, _) => {
+                let mut x = linalg::row_major(&queries.x);
+                for row in linalg::entries_mut(&mut x).chunks_exact_mut(self.layout.coefficients) {
+                    frame.as_ref().map(|frame| frame.shift(row));
+                }
+                (Array1::zeros(x.nrows()), x)
+            }
+        };
+        let mut dense = linalg::row_major(&concatenate![Axis(1), queries.smooths, x]);
+        if let Some(solver) = self.solver.as_ref().filter(|_| !self.are_drawn()) {
+            let rows =
+                linalg::entries_mut(&mut dense).chunks_exact_mut(solver.products.width() - 1);
+            for ((row, effects), constant) in rows.zip(&queries.effects).zip(&mut constants) {
+                *constant += solver.whitening.unit * solver.unshift(effects, row);
+            }
+        }
+        Functions { mixture: self.clone(), queries, constants, dense }
+    }
+}
+
+impl Functions {
+    pub fn len(&self) -> usize {
+        self.queries.len()
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.mixture.layout
+    }
+
+    /// Adds a known amount to each.
+    pub fn with_offsets(mut self, offsets: &Array1<f64>) -> Self {
+        self.constants += offsets;
+        self
+    }
+
+    /// Those that serve every row.
+    pub fn components(&self) -> &Components {
+        if self.queries.effects.is_empty() {
+            &self.mixture.dense
+        } else {
+            self.mixture.with_effects()
+        }
+    }
+
+    /// The finest that serve one row.
+    pub(super) fn components_of(&self, row: usize) -> &Components {
+        if self.queries.effects_of(row).is_empty() {
+            &self.mixture.dense
+        } else {
+            self.mixture.with_effects()
+        }
+    }
+
+    /// A row's weights that are not 0, each with its place among the last `count` unknowns.
+    pub(super) fn weights(&self, row: usize, count: usize) -> impl Iterator<Item = (usize, f64)> {
+        let grouped = &self.mixture.layout.grouped;
+        let place = move |&(EffectAt { term, level, column }, weight): &(EffectAt, f64)| {
+            (grouped[term].unknowns.start + level * grouped[term].term.size() + column, weight)
+        };
+        let dense =
+            (count - self.dense.ncols()..).zip(linalg::row(&self.dense, row).iter().copied());
+        self.queries.effects_of(row).iter().map(place).chain(dense.filter(|entry| entry.1 != 0.0))
+    }
+
+    /// The posterior mean of each, less its constant.
+    fn change(&self, row: usize) -> f64 {
+        let average = &self.components_of(row).average;
+        self.mixture.unit()
+            * self.weights(row, average.len()).map(|(j, weight)| weight * average[j]).sum::<f64>()
+    }
+
+    pub fn means(&self) -> Array1<f64> {
+        Array1::from_shape_fn(self.len(), |row| self.constants[row] + self.change(row))
+    }
+
+    /// A row's mean at each point, less its posterior mean.
+    pub(super) fn deviations(&self, components: &Components, row: usize) -> Array1<f64> {
+        let unit = self.mixture.unit();
+        let mut sums = vec![-self.change(row); components.len()];
+        for (j, weight) in self.weights(row, components.means.nrows()) {
+            linalg::subtract_long_multiple(
+                &mut sums,
+                -unit * weight,
+                linalg::row(&components.means, j),
+            );
+        }
+        sums.into()
+    }
+
+    pub(super) fn loadings(&self, components: &Components, row: usize) -> Vec<Loadings> {
+        let effects = self.queries.effects_of(row);
+        let dense = linalg::row(&self.dense, row);
+        let has_effects = components.means.nrows() > dense.len();
+        let joint = self.mixture.solver.as_ref().and_then(|solver| solver.joint.as_ref());
+        let of_root = |root: &Root| match joint.filter(|_| has_effects) {
+            Some(joint) => joint.system.loadings(root, effects, dense),
+            None => Loadings { sparse: Vec::new(), dense: root.dense_loadings(dense) },
+        };
+        components.roots.iter().map(of_root).collect()
+    }
+
+    /// At each of its [`components`](Self::components).
+    pub fn given(&self, row: usize) -> Given {
+        let components = self.components();
+        let means = self.deviations(components, row) + (self.constants[row] + self.change(row));
+        Given { means, loadings: self.loadings(components, row) }
+    }
+
+    /// The columns that a row's noise follows.
+    pub fn spread(&self, row: usize) -> Option<ArrayView1<'_, f64>> {
+        self.queries.spread.as_ref().map(|z| z.row(row))
+    }
+
+    pub fn predict(self) -> Predictive<f64> {
+        Predictive::new(self.means().to_vec(), Arc::new(self))
+    }
+
+    /// For functions of the dense unknowns.
+    pub fn covariance(&self) -> Array2<f64> {
+        let root = self.dense.dot(&self.mixture.moments().root);
+        let mut covariance = linalg::gram_times(&linalg::row_major(&root), self.mixture.unit());
+        let heavy: Vec<bool> = (0..self.len()).map(|row| self.is_heavy(row)).collect();
+        for (_, entry) in covariance.indexed_iter_mut().filter(|((i, j), _)| heavy[*i] && heavy[*j])
+        {
+            *entry = linalg::times(*entry, f64::INFINITY);
+        }
+        covariance
+    }
+}

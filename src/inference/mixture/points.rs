@@ -1,0 +1,86 @@
+//! Weighted values of θ.
+
+use ndarray::{Array1, Array2, Axis};
+
+use crate::numerics::linalg;
+use crate::numerics::marginal::Marginal;
+
+/// A distribution of weighted values is held as so many equally likely quantiles.
+const QUANTILES: usize = 1 << 14;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Points {
+    /// One a row.
+    pub values: Array2<f64>,
+    /// They sum to 1.
+    pub weights: Array1<f64>,
+}
+
+impl Points {
+    pub fn equally_likely(values: Array2<f64>) -> Self {
+        Self { weights: Array1::from_elem(values.nrows(), (values.nrows() as f64).recip()), values }
+    }
+
+    pub fn of_weighted(points: Vec<(Array1<f64>, f64)>) -> Self {
+        let width = points.first().map_or(0, |first| first.0.len());
+        let weights: Array1<f64> = points.iter().map(|point| point.1).collect();
+        let values = Array2::from_shape_fn((points.len(), width), |(i, k)| points[i].0[k]);
+        Self { values, weights: &weights / weights.sum() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.weights.len()
+    }
+
+    pub fn get(&self, index: usize) -> &[f64] {
+        linalg::row(&self.values, index)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[f64]> {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    pub fn select(&self, indices: &[usize]) -> Self {
+        let weights = self.weights.select(Axis(0), indices);
+        Self {
+            values: linalg::gather(self.values.view(), indices),
+            weights: &weights / weights.sum(),
+        }
+    }
+
+    /// About `count` of the points, weighted to stand for all. They are taken at even steps through
+    /// the roots of the weights, which keeps the tails.
+    pub fn thinned(&self, count: usize) -> Self {
+        if self.len() <= count {
+            return self.clone();
+        }
+        let step = self.weights.sqrt().sum() / count as f64;
+        let mut kept = Vec::new();
+        let mut passed = 0.5f64;
+        for (point, weight) in self.values.rows().into_iter().zip(&self.weights) {
+            let before = passed.floor();
+            let share = (weight.sqrt() / step).min(1.0);
+            passed += share;
+            if passed.floor() > before {
+                kept.push((point.to_owned(), weight / share));
+            }
+        }
+        Self::of_weighted(kept)
+    }
+
+    /// The distribution of one value for each point.
+    pub fn marginal(&self, values: impl IntoIterator<Item = f64>) -> Marginal<f64> {
+        if self.weights.iter().all(|&weight| weight == self.weights[0]) {
+            return Marginal::of_draws(values.into_iter().collect());
+        }
+        let mut weighted: Vec<(f64, &f64)> = values.into_iter().zip(&self.weights).collect();
+        weighted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let mut passed = 0.5;
+        let mut quantiles = Vec::new();
+        for (value, weight) in weighted {
+            passed += QUANTILES as f64 * weight;
+            quantiles.resize(passed as usize, value);
+        }
+        Marginal::of_draws(quantiles)
+    }
+}

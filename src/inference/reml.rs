@@ -1,0 +1,159 @@
+//! The restricted maximum likelihood estimate, to set beside lme4's.
+//!
+//! As in lme4 (Bates, Mächler, Bolker and Walker 2015), σ is profiled out and the search is over the
+//! entries of a root of each covariance, so a variance of 0 is an ordinary point.
+
+use ndarray::{Array1, Array2, ArrayRef1, Axis, aview1};
+
+use crate::error::{Error, Result};
+use crate::inference::gaussian::{Coefficients, Solved, Solver};
+use crate::inference::layout::{Covariance, Placed, Precision};
+use crate::numerics::linalg;
+use crate::numerics::optimize::Peak;
+
+/// This variance over σ², for each row of an average group, is added so that a singular covariance
+/// has an inverse.
+const FLOOR: f64 = 1e-9;
+
+/// The search has converged when a step would gain less than this, and fails after so many steps.
+const TOLERANCE: f64 = 1e-9;
+const MAX_STEPS: usize = 200;
+
+/// Derivatives are differences this many sds apart.
+const SPACING: f64 = 0.01;
+
+/// The scales that maximise the restricted likelihood, and least squares given them. No prior enters
+/// it, and its standard errors take the scales as known.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reml {
+    criterion: f64,
+    coefficients: Array1<f64>,
+    standard_errors: Array1<f64>,
+    residual_sd: f64,
+    scales: Vec<(String, f64)>,
+}
+
+impl Reml {
+    /// −2 times the restricted log likelihood, as lme4 prints it.
+    pub fn criterion(&self) -> f64 {
+        self.criterion
+    }
+
+    /// The coefficients.
+    pub fn coefficients(&self) -> Array1<f64> {
+        self.coefficients.clone()
+    }
+
+    /// Their standard errors.
+    pub fn standard_errors(&self) -> Array1<f64> {
+        self.standard_errors.clone()
+    }
+
+    /// σ
+    pub fn residual_sd(&self) -> f64 {
+        self.residual_sd
+    }
+
+    /// Each sd and correlation, under its hyperparameter's name.
+    pub fn scales(&self) -> &[(String, f64)] {
+        &self.scales
+    }
+
+    /// For a solver under a flat prior. A σ that is known stays so.
+    pub(super) fn of(solver: &Solver) -> Result<Self> {
+        solver.joint()?;
+        let search = Search { solver };
+        let mut best = search.start();
+        if !best.is_empty() {
+            let height = |point: &ArrayRef1<f64>| {
+                search.profile(point).map_or(f64::NEG_INFINITY, |found| found.ln_likelihood)
+            };
+            let guess = Peak::near(best.clone(), &Array1::from_elem(best.len(), 0.1));
+            best = guess.climb(height, SPACING, TOLERANCE, MAX_STEPS)?.converged("REML")?.center;
+        }
+        let Profile { solved, noise_sd, ln_likelihood } =
+            search.profile(&best).ok_or(Error::PerfectFit)?;
+
+        let (center, unwhiten) = solver.whitening.coefficients();
+        let root = unwhiten.dot(&solver.coefficients.root(&solved, &solver.whitening));
+        let mut values = Vec::new();
+        for (placed, root) in solver.layout.terms().zip(search.roots(&best)) {
+            root.inspect(|root| placed.report_root(root, noise_sd, &mut values));
+        }
+        let names = solver.layout.covariances().flat_map(|each| each.names.clone());
+        Ok(Self {
+            criterion: -2.0 * ln_likelihood,
+            coefficients: center + unwhiten.dot(&aview1(&solved.solve(&mut || 0.0))),
+            standard_errors: root.map_axis(Axis(1), linalg::norm)
+                * (noise_sd / solver.whitening.unit),
+            residual_sd: noise_sd,
+            scales: names.zip(values).collect(),
+        })
+    }
+}
+
+/// A point has each root's diagonal and then its other entries, each as the inverse hyperbolic sine
+/// of its ratio to the sd that a group's rows can just see. That is a line near 0 and a logarithm far
+/// from it.
+struct Search<'a> {
+    solver: &'a Solver,
+}
+
+struct Profile {
+    solved: Solved,
+    noise_sd: f64,
+    ln_likelihood: f64,
+}
+
+impl Search<'_> {
+    fn visible_sd(&self, placed: &Placed) -> f64 {
+        (placed.repeats() as f64 / self.solver.statistics.tally().weight).sqrt()
+    }
+
+    fn start(&self) -> Array1<f64> {
+        let from = self.solver.start();
+        let mut point = Array1::zeros(self.solver.layout.term_parameters());
+        for placed in self.solver.layout.terms() {
+            for k in placed.covariance.iter().flat_map(Covariance::sds) {
+                point[k] = (from[k].exp() / self.visible_sd(placed)).asinh().max(1.0);
+            }
+        }
+        point
+    }
+
+    /// A lower-triangular root of each term's covariance over σ², with the floor added.
+    fn roots(&self, point: &ArrayRef1<f64>) -> Vec<Option<Vec<f64>>> {
+        let root = |placed: &Placed| {
+            let covariance = placed.covariance.as_ref()?;
+            let size = covariance.size();
+            let unit = self.visible_sd(placed);
+            let below = (0..size).flat_map(|i| (0..i).map(move |j| [j, i]));
+            let mut rows = Array2::zeros((size, size));
+            for (place, k) in (0..size).map(|i| [i, i]).chain(below).zip(covariance.range.clone()) {
+                rows[place] = unit * point[k].sinh();
+            }
+            let mut triangle = Array2::eye(size) * (unit * FLOOR.sqrt());
+            linalg::stack(&mut triangle, &rows);
+            Some(triangle.t().iter().copied().collect())
+        };
+        self.solver.layout.terms().map(root).collect()
+    }
+
+    fn profile(&self, point: &ArrayRef1<f64>) -> Option<Profile> {
+        let solver = self.solver;
+        let (Some(joint), Coefficients::Normal(flat)) = (&solver.joint, &solver.coefficients)
+        else {
+            return None;
+        };
+        let precision = |root: Vec<f64>| Precision::of_root(root.clone(), root.len().isqrt());
+        let precisions: Vec<_> =
+            self.roots(point).into_iter().map(|root| root.map(precision)).collect();
+        let eliminated = solver.eliminate(&joint.system, joint.equations.clone(), &precisions)?;
+        let unit = solver.whitening.unit;
+        let solved = flat.solve(&eliminated.left, unit, unit)?;
+        let profiled = || solved.residual_norm() / solver.residual_rows().sqrt();
+        let noise_sd = solver.layout.known_sd.unwrap_or_else(profiled);
+        let ln_likelihood = solver.ln_likelihood(noise_sd, &eliminated, &solved);
+        ln_likelihood.is_finite().then_some(Profile { solved, noise_sd, ln_likelihood })
+    }
+}

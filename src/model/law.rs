@@ -1,0 +1,126 @@
+//! The law of a row's error: ε = σ·exp(γᵀ(z − z̄))·e/√w, where z are the columns of the spread, w is
+//! the row's precision, and e is standard normal or Student-t.
+//!
+//! A Student-t is a normal whose precision is Gamma(ν/2, rate ν/2) (Geweke 1993). So given γ and one
+//! such weight for each row, the errors are normal with known working weights.
+
+use rand_distr::Gamma;
+
+use ndarray::aview1;
+use rand::RngExt;
+
+use crate::numerics::linalg;
+use crate::numerics::marginal::Marginal;
+use crate::numerics::random::Generator;
+
+/// ν − 1 is positive, and ν is Gamma(2, this rate), after Juárez and Steel (2010).
+const NU_RATE: f64 = 0.1;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct ErrorLaw {
+    pub shape: Shape,
+    /// The names of z, if there is a spread.
+    pub spread: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Shape {
+    #[default]
+    Normal,
+    /// With ν, if that is fixed.
+    Student(Option<f64>),
+}
+
+impl ErrorLaw {
+    /// Whether the working weights are the rows' own.
+    pub fn is_plain(&self) -> bool {
+        self.shape == Shape::Normal && self.spread.is_none()
+    }
+
+    pub fn spread_names(&self) -> &[String] {
+        self.spread.as_deref().unwrap_or_default()
+    }
+
+    /// The law in words, unless it is plain.
+    pub fn describe(&self) -> Option<String> {
+        let student = match self.shape {
+            Shape::Normal if self.spread.is_none() => return None,
+            Shape::Normal => {
+                let text = "normal, with ln sd linear in its own columns and sigma at their means";
+                return Some(text.to_owned());
+            }
+            Shape::Student(None) => "Student-t".to_owned(),
+            Shape::Student(Some(nu)) => format!("Student-t on {nu} degrees of freedom"),
+        };
+        Some(match self.spread {
+            None => format!("{student}, with scale sigma"),
+            Some(_) => format!(
+                "{student}, with ln scale linear in its own columns and sigma at their means"
+            ),
+        })
+    }
+}
+
+/// In these, an infinite ν is the normal law, and `squares` times `precision` are the rows' e².
+impl Shape {
+    /// The log prior density of ln(ν − 1).
+    pub fn ln_prior(ln_excess: f64) -> f64 {
+        let nu = 1.0 + ln_excess.exp();
+        let ln_mass_above_one = NU_RATE.ln_1p() - NU_RATE;
+        (NU_RATE * NU_RATE * nu).ln() - NU_RATE * nu + ln_excess - ln_mass_above_one
+    }
+
+    /// Σ count·ln p(e), given the sum of the counts.
+    pub fn ln_likelihood(
+        nu: f64,
+        squares: &[f64],
+        precision: f64,
+        counts: Option<&[f64]>,
+        rows: f64,
+    ) -> f64 {
+        let ln_peak = Marginal::<f64>::student(0.0, 1.0, nu).ln_pdf(0.0);
+        let fall = match counts {
+            None if nu.is_infinite() => 0.5 * precision * aview1(squares).sum(),
+            Some(counts) if nu.is_infinite() => {
+                0.5 * precision * aview1(squares).dot(&aview1(counts))
+            }
+            None => 0.5 * (nu + 1.0) * linalg::sum_of_ln_1p(squares, precision / nu),
+            Some(counts) => {
+                let ln_kernel =
+                    |(square, count): (&f64, &f64)| count * (square * precision / nu).ln_1p();
+                0.5 * (nu + 1.0) * squares.iter().zip(counts).map(ln_kernel).sum::<f64>()
+            }
+        };
+        rows * ln_peak - fall
+    }
+
+    /// The mean of a row's weight given its e².
+    pub fn mean_weight(nu: f64, square: f64) -> f64 {
+        if nu.is_infinite() { 1.0 } else { (nu + 1.0) / (nu + square) }
+    }
+
+    /// Multiplies each entry of `weights` by a draw of the mean weight of its row's copies.
+    pub fn draw_weights(
+        nu: f64,
+        squares: &[f64],
+        precision: f64,
+        counts: Option<&[f64]>,
+        weights: &mut [f64],
+        rng: &mut Generator,
+    ) {
+        if nu.is_infinite() {
+            return;
+        }
+        let law_of = |count: f64| {
+            Gamma::new(0.5 * count * (nu + 1.0), 2.0 / count).expect("ν and the count are positive")
+        };
+        let single = law_of(1.0);
+        for (i, (weight, square)) in weights.iter_mut().zip(squares).enumerate() {
+            let gamma = match counts {
+                None => rng.sample(single),
+                Some(counts) => rng.sample(law_of(counts[i])),
+            };
+            *weight *= gamma / (nu + precision * square);
+        }
+    }
+}

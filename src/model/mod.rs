@@ -1,0 +1,142 @@
+//! What a model says, as plain data.
+//!
+//! ```text
+//! y = offset + Xβ + Σₜ Zₜbₜ + ε
+//! ```
+//!
+//! β has a [`CoefficientPrior`]. Each [`Term`] has columns Zₜ and a prior for its effects bₜ, and ε
+//! has an [`ErrorLaw`]. Given a few scales θ, and a weight for each row, all of it is Gaussian.
+
+mod coefficients;
+mod errors;
+mod law;
+mod rows;
+mod subsets;
+mod term;
+
+pub(crate) use self::coefficients::{CoefficientPrior, NormalPrior, Shrinkage, ShrinkagePrior};
+pub use self::coefficients::{GlobalScale, Group, LaplacePrior};
+pub use self::errors::Errors;
+pub(crate) use self::errors::Family;
+pub(crate) use self::law::{ErrorLaw, Shape};
+pub(crate) use self::rows::{Passes, Rows, TermColumns};
+pub use self::subsets::{GPrior, ModelPrior, ModelSpace};
+pub(crate) use self::term::Structure;
+pub use self::term::{ScalePriors, Term};
+use crate::error::{Error, Result};
+use crate::likelihood::{Likelihood, Noise};
+use crate::prior::Prior;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Model {
+    pub coefficients: CoefficientPrior,
+    pub terms: Vec<Term>,
+    pub scale_priors: ScalePriors,
+    /// What every proper prior's scale is multiplied by, but for those of the errors.
+    pub prior_width: f64,
+    pub likelihood: Likelihood<f64>,
+    pub law: ErrorLaw,
+    /// Errors that replace the likelihood by the sampling law of least squares.
+    pub sandwich: Option<Errors>,
+}
+
+impl Model {
+    /// With no terms, and errors that are independent, equal and normal.
+    pub fn new(coefficients: CoefficientPrior, likelihood: Likelihood<f64>) -> Self {
+        Self {
+            coefficients,
+            terms: Vec::new(),
+            scale_priors: ScalePriors::default(),
+            prior_width: 1.0,
+            likelihood,
+            law: ErrorLaw::default(),
+            sandwich: None,
+        }
+    }
+
+    pub fn with_prior(prior: Prior<f64>, likelihood: Likelihood<f64>) -> Self {
+        Self::new(CoefficientPrior::Normal(NormalPrior::Given(prior)), likelihood)
+    }
+
+    /// The same model with these errors. `spread` names the columns of their spread.
+    pub fn with_errors(self, errors: &Errors, spread: &[String]) -> Self {
+        let shape = match errors.family {
+            Family::StudentT => Shape::Student(errors.degrees_of_freedom),
+            _ => Shape::Normal,
+        };
+        let spread = errors.spread.as_ref().map(|_| spread.to_vec());
+        let sandwich = errors.is_sandwich().then(|| errors.clone());
+        Self { law: ErrorLaw { shape, spread }, sandwich, ..self }
+    }
+
+    /// Refuses the two combinations that have no posterior here.
+    pub fn check(&self) -> Result<()> {
+        let has_scales = self.has_learned_terms() || !self.law.is_plain();
+        let reason = match self.coefficients {
+            CoefficientPrior::Subsets(_) if has_scales || self.sandwich.is_some() => {
+                "subset averaging does not go with varying effects, smooths or errors other than \
+                 Errors::normal; the horseshoe selects columns too, and goes with every error law"
+            }
+            CoefficientPrior::Normal(_) if !has_scales => return self.check_scale_priors(),
+            _ if self.sandwich.is_some() => {
+                "sandwich errors leave no likelihood to learn a scale from, as varying effects, \
+                 smooths, a spread, ridge, the lasso and the horseshoe need. Take Errors::normal or \
+                 student_t, with_spread for unequal noise and (1 | cluster) for clusters; or keep \
+                 these errors, with absorbed effects, ns() and weakly_informative"
+            }
+            _ => return self.check_scale_priors(),
+        };
+        Err(Error::Incompatible { reason })
+    }
+
+    fn check_scale_priors(&self) -> Result<()> {
+        if self.has_learned_terms() || self.scale_priors == ScalePriors::default() {
+            return Ok(());
+        }
+        let reason = "scale_priors needs a varying effect or a smooth in the formula";
+        Err(Error::Incompatible { reason })
+    }
+
+    /// Whether it would have nothing to learn but σ under plain errors.
+    pub fn takes_sandwich(&self) -> bool {
+        matches!(self.coefficients, CoefficientPrior::Normal(_)) && !self.has_learned_terms()
+    }
+
+    /// Whether it has varying effects or smooths.
+    pub fn has_learned_terms(&self) -> bool {
+        self.terms.iter().any(|term| !term.is_absorbed())
+    }
+
+    pub fn check_has_learned_terms(&self) -> Result<()> {
+        let reason = "the formula has no varying effect or smooth";
+        if self.has_learned_terms() { Ok(()) } else { Err(Error::Incompatible { reason }) }
+    }
+
+    pub fn has_absorbed_terms(&self) -> bool {
+        self.terms.iter().any(Term::is_absorbed)
+    }
+
+    /// Whether absorbed effects are independent of all else once they have been swept out of the
+    /// columns. Varying effects are not swept, and working weights undo the sweep.
+    pub fn absorbed_are_apart(&self) -> bool {
+        self.law.is_plain() && !self.terms.iter().any(Term::is_varying)
+    }
+
+    /// Those whose columns are summed: all but absorbed ones that stand apart.
+    pub fn summarized_terms(&self) -> Vec<Term> {
+        let is_summed = |term: &&Term| !term.is_absorbed() || !self.absorbed_are_apart();
+        self.terms.iter().filter(is_summed).cloned().collect()
+    }
+
+    /// Whether its posterior is a function of the rows themselves, and of no smaller summary.
+    pub fn needs_rows(&self) -> bool {
+        !self.law.is_plain() || self.has_absorbed_terms() && self.has_learned_terms()
+    }
+
+    pub fn known_noise_sd(&self) -> Option<f64> {
+        match self.likelihood.noise {
+            Noise::Known { sd } => Some(sd),
+            Noise::Unknown(_) => None,
+        }
+    }
+}

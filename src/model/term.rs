@@ -1,0 +1,123 @@
+//! Varying effects, smooths and absorbed effects, and the priors of their scales.
+
+use crate::error::{Error, Result, check};
+
+/// Effects that are normal about 0, with scales to be learned.
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Term {
+    pub(crate) name: String,
+    pub(crate) columns: Vec<String>,
+    pub(crate) structure: Structure,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Structure {
+    Correlated,
+    Independent,
+    /// One set of effects for all the rows, with one scale.
+    Shared,
+    /// One flat effect for each group.
+    Absorbed,
+}
+
+impl Term {
+    /// One effect of each named column for each group, correlated within a group. A first column
+    /// named `intercept` must be all ones, and lets the prior be set on centred slopes.
+    pub fn varying(
+        groups: impl Into<String>,
+        columns: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        Self {
+            name: groups.into(),
+            columns: columns.into_iter().map(Into::into).collect(),
+            structure: Structure::Correlated,
+        }
+    }
+
+    /// Holds the correlations at 0.
+    pub fn uncorrelated(self) -> Self {
+        Self {
+            structure: if self.is_shared() { Structure::Shared } else { Structure::Independent },
+            ..self
+        }
+    }
+
+    /// So many columns whose coefficients share one scale, as the bends of a smooth do. Its sd is
+    /// reported as the typical size of what they add to y.
+    pub fn penalized(name: impl Into<String>, columns: usize) -> Self {
+        Self {
+            name: name.into(),
+            columns: vec![String::new(); columns.min(check::MAX_COEFFICIENTS + 1)],
+            structure: Structure::Shared,
+        }
+    }
+
+    pub(crate) fn absorbed(groups: impl Into<String>) -> Self {
+        Self { structure: Structure::Absorbed, ..Self::varying(groups, ["intercept"]) }
+    }
+
+    /// The number of effects in each group, or in all.
+    pub(crate) fn size(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub(crate) fn is_absorbed(&self) -> bool {
+        self.structure == Structure::Absorbed
+    }
+
+    pub(crate) fn is_varying(&self) -> bool {
+        matches!(self.structure, Structure::Correlated | Structure::Independent)
+    }
+
+    pub(crate) fn is_shared(&self) -> bool {
+        self.structure == Structure::Shared
+    }
+
+    pub(crate) fn is_centered(&self) -> bool {
+        self.structure == Structure::Correlated && self.columns[0] == "intercept"
+    }
+}
+
+/// The priors of the scales. By default each sd is half-Cauchy, with the scale at which its column
+/// would move y by y's own sd, and correlations are LKJ(1). That sd counts each row once, whatever
+/// its precision. Under known noise it is at least the rows' median noise sd.
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct ScalePriors {
+    pub(crate) sd_scales: Vec<(String, f64)>,
+    pub(crate) concentration: f64,
+}
+
+impl Default for ScalePriors {
+    fn default() -> Self {
+        Self { sd_scales: Vec::new(), concentration: 1.0 }
+    }
+}
+
+impl ScalePriors {
+    /// Sets the half-Cauchy scale of a hyperparameter such as `sd(age | school)`. For an intercept
+    /// with correlated slopes, it bears on the sd at their columns' means.
+    ///
+    /// # Errors
+    /// Unless the scale is positive and finite, and the name is given once.
+    pub fn with_sd_scale(mut self, name: &str, scale: f64) -> Result<Self> {
+        if self.sd_scales.iter().any(|given| given.0 == name) {
+            return Err(Error::Repeated { label: format!("the prior of {name:?}") });
+        }
+        self.sd_scales.push((name.to_owned(), check::POSITIVE.scalar("scale", scale)?));
+        Ok(self)
+    }
+
+    /// Makes correlations LKJ(η). Above 1 it favours small ones.
+    ///
+    /// # Errors
+    /// Unless η is positive and finite.
+    pub fn with_lkj(self, eta: f64) -> Result<Self> {
+        Ok(Self { concentration: check::POSITIVE.scalar("eta", eta)?, ..self })
+    }
+
+    pub(crate) fn sd_scale(&self, name: &str) -> Option<f64> {
+        self.sd_scales.iter().find(|given| given.0 == name).map(|given| given.1)
+    }
+}

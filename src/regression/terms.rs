@@ -1,0 +1,69 @@
+//! A design's parts as a model's terms, and its matrices as a model's rows.
+
+use std::mem::take;
+
+use crate::formula::{Part, Role, Written};
+use ndarray::{Array2, Axis, s};
+
+use crate::data::{Column, Source};
+use crate::error::Result;
+use crate::formula::Design;
+use crate::model::{Rows, Term, TermColumns};
+
+/// A smooth with a `by` factor is one term for each level.
+pub(super) fn terms(design: &Design) -> Vec<Term> {
+    let of_part = |part: &Part| {
+        let names = || design.names_of(part.block);
+        let smooth = |columns: &[String]| {
+            let level = &columns[0][part.name.len() + "[1]".len()..];
+            Term::penalized(format!("{}{level}", part.name), columns.len())
+        };
+        match part.role {
+            Role::Smooth(width) => names().chunks(width).map(smooth).collect(),
+            Role::Correlated => vec![Term::varying(&part.name, names())],
+            Role::Independent => vec![Term::varying(&part.name, names()).uncorrelated()],
+            Role::Absorbed => vec![Term::absorbed(&part.name)],
+        }
+    };
+    design.other_parts().iter().flat_map(of_part).collect()
+}
+
+/// Rows to predict at. `groups` has a column for each part, or is empty for the population.
+pub(super) fn rows_at(design: &Design, mut blocks: Vec<Array2<f64>>, groups: Vec<Column>) -> Rows {
+    let mut rows = Rows::at(take(&mut blocks[0]));
+    let mut groups = groups.into_iter();
+    for part in design.other_parts() {
+        let groups = groups.next();
+        match part.role {
+            Role::Smooth(width) => {
+                let smooths = blocks[part.block].axis_chunks_iter(Axis(1), width);
+                rows.terms.extend(smooths.map(|z| TermColumns { z: z.to_owned(), groups: None }));
+            }
+            Role::Absorbed => rows.terms.push(TermColumns::of_levels(rows.len(), groups)),
+            _ => rows.terms.push(TermColumns { z: blocks[part.block].clone(), groups }),
+        }
+    }
+    rows.spread = design.second_names().and(blocks.last()).map(|z| z.slice(s![.., 1..]).to_owned());
+    rows
+}
+
+/// `earlier` rows came before their source's.
+pub(super) fn fitted_rows(design: &Design, written: Written, earlier: usize) -> Rows {
+    let y = written.y();
+    let Written { blocks, offsets, precisions, counts, keys, groups, kept, .. } = written;
+    let mut positions = kept.positions;
+    positions.iter_mut().for_each(|position| *position += earlier);
+    Rows { y, offsets, precisions, counts, keys, positions, ..rows_at(design, blocks, groups) }
+}
+
+/// Hands `visit` each batch of a source's rows that a fit keeps.
+pub(super) fn each_batch(
+    design: &Design,
+    source: &dyn Source,
+    earlier: usize,
+    visit: &mut dyn FnMut(&Rows) -> Result<()>,
+) -> Result<()> {
+    design
+        .each_batch(source, &mut |written| visit(&fitted_rows(design, written, earlier)))
+        .map(drop)
+}
