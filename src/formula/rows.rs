@@ -7,7 +7,6 @@ use super::arithmetic::Node;
 use super::reading::{Kept, Need, Pass, read};
 use crate::data::{Column, Source, concatenate};
 use crate::error::{Result, check};
-use crate::statistics::RowWeights;
 
 /// A batch of rows, ready for a model.
 pub(crate) struct Written {
@@ -28,13 +27,6 @@ impl Written {
     /// The outcome less the offsets.
     pub fn y(&self) -> Array1<f64> {
         &self.outcome - &self.offsets
-    }
-
-    pub fn weights(&self) -> RowWeights<'_> {
-        RowWeights {
-            precisions: self.precisions.as_ref().map(|weights| weights.view()),
-            counts: self.counts.as_ref().map(|weights| weights.view()),
-        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use ndarray::Axis;
 
+use super::terms::weights_of;
 use super::{Fit, Regression, Summarized};
 use crate::data::{Held, Request, Source, batches, spelled_by};
 use crate::error::{Error, Result, check};
@@ -92,7 +93,7 @@ impl Regression {
                 template.mark_single_precision();
             }
             let (x, ys) = (rows.blocks[0].view(), ys.as_ref().unwrap_or(&given).view());
-            let new = template.with_each_response(x, ys, rows.weights().of_one_kind())?;
+            let new = template.with_each_response(x, ys, weights_of(&rows).of_one_kind())?;
             let jobs = summaries.iter_mut().zip(new).zip(given.columns());
             let added =
                 linalg::map(jobs, |((Summarized { reading, statistics, .. }, new), outcome)| {

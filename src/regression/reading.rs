@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::terms::each_batch;
+use super::terms::{each_batch, weights_of};
 use super::{Fit, Recipe};
 use crate::formula::{Fingerprint, Missing, Pass, Written};
 use crate::inference::answer::Read;
@@ -48,7 +48,8 @@ impl Summarized {
     /// With a source's rows too.
     pub fn add(mut self, design: &Design, recipe: &Recipe, source: &dyn Source) -> Result<Self> {
         self.read(design, recipe, source, &mut |statistics, rows| {
-            *statistics = statistics.with_weighted(&rows.blocks[0], &rows.y(), rows.weights())?;
+            *statistics =
+                statistics.with_weighted(&rows.blocks[0], &rows.y(), weights_of(&rows))?;
             Ok(())
         })?;
         Ok(self)

@@ -10,15 +10,6 @@ use crate::model::{
     NormalPrior, ScalePriors, Shrinkage, ShrinkagePrior,
 };
 use crate::statistics::Scaling;
-#[cfg(doc)]
-use crate::{
-    inference::arrays::{
-        EmpiricalBayes,
-        shrinkage::{horseshoe, laplace},
-    },
-    inference::averaging::ModelAverage,
-    prior::Prior,
-};
 
 /// The prior of every coefficient but the intercept, which is flat. None depends on the columns'
 /// units. Under ridge, the lasso and the horseshoe, none depends on which level is a factor's baseline.
@@ -27,18 +18,18 @@ use crate::{
 pub enum Slopes {
     /// Flat, apart from those given to [`with_mean_sd`](super::Regression::with_mean_sd).
     Flat,
-    /// [`Prior::weakly_informative`], apart from those.
+    /// [`Prior::weakly_informative`](crate::Prior::weakly_informative), apart from those.
     WeaklyInformative,
-    /// [`Prior::zellner_g`], at this g or else at the number of rows.
+    /// [`Prior::zellner_g`](crate::Prior::zellner_g), at this g or else at the number of rows.
     ZellnerG(Option<f64>),
-    /// [`EmpiricalBayes`], on standardised columns.
+    /// [`EmpiricalBayes`](crate::EmpiricalBayes), on standardised columns.
     Ridge,
-    /// [`laplace`], on standardised columns. Unless a prior is given, λ is half-normal with scale
+    /// [`laplace`](crate::shrinkage::laplace), on standardised columns. Unless a prior is given, λ is half-normal with scale
     /// √n, where a typical slope is as small as its standard error.
     Lasso(Option<LaplacePrior>),
-    /// [`horseshoe`], on standardised columns.
+    /// [`horseshoe`](crate::shrinkage::horseshoe), on standardised columns.
     Horseshoe(GlobalScale),
-    /// A [`ModelAverage`] in which each term's columns enter and leave together, and an interaction
+    /// A [`ModelAverage`](crate::averaging::ModelAverage) in which each term's columns enter and leave together, and an interaction
     /// enters only with its main effects. Up to 25 terms are enumerated, and more are sampled.
     Average(GPrior, ModelPrior),
 }

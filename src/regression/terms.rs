@@ -9,6 +9,7 @@ use crate::data::{Column, Source};
 use crate::error::Result;
 use crate::formula::Design;
 use crate::model::{Rows, Term, TermColumns};
+use crate::statistics::RowWeights;
 
 /// A smooth with a `by` factor is one term for each level.
 pub(super) fn terms(design: &Design) -> Vec<Term> {
@@ -45,6 +46,13 @@ pub(super) fn rows_at(design: &Design, mut blocks: Vec<Array2<f64>>, groups: Vec
     }
     rows.spread = design.second_names().and(blocks.last()).map(|z| z.slice(s![.., 1..]).to_owned());
     rows
+}
+
+pub(super) fn weights_of(written: &Written) -> RowWeights<'_> {
+    RowWeights {
+        precisions: written.precisions.as_ref().map(|weights| weights.view()),
+        counts: written.counts.as_ref().map(|weights| weights.view()),
+    }
 }
 
 /// `earlier` rows came before their source's.

@@ -105,17 +105,13 @@ fn the_degrees_of_freedom_are_right_however_the_panel_is_connected() {
 }
 
 #[test]
-fn what_the_effects_absorb_is_named_and_what_is_not_built_is_refused() {
+fn what_the_effects_absorb_is_named() {
     let fails = |formula| message(regression(formula).fit(&panel()));
     assert!(
         fails("y ~ x + I(1e6 + firm - year) | firm + year")
             .starts_with("I(1000000 + firm - year): the effects absorb it")
     );
     assert!(fails("y ~ x + I(x + year) | firm + year").starts_with("I(x + year)"));
-    assert!(
-        message(regression("y ~ x | firm").errors(Errors::student_t()).fit(&panel()))
-            .contains("normal or sandwich")
-    );
     let fit = regression("y ~ x + I(firm == 4 & year > 2) | firm + year")
         .errors(Errors::clustered(["firm"]).unwrap())
         .fit(&panel())
@@ -124,11 +120,7 @@ fn what_the_effects_absorb_is_named_and_what_is_not_built_is_refused() {
         fit.coefficient(0).unwrap().sd().is_finite()
             && fit.coefficient(1).unwrap().interval(0.5).unwrap().1.is_infinite()
     );
-    assert!(
-        message(fit.predict(&panel())).contains("not kept")
-            && fit.update(&panel()).is_err()
-            && fit.check_errors(&panel(), None).is_err()
-    );
+    assert!(message(fit.update(&panel())).contains("needs them all at once"));
 }
 
 #[test]

@@ -147,7 +147,7 @@ fn a_default_run_ends_mixed_or_in_an_error_with_its_draws() {
     let error =
         horseshoe(&stuck, unit_noise(), 1.0, Scaling::AsGiven, &Sampler::seeded(1).chains(1))
             .unwrap_err();
-    assert!(matches!(&error, Error::NotMixed { names, .. } if names == "x0"));
+    assert!(matches!(&error, Error::NotMixed { names, .. } if names == "x0"), "{error}");
     assert_eq!(error.unmixed_draws().unwrap().draws().nrows(), 80_000);
 }
 

@@ -81,6 +81,8 @@ fn each_call_reaches_its_model() {
         .absorb_weighted(&x, &y, Weights::Frequency(aview1(rows.numbers("n").unwrap())))
         .unwrap();
     let lambda = LaplacePrior::GammaOnLambdaSquared { shape: 0.5, rate: 0.5 / 30.0 };
+    // A matrix does not say that its columns are one factor's, so its baseline is not shrunk.
+    let columns = || regression("y ~ x + I(1 * (g == \"b\")) + I(1 * (g == \"c\"))");
     let pairs: [(Regression, Box<dyn Fitted>); 9] = [
         (
             start().with_mean_sd("g[c]", 1.0, 0.1).unwrap().likelihood(half),
@@ -99,10 +101,10 @@ fn each_call_reaches_its_model() {
             start().slopes(Slopes::ZellnerG(Some(2.0))),
             exact(Prior::zellner_g(&statistics, 2.0), noise),
         ),
-        (start().ridge(), Box::new(EmpiricalBayes::<f64>::fit(&statistics, scaling).unwrap())),
-        (start().lasso(), Box::new(laplace(&statistics, noise, lambda, scaling, &run).unwrap())),
+        (columns().ridge(), Box::new(EmpiricalBayes::<f64>::fit(&statistics, scaling).unwrap())),
+        (columns().lasso(), Box::new(laplace(&statistics, noise, lambda, scaling, &run).unwrap())),
         (
-            start().horseshoe(),
+            columns().horseshoe(),
             Box::new(horseshoe(&statistics, noise, GlobalScale::Automatic, scaling, &run).unwrap()),
         ),
         (
@@ -135,8 +137,7 @@ fn settings_that_would_be_ignored_are_refused() {
     for (regression, reason) in [
         (start().with_mean_sd("x", 0.0, 1.0).unwrap().horseshoe(), "with_mean_sd"),
         (start().with_mean_sd("z", 0.0, 1.0).unwrap(), "nothing is named \"z\""),
-        (start().ridge().likelihood(unit_noise()), "unknown_variance"),
-        (start().precision_weights("n").frequency_weights("n"), "not both"),
+        (start().free_interactions(), "goes with model averaging"),
         (start().precision_weights("z"), "row 2, column \"z\": a weight"),
     ] {
         assert!(message(regression.fit(&survey(0..9))).contains(reason), "{reason}");

@@ -5,6 +5,9 @@ mod advice;
 mod backtests;
 mod bad_input;
 mod calibration;
+mod combinations;
+mod combined_calibration;
+mod combined_models;
 mod contrasts;
 mod coverage;
 mod default_scales;
@@ -34,6 +37,7 @@ mod many_outcomes;
 mod model_averages;
 #[cfg(feature = "csv")]
 mod multilevel;
+mod other_samplers;
 mod paths;
 mod periods;
 mod priors;

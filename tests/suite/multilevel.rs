@@ -398,7 +398,7 @@ fn leaving_out_a_row_or_a_group_is_fitting_without_it() {
 }
 
 #[test]
-fn few_groups_have_heavy_tails_and_what_is_not_built_is_refused() {
+fn few_groups_have_heavy_tails_and_what_has_no_posterior_is_refused() {
     let rows = table(&[
         ("y", &[1.0, 2.0, 0.0, 5.0, 7.0, 4.0, 6.0, 2.0]),
         ("x", &[1.0, 2.0, 3.0, 1.0, 2.0, 3.0, 5.0, 4.0]),
@@ -412,8 +412,6 @@ fn few_groups_have_heavy_tails_and_what_is_not_built_is_refused() {
             && summary.coefficients[1].sd.is_finite()
     );
     for (model, reason) in [
-        (regression("y ~ (1 | g)").errors(Errors::student_t()), "only Errors::normal"),
-        (regression("y ~ s(x)").lasso(), "do not go with"),
         (regression("y ~ (1 | g:x)"), "fit every row exactly"),
         (regression("y ~ (1 | one)"), "only one group"),
         (regression("y ~ (one | g)"), "does not vary"),
@@ -433,10 +431,9 @@ fn few_groups_have_heavy_tails_and_what_is_not_built_is_refused() {
             .fit(&rows)
             .is_ok()
     );
-    for formula in [
-        "y ~ x:(1 | g)", "y ~ (1 | log(g))", "y ~ (1 | g) | x", "y ~ (s(x) | g)", "y ~ s(x, g)",
-        "y ~ x | g | one",
-    ] {
+    for formula in
+        ["y ~ x:(1 | g)", "y ~ (1 | log(g))", "y ~ (s(x) | g)", "y ~ s(x, g)", "y ~ x | g | one"]
+    {
         assert!(
             matches!(bayeslm::Regression::new(formula), Err(bayeslm::Error::Formula { .. })),
             "{formula}"

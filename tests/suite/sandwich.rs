@@ -166,7 +166,7 @@ fn what_cannot_be_estimated_is_refused() {
     }
     assert!(
         message(regression("y ~ a").horseshoe().errors(Errors::robust()).fit(&grid))
-            .contains("only Errors::normal")
+            .contains("no likelihood")
     );
     let fit = on_eight("y ~ x", by("g"));
     assert!(

@@ -22,9 +22,6 @@ use crate::posterior::Posterior;
 use crate::prior::Prior;
 use crate::statistics::Statistics;
 
-/// Under working weights, σ has piled up at 0 if its median is under so many times their rounding.
-const PILED_UP: f64 = 100.0;
-
 /// The rows that a model has read, and its solver if one had to be made on the way.
 pub(crate) struct Read {
     pub(super) data: Data,
@@ -305,11 +302,8 @@ fn check_noise_is_left(
     }
     let noise_sd = mixture.noise(1).median();
     match rows {
-        Some(rows) if noise_sd < PILED_UP * rows.floor => Err(Error::Incompatible {
-            reason: "most of the rows are fitted exactly, so the posterior of σ piles up at 0; use \
-                     Errors::robust, or Likelihood::inverse_gamma with a positive scale",
-        }),
+        Some(rows) => rows.check_noise_is_left(noise_sd),
         None if noise_sd < lattice::PERFECT * solver.whitening.unit => Err(Error::PerfectFit),
-        _ => Ok(()),
+        None => Ok(()),
     }
 }

@@ -22,6 +22,9 @@ pub(super) const SLICE_SDS: f64 = 3.0;
 /// Residuals below this share of the outcomes' median size are rounding.
 const ROUNDING: f64 = 1e-15;
 
+/// σ has piled up at 0 if it is under so many times that rounding.
+const PILED_UP: f64 = 100.0;
+
 /// No row's precision goes above e to this power times σ's.
 const MAX_LN_PRECISION: f64 = 600.0;
 
@@ -44,7 +47,7 @@ pub(crate) struct WorkingRows {
     /// About the posterior sd of each rotated slope.
     pub spread_sds: Array1<f64>,
     /// Below this σ, the residuals are rounding.
-    pub floor: f64,
+    floor: f64,
 }
 
 impl WorkingRows {
@@ -97,6 +100,16 @@ impl WorkingRows {
 
     pub fn len(&self) -> usize {
         self.precisions.len()
+    }
+
+    pub fn check_noise_is_left(&self, noise_sd: f64) -> Result<()> {
+        if noise_sd >= PILED_UP * self.floor {
+            return Ok(());
+        }
+        Err(Error::Incompatible {
+            reason: "most of the rows are fitted exactly, so the posterior of σ piles up at 0; use \
+                     Errors::robust, or Likelihood::inverse_gamma with a positive scale",
+        })
     }
 
     pub fn count(&self, row: usize) -> f64 {

@@ -27,6 +27,9 @@ pub(super) const MAX_STEPS: usize = 12;
 /// Under working weights an iteration is dear, so it has this many jumps.
 const JUMPS_A_WEIGHING: usize = 2;
 
+/// A proposal follows a peak for no more than so many sds along an axis.
+const LONGEST_STEP: f64 = 6.0;
+
 pub(super) enum Jumps {
     None,
     /// Of the terms' scales, and of σ unless there are working weights.
@@ -36,10 +39,13 @@ pub(super) enum Jumps {
 }
 
 /// A multivariate Student-t.
+#[derive(Clone)]
 pub(super) struct Proposal {
     center: Array1<f64>,
     root: Array2<f64>,
     inverse_root: Array2<f64>,
+    /// How the density that it was shaped on rises along each axis.
+    rises: Array1<f64>,
     /// The share of trials that were taken.
     pub acceptance: f64,
 }
@@ -54,7 +60,8 @@ impl Proposal {
         let peak = guess.climb(&ln_density, 1.0, 0.1, MAX_STEPS)?.peak;
         let root = peak.triangle();
         let inverse_root = linalg::invert_triangular(&root.t()).reversed_axes();
-        let mut proposal = Self { center: peak.center, root, inverse_root, acceptance: 0.0 };
+        let rises = rises(&ln_density, &peak.center, &root);
+        let mut proposal = Self { center: peak.center, root, inverse_root, rises, acceptance: 0.0 };
         let ln_ratio = |point: &Array1<f64>| ln_density(point) - proposal.ln_density(point);
         let mut present = ln_ratio(&proposal.center);
         let mut taken = 0;
@@ -69,8 +76,15 @@ impl Proposal {
         Ok(proposal)
     }
 
+    /// Moved by one step of Newton's method to the peak of a density of nearly the same shape.
+    fn following(&self, ln_density: impl Fn(&ArrayRef1<f64>) -> f64) -> Self {
+        let slopes = rises(&ln_density, &self.center, &self.root) - &self.rises;
+        let steps = slopes.mapv(|slope| if slope.abs() < LONGEST_STEP { slope } else { 0.0 });
+        Self { center: self.root.dot(&steps) + &self.center, ..self.clone() }
+    }
+
     fn degrees_of_freedom(&self) -> f64 {
-        6.0 + 2.0 * self.center.len() as f64
+        4.0 + 1.5 * self.center.len() as f64
     }
 
     pub fn draw(&self, rng: &mut Generator) -> Array1<f64> {
@@ -85,6 +99,16 @@ impl Proposal {
         let square = self.inverse_root.dot(&(&point.view() - &self.center)).pow2().sum();
         -0.5 * (nu + self.center.len() as f64) * (square / nu).ln_1p()
     }
+}
+
+/// The change in a log density over one step along each column of `root`.
+fn rises(
+    ln_density: &impl Fn(&ArrayRef1<f64>) -> f64,
+    center: &Array1<f64>,
+    root: &Array2<f64>,
+) -> Array1<f64> {
+    let here = ln_density(center);
+    root.columns().into_iter().map(|axis| ln_density(&(center + &axis)) - here).collect()
 }
 
 /// The coordinates in which scales are proposed. An sd near 0 has a long tail in its logarithm, and
@@ -224,6 +248,10 @@ impl State {
         rng: &mut Generator,
     ) {
         let Some(target) = ScaleTarget::new(plan.solver, self) else { return };
+        // The peak moves with the weights and σ. Those are fixed here, so the proposal may go by them.
+        let moved =
+            plan.rows.map(|_| proposal.following(|coordinates| target.ln_density(coordinates)));
+        let proposal = moved.as_ref().unwrap_or(proposal);
         let ln_ratio = |coordinates: &Array1<f64>, tried: &Tried| {
             tried.ln_density - proposal.ln_density(coordinates)
         };

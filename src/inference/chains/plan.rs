@@ -14,6 +14,7 @@ use super::Sampler;
 use crate::error::Result;
 use crate::inference::gaussian::{Solver, System};
 use crate::inference::layout::Placed;
+use crate::inference::summary::Cells;
 use crate::numerics::optimize::Peak;
 use crate::numerics::random::{Generator, fixed_rng, normal};
 
@@ -25,12 +26,17 @@ const PILOT: usize = 80;
 const JOINT_RATIO: f64 = 4.0;
 const CHEAP_JOINT: f64 = 5e4;
 
+/// Terms mix as well apart if each level meets at least so many of each other term's, on average. They
+/// are then drawn together only if that takes under so many nanoseconds.
+const WELL_CROSSED: usize = 8;
+const FREE_JOINT: f64 = 1e4;
+
 /// Proposals are used if at least this share are taken. Past the second, the other moves are rare.
 const USEFUL: f64 = 0.15;
 const CLOSE: f64 = 0.45;
 
-/// The share of iterations that then have them, to free a chain from a tail that is heavier than the
-/// proposal's.
+/// The least share of iterations that then have them, to free a chain from a tail that is heavier than
+/// the proposal's. Among scales they get as much time as the jumps, if that is more.
 const SWEEPS_AMONG_SCALES: f64 = 0.08;
 const SWEEPS_AMONG_ALL: f64 = 0.01;
 
@@ -38,9 +44,9 @@ const SWEEPS_AMONG_ALL: f64 = 0.01;
 const MAX_JUMP: usize = 60;
 
 /// A proposal is shaped only if that takes no longer than this many sweeps, and if one jump takes no
-/// longer than so many. The search takes about so many steps.
+/// longer than this share of one. The search takes about so many steps.
 const SHAPING_SWEEPS: f64 = 1500.0;
-const JUMP_SWEEPS: f64 = 2.0;
+const JUMP_SWEEPS: f64 = 0.4;
 const SHAPING_STEPS: f64 = 5.0;
 
 /// A model with terms first runs for about this many nanoseconds, within these draws of each chain.
@@ -100,6 +106,9 @@ impl<'a> Plan<'a> {
             state.step(self, &mut rng);
             bulk.extend((iteration >= PILOT / 2).then(|| state.point.clone()));
         }
+        if let (Some(rows), None) = (self.rows, solver.layout.known_sd) {
+            rows.check_noise_is_left(solver.layout.noise_sd(&state.point))?;
+        }
         for (k, width) in self.widths.iter_mut().enumerate() {
             *width = SLICE_SDS * Array1::from_iter(bulk.iter().map(|point| point[k])).std(1.0);
         }
@@ -136,7 +145,7 @@ impl<'a> Plan<'a> {
         let proposal = Proposal::shaped(|coordinates| target.ln_density(coordinates), guess, rng)?;
         if proposal.acceptance >= USEFUL {
             if proposal.acceptance >= CLOSE {
-                self.sweep_share = SWEEPS_AMONG_SCALES;
+                self.sweep_share = SWEEPS_AMONG_SCALES.max(jump_in_sweeps);
             }
             // A jump leaves the effects stale, and only a joint draw needs none of them.
             self.apart.clear();
@@ -248,7 +257,16 @@ fn systems_apart(solver: &Solver) -> Vec<System> {
     }
     let apart: Vec<System> =
         terms.filter_map(|term| System::new(&solver.products, vec![term])).collect();
-    let limit = (JOINT_RATIO * cost_apart(solver, &apart)).max(CHEAP_JOINT);
+    let is_well_crossed = |cells: &Cells| {
+        cells
+            .terms
+            .iter()
+            .all(|&term| cells.levels.len() >= WELL_CROSSED * solver.products.levels(term))
+    };
+    let limit = match solver.products.cells.iter().all(is_well_crossed) {
+        true => FREE_JOINT,
+        false => (JOINT_RATIO * cost_apart(solver, &apart)).max(CHEAP_JOINT),
+    };
     let is_cheap = solver.joint.as_ref().is_some_and(|joint| joint.system.cost() <= limit);
     if is_cheap { Vec::new() } else { apart }
 }

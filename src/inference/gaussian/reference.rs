@@ -315,14 +315,18 @@ fn least_squares(rows: &Array2<f64>) -> Array1<f64> {
 fn resistant(plain: Whitening, rows: &Rows) -> Whitening {
     let roots = rows.weights().totals(rows.len()).sqrt().insert_axis(Axis(1));
     let given = concatenate![Axis(1), rows.x, rows.y.view().insert_axis(Axis(1))];
+    let median =
+        |mut sizes: Vec<f64>| *sizes.select_nth_unstable_by(rows.len() / 2, f64::total_cmp).1;
+    let rounding = ROUNDING * median((rows.y.abs() * roots.column(0)).to_vec());
     let mut whitening = plain.clone();
     for _ in 0..MAX_RESISTANT_STEPS {
         let mut whitened = whitening.joined_rows(&given) * &roots;
-        let mut sizes = whitened.slice(s![.., -1]).abs().to_vec();
-        let scale = *sizes.select_nth_unstable_by(rows.len() / 2, f64::total_cmp).1;
+        let scale = median(whitened.slice(s![.., -1]).abs().to_vec());
         let is_first = whitening.unit == plain.unit;
-        if scale == 0.0 || scale > RESISTANT_SHARE && !is_first {
+        if scale * whitening.unit <= rounding {
             break;
+        } else if scale > RESISTANT_SHARE && !is_first {
+            return if whitening.unit < DOMINANT * plain.unit { whitening } else { plain };
         }
         for mut row in whitened.rows_mut() {
             let square = (row[row.len() - 1] / scale).powi(2);
@@ -331,5 +335,6 @@ fn resistant(plain: Whitening, rows: &Rows) -> Whitening {
         let unit = whitening.unit * scale;
         whitening = whitening.moved(&least_squares(&whitened)).with_unit(unit);
     }
-    if whitening.unit < DOMINANT * plain.unit { whitening } else { plain }
+    // Most of the rows are fitted exactly, so they have no scale of their own.
+    plain
 }

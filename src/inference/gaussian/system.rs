@@ -9,6 +9,8 @@
 //! Eliminating the effects and the smooths leaves the cross-products of x and y as the terms would
 //! have them, on which the coefficients' prior then acts.
 
+use std::sync::OnceLock;
+
 use super::pattern::{Front, Pattern};
 use crate::numerics::linalg::LnProduct;
 use ndarray::{Array2, s};
@@ -20,6 +22,9 @@ use crate::numerics::linalg::{self, Blocks};
 /// The most effects in the dense corner.
 const MAX_CORNER: usize = 6000;
 
+/// The place of a product that is below the diagonal.
+const NOWHERE: u32 = u32::MAX;
+
 /// The shape of the equations of some grouped terms and of all the dense columns.
 #[derive(Debug)]
 pub(crate) struct System {
@@ -27,6 +32,8 @@ pub(crate) struct System {
     pub terms: Vec<usize>,
     /// The number of dense columns, y among them.
     pub(super) width: usize,
+    /// Where each of its terms' products goes in the equations, in the order of [`Self::sources`].
+    places: OnceLock<Vec<u32>>,
 }
 
 /// The upper triangle of the matrix.
@@ -35,6 +42,17 @@ pub(crate) struct Equations {
     fronts: Vec<f64>,
     /// The effects that are in no front, and the dense columns.
     corner: Array2<f64>,
+}
+
+impl Equations {
+    /// The fronts' numbers come first, and then the corner's.
+    #[inline]
+    fn entry(&mut self, place: usize) -> &mut f64 {
+        match place.checked_sub(self.fronts.len()) {
+            None => &mut self.fronts[place],
+            Some(own) => &mut linalg::entries_mut(&mut self.corner)[own],
+        }
+    }
 }
 
 /// The rows of the factor that belong to the effects and the smooths, and what they leave.
@@ -54,7 +72,12 @@ impl System {
     pub fn new(products: &Products, terms: Vec<usize>) -> Option<Self> {
         let width = products.width();
         let pattern = Pattern::new(products, &terms, width)?;
-        (pattern.effects - pattern.sparse <= MAX_CORNER).then_some(Self { pattern, terms, width })
+        (pattern.effects - pattern.sparse <= MAX_CORNER).then_some(Self {
+            pattern,
+            terms,
+            width,
+            places: OnceLock::new(),
+        })
     }
 
     pub fn corner_effects(&self) -> usize {
@@ -103,60 +126,70 @@ impl System {
         for front in &self.pattern.fronts {
             front.blocks.pad(&mut equations.fronts[front.start..]);
         }
-        for &term in &self.terms {
-            let size = products.size(term);
-            for level in 0..products.levels(term) {
-                let first = self.position(term, level);
-                let rows = products.of_level(term, level).chunks_exact(size + self.width);
-                for (i, row) in rows.enumerate() {
-                    self.add_to_row(&mut equations, first + i, first + i, &row[i..size]);
-                    self.add_to_row(&mut equations, first + i, self.pattern.effects, &row[size..]);
-                }
+        let mut places = &self.places.get_or_init(|| self.places_of(products))[..];
+        for values in self.sources(products) {
+            let (own, later) = places.split_at(values.len());
+            for (&place, &value) in own.iter().zip(values).filter(|entry| *entry.0 != NOWHERE) {
+                *equations.entry(place as usize) += value;
             }
-        }
-        for cells in &products.cells {
-            if cells.terms.iter().all(|term| self.terms.contains(term)) {
-                self.load_cells(&mut equations, cells);
-            }
+            places = later;
         }
         self.dense_of(&mut equations).assign(&products.dense);
         equations
     }
 
-    fn load_cells(&self, equations: &mut Equations, cells: &Cells) {
-        let [rows, columns] = cells.sizes;
-        let mut column = vec![0.0; rows];
-        for (levels, values) in cells.iter() {
-            let first = self.position(cells.terms[0], levels[0]);
-            let second = self.position(cells.terms[1], levels[1]);
-            if first < second {
-                for (i, row) in values.chunks_exact(columns).enumerate() {
-                    self.add_to_row(equations, first + i, second, row);
-                }
-                continue;
-            }
-            for j in 0..columns {
-                (0..rows).for_each(|i| column[i] = values[i * columns + j]);
-                self.add_to_row(equations, second + j, first, &column);
-            }
-        }
+    fn own_cells<'a>(&self, products: &'a Products) -> impl Iterator<Item = &'a Cells> {
+        products
+            .cells
+            .iter()
+            .filter(|cells| cells.terms.iter().all(|term| self.terms.contains(term)))
     }
 
-    /// Adds to one effect's entries from a position on. The dense columns follow the last effect.
-    fn add_to_row(&self, equations: &mut Equations, row: usize, from: usize, values: &[f64]) {
-        let Pattern { sparse, effects, .. } = self.pattern;
-        let Some(place) = self.pattern.front_row(row) else {
-            let start = (row - sparse) * self.side() + from - sparse;
-            let target = &mut linalg::entries_mut(&mut equations.corner)[start..];
-            return linalg::subtract_multiple(target, -1.0, values);
-        };
-        let first = match from.checked_sub(effects) {
-            Some(dense) => place.first_dense() + dense,
-            None => place.column_of(from),
-        };
-        for (column, value) in (first..).zip(values) {
-            equations.fronts[place.at(column)] += value;
+    /// Each term's products, and then those of each two.
+    fn sources<'a>(&self, products: &'a Products) -> impl Iterator<Item = &'a [f64]> {
+        let of_terms = self.terms.iter().map(|&term| linalg::entries(&products.grouped[term]));
+        of_terms.chain(self.own_cells(products).map(|cells| &cells.values[..]))
+    }
+
+    fn places_of(&self, products: &Products) -> Vec<u32> {
+        let place = |row: usize, column: usize| self.place(row.min(column), row.max(column)) as u32;
+        let mut places = Vec::with_capacity(self.sources(products).map(<[f64]>::len).sum());
+        for &term in &self.terms {
+            let size = products.size(term);
+            for k in 0..products.grouped[term].nrows() {
+                let first = self.position(term, k / size);
+                let row = first + k % size;
+                places.extend(
+                    (first..first + size)
+                        .map(|own| if own < row { NOWHERE } else { place(row, own) }),
+                );
+                places
+                    .extend((0..self.width).map(|dense| place(row, self.pattern.effects + dense)));
+            }
         }
+        for cells in self.own_cells(products) {
+            let [rows, columns] = cells.sizes;
+            for (levels, _) in cells.iter() {
+                let first = self.position(cells.terms[0], levels[0]);
+                let second = self.position(cells.terms[1], levels[1]);
+                places.extend(
+                    (0..rows * columns).map(|k| place(first + k / columns, second + k % columns)),
+                );
+            }
+        }
+        places
+    }
+
+    /// Where an entry on or above the diagonal is. The dense columns follow the last effect.
+    fn place(&self, row: usize, column: usize) -> usize {
+        let Pattern { sparse, effects, .. } = self.pattern;
+        let Some(front_row) = self.pattern.front_row(row) else {
+            return self.pattern.len() + (row - sparse) * self.side() + column - sparse;
+        };
+        front_row.at(match column.checked_sub(effects) {
+            Some(dense) => front_row.first_dense() + dense,
+            None => front_row.column_of(column),
+        })
     }
 
     /// The dense columns' products with each other.
@@ -168,12 +201,14 @@ impl System {
     /// Adds to one effect's products with the last dense columns.
     pub fn add_beside(&self, equations: &mut Equations, effect: EffectAt, values: &[f64]) {
         let from = self.pattern.effects + self.width - values.len();
-        self.add_to_row(equations, self.position_of(effect), from, values);
+        for (column, value) in (from..).zip(values) {
+            *equations.entry(self.place(self.position_of(effect), column)) += value;
+        }
     }
 
     pub fn add_to_diagonal(&self, equations: &mut Equations, effect: EffectAt, value: f64) {
         let position = self.position_of(effect);
-        self.add_to_row(equations, position, position, &[value]);
+        *equations.entry(self.place(position, position)) += value;
     }
 
     pub(super) fn position_of(&self, effect: EffectAt) -> usize {

@@ -22,8 +22,8 @@ const CLOUD: usize = 1 << 15;
 const SCALE_DRAWS: f64 = 1000.0;
 
 /// A run that falls short grows by this much more than its shortfall, within these factors.
-const MARGIN: f64 = 1.2;
-const GROWTH: Range<f64> = 1.3..2.5;
+const MARGIN: f64 = 1.15;
+const GROWTH: Range<f64> = 1.2..1.7;
 
 /// Where the coefficients were drawn, a smooth's size is taken at this many points.
 const SIZE_POINTS: usize = 128;

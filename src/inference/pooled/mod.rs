@@ -191,8 +191,9 @@ impl<'a> Pools<'a> {
         let z = root.select(Axis(1), &self.members());
         summary.products.dense = z.t().dot(&concatenate![Axis(1), z, x, y.insert_axis(Axis(1))]);
         let solver = Solver::new(&model, &summary, None, 0)?;
-        solver.check_noise_is_identified()?;
-        if solver.factor(&solver.start(), &[]).is_none() {
+        if solver.check_noise_is_identified().is_err()
+            || solver.factor(&solver.start(), &[]).is_none()
+        {
             return Err(Error::PerfectFit);
         }
         Ok(solver)

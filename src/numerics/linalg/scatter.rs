@@ -24,7 +24,7 @@ pub(crate) fn add_outer_products(
             2 => OuterProducts::add::<2>,
             3 => OuterProducts::add::<3>,
             4 => OuterProducts::add::<4>,
-            _ => OuterProducts::add::<0>,
+            _ => OuterProducts::add_long,
         };
         add(&rows, sums.get_mut(start..).unwrap_or_default());
         start += part.ncols();
@@ -41,9 +41,40 @@ struct OuterProducts<'a> {
 }
 
 impl OuterProducts<'_> {
-    /// `LENGTH` is that of the right rows, or 0 for any.
+    /// For right rows of this length. A group's rows are often together, so their sum is kept in
+    /// registers until the group changes.
     fn add<const LENGTH: usize>(&self, sums: &mut [f64]) {
-        let length = if LENGTH == 0 { self.right.ncols() } else { LENGTH };
+        let size = self.left.ncols();
+        let (rights, _) = entries(self.right).as_chunks::<LENGTH>();
+        let Some(&first) = self.numbers.first() else { return };
+        for i in 0..size {
+            let mut store = |number: u32, sum: [f64; LENGTH]| {
+                subtract_multiple(
+                    &mut sums[(number as usize * size + i) * self.width..][..LENGTH],
+                    -1.0,
+                    &sum,
+                );
+            };
+            let rows = entries(self.left).chunks_exact(size).zip(rights);
+            let mut open = first;
+            let mut sum = [0.0; LENGTH];
+            for ((&number, weight), (left, right)) in
+                self.numbers.iter().zip(self.weights).zip(rows)
+            {
+                if number != open {
+                    store(open, sum);
+                    open = number;
+                    sum = [0.0; LENGTH];
+                }
+                let multiple = weight * left[i];
+                sum = std::array::from_fn(|j| sum[j] + multiple * right[j]);
+            }
+            store(open, sum);
+        }
+    }
+
+    fn add_long(&self, sums: &mut [f64]) {
+        let length = self.right.ncols();
         let size = self.left.ncols();
         let rows =
             entries(self.left).chunks_exact(size).zip(entries(self.right).chunks_exact(length));

@@ -47,6 +47,9 @@ impl Peak {
         let size = self.center.len();
         for _ in 0..max_steps {
             let here = ln_density(&self.center);
+            if !here.is_finite() {
+                break;
+            }
             let rise = |step: Array1<f64>| (ln_density(&(&self.center + step)) - here).max(-1e9);
             let both_ways = |step: Array1<f64>| (rise(&step * spacing), rise(step * -spacing));
             let axes: Vec<(f64, f64)> =

@@ -2,5 +2,6 @@
 
 pub mod distributions;
 pub mod independent_prior;
+pub mod numpyro_draws;
 pub mod peers;
 pub mod quadrature;
