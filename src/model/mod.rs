@@ -112,6 +112,11 @@ impl Model {
         if self.has_learned_terms() { Ok(()) } else { Err(Error::Incompatible { reason }) }
     }
 
+    /// Whether its prior gives each slope a scale of its own.
+    pub fn has_local_scales(&self) -> bool {
+        matches!(&self.coefficients, CoefficientPrior::Shrinkage(each) if each.prior.is_local())
+    }
+
     pub fn has_absorbed_terms(&self) -> bool {
         self.terms.iter().any(Term::is_absorbed)
     }

@@ -82,7 +82,7 @@ fn each_call_reaches_its_model() {
         .unwrap();
     let lambda = LaplacePrior::GammaOnLambdaSquared { shape: 0.5, rate: 0.5 / 30.0 };
     // A matrix does not say that its columns are one factor's, so its baseline is not shrunk.
-    let columns = || regression("y ~ x + I(1 * (g == \"b\")) + I(1 * (g == \"c\"))");
+    let columns = || regression("y ~ x + I(1 * (g == \"b|*\")) + I(1 * (g == \"c\"))");
     let pairs: [(Regression, Box<dyn Fitted>); 9] = [
         (
             start().with_mean_sd("g[c]", 1.0, 0.1).unwrap().likelihood(half),

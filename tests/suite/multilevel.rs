@@ -284,6 +284,8 @@ fn sampling_agrees_with_the_lattice() {
     let start = || regression("Reaction ~ Days + (Days | Subject) + (1 | Days)");
     let fit = start()
         .scale_priors(ScalePriors::default().with_sd_scale("sd(intercept | Days)", 1e-4).unwrap())
+        // A 97.5% quantile needs about 10,000 effective draws to be this close.
+        .sampler(&Sampler::seeded(0).draws(5000))
         .fit(&file("sleep"))
         .unwrap();
     let summary = fit.summary(0.95).unwrap();

@@ -276,7 +276,7 @@ fn integrate(
         });
     }
     let known = Reductions::new(&solver);
-    let has_gaussians = rows.is_none() && solver.local_scales() == 0 && solver.joint.is_some();
+    let has_gaussians = rows.is_none() && !model.has_local_scales() && solver.joint.is_some();
     if has_gaussians
         && lattice::may_cover(&solver.layout)
         && let Some(lattice) =
