@@ -114,13 +114,19 @@ impl Shape {
         let law_of = |count: f64| {
             Gamma::new(0.5 * count * (nu + 1.0), 2.0 / count).expect("ν and the count are positive")
         };
-        let single = law_of(1.0);
-        for (i, (weight, square)) in weights.iter_mut().zip(squares).enumerate() {
-            let gamma = match counts {
-                None => rng.sample(single),
-                Some(counts) => rng.sample(law_of(counts[i])),
-            };
-            *weight *= gamma / (nu + precision * square);
+        match counts {
+            None => {
+                let law = law_of(1.0);
+                weights.iter_mut().for_each(|weight| *weight *= rng.sample(law));
+            }
+            Some(counts) => {
+                for (weight, &count) in weights.iter_mut().zip(counts) {
+                    *weight *= rng.sample(law_of(count));
+                }
+            }
+        }
+        for (weight, square) in weights.iter_mut().zip(squares) {
+            *weight /= nu + precision * square;
         }
     }
 }

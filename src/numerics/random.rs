@@ -66,3 +66,85 @@ pub(crate) fn slice(
     }
     start
 }
+
+/// One overrelaxed step of that sampler (Neal 2003, section 6): to the far side of the slice. Where
+/// other moves drag a quantity back towards its last value, this undoes the drag.
+pub(crate) fn reflect(
+    start: f64,
+    width: f64,
+    rng: &mut dyn Rng,
+    mut ln_density: impl FnMut(f64) -> f64,
+) -> f64 {
+    const MAX_STEPS: usize = 64;
+    const BISECTIONS: usize = 4;
+    let level = ln_density(start) - exponential(rng);
+    let mut is_inside = |x: f64| ln_density(x) > level;
+
+    // The bracket is the same from any point of the slice within it, so the move is its own inverse.
+    let mut low = start - width * rng.random::<f64>();
+    let mut high = low + width;
+    let mut steps = 0;
+    for (end, step) in [(&mut low, -width), (&mut high, width)] {
+        while is_inside(*end) {
+            *end += step;
+            steps += 1;
+            if steps > MAX_STEPS {
+                return start;
+            }
+        }
+    }
+    let mut step = 0.5 * width;
+    if steps == 0 {
+        for _ in 0..MAX_STEPS {
+            let middle = low + step;
+            if is_inside(middle) {
+                break;
+            }
+            *if start < middle { &mut high } else { &mut low } = middle;
+            step *= 0.5;
+        }
+    }
+
+    let mut first = low;
+    let mut last = high;
+    for _ in 0..BISECTIONS {
+        if !is_inside(first + step) {
+            first += step;
+        }
+        if !is_inside(last - step) {
+            last -= step;
+        }
+        step *= 0.5;
+    }
+    let reflected = first + last - start;
+    if (low..high).contains(&reflected) && is_inside(reflected) { reflected } else { start }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reflection_keeps_a_skewed_law_and_crosses_it() {
+        const DRAWS: usize = 40_000;
+        // Gamma(2) has mean 2, and 2/e of it lies above 1.
+        let law = rand_distr::Gamma::new(2.0, 1.0).unwrap();
+        let ln_density = |x: f64| if x > 0.0 { x.ln() - x } else { f64::NEG_INFINITY };
+        let mut rng = fixed_rng();
+        for width in [0.3, 3.0, 30.0] {
+            let mut mean = 0.0;
+            let mut above_one = 0.0;
+            let mut covariance = 0.0;
+            for _ in 0..DRAWS {
+                let start = rng.sample(law);
+                let end = reflect(start, width, &mut rng, ln_density);
+                mean += end / DRAWS as f64;
+                above_one += f64::from(end > 1.0) / DRAWS as f64;
+                covariance += (start - 2.0) * (end - 2.0) / DRAWS as f64;
+            }
+            assert!((mean - 2.0).abs() < 0.03, "{mean}");
+            assert!((above_one - 2.0 / std::f64::consts::E).abs() < 0.01, "{above_one}");
+            assert!(covariance < -0.5, "{covariance}");
+        }
+    }
+}

@@ -27,7 +27,7 @@ pub(crate) struct Covariance {
 enum Method {
     Factored {
         system: System,
-        eliminated: Eliminated,
+        eliminated: Box<Eliminated>,
         root: Root,
     },
     /// Given the other factors, the largest one's effects are independent with these sds. The rest of
@@ -121,7 +121,7 @@ fn factored(cells: &Cells, rank: usize) -> Result<Option<Method>> {
     let factor = |system: System| {
         let mut equations = system.load(&products);
         Pins::find(&system, &products, rank)?.add_to(&system, &mut equations);
-        let eliminated = system.eliminate(equations, &vec![None; count], &[])?;
+        let eliminated = Box::new(system.eliminate(equations, &vec![None; count], &[])?);
         Some(Method::Factored { root: eliminated.root(&Array2::zeros((0, 0))), system, eliminated })
     };
     Ok(System::new(&products, (0..count).collect()).and_then(factor))

@@ -221,7 +221,7 @@ impl Solution {
             return None;
         }
         match &model.coefficients {
-            CoefficientPrior::Normal(_) => Some(plain(model, data).map(Self::Exact)),
+            CoefficientPrior::Normal(_) => Some(plain(model, data).map(Box::new).map(Self::Exact)),
             CoefficientPrior::Shrinkage(shrinkage) if Ridge::serves(model, shrinkage) => Some(
                 Ridge::new(&data.summary.statistics, shrinkage, model.prior_width)
                     .map(Self::Spectral),

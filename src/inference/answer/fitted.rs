@@ -33,7 +33,7 @@ struct Improper {
 impl Solution {
     pub fn closed_form(&self) -> Result<&dyn Fitted> {
         match self {
-            Self::Exact(posterior) => Ok(posterior),
+            Self::Exact(posterior) => Ok(&**posterior),
             Self::Spectral(ridge) => Ok(ridge),
             Self::Subsets(average) => Ok(average),
             Self::Sandwich(sandwich) => Ok(sandwich),

@@ -53,7 +53,7 @@ pub(crate) struct Data {
 pub(crate) enum Solution {
     Mixture(Arc<Mixture>),
     /// Two special cases of that, in closed forms: θ is just σ, or just σ and ridge's τ.
-    Exact(Posterior<f64>),
+    Exact(Box<Posterior<f64>>),
     Spectral(Ridge),
     Subsets(ModelAverage),
     Sandwich(Sandwich),
@@ -109,7 +109,7 @@ impl Answer {
             model,
             self.data.clone(),
             self.settings,
-            Some(Solution::Exact(sandwich.plain().clone())),
+            Some(Solution::Exact(Box::new(sandwich.plain().clone()))),
         )
     }
 }

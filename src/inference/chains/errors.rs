@@ -5,6 +5,7 @@ use super::state::State;
 use std::borrow::Cow;
 
 use ndarray::{Array1, Array2, ArrayRef1, Axis, aview_mut1, aview1, s};
+use rand::RngExt;
 
 use crate::error::{Error, Result};
 use crate::inference::gaussian::Solver;
@@ -14,10 +15,14 @@ use crate::likelihood::Noise;
 use crate::model::{Rows, Shape};
 use crate::numerics::linalg;
 use crate::numerics::marginal::LN_SQRT_2PI;
-use crate::numerics::random::{Generator, slice};
+use crate::numerics::random::{Generator, reflect, slice};
 
 /// A slice starts about this many posterior sds wide.
 pub(super) const SLICE_SDS: f64 = 3.0;
+
+/// Groups' effects bend to the last ν, and so hold the next one near it. This share of its moves are
+/// then reflections.
+const REFLECTIONS: f64 = 0.7;
 
 /// Residuals below this share of the outcomes' median size are rounding.
 const ROUNDING: f64 = 1e-15;
@@ -152,7 +157,7 @@ impl WorkingRows {
     /// The squares of the residuals, each times its row's σ²/σᵢ².
     pub fn squares(&self, mut residuals: Vec<f64>, rotated: &ArrayRef1<f64>) -> Vec<f64> {
         for (residual, precision) in residuals.iter_mut().zip(&*self.precisions_at(rotated)) {
-            *residual *= *residual * precision;
+            *residual = residual.powi(2) * precision;
         }
         residuals
     }
@@ -283,10 +288,14 @@ impl State {
             // σ·(ν + 1)/ν is held, since the rows' information about that is apart from ν's.
             let held = ln_sd + nu.recip().ln_1p();
             let ln_sd_at = |nu: f64| if is_known { start } else { held - nu.recip().ln_1p() };
-            self.point[k] = slice(self.point[k], 1.0, rng, |ln_excess| {
+            let ln_density = |ln_excess: f64| {
                 let nu = 1.0 + ln_excess.exp();
                 given.ln_density(squares, nu, ln_sd_at(nu)) + Shape::ln_prior(ln_excess)
-            });
+            };
+            self.point[k] = match layout.effects() > 0 && rng.random_bool(REFLECTIONS) {
+                true => reflect(self.point[k], 1.0, rng, ln_density),
+                false => slice(self.point[k], 1.0, rng, ln_density),
+            };
             ln_sd = ln_sd_at(layout.nu(&self.point));
         }
         if let Some(k) = layout.noise_parameter() {

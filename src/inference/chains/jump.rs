@@ -1,34 +1,20 @@
 //! Metropolis with independent proposals that are shaped like the posterior. Where that is near
 //! normal, a draw costs one evaluation of the density and is nearly independent of the last.
 
-use rand_distr::ChiSquared;
-
 use super::errors::{Given, WorkingRows};
 use super::plan::Plan;
+use super::proposal::Proposal;
 use super::state::State;
 use std::borrow::Cow;
 
-use ndarray::{Array1, Array2, ArrayRef1, Axis, aview_mut1, s};
-use rand::RngExt;
+use ndarray::{Array1, ArrayRef1, Axis, aview_mut1, s};
 
-use crate::error::Result;
 use crate::inference::gaussian::{Coefficients, Eliminated, Equations, Joint, Solver};
 use crate::inference::layout::Covariance;
-use crate::numerics::linalg;
-use crate::numerics::optimize::Peak;
-use crate::numerics::random::{Generator, accepts, normal};
-
-/// The proposals that show how many are taken.
-const TRIALS: usize = 120;
-
-/// A peak only has to be near, so the search for it ends after so many steps.
-pub(super) const MAX_STEPS: usize = 12;
+use crate::numerics::random::{Generator, accepts};
 
 /// Under working weights an iteration is dear, so it has this many jumps.
 const JUMPS_A_WEIGHING: usize = 2;
-
-/// A proposal follows a peak for no more than so many sds along an axis.
-const LONGEST_STEP: f64 = 6.0;
 
 pub(super) enum Jumps {
     None,
@@ -36,79 +22,6 @@ pub(super) enum Jumps {
     OfScales(Proposal),
     /// Of β and the error law's parameters, with no weights, for a model that has nothing else.
     OfAll(Proposal),
-}
-
-/// A multivariate Student-t.
-#[derive(Clone)]
-pub(super) struct Proposal {
-    center: Array1<f64>,
-    root: Array2<f64>,
-    inverse_root: Array2<f64>,
-    /// How the density that it was shaped on rises along each axis.
-    rises: Array1<f64>,
-    /// The share of trials that were taken.
-    pub acceptance: f64,
-}
-
-impl Proposal {
-    /// Shapes it on the posterior's peak, which is found from a guess in the bulk.
-    pub fn shaped(
-        ln_density: impl Fn(&ArrayRef1<f64>) -> f64,
-        guess: Peak,
-        rng: &mut Generator,
-    ) -> Result<Self> {
-        let peak = guess.climb(&ln_density, 1.0, 0.1, MAX_STEPS)?.peak;
-        let root = peak.triangle();
-        let inverse_root = linalg::invert_triangular(&root.t()).reversed_axes();
-        let rises = rises(&ln_density, &peak.center, &root);
-        let mut proposal = Self { center: peak.center, root, inverse_root, rises, acceptance: 0.0 };
-        let ln_ratio = |point: &Array1<f64>| ln_density(point) - proposal.ln_density(point);
-        let mut present = ln_ratio(&proposal.center);
-        let mut taken = 0;
-        for _ in 0..TRIALS {
-            let proposed = ln_ratio(&proposal.draw(rng));
-            if accepts(proposed - present, rng) {
-                present = proposed;
-                taken += 1;
-            }
-        }
-        proposal.acceptance = f64::from(taken) / TRIALS as f64;
-        Ok(proposal)
-    }
-
-    /// Moved by one step of Newton's method to the peak of a density of nearly the same shape.
-    fn following(&self, ln_density: impl Fn(&ArrayRef1<f64>) -> f64) -> Self {
-        let slopes = rises(&ln_density, &self.center, &self.root) - &self.rises;
-        let steps = slopes.mapv(|slope| if slope.abs() < LONGEST_STEP { slope } else { 0.0 });
-        Self { center: self.root.dot(&steps) + &self.center, ..self.clone() }
-    }
-
-    fn degrees_of_freedom(&self) -> f64 {
-        4.0 + 1.5 * self.center.len() as f64
-    }
-
-    pub fn draw(&self, rng: &mut Generator) -> Array1<f64> {
-        let nu = self.degrees_of_freedom();
-        let square = ChiSquared::new(nu).map_or(1.0, |law| nu / rng.sample(law));
-        let standard = Array1::from_shape_simple_fn(self.center.len(), || normal(rng));
-        self.root.dot(&standard) * square.sqrt() + &self.center
-    }
-
-    fn ln_density(&self, point: &ArrayRef1<f64>) -> f64 {
-        let nu = self.degrees_of_freedom();
-        let square = self.inverse_root.dot(&(&point.view() - &self.center)).pow2().sum();
-        -0.5 * (nu + self.center.len() as f64) * (square / nu).ln_1p()
-    }
-}
-
-/// The change in a log density over one step along each column of `root`.
-fn rises(
-    ln_density: &impl Fn(&ArrayRef1<f64>) -> f64,
-    center: &Array1<f64>,
-    root: &Array2<f64>,
-) -> Array1<f64> {
-    let here = ln_density(center);
-    root.columns().into_iter().map(|axis| ln_density(&(center + &axis)) - here).collect()
 }
 
 /// The coordinates in which scales are proposed. An sd near 0 has a long tail in its logarithm, and

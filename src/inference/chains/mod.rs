@@ -19,6 +19,7 @@ mod horseshoe;
 mod jump;
 mod lasso;
 mod plan;
+mod proposal;
 mod record;
 mod sampler;
 mod slopes;

@@ -2,7 +2,8 @@
 //! by the clock, so the draws are the same in every run.
 
 use super::errors::{SLICE_SDS, WorkingRows};
-use super::jump::{Everything, Jumps, Proposal, ScaleTarget, Scales};
+use super::jump::{Everything, Jumps, ScaleTarget, Scales};
+use super::proposal::Proposal;
 use super::record::Unwhitening;
 use super::sampler::Length;
 use super::state::State;
@@ -14,12 +15,16 @@ use super::Sampler;
 use crate::error::Result;
 use crate::inference::gaussian::{Solver, System};
 use crate::inference::layout::Placed;
-use crate::inference::summary::Cells;
+use crate::inference::summary::{Cells, Products};
 use crate::numerics::optimize::Peak;
 use crate::numerics::random::{Generator, fixed_rng, normal};
 
 /// The iterations of the short chain. Its second half shows the posterior's bulk.
 const PILOT: usize = 80;
+
+/// Chains start about this far apart in a scale's logarithm at most. An sd near 0 has a long tail
+/// downward, and as far upward it would be absurd.
+const WIDEST_SCATTER: f64 = 1.0;
 
 /// Terms are drawn together unless that takes this many times as long as drawing each given the
 /// others, and more than so many nanoseconds.
@@ -30,6 +35,13 @@ const CHEAP_JOINT: f64 = 5e4;
 /// are then drawn together only if that takes under so many nanoseconds.
 const WELL_CROSSED: usize = 8;
 const FREE_JOINT: f64 = 1e4;
+
+/// Terms that are apart are also drawn together, for this share of the time. In a Latin square one
+/// term's effects can stand for another's, and only a joint draw moves far along such a ridge.
+const JOINT_TIME: f64 = 0.1;
+
+/// The smooths' scales are moved this often for each draw of working weights, which costs far more.
+const SMOOTH_MOVES_A_WEIGHING: usize = 3;
 
 /// Proposals are used if at least this share are taken. Past the second, the other moves are rare.
 const USEFUL: f64 = 0.15;
@@ -51,7 +63,7 @@ const SHAPING_STEPS: f64 = 5.0;
 
 /// A model with terms first runs for about this many nanoseconds, within these draws of each chain.
 const FIRST_TIME: f64 = 1.2e8;
-const FIRST_DRAWS: Range<usize> = 450..2500;
+const FIRST_DRAWS: Range<usize> = 340..2500;
 const WARM_UP: usize = 60;
 
 pub(super) struct Plan<'a> {
@@ -68,6 +80,34 @@ pub(super) struct Plan<'a> {
     pub unwhitening: Unwhitening,
     /// Where the short chain ended, if there was one.
     piloted: Option<State>,
+}
+
+/// What the short chain has seen.
+#[derive(Default)]
+struct Bulk {
+    points: Vec<Vec<f64>>,
+    /// At the mean of the working weights, if there are any.
+    working: Option<Products>,
+}
+
+impl Bulk {
+    fn add(&mut self, state: &State) {
+        self.points.push(state.point.clone());
+        match (&mut self.working, &state.working) {
+            (Some(mean), Some(working)) => {
+                mean.move_towards(working, 1.0 / self.points.len() as f64)
+            }
+            _ => self.working = state.working.clone(),
+        }
+    }
+
+    /// The same state, at the mean θ and weights. A proposal shaped at one draw of those can be too narrow for the rest.
+    fn middle(&self, state: &State) -> State {
+        let count = self.points.len() as f64;
+        let mean = |k: usize| self.points.iter().map(|point| point[k]).sum::<f64>() / count;
+        let point = (0..state.point.len()).map(mean).collect();
+        State { point, working: self.working.clone(), ..state.clone() }
+    }
 }
 
 impl<'a> Plan<'a> {
@@ -98,19 +138,22 @@ impl<'a> Plan<'a> {
         let solver = self.solver;
         let mut rng = fixed_rng();
         let mut state = State::at(solver, solver.start(), &mut rng);
-        let mut bulk = Vec::new();
+        let mut bulk = Bulk::default();
         for iteration in 0..PILOT {
             if solver.layout.has_terms() {
                 sampler.tell(iteration, PILOT)?;
             }
             state.step(self, &mut rng);
-            bulk.extend((iteration >= PILOT / 2).then(|| state.point.clone()));
+            if iteration >= PILOT / 2 {
+                bulk.add(&state);
+            }
         }
         if let (Some(rows), None) = (self.rows, solver.layout.known_sd) {
             rows.check_noise_is_left(solver.layout.noise_sd(&state.point))?;
         }
         for (k, width) in self.widths.iter_mut().enumerate() {
-            *width = SLICE_SDS * Array1::from_iter(bulk.iter().map(|point| point[k])).std(1.0);
+            *width =
+                SLICE_SDS * Array1::from_iter(bulk.points.iter().map(|point| point[k])).std(1.0);
         }
 
         if solver.layout.term_parameters() > 0 {
@@ -127,12 +170,14 @@ impl<'a> Plan<'a> {
     fn try_jumps_of_scales(
         &mut self,
         state: &State,
-        bulk: &[Vec<f64>],
+        bulk: &Bulk,
         rng: &mut Generator,
     ) -> Result<()> {
-        let Some(target) = ScaleTarget::new(self.solver, state) else { return Ok(()) };
+        let Some(target) = ScaleTarget::new(self.solver, &bulk.middle(state)) else {
+            return Ok(());
+        };
         let seen: Vec<Array1<f64>> =
-            bulk.iter().map(|point| Scales(self.solver).of_point(point)).collect();
+            bulk.points.iter().map(|point| Scales(self.solver).of_point(point)).collect();
         let count = seen[0].len();
         let jump_in_sweeps = self.joint_cost() / self.sweep_cost();
         let shaping = SHAPING_STEPS * (count * count) as f64 * jump_in_sweeps;
@@ -194,11 +239,25 @@ impl<'a> Plan<'a> {
             Some((point, _)) => state.point = point,
             None => {
                 for (entry, width) in state.point.iter_mut().zip(&self.widths) {
-                    *entry += 0.5 * width * normal(rng);
+                    *entry += WIDEST_SCATTER.min(0.5 * width) * normal(rng);
                 }
             }
         }
+        if !self.apart.is_empty() {
+            // Effects that suit other scales would make the first draw of σ wild.
+            state.unknowns[..self.solver.layout.effects()].fill(0.0);
+            state.draw_jointly(self.solver, rng);
+        }
         state
+    }
+
+    /// The share of iterations with a joint draw, for terms that are apart.
+    pub fn joint_share(&self) -> f64 {
+        (JOINT_TIME * self.sweep_cost() / self.joint_cost()).min(1.0)
+    }
+
+    pub fn smooth_moves(&self) -> usize {
+        if self.rows.is_some() { SMOOTH_MOVES_A_WEIGHING } else { 1 }
     }
 
     /// Quantiles of coefficients that are drawn need many draws, and a model with no terms has them

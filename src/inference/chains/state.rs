@@ -103,13 +103,15 @@ impl State {
             for term in (0..solver.layout.grouped.len()).filter(|_| moves_scales) {
                 terms::move_grouped(self, plan, term, &self.crossed(solver, term), rng);
             }
+        } else if rng.random_bool(plan.joint_share()) {
+            self.draw_jointly(solver, rng);
         }
         for (term, system) in plan.apart.iter().enumerate() {
             let crossed = self.crossed(solver, term);
             self.draw_given_others(plan, system, term, &crossed, rng);
             terms::move_grouped(self, plan, term, &crossed, rng);
         }
-        if moves_scales {
+        for _ in (0..plan.smooth_moves()).filter(|_| moves_scales) {
             terms::move_smooths(self, plan, rng);
         }
     }
@@ -126,7 +128,7 @@ impl State {
     }
 
     /// Where rounding leaves no factor, the chain stays as it is.
-    fn draw_jointly(&mut self, solver: &Solver, rng: &mut Generator) {
+    pub fn draw_jointly(&mut self, solver: &Solver, rng: &mut Generator) {
         let Some(joint) = &solver.joint else { return };
         let eliminated = self.eliminated.take().or_else(|| {
             solver.eliminate(

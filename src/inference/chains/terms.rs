@@ -21,6 +21,10 @@ use crate::inference::layout::{Placed, Precision};
 use crate::numerics::linalg::{self, Blocks, Tridiagonal};
 use crate::numerics::random::{Generator, normal, slice};
 
+/// The present effects' squares under a tried prior are added and taken off again. Past this size the
+/// rounding would pass for likelihood, so one move shrinks an sd by no more than about a million.
+const MAX_PRIOR_MISSES: f64 = 1e13;
+
 /// `crossed` has the products of the term's columns with what the other grouped terms add.
 pub(super) fn move_grouped(
     state: &mut State,
@@ -93,13 +97,17 @@ impl Groups {
 
     fn ln_likelihood(&mut self, precision: &Precision, noise_sd: f64) -> f64 {
         let Self { blocks, given, effects, outer, factored } = self;
+        let prior_misses = linalg::dot(&precision.matrix, outer);
+        if prior_misses > MAX_PRIOR_MISSES * noise_sd * noise_sd {
+            return f64::NEG_INFINITY;
+        }
         factored.copy_from_slice(given);
         blocks.add(factored, &precision.matrix);
         blocks.subtract_product(factored, blocks.size, &precision.matrix, effects);
         let mut inverse = LnProduct::ONE;
         blocks.factor(factored, &mut inverse);
         let explained = linalg::sum_of_squares(blocks.column(factored, blocks.size));
-        let squares = explained - linalg::dot(&precision.matrix, outer);
+        let squares = explained - prior_misses;
         0.5 * squares / (noise_sd * noise_sd) + inverse.value()
             - blocks.members as f64 * precision.ln_root
     }

@@ -134,9 +134,10 @@ impl Shrunk {
         let first = self.centered.first;
         let mut level = Vec::new();
         if first == 1 {
+            let y = r.ncols() - 1;
             level.push(r[[0, 0]]);
-            level.extend(self.standardized.columns(r.slice(s![..1, 1..-1])));
-            level.push(r[[0, r.ncols() - 1]]);
+            level.extend(self.standardized.columns(r.slice(s![..1, 1..y])));
+            level.push(r[[0, y]]);
         }
         Some(Triangle { level, slopes: self.standardized.triangle(r.slice(s![first.., first..])) })
     }

@@ -1,7 +1,7 @@
 //! The cross-products of the terms' columns and the dense ones, group by group.
 
 use foldhash::HashMap;
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, Axis, aview_mut1, aview1};
 
 use crate::error::{Result, check};
 use crate::numerics::linalg;
@@ -99,6 +99,18 @@ impl Products {
         self.grouped.iter_mut().for_each(|products| products.fill(0.0));
         self.cells.iter_mut().for_each(|cells| cells.values.fill(0.0));
         self.dense.fill(0.0);
+    }
+
+    /// Goes this share of the way to the products of the same rows at other weights.
+    pub fn move_towards(&mut self, other: &Self, share: f64) {
+        let step = |own: &mut f64, other: &f64| *own += share * (other - *own);
+        for (own, other) in self.grouped.iter_mut().zip(&other.grouped) {
+            own.zip_mut_with(other, step);
+        }
+        for (own, other) in self.cells.iter_mut().zip(&other.cells) {
+            aview_mut1(&mut own.values).zip_mut_with(&aview1(&other.values), step);
+        }
+        self.dense.zip_mut_with(&other.dense, step);
     }
 
     pub fn grow(&mut self, term: usize, levels: usize) -> Result<()> {

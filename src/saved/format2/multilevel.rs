@@ -145,7 +145,7 @@ impl Plain {
             model,
             data,
             settings,
-            Some(sandwich.map_or(Solution::Exact(plain), Solution::Sandwich)),
+            Some(sandwich.map_or(Solution::Exact(Box::new(plain)), Solution::Sandwich)),
         ))
     }
 }
