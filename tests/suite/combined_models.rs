@@ -352,3 +352,33 @@ fn the_checks_of_a_mixed_model_are_calibrated() {
     });
     assert!(quiet > 0.9, "{quiet}");
 }
+
+/// In a Latin square the items' slopes can stand for the subjects' intercepts, and some sds are 0. A
+/// chain that starts far out along either must come back.
+#[test]
+#[ignore = "a long simulation"]
+fn a_latin_square_mixes_from_every_seed() {
+    const SUBJECTS: usize = 32;
+    const ROWS: usize = SUBJECTS * 24;
+    let subject = |i: f64| i % SUBJECTS as f64;
+    let item = |i: f64| (i / SUBJECTS as f64).floor();
+    let a = |i: f64| (subject(i) + item(i)) % 2.0 - 0.5;
+    let b = |i: f64| ((subject(i) + item(i)) % 4.0 / 2.0).floor() - 0.5;
+    let noise = normals(&mut rng(5), ROWS);
+    let effects = |i: f64| subject(i).powi(2).sin() + (0.5 + a(i)) * item(i).powi(2).cos();
+    let rows = table(&[
+        ("y", &column(ROWS, |i| effects(i) + noise[i as usize])),
+        ("a", &column(ROWS, a)),
+        ("b", &column(ROWS, b)),
+        ("subject", &column(ROWS, subject)),
+        ("item", &column(ROWS, item)),
+    ]);
+    for seed in 0..20 {
+        let errors = if seed % 2 == 0 { Errors::normal() } else { Errors::student_t() };
+        let model = regression("y ~ a + b + (a + b | subject) + (a + b | item)").errors(errors);
+        let fit = model.sampler(&Sampler::seeded(seed).draws(150)).fit(&rows).unwrap();
+        for line in fit.summary(0.99).unwrap().hyperparameters {
+            assert!(line.name == "nu" || line.interval.1 < 2.0, "{seed}: {}", line.name);
+        }
+    }
+}

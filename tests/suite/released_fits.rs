@@ -1,7 +1,8 @@
-//! Fits that were saved in format 2 keep their own knots, priors, levels and answers, although a
-//! fresh fit of the same model would differ.
+//! Saved fits keep their own knots, priors, levels and answers, although a fresh fit of the same model
+//! may differ.
 
 use bayeslm::data::Table;
+use bayeslm::mcmc::Sampler;
 use bayeslm::{Errors, Fit, Fitted, Likelihood, Regression};
 
 use crate::saved_state::{fixture_in, released_answers};
@@ -37,7 +38,7 @@ fn fitted_rows() -> Table {
     )
 }
 
-/// What was fitted, under each fixture's name.
+/// What was fitted, under the name of each fixture in format 2.
 fn models() -> Vec<(&'static str, Regression)> {
     let by_firm = Errors::clustered(["firm"]).unwrap();
     let stacked = regression("y ~ x + z").errors(by_firm.clone());
@@ -52,6 +53,26 @@ fn models() -> Vec<(&'static str, Regression)> {
         ("fit_absorbed_clustered", regression("y ~ x + z | firm + year").errors(by_firm)),
         ("fit_levels", regression("y ~ town + relevel(factor(dose), 2) + I(pi * x) + (1 | day)")),
         ("fit_independent", regression("y ~ x + (town || firm)")),
+    ]
+}
+
+/// The same in format 3, with each kind of solution.
+fn combined_models() -> Vec<(&'static str, Regression)> {
+    let short = Sampler::seeded(1).chains(2).draws(8);
+    let tails_and_spread = Errors::student_t().with_spread("~ z").unwrap();
+    let everything = regression("y ~ z + town + s(x, k = 5) + (z | firm) | year")
+        .horseshoe()
+        .errors(tails_and_spread)
+        .precision_weights("dose")
+        .sampler(&short);
+    let by_firm = Errors::clustered(["firm"]).unwrap();
+    vec![
+        ("fit_everything", everything),
+        ("fit_crossed", regression("y ~ z + (z | firm) + (z | year)").sampler(&short)),
+        ("fit_lattice", regression("y ~ z + (1 | firm)").weakly_informative()),
+        ("fit_ridge", regression("y ~ x + z + town").ridge()),
+        ("fit_average", regression("y ~ x * z").model_average()),
+        ("fit_absorbed_clustered", regression("y ~ x + z | firm + year").errors(by_firm)),
     ]
 }
 
@@ -76,6 +97,16 @@ fn they_give_the_answers_that_they_gave() {
             let saved_again = postcard::to_stdvec(&fit).unwrap();
             let copy: Fit = postcard::from_bytes(&saved_again).unwrap();
             all_close(&answers(&copy, &fitted_rows()), &released_answers(name), TOLERANCE);
+        }
+    }
+}
+
+#[test]
+fn those_in_format_3_do_too() {
+    let released = include_str!("../fixtures/format-3/answers.txt");
+    for (name, _) in combined_models() {
+        for fit in fixture_in::<Fit>(3, name) {
+            all_close(&answers(&fit, &fitted_rows()), &fixture_line(released, name), 1e-7);
         }
     }
 }
