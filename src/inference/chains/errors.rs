@@ -227,13 +227,9 @@ impl State {
         let Some(rows) = plan.rows else { return };
         let solver = plan.solver;
         let layout = &solver.layout;
-        let given = Given::new(solver, rows, self);
-        let mut rotated = rows.rotated(layout, &self.point);
-        let mut squares = rows.squares(rows.residuals(layout, &self.unknowns), &rotated);
-        self.move_spread(&given, &mut rotated, &mut squares, rng);
-        self.move_scale_and_tails(&given, &squares, rng);
+        let squares = self.move_law(solver, rows, rng);
 
-        let mut weights = rows.precisions_at(&rotated).into_owned();
+        let mut weights = rows.precisions_at(&rows.rotated(layout, &self.point)).into_owned();
         for (weight, count) in weights.iter_mut().zip(rows.counts.iter().flatten()) {
             *weight *= count;
         }
@@ -244,6 +240,22 @@ impl State {
         self.spectra = None;
         self.eliminated = None;
         self.ln_ratio = None;
+    }
+
+    /// Moves σ, the spread and ν with the weights integrated out, and returns the rows' squares.
+    pub(super) fn move_law(
+        &mut self,
+        solver: &Solver,
+        rows: &WorkingRows,
+        rng: &mut Generator,
+    ) -> Vec<f64> {
+        let layout = &solver.layout;
+        let given = Given::new(solver, rows, self);
+        let mut rotated = rows.rotated(layout, &self.point);
+        let mut squares = rows.squares(rows.residuals(layout, &self.unknowns), &rotated);
+        self.move_spread(&given, &mut rotated, &mut squares, rng);
+        self.move_scale_and_tails(&given, &squares, rng);
+        squares
     }
 
     fn move_spread(

@@ -5,12 +5,12 @@
 //! | Move | Of | With this integrated out |
 //! |---|---|---|
 //! | [`errors`] | σ, the spread and ν, and then the working weights | the weights |
-//! | [`jump`] | all the terms' scales at once, from a proposal shaped like their posterior | all effects and coefficients |
+//! | [`jump`] | all the terms' scales at once, from a [`proposal`] shaped like their posterior | all effects and coefficients |
 //! | [`coefficients`], [`slopes`] | σ, β and its prior's scales, and then the effects | the effects |
 //! | [`terms`] | one term's scales, one at a time | that term's effects |
 //!
 //! With many groups the scales are near normal, and jumps do nearly all the work. With few groups and
-//! many scales the last move does, and never factors the crossed terms together. [`plan`] chooses.
+//! many scales the last move does, and seldom factors the crossed terms together. [`plan`] chooses.
 
 mod coefficients;
 mod diagnostics;

@@ -40,9 +40,6 @@ const FREE_JOINT: f64 = 1e4;
 /// term's effects can stand for another's, and only a joint draw moves far along such a ridge.
 const JOINT_TIME: f64 = 0.1;
 
-/// The smooths' scales are moved this often for each draw of working weights, which costs far more.
-const SMOOTH_MOVES_A_WEIGHING: usize = 3;
-
 /// Proposals are used if at least this share are taken. Past the second, the other moves are rare.
 const USEFUL: f64 = 0.15;
 const CLOSE: f64 = 0.45;
@@ -64,7 +61,7 @@ const SHAPING_STEPS: f64 = 5.0;
 /// A model with terms first runs for about this many nanoseconds, within these draws of each chain.
 const FIRST_TIME: f64 = 1.2e8;
 const FIRST_DRAWS: Range<usize> = 340..2500;
-const WARM_UP: usize = 60;
+const WARM_UP: usize = 40;
 
 pub(super) struct Plan<'a> {
     pub solver: &'a Solver,
@@ -224,6 +221,7 @@ impl<'a> Plan<'a> {
         };
         state.eliminated = None;
         state.ln_ratio = None;
+        state.reuses_weights = false;
         let proposed = match (&self.jumps, self.rows) {
             (Jumps::OfAll(proposal), Some(rows)) => {
                 let (drawn, ln_density) =
@@ -256,8 +254,11 @@ impl<'a> Plan<'a> {
         (JOINT_TIME * self.sweep_cost() / self.joint_cost()).min(1.0)
     }
 
-    pub fn smooth_moves(&self) -> usize {
-        if self.rows.is_some() { SMOOTH_MOVES_A_WEIGHING } else { 1 }
+    /// Whether each draw of the working weights serves two iterations. Smooths make the weights'
+    /// cross-products dear, and have too few coefficients to tie the error law to the weights.
+    pub fn reuses_weights(&self) -> bool {
+        let layout = &self.solver.layout;
+        self.rows.is_some() && !layout.smooths.is_empty() && layout.grouped.is_empty()
     }
 
     /// Quantiles of coefficients that are drawn need many draws, and a model with no terms has them

@@ -127,7 +127,7 @@ impl<'a> Sampler<'a> {
         Self { settings: Settings { chains, ..self.settings }, ..self }
     }
 
-    /// The iterations of each chain that are thrown away. Unless said they are 1,000, or 60 for a
+    /// The iterations of each chain that are thrown away. Unless said they are 1,000, or 40 for a
     /// model with terms, whose chains start from the end of a short one.
     pub fn warm_up(self, warm_up: usize) -> Self {
         Self { settings: Settings { warm_up: Some(warm_up), ..self.settings }, ..self }

@@ -25,6 +25,8 @@ pub(super) struct State {
     pub slopes: Option<Slopes>,
     /// At the working weights, if there are any.
     pub working: Option<Products>,
+    /// Whether the next iteration keeps those weights.
+    pub reuses_weights: bool,
     /// The smooths' spectra at the present weights, once they have been needed.
     pub spectra: Option<Arc<Spectra>>,
     /// The joint elimination at the present θ and weights, if that is known.
@@ -40,6 +42,7 @@ impl State {
             unknowns,
             slopes: None,
             working: None,
+            reuses_weights: false,
             spectra: None,
             eliminated: None,
             ln_ratio: None,
@@ -67,13 +70,20 @@ impl State {
             }
             return self.jump_all(plan, proposal, rng);
         }
-        self.move_errors(plan, rng);
+        if !self.reuses_weights {
+            self.move_errors(plan, rng);
+        }
         if let Jumps::OfScales(proposal) = &plan.jumps {
             self.jump_scales(plan, proposal, rng);
         }
         if sweeps || plan.draws_unknowns {
             self.draw_blocks(plan, sweeps, rng);
         }
+        // Moving the law spends the weights, so an iteration that keeps them does so last.
+        if let (true, Some(rows)) = (self.reuses_weights, plan.rows) {
+            self.move_law(plan.solver, rows, rng);
+        }
+        self.reuses_weights = plan.reuses_weights() && !self.reuses_weights;
     }
 
     pub fn products<'a>(&'a self, solver: &'a Solver) -> &'a Products {
@@ -111,7 +121,7 @@ impl State {
             self.draw_given_others(plan, system, term, &crossed, rng);
             terms::move_grouped(self, plan, term, &crossed, rng);
         }
-        for _ in (0..plan.smooth_moves()).filter(|_| moves_scales) {
+        if moves_scales {
             terms::move_smooths(self, plan, rng);
         }
     }
