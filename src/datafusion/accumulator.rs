@@ -9,7 +9,7 @@ use datafusion_expr::{Accumulator, EmitTo, GroupsAccumulator};
 
 use super::recipe::Recipe;
 use super::statistics_in;
-use crate::formula::Rows;
+use crate::formula::Written;
 use crate::statistics::{Statistics, Tally, Weights, with_row};
 
 /// Fewer rows of one group in a batch are quicker added one at a time.
@@ -113,7 +113,7 @@ fn in_order_of(groups: &[usize], group_count: usize) -> Vec<usize> {
 
 fn add_rows(
     statistics: &mut Statistics,
-    (rows, y, weights): (&Rows, &ndarray::Array1<f64>, Option<Weights<'_, f64>>),
+    (rows, y, weights): (&Written, &ndarray::Array1<f64>, Option<Weights<'_, f64>>),
     members: &[usize],
 ) -> crate::error::Result<()> {
     let x = &rows.blocks[0];
