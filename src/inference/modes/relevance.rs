@@ -26,7 +26,7 @@ const FULL_STARTS: [f64; 2] = [1e3, 1e9];
 /// evidence. Many of those come out as exactly 0.
 ///
 /// No answer depends on the columns' units. There are no intervals, because any that took the
-/// chosen columns as known would be far too short; [`horseshoe`](super::horseshoe) has honest ones.
+/// chosen columns as known would be far too short; [`horseshoe`](crate::shrinkage::horseshoe) has honest ones.
 ///
 /// ```
 /// use bayeslm::{Likelihood, Statistics, ndarray::array, shrinkage::Relevance};

@@ -16,7 +16,7 @@ use crate::statistics::Weights;
 
 /// Predicts each of the fitted rows from the others.
 ///
-/// A [`Posterior`] has closed forms, at about the cost of predicting the rows. Any other fit is
+/// A [`Posterior`](crate::Posterior) has closed forms, at about the cost of predicting the rows. Any other fit is
 /// reweighted by Pareto-smoothed importance sampling on 4,000 draws, which leaves the row out of
 /// all that the model learned, hyperparameters too. A row for which either way cannot be trusted is
 /// left out by fitting the model again.
@@ -56,7 +56,7 @@ pub fn leave_one_out_weighted<F: Real>(
 /// Predicts each fitted row from the rows of the other clusters, which is how well the model would
 /// do on a new cluster. The standard error counts the clusters, and not the rows.
 ///
-/// A [`Posterior`] is solved again for each cluster, from sums. Any other fit is reweighted as in
+/// A [`Posterior`](crate::Posterior) is solved again for each cluster, from sums. Any other fit is reweighted as in
 /// [`leave_one_out`], and fitted again where that cannot be trusted.
 ///
 /// # Errors
