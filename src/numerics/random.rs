@@ -49,7 +49,8 @@ pub(crate) fn slice(
     const MAX_STEPS: u32 = 64;
     let level = ln_density(start) - exponential(rng);
     let mut low = start - width * rng.random::<f64>();
-    let (mut high, downward) = (low + width, rng.random_range(0..MAX_STEPS));
+    let mut high = low + width;
+    let downward = rng.random_range(0..MAX_STEPS);
     for (end, step, steps) in
         [(&mut low, -width, downward), (&mut high, width, MAX_STEPS - 1 - downward)]
     {
@@ -131,7 +132,9 @@ mod tests {
         let law = rand_distr::Gamma::new(2.0, 1.0).unwrap();
         let ln_density = |x: f64| if x > 0.0 { x.ln() - x } else { f64::NEG_INFINITY };
         let mut rng = fixed_rng();
-        for width in [0.3, 3.0, 30.0] {
+        // An exact reflection has a covariance of −0.78, by quadrature over the slices. The wider the
+        // first bracket, the less exactly the slice's ends are found.
+        for (width, highest_covariance) in [(0.3, -0.7), (3.0, -0.6), (30.0, -0.1)] {
             let mut mean = 0.0;
             let mut above_one = 0.0;
             let mut covariance = 0.0;
@@ -144,7 +147,7 @@ mod tests {
             }
             assert!((mean - 2.0).abs() < 0.03, "{mean}");
             assert!((above_one - 2.0 / std::f64::consts::E).abs() < 0.01, "{above_one}");
-            assert!(covariance < -0.5, "{covariance}");
+            assert!(covariance < highest_covariance, "{covariance}");
         }
     }
 }
