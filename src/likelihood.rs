@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use crate::error::{Result, check};
 use crate::numerics::marginal::{Law, Normal, StudentT};
-use crate::numerics::real::Real;
+use crate::real::Real;
 
 /// The noise ε ~ N(0, σ²): a known σ, or a prior for an unknown one.
 ///
@@ -43,16 +43,25 @@ pub(crate) struct HalfStudent {
     pub scale: f64,
 }
 
+/// A log density at some point, and its derivative there.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct LnAndSlope {
+    pub ln: f64,
+    pub slope: f64,
+}
+
 impl HalfStudent {
     /// The log density at σ² = scale²·eᵛ less that at 0, and its derivative in v.
-    pub fn ln_kernel_and_slope(self, v: f64) -> (f64, f64) {
+    pub fn ln_kernel_and_slope(self, v: f64) -> LnAndSlope {
         let nu = self.degrees_of_freedom;
         if nu.is_infinite() {
-            return (-0.5 * v.exp(), -0.5 * v.exp());
+            let ln = -0.5 * v.exp();
+            return LnAndSlope { ln, slope: ln };
         }
         let w = v - nu.ln();
+        // ln(1 + eʷ), without overflow.
         let ln_sum = w.max(0.0) + (-w.abs()).exp().ln_1p();
-        (-self.tail_rate() * ln_sum, -self.tail_rate() / (1.0 + (-w).exp()))
+        LnAndSlope { ln: -self.tail_rate() * ln_sum, slope: -self.tail_rate() / (1.0 + (-w).exp()) }
     }
 
     /// For large σ the kernel falls as σ² to minus this power.
@@ -74,11 +83,12 @@ impl Noise {
 impl NoisePrior {
     /// The log density of ln σ, up to a constant, given residuals of this norm from so many rows.
     pub fn ln_density_of_ln_sd(self, ln_sd: f64, residual: f64, rows: f64) -> f64 {
-        let half = self
-            .half
-            .map_or(0.0, |half| half.ln_kernel_and_slope(2.0 * (ln_sd - half.scale.ln())).0);
-        half - (2.0 * self.shape + rows) * ln_sd
-            - 0.5 * (self.add_residual(residual) / ln_sd.exp()).powi(2)
+        let of_half = match self.half {
+            Some(half) => half.ln_kernel_and_slope(2.0 * (ln_sd - half.scale.ln())).ln,
+            None => 0.0,
+        };
+        let squares = (self.add_residual(residual) / ln_sd.exp()).powi(2);
+        of_half - (2.0 * self.shape + rows) * ln_sd - 0.5 * squares
     }
 
     pub fn is_proper(self) -> bool {

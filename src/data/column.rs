@@ -55,7 +55,9 @@ impl PartialEq for Labels {
 impl<S: AsRef<str>> FromIterator<S> for Labels {
     fn from_iter<I: IntoIterator<Item = S>>(values: I) -> Self {
         let mut builder = LabelsBuilder::default();
-        values.into_iter().for_each(|value| builder.push(value.as_ref()));
+        for value in values {
+            builder.push(value.as_ref());
+        }
         builder.finish()
     }
 }
@@ -174,10 +176,14 @@ pub(crate) fn concatenate(parts: Vec<Column>) -> Column {
     let mut order = None;
     for part in &parts {
         if let Column::Labels(labels) = part {
-            labels.iter().for_each(|text| builder.push(text));
+            for text in labels.iter() {
+                builder.push(text);
+            }
             extend_order(&mut order, labels);
         } else {
-            (0..part.rows()).for_each(|row| builder.push(&part.text(row)));
+            for row in 0..part.rows() {
+                builder.push(&part.text(row));
+            }
         }
     }
     Column::Labels(Labels { order, ..builder.finish() })
@@ -207,23 +213,55 @@ pub(super) fn extend_order(order: &mut Option<Arc<[String]>>, labels: &Labels) {
 /// The float type in which a column was stored, which is then the precision at which its rank is
 /// judged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Precision {
+pub(crate) enum FloatType {
     Half,
     #[cfg_attr(not(any(feature = "arrow", feature = "polars")), expect(dead_code))]
     Single,
     Double,
 }
 
+/// What an error calls each row of a batch.
+#[derive(Clone, Debug)]
+pub(crate) enum Numbering {
+    /// Its place among all the rows of the reading, counted from 0.
+    InOrder,
+    /// Its line in a text file.
+    Lines(Vec<u64>),
+    /// Its place in the source that it was picked from.
+    Rows(Vec<u64>),
+    /// Nothing, since the caller never sees the batch.
+    #[cfg_attr(not(feature = "datafusion"), expect(dead_code))]
+    None,
+}
+
+impl Numbering {
+    /// The name of a batch's row that has this `position` in the reading.
+    pub fn name(&self, row: usize, position: usize) -> Option<String> {
+        match self {
+            Self::InOrder => Some(format!("row {position}")),
+            Self::Lines(lines) => Some(format!("line {}", lines[row])),
+            Self::Rows(rows) => Some(format!("row {}", rows[row])),
+            Self::None => None,
+        }
+    }
+
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let pick = |numbers: &[u64]| rows.iter().map(|&i| numbers[i]).collect();
+        match self {
+            Self::Lines(lines) => Self::Lines(pick(lines)),
+            Self::Rows(rows) => Self::Rows(pick(rows)),
+            other => other.clone(),
+        }
+    }
+}
+
 /// Some consecutive rows of a source, in the columns that were asked for.
 #[derive(Clone, Debug)]
 pub struct Batch {
     pub(crate) columns: Vec<Column>,
-    /// Each row's line in a text file.
-    pub(crate) lines: Option<Vec<u64>>,
-    /// What those are called.
-    pub(crate) place: &'static str,
+    pub(crate) numbering: Numbering,
     /// One for each column.
-    pub(crate) precisions: Vec<Precision>,
+    pub(crate) float_types: Vec<FloatType>,
     /// These are the empty rows with which a spreadsheet ends a file. They are no observations,
     /// but a caller who needs an answer for every row has to hear of them.
     pub(crate) is_padding: bool,
@@ -238,8 +276,8 @@ impl Batch {
         for column in &columns {
             check::size("rows in each column of a batch", columns[0].rows(), column.rows())?;
         }
-        let precisions = vec![Precision::Double; columns.len()];
-        Ok(Self { columns, lines: None, place: "line", precisions, is_padding: false })
+        let float_types = vec![FloatType::Double; columns.len()];
+        Ok(Self { columns, numbering: Numbering::InOrder, float_types, is_padding: false })
     }
 
     /// Its columns, in the order in which they were asked for.
@@ -264,8 +302,8 @@ impl Batch {
                 .iter()
                 .map(|column| column.select(rows.iter().copied()))
                 .collect(),
-            lines: self.lines.as_ref().map(|lines| rows.iter().map(|&i| lines[i]).collect()),
-            precisions: self.precisions.clone(),
+            numbering: self.numbering.select(rows),
+            float_types: self.float_types.clone(),
             ..*self
         }
     }

@@ -2,8 +2,12 @@
 
 use foldhash::HashMap;
 
-use super::{BATCH_ROWS, Batch, Column, Kind, Precision, Request, Source, concatenate};
+use super::{BATCH_ROWS, Batch, Column, FloatType, Kind, Numbering, Request, Source, concatenate};
 use crate::error::Result;
+
+/// A reader's work grows with a column's texts, of which a few rows use few. Past this many for each
+/// row, it pays to drop the others first.
+const TEXTS_PER_ROW: usize = 16;
 
 /// Its rows keep their places in the source, for errors.
 pub(crate) struct Held<'a> {
@@ -17,9 +21,8 @@ impl<'a> Held<'a> {
     /// Consecutive batches of these columns, which come after `earlier` rows.
     pub fn new(requests: &'a [Request], batches: Vec<Batch>, earlier: usize) -> Result<Self> {
         let mut rows = join(batches, requests.len())?;
-        if rows.lines.is_none() {
-            (rows.lines, rows.place) =
-                (Some((earlier as u64..).take(rows.rows()).collect()), "row");
+        if let Numbering::InOrder = rows.numbering {
+            rows.numbering = Numbering::Rows((earlier as u64..).take(rows.rows()).collect());
         }
         let mut positions: HashMap<&str, Vec<usize>> = HashMap::default();
         for (k, request) in requests.iter().enumerate() {
@@ -34,16 +37,16 @@ impl<'a> Held<'a> {
 
     /// These rows, as a source.
     pub fn part<'b>(&'b self, rows: &'b [usize]) -> impl Source {
-        Part { held: self, rows }
+        HeldRows { held: self, rows }
     }
 }
 
-struct Part<'a> {
+struct HeldRows<'a> {
     held: &'a Held<'a>,
     rows: &'a [usize],
 }
 
-impl Source for Part<'_> {
+impl Source for HeldRows<'_> {
     /// Only the names that are wanted, since there may be thousands of others and a fit for each.
     fn names(&self, wanted: &[String]) -> Result<Vec<String>> {
         let positions = &self.held.positions;
@@ -65,17 +68,16 @@ impl Source for Part<'_> {
         };
         let chosen: Vec<usize> = columns.iter().map(find).collect();
         self.rows.chunks(BATCH_ROWS).try_for_each(|rows| {
-            // A reader's work grows with the texts, of which a few rows use few.
             let select = |&k: &usize| match all.columns[k].select(rows.iter().copied()) {
-                Column::Labels(labels) if labels.texts.len() > 16 * rows.len() => {
+                Column::Labels(labels) if labels.texts.len() > TEXTS_PER_ROW * rows.len() => {
                     Column::Labels(labels.compacted())
                 }
                 selected => selected,
             };
             visit(Batch {
                 columns: chosen.iter().map(select).collect(),
-                lines: all.lines.as_ref().map(|lines| rows.iter().map(|&i| lines[i]).collect()),
-                precisions: chosen.iter().map(|&k| all.precisions[k]).collect(),
+                numbering: all.numbering.select(rows),
+                float_types: chosen.iter().map(|&k| all.float_types[k]).collect(),
                 ..*all
             })
         })
@@ -103,18 +105,20 @@ pub(crate) fn collect(source: &dyn Source, requests: &[Request]) -> Result<Batch
 
 fn join(batches: Vec<Batch>, columns: usize) -> Result<Batch> {
     let mut parts = vec![Vec::new(); columns];
-    let mut precisions = vec![Precision::Double; columns];
+    let mut float_types = vec![FloatType::Double; columns];
     let mut lines = Some(Vec::new());
     for batch in batches.into_iter().filter(|batch| !batch.is_padding) {
         batch.check_width(columns)?;
         for (k, column) in batch.columns.into_iter().enumerate() {
             parts[k].push(column);
-            precisions[k] = precisions[k].min(batch.precisions[k]);
+            float_types[k] = float_types[k].min(batch.float_types[k]);
         }
-        lines = lines.zip(batch.lines).map(|(mut all, more)| {
-            all.extend(more);
-            all
-        });
+        match (&mut lines, batch.numbering) {
+            (Some(all), Numbering::Lines(more)) => all.extend(more),
+            _ => lines = None,
+        }
     }
-    Ok(Batch { lines, precisions, ..Batch::new(parts.into_iter().map(concatenate).collect())? })
+    let numbering = lines.map_or(Numbering::InOrder, Numbering::Lines);
+    let joined = Batch::new(parts.into_iter().map(concatenate).collect())?;
+    Ok(Batch { numbering, float_types, ..joined })
 }

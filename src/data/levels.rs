@@ -64,8 +64,8 @@ impl Memo {
                 .collect(),
             Column::Labels(Labels { texts, codes, .. }) => {
                 if !self.texts.as_ref().is_some_and(|known| Arc::ptr_eq(known, texts)) {
-                    (self.texts, self.of_texts) =
-                        (Some(texts.clone()), vec![Labels::MISSING; texts.len()]);
+                    self.texts = Some(texts.clone());
+                    self.of_texts = vec![Labels::MISSING; texts.len()];
                 }
                 let code = |(row, &code): (usize, &u32)| {
                     let known = &mut self.of_texts[code as usize];

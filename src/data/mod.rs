@@ -37,7 +37,7 @@ pub use polars_core;
 pub use {self::arrow::Arrow, arrow_array, arrow_schema};
 
 pub use self::column::{Batch, Column, Labels};
-pub(crate) use self::column::{Precision, concatenate};
+pub(crate) use self::column::{FloatType, Numbering, concatenate};
 #[cfg(feature = "csv")]
 pub use self::csv::Csv;
 pub(crate) use self::header::Header;
@@ -98,8 +98,8 @@ pub trait Source {
     /// If the source cannot be read, or a value is not of its column's kind.
     fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()>;
 
-    /// Whether two readings could differ, so that they have to be compared.
-    #[doc(hidden)]
+    /// Whether two readings could differ, so that they have to be compared. A source that holds its
+    /// rows in memory can say no, which saves that time.
     fn can_change(&self) -> bool {
         true
     }
@@ -117,6 +117,7 @@ pub struct Request {
 
 /// How a column will be used. A source that has types of its own may give them as they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Kind {
     /// In arithmetic.
     Numbers,
@@ -168,14 +169,16 @@ fn positions_in(names: &[String], requests: &[Request]) -> Result<Vec<usize>> {
 /// Refuses a pipe or a device before it is opened, since opening one may wait for ever.
 #[cfg(any(feature = "csv", feature = "parquet"))]
 fn check_is_file(path: &std::path::Path) -> Result<()> {
-    let fault = |reason: String| crate::error::Error::data(path.display(), reason);
-    let metadata = path.metadata().map_err(|error| fault(error.to_string()))?;
+    use crate::error::Error;
+
+    let metadata = path.metadata().map_err(|error| Error::io(path, error))?;
     if metadata.is_file() {
         return Ok(());
     }
-    let reason = match metadata.is_dir() {
-        true => "it is a folder, where a file is needed",
-        false => "it is a pipe or a device, which cannot be read twice; save it to a file",
+    let reason = if metadata.is_dir() {
+        "it is a folder, where a file is needed"
+    } else {
+        "it is a pipe or a device, which cannot be read twice; save it to a file"
     };
-    Err(fault(reason.to_owned()))
+    Err(Error::data(path.display(), reason))
 }

@@ -68,7 +68,8 @@ impl Names {
         match ours.iter().zip(theirs).position(|(ours, theirs)| ours != theirs) {
             None => Ok(self.clone()),
             Some(column) => {
-                let (ours, theirs) = (ours[column].clone(), theirs[column].clone());
+                let ours = ours[column].clone();
+                let theirs = theirs[column].clone();
                 Err(Error::NamesDiffer { column, ours, theirs })
             }
         }

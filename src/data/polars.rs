@@ -5,7 +5,7 @@ use polars_core::prelude::{DataFrame, DataType, PolarsError, PolarsResult, Serie
 use super::typed::{
     self, Clock, MICROSECONDS_A_DAY, MILLISECONDS_A_DAY, NANOSECONDS_A_DAY, guarded,
 };
-use super::{BATCH_ROWS, Batch, Column, Kind, Labels, Precision, Request, Source, positions_in};
+use super::{BATCH_ROWS, Batch, Column, FloatType, Kind, Labels, Request, Source, positions_in};
 use crate::error::{Error, Result};
 
 impl Source for DataFrame {
@@ -24,7 +24,7 @@ impl Source for DataFrame {
             };
             let decoded = series.iter().zip(columns).map(column).collect::<Result<_>>()?;
             let mut batch = Batch::new(decoded)?;
-            batch.precisions = series.iter().map(|series| precision(series.dtype())).collect();
+            batch.float_types = series.iter().map(|series| float_type(series.dtype())).collect();
             visit(batch)?;
         }
         Ok(())
@@ -35,11 +35,11 @@ impl Source for DataFrame {
     }
 }
 
-fn precision(data_type: &DataType) -> Precision {
+fn float_type(data_type: &DataType) -> FloatType {
     match data_type {
-        DataType::Float16 => Precision::Half,
-        DataType::Float32 => Precision::Single,
-        _ => Precision::Double,
+        DataType::Float16 => FloatType::Half,
+        DataType::Float32 => FloatType::Single,
+        _ => FloatType::Double,
     }
 }
 
@@ -78,7 +78,7 @@ fn numeric(series: &Series, kind: Kind) -> PolarsResult<Column> {
     if kind == Kind::Labels {
         if series.dtype().is_integer() && typed::may_have_merged(&values) {
             return labels(series).map(Column::Labels);
-        } else if precision(series.dtype()) != Precision::Double {
+        } else if float_type(series.dtype()) != FloatType::Double {
             values = values.into_iter().map(typed::as_written).collect();
         }
     }

@@ -91,7 +91,9 @@ fn hash_of(column: &Column, first_row: usize) -> u64 {
         }
         Column::Flags(flags) => {
             for (row, flag) in flags.iter().enumerate() {
-                flag.iter().for_each(|&flag| add(row, flag.into()));
+                for &flag in flag.iter() {
+                    add(row, flag.into());
+                }
             }
         }
     }

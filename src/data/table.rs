@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::held::collect;
 use super::{
-    BATCH_ROWS, Batch, Column, Header, Kind, Precision, Request, Source, Steady, spelled_by,
+    BATCH_ROWS, Batch, Column, FloatType, Header, Kind, Request, Source, Steady, spelled_by,
 };
 use crate::error::{Error, Result, check};
 
@@ -35,7 +35,7 @@ struct Stored {
     /// Its values as levels, if the numbers do not spell them: dates, `007`, or codes that are too
     /// long for a float.
     levels: Option<Column>,
-    precision: Precision,
+    float_type: FloatType,
 }
 
 impl Stored {
@@ -75,14 +75,16 @@ impl Table {
         let wanted: Vec<Request> =
             names.iter().map(|&name| Request::new(name, Kind::Any)).collect();
         let requests = spelled_by(&source, &wanted)?;
-        let Batch { columns, precisions, .. } = collect(&source, &requests)?;
+        let Batch { columns, float_types, .. } = collect(&source, &requests)?;
 
         let mut levels = vec![None; columns.len()];
         let whole: Vec<usize> = (0..columns.len()).filter(|&k| is_whole(&columns[k])).collect();
         if !whole.is_empty() {
             // Every name is asked for again, so that a text file finds the same header.
             let mut again = requests.clone();
-            whole.iter().for_each(|&k| again[k].kind = Kind::Labels);
+            for &k in whole.iter() {
+                again[k].kind = Kind::Labels;
+            }
             for (k, labels) in collect(&source, &again)?.columns.into_iter().enumerate() {
                 levels[k] = (!spells(&columns[k], &labels)).then_some(labels);
             }
@@ -90,7 +92,7 @@ impl Table {
 
         let mut table = Self::new();
         for (k, (values, levels)) in columns.into_iter().zip(levels).enumerate() {
-            let stored = Stored { values, levels, precision: precisions[k] };
+            let stored = Stored { values, levels, float_type: float_types[k] };
             table = table.with_stored(names[k].to_owned(), stored)?;
         }
         Ok(table)
@@ -111,7 +113,7 @@ impl Table {
 
     /// Adds a column of any kind.
     pub fn with_column(self, name: impl Into<String>, column: Column) -> Result<Self> {
-        let stored = Stored { values: column, levels: None, precision: Precision::Double };
+        let stored = Stored { values: column, levels: None, float_type: FloatType::Double };
         self.with_stored(name.into(), stored)
     }
 
@@ -184,7 +186,7 @@ impl Source for Table {
                 stored.serving(request.kind).select(rows.clone())
             };
             let mut batch = Batch::new(stored.iter().zip(columns).map(part).collect())?;
-            batch.precisions = stored.iter().map(|stored| stored.precision).collect();
+            batch.float_types = stored.iter().map(|stored| stored.float_type).collect();
             visit(batch)?;
         }
         Ok(())

@@ -7,10 +7,10 @@ use datafusion_common::arrow::compute::filter;
 use datafusion_common::{Result, ScalarValue};
 use datafusion_expr::{Accumulator, EmitTo, GroupsAccumulator};
 
-use super::recipe::Recipe;
+use super::recipe::RowRecipe;
 use super::statistics_in;
 use crate::formula::Written;
-use crate::statistics::{Statistics, Tally, Weights, with_row};
+use crate::statistics::{RowWeight, Statistics, Tally, Weights, with_row};
 
 /// Fewer rows of one group in a batch are quicker added one at a time.
 const MIN_BATCH: usize = 32;
@@ -18,8 +18,8 @@ const MIN_BATCH: usize = 32;
 /// What an aggregate's arguments are.
 #[derive(Clone, Debug)]
 pub(super) enum Input {
-    Rows(Arc<Recipe>),
-    RecipeAndRows(Arc<Recipe>),
+    Rows(Arc<RowRecipe>),
+    RecipeAndRows(Arc<RowRecipe>),
     Summaries,
 }
 
@@ -44,13 +44,13 @@ impl Summaries {
             Input::RecipeAndRows(recipe) => (recipe, &arguments[1..]),
         };
         recipe.each_batch(arguments, &mut |rows| {
-            let (kept, y) =
-                (Vec::from_iter(rows.kept.positions.iter().map(|&i| groups[i])), rows.y());
+            let kept = Vec::from_iter(rows.kept.positions.iter().map(|&i| groups[i]));
+            let y = rows.y();
             let order = in_order_of(&kept, self.groups.len());
             order.chunk_by(|&a, &b| kept[a] == kept[b]).try_for_each(|members| {
                 self.change(kept[members[0]], |summary| {
                     let statistics = summary.get_or_insert_with(|| recipe.empty.clone());
-                    add_rows(statistics, (&rows, &y, recipe.weights(&rows)), members)
+                    add_rows(statistics, &rows, &y, recipe.weights(&rows), members)
                 })
             })
         })
@@ -101,8 +101,12 @@ fn in_order_of(groups: &[usize], group_count: usize) -> Vec<usize> {
         order.sort_by_key(|&i| groups[i]);
     } else if group_count > 1 {
         let mut starts = vec![0; group_count + 1];
-        groups.iter().for_each(|&group| starts[group + 1] += 1);
-        (0..group_count).for_each(|group| starts[group + 1] += starts[group]);
+        for &group in groups.iter() {
+            starts[group + 1] += 1;
+        }
+        for group in 0..group_count {
+            starts[group + 1] += starts[group];
+        }
         for (i, &group) in groups.iter().enumerate() {
             order[starts[group]] = i;
             starts[group] += 1;
@@ -113,13 +117,15 @@ fn in_order_of(groups: &[usize], group_count: usize) -> Vec<usize> {
 
 fn add_rows(
     statistics: &mut Statistics,
-    (rows, y, weights): (&Written, &ndarray::Array1<f64>, Option<Weights<'_, f64>>),
+    rows: &Written,
+    y: &ndarray::Array1<f64>,
+    weights: Option<Weights<'_, f64>>,
     members: &[usize],
 ) -> crate::error::Result<()> {
     let x = &rows.blocks[0];
     if members.len() < MIN_BATCH {
         for &i in members {
-            let (precision, count) = Weights::of_row(weights, i);
+            let RowWeight { precision, count } = Weights::of_row(weights, i);
             statistics.check_weighted_row(&x.row(i), y[i], precision * count)?;
             with_row(&x.row(i), y[i], |row| {
                 statistics.add_row(row, Tally::of::<f64>(precision, count))
@@ -150,8 +156,8 @@ impl GroupsAccumulator for Summaries {
         let Some(wanted) = wanted else { return Ok(self.add(arguments, groups)?) };
         let arguments: Vec<ArrayRef> =
             arguments.iter().map(|column| filter(column, wanted)).collect::<Result<_, _>>()?;
-        let groups = groups.iter().zip(wanted).filter(|each| each.1 == Some(true));
-        Ok(self.add(&arguments, &groups.map(|each| *each.0).collect::<Vec<_>>())?)
+        let groups = groups.iter().zip(wanted).filter(|&(_, is_wanted)| is_wanted == Some(true));
+        Ok(self.add(&arguments, &groups.map(|(&group, _)| group).collect::<Vec<_>>())?)
     }
 
     fn merge_batch(
@@ -180,7 +186,8 @@ impl GroupsAccumulator for Summaries {
         arguments: &[ArrayRef],
         wanted: Option<&BooleanArray>,
     ) -> Result<Vec<ArrayRef>> {
-        let (mut each_alone, rows) = (Self::new(self.input.clone()), arguments[0].len());
+        let mut each_alone = Self::new(self.input.clone());
+        let rows = arguments[0].len();
         GroupsAccumulator::update_batch(
             &mut each_alone,
             arguments,

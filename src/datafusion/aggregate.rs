@@ -17,37 +17,38 @@ use datafusion_expr::{
 };
 
 use super::accumulator::{Input, Summaries};
-use super::recipe::Recipe;
+use super::recipe::{RowRecipe, WeightKind};
 use crate::data::names::Names;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) struct Aggregate {
-    kind: Kind,
+    kind: Function,
     signature: Signature,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Kind {
-    /// With whether its weights are counts, if it has any.
-    Columns(Option<bool>),
+enum Function {
+    /// The outcome, the columns, and then any weight.
+    Columns(Option<WeightKind>),
     /// Its first argument is a recipe for the others.
     Planned,
     Merge,
 }
 
 impl Aggregate {
-    fn new(kind: Kind) -> Self {
+    fn new(kind: Function) -> Self {
         Self { kind, signature: Signature::variadic_any(Volatility::Immutable) }
     }
 
     pub fn all() -> impl Iterator<Item = Self> {
-        let columns = [None, Some(false), Some(true)].map(Kind::Columns);
-        columns.into_iter().chain([Kind::Planned, Kind::Merge]).map(Self::new)
+        let columns =
+            [None, Some(WeightKind::Precision), Some(WeightKind::Frequency)].map(Function::Columns);
+        columns.into_iter().chain([Function::Planned, Function::Merge]).map(Self::new)
     }
 
-    pub fn planned(recipe: &Recipe, mut arguments: Vec<Expr>) -> AggregateFunction {
+    pub fn planned(recipe: &RowRecipe, mut arguments: Vec<Expr>) -> AggregateFunction {
         arguments.insert(0, lit(recipe.to_literal()));
-        let function = Arc::new(Self::new(Kind::Planned).into());
+        let function = Arc::new(Self::new(Function::Planned).into());
         AggregateFunction::new_udf(function, arguments, false, None, Vec::new(), None)
     }
 
@@ -59,19 +60,18 @@ impl Aggregate {
             );
         }
         Ok(Summaries::new(match self.kind {
-            Kind::Merge => Input::Summaries,
+            Function::Merge => Input::Summaries,
             // A window function, or a plan that was not optimised.
-            Kind::Columns(are_counts) => {
+            Function::Columns(weight_kind) => {
                 let fields = &arguments.expr_fields
-                    [..arguments.exprs.len() - usize::from(are_counts.is_some())];
+                    [..arguments.exprs.len() - usize::from(weight_kind.is_some())];
                 let names: Vec<String> = fields.iter().map(|field| field.name().clone()).collect();
-                Input::Rows(Arc::new(Recipe::of_columns(&names, are_counts)?))
+                Input::Rows(Arc::new(RowRecipe::of_columns(&names, weight_kind)?))
             }
-            Kind::Planned => {
-                let recipe = match arguments.exprs[0]
-                    .evaluate(&RecordBatch::new_empty(Arc::new(Schema::empty())))
-                {
-                    Ok(ColumnarValue::Scalar(literal)) => Recipe::from_literal(&literal),
+            Function::Planned => {
+                let no_rows = RecordBatch::new_empty(Arc::new(Schema::empty()));
+                let recipe = match arguments.exprs[0].evaluate(&no_rows) {
+                    Ok(ColumnarValue::Scalar(literal)) => RowRecipe::from_literal(&literal),
                     _ => None,
                 };
                 match recipe.filter(|recipe| recipe.inputs().len() + 1 == arguments.exprs.len()) {
@@ -99,11 +99,11 @@ fn names_of(arguments: &[Expr]) -> Vec<String> {
 impl AggregateUDFImpl for Aggregate {
     fn name(&self) -> &str {
         match self.kind {
-            Kind::Columns(None) => "bayeslm",
-            Kind::Columns(Some(false)) => "bayeslm_precision_weighted",
-            Kind::Columns(Some(true)) => "bayeslm_frequency_weighted",
-            Kind::Planned => "bayeslm_design",
-            Kind::Merge => "bayeslm_merge",
+            Function::Columns(None) => "bayeslm",
+            Function::Columns(Some(WeightKind::Precision)) => "bayeslm_precision_weighted",
+            Function::Columns(Some(WeightKind::Frequency)) => "bayeslm_frequency_weighted",
+            Function::Planned => "bayeslm_design",
+            Function::Merge => "bayeslm_merge",
         }
     }
 
@@ -114,13 +114,13 @@ impl AggregateUDFImpl for Aggregate {
     fn return_type(&self, types: &[DataType]) -> Result<DataType> {
         let name = self.name();
         match (self.kind, types.iter().position(DataType::is_string)) {
-            (Kind::Merge, _) if !matches!(types, [only] if super::is_binary(only)) => {
+            (Function::Merge, _) if !matches!(types, [only] if super::is_binary(only)) => {
                 plan_err!("{name} takes one column of fits")
             }
-            (Kind::Columns(Some(_)), _) if types.len() < 2 => {
+            (Function::Columns(Some(_)), _) if types.len() < 2 => {
                 plan_err!("{name} takes the outcome, any columns, and then the weight")
             }
-            (Kind::Columns(_), Some(k)) => plan_err!(
+            (Function::Columns(_), Some(k)) => plan_err!(
                 "argument {} of {name} is text; write an indicator such as region = 'east', or run \
                  a formula's design",
                 k + 1
@@ -131,11 +131,11 @@ impl AggregateUDFImpl for Aggregate {
 
     /// Puts the names into the plan, before the optimiser renames what the arguments have in common.
     fn simplify(&self) -> Option<AggregateFunctionSimplification> {
-        let Kind::Columns(are_counts) = self.kind else { return None };
+        let Function::Columns(weight_kind) = self.kind else { return None };
         Some(Box::new(move |AggregateFunction { params, .. }, _| {
             let names =
-                names_of(&params.args[..params.args.len() - usize::from(are_counts.is_some())]);
-            let planned = Self::planned(&Recipe::of_columns(&names, are_counts)?, params.args);
+                names_of(&params.args[..params.args.len() - usize::from(weight_kind.is_some())]);
+            let planned = Self::planned(&RowRecipe::of_columns(&names, weight_kind)?, params.args);
             let params = AggregateFunctionParams { args: planned.params.args, ..params };
             Ok(Expr::AggregateFunction(AggregateFunction { func: planned.func, params }))
         }))

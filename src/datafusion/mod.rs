@@ -26,7 +26,7 @@ use datafusion_expr::Expr;
 use datafusion_expr::registry::FunctionRegistry;
 
 use self::aggregate::Aggregate;
-use self::recipe::Recipe;
+use self::recipe::{RowRecipe, WeightKind};
 use crate::data::Header;
 use crate::error::{Error, Result};
 use crate::formula::Design;
@@ -46,6 +46,7 @@ pub fn register(registry: &mut dyn FunctionRegistry) -> datafusion_common::Resul
 
 /// An expression for each row's weight; see [`Weights`](crate::Weights).
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum RowWeights {
     /// The row's noise variance is σ²/w.
     Precision(Expr),
@@ -62,21 +63,20 @@ pub enum RowWeights {
 /// If a column is unknown, or the design has no outcome, has terms that are not columns, or is that
 /// of a fit with weights or other errors.
 pub fn summarize(design: &Design, schema: &DFSchema, weights: Option<RowWeights>) -> Result<Expr> {
-    let (are_counts, weight) = match weights {
-        Some(RowWeights::Precision(weight)) => (Some(false), Some(weight)),
-        Some(RowWeights::Frequency(weight)) => (Some(true), Some(weight)),
+    let (weight_kind, weight) = match weights {
+        Some(RowWeights::Precision(weight)) => (Some(WeightKind::Precision), Some(weight)),
+        Some(RowWeights::Frequency(weight)) => (Some(WeightKind::Frequency), Some(weight)),
         None => (None, None),
     };
-    let recipe = Recipe::of_design(design, are_counts)?;
-    let (columns, names) = (schema.columns(), recipe.inputs());
+    let recipe = RowRecipe::of_design(design, weight_kind)?;
+    let columns = schema.columns();
+    let names = recipe.inputs();
     let known: Vec<String> = columns.iter().map(|column| column.name().to_owned()).collect();
     let header = Header::new(&known);
     let column = |name: &&str| Ok(Expr::Column(columns[header.find(name)?].clone()));
     let own = names[..names.len() - usize::from(weight.is_some())].iter().map(column);
-    Ok(Expr::AggregateFunction(Aggregate::planned(
-        &recipe,
-        own.chain(weight.map(Ok)).collect::<Result<_>>()?,
-    )))
+    let arguments = own.chain(weight.map(Ok)).collect::<Result<_>>()?;
+    Ok(Expr::AggregateFunction(Aggregate::planned(&recipe, arguments)))
 }
 
 /// The summaries in a column that one of the aggregates made, with `None` for a null. Any prior's

@@ -2,8 +2,10 @@
 
 use arrow_array::{ArrayRef, RecordBatch};
 use datafusion_common::ScalarValue;
+use serde::{Deserialize, Serialize};
 
 use crate::data::names::Names;
+use crate::data::{Batch, Numbering, Request, Source};
 use crate::error::{Error, Result};
 use crate::formula::{Bindings, Coding, Design, Extras, Formula, Learned, Omitted, Written};
 use crate::statistics::{Statistics, Weights};
@@ -11,17 +13,23 @@ use crate::statistics::{Statistics, Weights};
 /// What the last argument is called, if it is a weight.
 const WEIGHT: &str = "(the weight)";
 
+/// What the last argument means; see [`Weights`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) enum WeightKind {
+    Precision,
+    Frequency,
+}
+
 #[derive(Debug)]
-pub(super) struct Recipe {
+pub(super) struct RowRecipe {
     design: Design,
-    are_counts: bool,
+    weight_kind: Option<WeightKind>,
     /// The summary that each group starts from.
     pub empty: Statistics,
 }
 
-impl Recipe {
-    /// `are_counts` is `None` without weights.
-    pub fn of_design(design: &Design, are_counts: Option<bool>) -> Result<Self> {
+impl RowRecipe {
+    pub fn of_design(design: &Design, weight_kind: Option<WeightKind>) -> Result<Self> {
         let (extras, bindings, learned) = design.parts();
         design.check_one_matrix()?;
         if *extras != Extras::default() {
@@ -34,12 +42,12 @@ impl Recipe {
             bindings.clone(),
             learned.clone(),
             design.omitted().clone(),
-            are_counts,
+            weight_kind,
         )
     }
 
     /// From the names of the outcome and the columns.
-    pub fn of_columns(names: &[String], are_counts: Option<bool>) -> Result<Self> {
+    pub fn of_columns(names: &[String], weight_kind: Option<WeightKind>) -> Result<Self> {
         // A formula would take a column that is given twice as one.
         Names::new(names)?;
         let quoted = |name: &String| format!("`{}`", name.replace('`', "'"));
@@ -47,7 +55,7 @@ impl Recipe {
         let formula = Formula::new(&format!("{} ~ 1{terms}", quoted(&names[0])))?;
         let learned =
             Learned { codings: vec![Coding::Number; names.len() - 1], scales: Vec::new() };
-        Self::new(&formula, Bindings::default(), learned, Omitted::default(), are_counts)
+        Self::new(&formula, Bindings::default(), learned, Omitted::default(), weight_kind)
     }
 
     fn new(
@@ -55,29 +63,25 @@ impl Recipe {
         bindings: Bindings,
         learned: Learned,
         omitted: Omitted,
-        are_counts: Option<bool>,
+        weight_kind: Option<WeightKind>,
     ) -> Result<Self> {
         let extras =
-            Extras { precisions: are_counts.map(|_| WEIGHT.to_owned()), ..Extras::default() };
+            Extras { precisions: weight_kind.map(|_| WEIGHT.to_owned()), ..Extras::default() };
         let design = Design::restore(formula, extras, bindings, learned)?.with_omitted(omitted);
-        Ok(Self {
-            empty: Statistics::of_columns(design.names())?,
-            design,
-            are_counts: are_counts == Some(true),
-        })
+        Ok(Self { empty: Statistics::of_columns(design.names())?, design, weight_kind })
     }
 
     /// A view's bytes are held once, however many rows the engine repeats it for.
     pub fn to_literal(&self) -> ScalarValue {
-        let bytes = postcard::to_stdvec(&(&self.design, self.are_counts));
+        let bytes = postcard::to_stdvec(&(&self.design, self.weight_kind));
         ScalarValue::BinaryView(Some(bytes.expect("every record has a known length")))
     }
 
     pub fn from_literal(literal: &ScalarValue) -> Option<Self> {
         let ScalarValue::BinaryView(Some(bytes)) = literal else { return None };
-        let (design, are_counts): (Design, bool) = postcard::from_bytes(bytes).ok()?;
+        let (design, weight_kind): (Design, _) = postcard::from_bytes(bytes).ok()?;
         design.check_one_matrix().ok()?;
-        Some(Self { empty: Statistics::of_columns(design.names()).ok()?, design, are_counts })
+        Some(Self { empty: Statistics::of_columns(design.names()).ok()?, design, weight_kind })
     }
 
     /// The name of each argument.
@@ -92,8 +96,11 @@ impl Recipe {
     }
 
     pub fn weights<'a>(&self, rows: &'a Written) -> Option<Weights<'a, f64>> {
-        let kind = if self.are_counts { Weights::Frequency } else { Weights::Precision };
-        rows.precisions.as_ref().map(|values| kind(values.view()))
+        let values = rows.precisions.as_ref()?.view();
+        Some(match self.weight_kind? {
+            WeightKind::Precision => Weights::Precision(values),
+            WeightKind::Frequency => Weights::Frequency(values),
+        })
     }
 
     /// Hands `visit` the whole rows among these arguments.
@@ -105,12 +112,24 @@ impl Recipe {
         let batch =
             RecordBatch::try_from_iter(self.inputs().into_iter().zip(arguments.iter().cloned()))
                 .map_err(|error| Error::data("the arguments", error))?;
-        self.design.each_batch(&batch, visit).map(drop).map_err(|error| match error {
-            // A row's number in one of the engine's batches would only mislead.
-            Error::Data { place, reason } if place.starts_with("row ") => {
-                Error::data(place.split_once(", ").map_or(&*place, |parts| parts.1), reason)
-            }
-            other => other,
-        })
+        self.design.each_batch(&Unnumbered(batch), visit)?;
+        Ok(())
+    }
+}
+
+/// One of the engine's batches, in which a row's number would only mislead.
+struct Unnumbered(RecordBatch);
+
+impl Source for Unnumbered {
+    fn names(&self, wanted: &[String]) -> Result<Vec<String>> {
+        self.0.names(wanted)
+    }
+
+    fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
+        self.0.read(columns, &mut |batch| visit(Batch { numbering: Numbering::None, ..batch }))
+    }
+
+    fn can_change(&self) -> bool {
+        false
     }
 }

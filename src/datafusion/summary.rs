@@ -14,7 +14,7 @@ use super::statistics_in;
 use crate::answers::report::tidy::{lines, with_summaries};
 use crate::data::Table;
 use crate::error::check;
-use crate::inference::fitted::Summary;
+use crate::inference::estimate::Summary;
 use crate::likelihood::Likelihood;
 use crate::posterior::Posterior;
 use crate::prior::Prior;

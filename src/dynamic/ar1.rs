@@ -3,28 +3,45 @@
 //! With zₜ = [xₜ yₜ] and the last row g periods back, the rows zₜ − c·zₜ₋g, c = ρᵍ, have independent
 //! errors of variance σ²(1 − c²)/(1 − ρ²). They are held as zₜ + (zₜ − zₜ₋g)·c/(1 − c) with (1 − c)²
 //! in their weight, which keeps an intercept constant. For the first row c is 0.
+//! This is the transformation of Prais and Winsten (1954), with gaps.
 
 use std::marker::PhantomData;
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, aview1, s};
 
-use super::bank::{Bank, DEPTH, Present};
+use super::bank::{Bank, DEPTH};
+use super::periods::{Dynamic, Periods};
+use super::present::{Conditional, Present};
 use crate::error::{Error, Result, check};
-use crate::inference::fitted::Snapshot;
+use crate::inference::fitted::{Fitted, Snapshot};
 use crate::likelihood::Likelihood;
-use crate::numerics::linalg::{Rows, with_scratch};
+use crate::numerics::linalg::{RowViews, entries_mut, with_scratch};
 use crate::numerics::optimize::Grid;
-use crate::numerics::real::{Real, widen_array};
 use crate::posterior::Posterior;
 use crate::predict::Predictive;
 use crate::prior::Prior;
-use crate::statistics::{Statistics, Tally, Weights};
+use crate::real::{Real, widen_array};
+use crate::statistics::{RowWeight, Statistics, Tally, Weights};
 
 pub(crate) const STATIONARY: check::Range =
     check::Range::new("strictly between -1 and 1", |rho| rho.abs() < 1.0);
 
 /// Rows transformed at a time, which bounds the memory.
 const BLOCK_ROWS: usize = 1 << 14;
+
+/// Fewer rows are quicker one at a time than as a block.
+const MIN_BLOCK_ROWS: usize = 256;
+
+/// The largest size of an unknown ρ. Nearer to 1, the errors cannot be told from the intercept.
+const MAX_RHO: f64 = 0.9999;
+
+/// The widest step of the grid in atanh ρ, whose prior has a scale of about 1.
+const WIDEST_STEP: f64 = 0.4;
+
+const ONE_ERROR_A_PERIOD: check::Range =
+    check::Range::new("0 or 1, since a period of a series has one error", |count| {
+        count == 0.0 || count == 1.0
+    });
 
 /// yₜ = xₜᵀβ + uₜ, with stationary errors uₜ = ρuₜ₋₁ + εₜ. The likelihood is that of the
 /// innovations ε. Rows must be in time order, within and across batches, with a
@@ -60,6 +77,14 @@ pub(crate) struct Series {
     pub rho: f64,
 }
 
+/// A period that has a row.
+#[derive(Clone, Copy)]
+struct Observation {
+    tally: Tally,
+    /// The periods without one just before it.
+    skipped: usize,
+}
+
 impl Series {
     /// The share of the last row's error that is left after so many periods.
     fn carried(&self, last: &[f64], periods: f64) -> f64 {
@@ -71,12 +96,12 @@ impl Series {
         ((1.0 - carried) * (1.0 + carried) / ((1.0 - self.rho) * (1.0 + self.rho))).sqrt()
     }
 
-    /// Writes the row with an independent error, and returns its weight.
+    /// Writes the row with an error that is independent of the `last` row's, and returns its weight.
     fn whiten(
         &self,
         row: &[f64],
-        tally: Tally,
-        (last, skipped): (&[f64], usize),
+        last: &[f64],
+        Observation { tally, skipped }: Observation,
         target: &mut [f64],
     ) -> Tally {
         let carried = if skipped == 0 && !last.is_empty() {
@@ -84,9 +109,12 @@ impl Series {
         } else {
             self.carried(last, skipped as f64 + 1.0)
         };
-        let (multiple, ratio) = (self.noise_multiple(carried), carried / (1.0 - carried));
+        let multiple = self.noise_multiple(carried);
+        let ratio = carried / (1.0 - carried);
         target.copy_from_slice(row);
-        target.iter_mut().zip(last).for_each(|(entry, last)| *entry += (*entry - last) * ratio);
+        for (entry, last) in target.iter_mut().zip(last) {
+            *entry += (*entry - last) * ratio;
+        }
         // The factor 1 − c only undoes a division, so it does not enter the evidence.
         let ln_weights = tally.ln_weights - if multiple == 1.0 { 0.0 } else { 2.0 * multiple.ln() };
         Tally { weight: tally.weight * ((1.0 - carried) / multiple).powi(2), ln_weights, ..tally }
@@ -124,21 +152,22 @@ impl<F: Real> Ar1<F> {
         y: &ArrayRef1<F>,
     ) -> Result<Self> {
         let start = Self::new(prior, likelihood, F::zero())?;
-        let (x, y, observed) = super::with_gaps(start.template(), x, y)?;
-        let rows = observed.iter().filter(|weight| !weight.is_zero()).count();
-        if rows < 2 {
-            return Err(Error::TooFewRows { rows: rows as f64, purpose: "choosing rho" });
+        let periods = Periods::unweighted(start.template(), x, y)?;
+        if periods.observed() < 2 {
+            return Err(Error::too_few_rows(periods.observed() as f64, "choosing rho"));
         }
-        let at = |stretched: f64| Series { rho: stretched.tanh(), ..start.bank.best().clone() };
-        let evidence = |stretched| {
-            let mut model = Self { bank: Bank::single(at(stretched)), ..start.clone() };
-            model.absorb_checked(&x, &y, Some(Weights::Precision(observed.view())))?;
+        // The grid is in u = atanh ρ, which has no bounds.
+        let series_at = |u: f64| Series { rho: u.tanh(), ..start.bank.best().clone() };
+        let evidence_at = |u| {
+            let mut model = Self { bank: Bank::single(series_at(u)), ..start.clone() };
+            model.absorb_checked(&periods.x, &periods.y, Some(periods.weights(..)))?;
             model.bank.best().evidence()
         };
-        let (edge, ln_prior) =
-            (0.9999f64.atanh(), |u: f64| -(std::f64::consts::PI * u.cosh()).ln());
-        let grid = Grid::cover((-edge, edge), 0.4, DEPTH, ln_prior, evidence)?;
-        Ok(Self { bank: Bank::over(&grid, ln_prior, at), rho: grid.best.tanh(), ..start.clone() })
+        let ln_prior = |u: f64| -(std::f64::consts::PI * u.cosh()).ln();
+        let edge = MAX_RHO.atanh();
+        let grid = Grid::cover((-edge, edge), WIDEST_STEP, DEPTH, ln_prior, evidence_at)?;
+        let bank = Bank::over(&grid, ln_prior, series_at);
+        Ok(Self { bank, rho: grid.best.tanh(), ..start.clone() })
     }
 
     /// A period passes with no observation, and less of the last error is carried over.
@@ -158,7 +187,7 @@ impl<F: Real> Ar1<F> {
     /// If ρ is unknown and the posterior is still improper. With a fixed ρ, an improper posterior
     /// says so when it is asked a question.
     pub fn posterior(&self) -> Result<Snapshot<F>> {
-        Ok(Snapshot::new(*self.now()?, self.template().clone()))
+        Ok(Snapshot::new(self.present()?, self.template().clone()))
     }
 
     /// Forecasts the coming rows in order: row i of `x` is h = i + 1 steps ahead.
@@ -176,10 +205,12 @@ impl<F: Real> Ar1<F> {
     pub(crate) fn predict_from(&self, x: &ArrayRef2<F>, horizon: usize) -> Result<Predictive<F>> {
         self.template().check_inputs(x)?;
         let forecast = |series: &Series| {
-            let (mut rows, mut offsets, mut noise) = (widen_array(x), Vec::new(), Vec::new());
+            let mut rows = widen_array(x);
+            let mut offsets = Vec::new();
+            let mut noise = Vec::new();
             for (i, mut row) in rows.rows_mut().into_iter().enumerate() {
-                let carried =
-                    series.carried(&self.last, self.skipped as f64 + horizon as f64 + i as f64);
+                let periods_ahead = self.skipped as f64 + horizon as f64 + i as f64;
+                let carried = series.carried(&self.last, periods_ahead);
                 if let [last_x @ .., last_y] = &self.last[..] {
                     row.scaled_add(-carried, &aview1(last_x));
                     offsets.push(carried * last_y);
@@ -188,7 +219,8 @@ impl<F: Real> Ar1<F> {
             }
             Ok(series.posterior.predict(&rows)?.with_offsets(&offsets).with_noise_multiples(noise))
         };
-        Predictive::blend(self.bank.each(&self.bank.weights(Series::evidence)?, forecast)?).narrow()
+        let weights = self.bank.weights(Series::evidence)?;
+        Predictive::blend(self.bank.each(&weights, forecast)?).narrow()
     }
 
     /// The correlation of consecutive errors. If it is unknown, the value that gave the highest
@@ -197,73 +229,23 @@ impl<F: Real> Ar1<F> {
         F::narrow(self.rho)
     }
 
-    fn step(&mut self, row: &mut [f64], tally: Tally) -> Result<()> {
-        for series in self.bank.models_mut() {
-            with_scratch(row.len(), |whitened| {
-                let tally = series.whiten(row, tally, (&self.last, self.skipped), whitened);
-                series.posterior.add_row(whitened, tally);
-            });
-        }
-        self.last.clear();
-        self.last.extend_from_slice(row);
-        self.skipped = 0;
-        Ok(())
-    }
-
-    fn absorb_checked(
-        &mut self,
-        x: &ArrayRef2<F>,
-        y: &ArrayRef1<F>,
-        weights: Option<Weights<'_, F>>,
-    ) -> Result<()> {
-        if let Some(Weights::Frequency(counts)) = weights {
-            check::Range::new("0 or 1, since a period of a series has one error", |count| {
-                count == 0.0 || count == 1.0
-            })
-            .each("weights", counts)?;
-        }
-        if y.len() < 256 {
-            return self.step_through(x, y, weights);
-        }
-        let mut next = self.clone();
-        for start in (0..y.len()).step_by(BLOCK_ROWS) {
-            // The rows that were observed, after the last before them; each with its gap.
-            let (mut rows, mut periods) = (next.last.clone(), Vec::new());
-            for i in start..y.len().min(start + BLOCK_ROWS) {
-                let (precision, count) = Weights::of_row(weights, i);
-                if count == 0.0 {
-                    next.skip()?;
-                } else {
-                    rows.extend(x.row(i).iter().chain([&y[i]]).map(|entry| entry.widen()));
-                    periods.push((
-                        Tally::of::<F>(precision, count),
-                        std::mem::take(&mut next.skipped),
-                    ));
-                }
-            }
-            next.add_block(&rows, &periods)?;
-        }
-        *self = next;
-        Ok(())
-    }
-
-    fn add_block(&mut self, rows: &[f64], periods: &[(Tally, usize)]) -> Result<()> {
-        let (width, first) = (self.template().columns() + 1, self.last.len());
+    /// `rows` holds the last row before the block, if there is one, and then each observation's.
+    fn add_block(&mut self, rows: &[f64], observations: &[Observation]) -> Result<()> {
+        let width = self.template().columns() + 1;
+        let first = self.last.len();
         self.bank.replace(|series| {
-            let (mut whitened, mut weights) =
-                (Array2::zeros((periods.len(), width)), Array1::zeros(periods.len()));
-            let (mut total, targets) = (
-                Tally::default(),
-                crate::numerics::linalg::entries_mut(&mut whitened).chunks_exact_mut(width),
-            );
-            for (i, (target, &(tally, skipped))) in targets.zip(periods).enumerate() {
-                let (earlier, row) = rows.split_at(first + i * width);
+            let mut whitened = Array2::zeros((observations.len(), width));
+            let mut weights = Array1::zeros(observations.len());
+            let mut total = Tally::default();
+            let targets = entries_mut(&mut whitened).chunks_exact_mut(width);
+            for (i, (target, &observation)) in targets.zip(observations).enumerate() {
+                let (earlier, later) = rows.split_at(first + i * width);
                 let last = &earlier[earlier.len().saturating_sub(width)..];
-                let tally = series.whiten(&row[..width], tally, (last, skipped), target);
+                let tally = series.whiten(&later[..width], last, observation, target);
                 weights[i] = tally.weight;
                 total.add(tally);
             }
-            let rows = Rows {
+            let rows = RowViews {
                 x: whitened.slice(s![.., ..-1]),
                 y: whitened.slice(s![.., -1]),
                 weights: Some(weights.view()),
@@ -275,25 +257,79 @@ impl<F: Real> Ar1<F> {
         Ok(())
     }
 
+    fn present(&self) -> Result<Present> {
+        let weights = self.bank.weights(Series::evidence)?;
+        let conditional = |series: &Series| {
+            let posterior = series.posterior.solved_copy();
+            Ok(Conditional { posterior, noise_multiple: series.noise_multiple(0.0) })
+        };
+        Ok(Present {
+            parts: self.bank.each(&weights, conditional)?,
+            hyperparameters: self.bank.hyperparameter("rho", weights, f64::tanh),
+            statistics: self.template().clone(),
+            log_evidence: self.bank.log_evidence(|series| series.posterior.log_evidence()),
+        })
+    }
+}
+
+impl<F: Real> Dynamic<F> for Ar1<F> {
     fn template(&self) -> &Statistics {
         self.bank.best().posterior.statistics()
     }
 
-    fn now(&self) -> Result<Box<Present>> {
-        let (bank, weights) = (&self.bank, self.bank.weights(Series::evidence)?);
-        Ok(Box::new(Present {
-            parts: bank.each(&weights, |series| {
-                Ok((series.posterior.solved_copy(), series.noise_multiple(0.0)))
-            })?,
-            hyperparameters: bank.hyperparameter("rho", weights, f64::tanh),
-            statistics: self.template().clone(),
-            log_evidence: bank.log_evidence(|series| series.posterior.log_evidence()),
-        }))
+    fn step(&mut self, row: &mut [f64], tally: Tally) -> Result<()> {
+        let observation = Observation { tally, skipped: self.skipped };
+        for series in self.bank.models_mut() {
+            with_scratch(row.len(), |whitened| {
+                let tally = series.whiten(row, &self.last, observation, whitened);
+                series.posterior.add_row(whitened, tally);
+            });
+        }
+        self.last.clear();
+        self.last.extend_from_slice(row);
+        self.skipped = 0;
+        Ok(())
     }
 
-    fn rows_so_far(&self) -> Option<Statistics> {
-        Some(self.template().clone())
+    fn step_without_row(&mut self) -> Result<()> {
+        self.skip()
+    }
+
+    fn now(&self) -> Result<impl Fitted> {
+        self.present()
+    }
+
+    fn absorb_checked(
+        &mut self,
+        x: &ArrayRef2<F>,
+        y: &ArrayRef1<F>,
+        weights: Option<Weights<'_, F>>,
+    ) -> Result<()> {
+        if let Some(Weights::Frequency(counts)) = weights {
+            ONE_ERROR_A_PERIOD.each("weights", counts)?;
+        }
+        if y.len() < MIN_BLOCK_ROWS {
+            return self.step_through(x, y, weights);
+        }
+        // A failure part-way spoils only the copy.
+        let mut next = self.clone();
+        for start in (0..y.len()).step_by(BLOCK_ROWS) {
+            let mut rows = next.last.clone();
+            let mut observations = Vec::new();
+            for i in start..y.len().min(start + BLOCK_ROWS) {
+                let RowWeight { precision, count } = Weights::of_row(weights, i);
+                if count == 0.0 {
+                    next.skip()?;
+                    continue;
+                }
+                rows.extend(x.row(i).iter().chain([&y[i]]).map(|entry| entry.widen()));
+                let tally = Tally::of::<F>(precision, count);
+                let skipped = std::mem::take(&mut next.skipped);
+                observations.push(Observation { tally, skipped });
+            }
+            next.add_block(&rows, &observations)?;
+        }
+        *self = next;
+        Ok(())
     }
 }
-
-super::takes_rows!(Ar1);

@@ -8,7 +8,7 @@ use crate::error::{Result, check};
 use crate::likelihood::Noise;
 use crate::numerics::linalg;
 use crate::numerics::linalg::SemidefiniteRoot;
-use crate::numerics::real::{Real, narrow_vector};
+use crate::real::{Real, narrow_vector};
 
 /// The covariance Q of one step of the coefficients, βₜ − βₜ₋₁ ~ N(0, Q).
 ///
@@ -53,10 +53,8 @@ impl<F: Real> Drift<F> {
     /// Unless it is square, symmetric up to rounding, and positive semidefinite.
     pub fn from_covariance(covariance: &ArrayRef2<F>) -> Result<Self> {
         check::coefficient_count(covariance.nrows())?;
-        Ok(Self::new(
-            SemidefiniteRoot::new("covariance", covariance, covariance.nrows())?.rows,
-            false,
-        ))
+        let root = SemidefiniteRoot::new("covariance", covariance, covariance.nrows())?;
+        Ok(Self::new(root.rows, false))
     }
 
     /// Makes the covariance σ²·Q, as it must be when the noise is learned.

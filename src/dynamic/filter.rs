@@ -1,4 +1,4 @@
-//! The square-root information filter for one size of drift.
+//! The square-root information filter for one size of drift (Bierman 1977).
 //!
 //! The state is the same triangle J as a static posterior's, so it can start flat. With
 //! βₜ = βₜ₋₁ + Lᵀw and w ~ N(0, I), a step triangularises
@@ -17,9 +17,10 @@ use crate::error::{Result, check};
 use crate::likelihood::{Likelihood, Noise, NoisePrior};
 use crate::numerics::linalg;
 use crate::numerics::linalg::{Factor, Projection};
-use crate::posterior::{Posterior, Scale, Solution, Stacked, check_residual_rows};
+use crate::numerics::marginal::LN_SQRT_2PI;
+use crate::posterior::{Posterior, Scale, Solved, Stacked, check_residual_rows};
 use crate::predict::Predictive;
-use crate::prior::{Prior, Root};
+use crate::prior::{PrecisionRoot, Prior};
 use crate::statistics::{Flat, Statistics, Tally};
 
 #[derive(Clone, Debug)]
@@ -35,30 +36,32 @@ pub(crate) struct Filter {
 }
 
 /// What the filters of one model share.
-pub(super) struct Context<'a> {
+pub(super) struct FilterContext<'a> {
     pub noise: Noise,
     pub statistics: &'a Statistics,
     /// Whether the rows so far pin down the prior's flat directions.
     pub identified: Result<()>,
-    /// What the earlier rows' word on σ is weighted by, if there has been a period.
+    /// What the earlier rows' information about σ is weighted by, if there has been a period.
     pub discount: Option<f64>,
 }
 
 impl Filter {
     /// The filter as it stands for the next period. The first needs no step.
-    pub(super) fn advanced(&self, context: &Context<'_>) -> Result<Self> {
+    pub(super) fn advanced(&self, context: &FilterContext<'_>) -> Result<Self> {
         let mut next = self.clone();
         let Some(discount) = context.discount else { return Ok(next) };
-        let (state, columns, moving) =
-            (&mut next.state, self.state.columns(), self.step_root.nrows());
-        let pulls = -state.r.slice(s![.., ..-1]).dot(&self.step_root.t());
+        let state = &mut next.state;
+        let columns = self.state.columns();
+        let moving = self.step_root.nrows();
+        let of_steps = -state.r.slice(s![.., ..-1]).dot(&self.step_root.t());
         let mut joint = Array2::zeros((moving + columns + 1, moving + columns + 1));
         joint.diag_mut().slice_mut(s![..moving]).fill(1.0);
-        linalg::stack(&mut joint, &concatenate![Axis(1), pulls, state.r]);
+        linalg::stack(&mut joint, &concatenate![Axis(1), of_steps, state.r]);
         state.r.assign(&joint.slice(s![moving.., moving..]));
         state.r[[columns, columns]] *= discount.sqrt();
         next.residual_rows = self.residual_rows.min(discount * self.residual_rows);
-        check::representable("the filter's state", &next.state.r).map(|()| next)
+        check::representable("the filter's state", &next.state.r)?;
+        Ok(next)
     }
 
     /// The filter after one more period, which has the row `[x y]`.
@@ -66,20 +69,24 @@ impl Filter {
         &self,
         row: &[f64],
         tally: Tally,
-        context: &Context<'_>,
+        context: &FilterContext<'_>,
     ) -> Result<Self> {
-        let (mut next, root) = (self.advanced(context)?, tally.weight.sqrt());
+        let mut next = self.advanced(context)?;
+        let root = tally.weight.sqrt();
         match next.solve(context) {
             Ok(solution) => {
-                let (mut x, y) = (row[..row.len() - 1].to_vec(), row[row.len() - 1]);
+                let mut x = row[..row.len() - 1].to_vec();
+                let y = row[row.len() - 1];
                 let mean = solution.stacked.fit_and_whiten(&mut x)?;
-                next.log_score += solution.marginal(mean, &x, root.recip()).ln_pdf(y)
-                    + next.ln_copies(&solution, (y - mean, &x), tally, context);
+                let ln_forecast = solution.marginal(mean, &x, root.recip()).ln_pdf(y);
+                let ln_copies = next.ln_copies(&solution, y - mean, &x, tally, context);
+                next.log_score += ln_forecast + ln_copies;
             }
             Err(error) if error.is_lack_of_data() => {}
             Err(error) => return Err(error),
         }
-        next.add_row(row, tally).map(|()| next)
+        next.add_row(row, tally)?;
+        Ok(next)
     }
 
     /// Adds a row `[x y]` to this period, unless it counts for none.
@@ -93,10 +100,11 @@ impl Filter {
     /// density of the other w − 1 agreeing with it exactly.
     fn ln_copies(
         &self,
-        solution: &Solution,
-        (error, whitened): (f64, &[f64]),
+        solution: &Solved,
+        error: f64,
+        whitened: &[f64],
         tally: Tally,
-        context: &Context<'_>,
+        context: &FilterContext<'_>,
     ) -> f64 {
         if tally.rows == 1.0 {
             return 0.0;
@@ -105,16 +113,15 @@ impl Filter {
         let residual = solution.stacked.factor.residual_norm().hypot(standardized);
         let Scale { value, degrees_of_freedom } =
             Scale::after(context.noise, residual, self.residual_rows + 1.0);
-        let (others, shape) = (tally.rows - 1.0, 0.5 * degrees_of_freedom);
+        let others = tally.rows - 1.0;
+        let shape = 0.5 * degrees_of_freedom;
         let of_noise = match degrees_of_freedom {
             f64::INFINITY => 0.0,
             _ => {
                 libm::lgamma(shape + 0.5 * others) - libm::lgamma(shape) - 0.5 * others * shape.ln()
             }
         };
-        of_noise
-            - others * (crate::numerics::marginal::LN_SQRT_2PI + value.ln())
-            - 0.5 * tally.rows.ln()
+        of_noise - others * (LN_SQRT_2PI + value.ln()) - 0.5 * tally.rows.ln()
     }
 
     /// Forecasts rows in order, the first `horizon` periods ahead.
@@ -122,7 +129,7 @@ impl Filter {
         &self,
         x: &Array2<f64>,
         horizon: usize,
-        context: &Context<'_>,
+        context: &FilterContext<'_>,
     ) -> Result<Predictive<f64>> {
         let next = self.advanced(context)?;
         let shifted = next.solve(context)?.stacked.shifted;
@@ -138,10 +145,12 @@ impl Filter {
     }
 
     /// The belief about β and σ now, as the prior of a posterior with no rows.
-    pub(super) fn belief(&self, context: &Context<'_>) -> Result<Posterior<f64>> {
+    pub(super) fn belief(&self, context: &FilterContext<'_>) -> Result<Posterior<f64>> {
         let mean = self.solve(context)?.stacked.mean();
-        let root =
-            Root::Dense { rows: self.state.design().to_owned(), flat: Flat::Columns(Vec::new()) };
+        let root = PrecisionRoot::Dense {
+            rows: self.state.design().to_owned(),
+            flat: Flat::Columns(Vec::new()),
+        };
         let prior =
             Prior::new(mean, root).relative_to_noise().with_names_of(&context.statistics.names);
         let noise = match context.noise {
@@ -159,12 +168,12 @@ impl Filter {
         Ok(Posterior::from_prior(prior, Likelihood::new(noise)))
     }
 
-    fn solve(&self, context: &Context<'_>) -> Result<Solution> {
+    fn solve(&self, context: &FilterContext<'_>) -> Result<Solved> {
         context.identified.clone()?;
         if let Noise::Unknown(prior) = context.noise {
             check_residual_rows(prior, context.statistics, self.residual_rows)?;
         }
         let stacked = Stacked::solve(self.state.clone(), 1.0)?;
-        Solution::conjugate(stacked, context.noise, context.statistics, self.residual_rows)
+        Solved::conjugate(stacked, context.noise, context.statistics, self.residual_rows)
     }
 }

@@ -1,14 +1,17 @@
-//! Exponential forgetting.
+//! Exponential forgetting: before each row, the likelihood of the earlier ones is raised to a power
+//! λ ≤ 1. The mean is then that of recursive least squares with a forgetting factor.
 
-use ndarray::{ArrayRef1, ArrayRef2};
+use ndarray::ArrayRef2;
 
+use super::periods::Dynamic;
 use crate::error::{Result, check};
+use crate::inference::fitted::Fitted;
 use crate::likelihood::Likelihood;
-use crate::numerics::real::Real;
 use crate::posterior::{Posterior, half_life_factor};
 use crate::predict::Predictive;
 use crate::prior::Prior;
-use crate::statistics::{Statistics, Tally, Weights};
+use crate::real::Real;
+use crate::statistics::{Statistics, Tally};
 
 /// A posterior that [forgets](Posterior::forget) by the same factor before each row.
 ///
@@ -84,31 +87,24 @@ impl<F: Real> Forgetting<F> {
     pub fn factor(&self) -> F {
         F::narrow(self.factor)
     }
+}
 
-    fn step(&mut self, row: &mut [f64], tally: Tally) -> Result<()> {
-        self.skip().map(|()| self.posterior.add_row(row, tally))
-    }
-
-    fn absorb_checked(
-        &mut self,
-        x: &ArrayRef2<F>,
-        y: &ArrayRef1<F>,
-        weights: Option<Weights<'_, F>>,
-    ) -> Result<()> {
-        self.step_through(x, y, weights)
-    }
-
+impl<F: Real> Dynamic<F> for Forgetting<F> {
     fn template(&self) -> &Statistics {
         self.posterior.statistics()
     }
 
-    fn now(&self) -> Result<&Posterior<F>> {
+    fn step(&mut self, row: &mut [f64], tally: Tally) -> Result<()> {
+        self.skip()?;
+        self.posterior.add_row(row, tally);
+        Ok(())
+    }
+
+    fn step_without_row(&mut self) -> Result<()> {
+        self.skip()
+    }
+
+    fn now(&self) -> Result<impl Fitted> {
         Ok(&self.posterior)
     }
-
-    fn rows_so_far(&self) -> Option<Statistics> {
-        Some(self.template().clone())
-    }
 }
-
-super::takes_rows!(Forgetting);

@@ -2,14 +2,11 @@
 
 use std::marker::PhantomData;
 
-use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, Slice};
-
 use crate::data::names::position_among;
 use crate::error::{Result, check};
 use crate::inference::fitted::Fitted;
 use crate::numerics::marginal::Marginal;
-use crate::numerics::real::Real;
-use crate::statistics::{Statistics, Weights};
+use crate::real::Real;
 
 /// The distribution of each coefficient and of σ through time: from a model's `path`, which knows
 /// the past alone, or from [`RandomWalk::smooth`](super::RandomWalk::smooth), which has hindsight.
@@ -41,20 +38,25 @@ impl<F: Real> Path<F> {
         names: Vec<String>,
         answers: impl Iterator<Item = Result<Vec<Marginal<f64>>>>,
     ) -> Result<Self> {
-        let (periods, marginals, mut lack) = (Vec::new(), Vec::new(), None);
-        let mut path = Self { names, length: 0, periods, marginals, float: PhantomData };
+        let mut length = 0;
+        let mut periods = Vec::new();
+        let mut marginals = Vec::new();
+        let mut lack_of_data = None;
         for (period, answer) in answers.enumerate() {
             match answer {
-                Ok(marginals) => {
-                    path.periods.push(period);
-                    path.marginals.push(marginals);
+                Ok(of_period) => {
+                    periods.push(period);
+                    marginals.push(of_period);
                 }
-                Err(error) if error.is_lack_of_data() => lack = Some(error),
+                Err(error) if error.is_lack_of_data() => lack_of_data = Some(error),
                 Err(error) => return Err(error.at_row(period)),
             }
-            path.length += 1;
+            length += 1;
         }
-        lack.filter(|_| path.periods.is_empty()).map_or(Ok(path), Err)
+        match lack_of_data {
+            Some(error) if periods.is_empty() => Err(error),
+            _ => Ok(Self { names, length, periods, marginals, float: PhantomData }),
+        }
     }
 
     /// The coefficients' names: `x0`, `x1` and so on where none was given.
@@ -100,35 +102,4 @@ pub(super) fn marginals_of(fit: &dyn Fitted) -> Result<Vec<Marginal<f64>>> {
     let mut marginals = fit.coefficients()?;
     marginals.push(fit.noise_sd()?);
     Ok(marginals)
-}
-
-/// Checked periods, of which those without an outcome have weight 0.
-pub(super) struct Periods<F> {
-    pub x: Array2<F>,
-    pub y: Array1<F>,
-    values: Array1<F>,
-    are_counts: bool,
-}
-
-impl<F: Real> Periods<F> {
-    pub fn new(
-        template: &Statistics,
-        x: &ArrayRef2<F>,
-        y: &ArrayRef1<F>,
-        weights: Option<Weights<'_, F>>,
-    ) -> Result<Self> {
-        let (x, y, mut values) = super::with_gaps(template, x, y)?;
-        // A distribution takes about as much room as eight numbers.
-        check::allocation(y.len(), 8 * (x.ncols() + 1))?;
-        if let Some(weights) = weights {
-            template.check_weighted_rows(&x, &y, weights)?;
-            values.zip_mut_with(&weights.values(), |value, &weight| *value = *value * weight);
-        }
-        Ok(Self { x, y, values, are_counts: matches!(weights, Some(Weights::Frequency(_))) })
-    }
-
-    pub fn weights(&self, periods: impl Into<Slice>) -> Weights<'_, F> {
-        let kind = if self.are_counts { Weights::Frequency } else { Weights::Precision };
-        kind(self.values.slice_axis(Axis(0), periods.into()))
-    }
 }

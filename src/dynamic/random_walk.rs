@@ -1,21 +1,30 @@
-//! Coefficients that follow a random walk.
+//! Coefficients that follow a random walk: the dynamic linear model of West and Harrison (1997,
+//! chapter 4), with their discount for a noise variance that moves.
 
 use ndarray::{Array2, ArrayRef1, ArrayRef2};
 
 use super::Drift;
-use super::bank::{Bank, DEPTH, Present};
-use super::filter::{Context, Filter};
+use super::bank::{Bank, DEPTH};
+use super::filter::{Filter, FilterContext};
+use super::periods::{Dynamic, Periods};
+use super::present::{Conditional, Present};
 use crate::error::{Error, Result, check};
-use crate::inference::fitted::Snapshot;
+use crate::inference::fitted::{Fitted, Snapshot};
 use crate::likelihood::{Likelihood, Noise};
 use crate::numerics::linalg;
 use crate::numerics::linalg::Factor;
 use crate::numerics::optimize::Grid;
-use crate::numerics::real::{Real, widen_array};
 use crate::posterior::Posterior;
 use crate::predict::Predictive;
 use crate::prior::Prior;
+use crate::real::{Real, widen_array};
 use crate::statistics::{Statistics, Tally, Weights};
+
+/// The grid of ln drift ends this far above the prior's scale, where a step swamps the noise.
+const REACH_ABOVE: f64 = 8.0;
+
+/// The widest step of that grid. The prior has a scale of about 1.
+const WIDEST_STEP: f64 = 0.5;
 
 /// yₜ = xₜᵀβₜ + εₜ, where βₜ = βₜ₋₁ + N(0, Q). The prior is that of β in the first period.
 ///
@@ -55,14 +64,15 @@ impl<F: Real> RandomWalk<F> {
         let columns = prior.coefficients();
         check::size("coefficients in the drift, as in the prior", columns, drift.root.ncols())?;
         let in_noise_units = drift.relative || matches!(likelihood.noise, Noise::Known { .. });
-        let multiple = prior.belief.multiple(likelihood.noise).filter(|_| in_noise_units).ok_or(
-            Error::Incompatible {
-                reason: "a random walk learns the noise only if its drift, and its prior \
-                     unless flat, are relative_to_noise",
-            },
-        )?;
+        let multiple = prior.belief.multiple(likelihood.noise);
+        let Some(multiple) = multiple.filter(|_| in_noise_units) else {
+            return Err(Error::Unsupported {
+                reason: "a random walk learns the noise only if its drift, and its prior unless \
+                         flat, are relative_to_noise",
+            });
+        };
         if likelihood.noise.half().is_some() {
-            return Err(Error::Incompatible {
+            return Err(Error::Unsupported {
                 reason: "a random walk needs known noise or an inverse-gamma prior",
             });
         }
@@ -116,10 +126,13 @@ impl<F: Real> RandomWalk<F> {
     /// # Errors
     /// If the rows are bad or too few to forecast from, or the drift moves nothing in them.
     pub fn with_drift_by_evidence(&self, x: &ArrayRef2<F>, y: &ArrayRef1<F>) -> Result<Self> {
-        let (x, y, observed) = super::with_gaps(self.template(), x, y)?;
+        let periods = Periods::unweighted(self.template(), x, y)?;
+        let rows = periods.observed() as f64;
+        // The grid is in u, the logarithm of what multiplies the drift. At its centre, one step
+        // moves a typical row's fit by σ.
         let root = self.drift.step_root(self.fixed.likelihood().noise);
-        let rows = observed.iter().filter(|weight| !weight.is_zero()).count() as f64;
-        let center = 0.5 * rows.ln() - linalg::norm(&widen_array(&x).dot(&root.t())).ln();
+        let movements = widen_array(&periods.x).dot(&root.t());
+        let center = 0.5 * rows.ln() - linalg::norm(&movements).ln();
         if !center.is_finite() {
             return Err(Error::Incompatible {
                 reason: "the drift moves none of these rows' fits, so it has no size to choose",
@@ -128,20 +141,21 @@ impl<F: Real> RandomWalk<F> {
         let at = |u: f64| Filter { step_root: &root * u.exp(), ..self.bank.best().clone() };
         let score = |u| {
             let mut model = Self { bank: Bank::single(at(u)), ..self.clone() };
-            model.step_through(&x, &y, Some(Weights::Precision(observed.view())))?;
+            model.step_through(&periods.x, &periods.y, Some(periods.weights(..)))?;
             Ok(model.bank.best().log_score)
         };
         if score(center)? == self.bank.best().log_score {
-            return Err(Error::TooFewRows {
-                rows,
-                purpose: "choosing the drift: none could be forecast",
-            });
+            return Err(Error::too_few_rows(rows, "choosing the drift: none could be forecast"));
         }
         let ln_prior = |u: f64| -(std::f64::consts::PI * (u - center).cosh()).ln();
-        let range = (center - (y.len() as f64).ln() - DEPTH, center + 8.0);
-        let grid = Grid::cover(range, 0.5, DEPTH, ln_prior, score)?;
+        // A drift that moves the fit by σ over the whole series is still within reach.
+        let lowest = center - (y.len() as f64).ln() - DEPTH;
+        let grid =
+            Grid::cover((lowest, center + REACH_ABOVE), WIDEST_STEP, DEPTH, ln_prior, score)?;
         let mut bank = Bank::over(&grid, ln_prior, at);
-        bank.members.iter_mut().for_each(|member| member.position -= grid.best);
+        for member in bank.members.iter_mut() {
+            member.position -= grid.best;
+        }
         let drift = Drift::new(&self.drift.root * grid.best.exp(), self.drift.relative);
         Ok(Self { drift, bank, ..self.clone() })
     }
@@ -152,7 +166,7 @@ impl<F: Real> RandomWalk<F> {
     /// # Errors
     /// If that is still improper.
     pub fn posterior(&self) -> Result<Snapshot<F>> {
-        Ok(Snapshot::new(*self.now()?, self.template().clone()))
+        Ok(Snapshot::new(self.present()?, self.template().clone()))
     }
 
     /// Forecasts the coming rows in order: row i of `x` is i + 1 steps ahead, and its latent
@@ -167,11 +181,10 @@ impl<F: Real> RandomWalk<F> {
     /// As [`predict`](Self::predict), with the first row `horizon` steps ahead.
     pub(crate) fn predict_from(&self, x: &ArrayRef2<F>, horizon: usize) -> Result<Predictive<F>> {
         self.template().check_inputs(x)?;
-        let (x, context): (Array2<f64>, _) = (widen_array(x), self.context());
-        Predictive::blend(
-            self.bank.each(&self.weights()?, |filter| filter.predict(&x, horizon, &context))?,
-        )
-        .narrow()
+        let x: Array2<f64> = widen_array(x);
+        let context = self.context();
+        let forecast = |filter: &Filter| filter.predict(&x, horizon, &context);
+        Predictive::blend(self.bank.each(&self.weights()?, forecast)?).narrow()
     }
 
     /// ln p(y | X): the sum of the log densities of the one-step forecasts.
@@ -193,7 +206,7 @@ impl<F: Real> RandomWalk<F> {
         self.bank.log_evidence(|filter| Ok(filter.log_score))
     }
 
-    pub(super) fn context(&self) -> Context<'_> {
+    pub(super) fn context(&self) -> FilterContext<'_> {
         context(&self.fixed, self.discount())
     }
 
@@ -205,12 +218,40 @@ impl<F: Real> RandomWalk<F> {
         self.started.then_some(self.noise_discount)
     }
 
+    fn present(&self) -> Result<Present> {
+        let weights = self.weights()?;
+        let context = self.context();
+        let conditional = |filter: &Filter| {
+            Ok(Conditional { posterior: filter.belief(&context)?, noise_multiple: 1.0 })
+        };
+        Ok(Present {
+            parts: self.bank.each(&weights, conditional)?,
+            hyperparameters: self.bank.hyperparameter("drift", weights, f64::exp),
+            statistics: self.template().clone(),
+            log_evidence: self.wide_log_evidence(),
+        })
+    }
+}
+
+impl<F: Real> Dynamic<F> for RandomWalk<F> {
+    fn template(&self) -> &Statistics {
+        self.fixed.statistics()
+    }
+
     fn step(&mut self, row: &mut [f64], tally: Tally) -> Result<()> {
         let context = context(&self.fixed, self.discount());
         self.bank.replace(|filter| filter.observed(row, tally, &context))?;
         self.fixed.add_row(row, tally);
         self.started = true;
         Ok(())
+    }
+
+    fn step_without_row(&mut self) -> Result<()> {
+        self.skip()
+    }
+
+    fn now(&self) -> Result<impl Fitted> {
+        self.present()
     }
 
     fn absorb_checked(
@@ -221,32 +262,14 @@ impl<F: Real> RandomWalk<F> {
     ) -> Result<()> {
         // A failure part-way spoils only the copy.
         let mut next = self.clone();
-        next.step_through(x, y, weights).map(|()| *self = next)
-    }
-
-    pub(super) fn template(&self) -> &Statistics {
-        self.fixed.statistics()
-    }
-
-    fn now(&self) -> Result<Box<Present>> {
-        let (weights, context) = (self.weights()?, self.context());
-        Ok(Box::new(Present {
-            parts: self.bank.each(&weights, |filter| Ok((filter.belief(&context)?, 1.0)))?,
-            hyperparameters: self.bank.hyperparameter("drift", weights, f64::exp),
-            statistics: self.template().clone(),
-            log_evidence: self.wide_log_evidence(),
-        }))
-    }
-
-    fn rows_so_far(&self) -> Option<Statistics> {
-        Some(self.template().clone())
+        next.step_through(x, y, weights)?;
+        *self = next;
+        Ok(())
     }
 }
 
-super::takes_rows!(RandomWalk);
-
-fn context<F: Real>(fixed: &Posterior<F>, discount: Option<f64>) -> Context<'_> {
+fn context<F: Real>(fixed: &Posterior<F>, discount: Option<f64>) -> FilterContext<'_> {
     let statistics = fixed.statistics();
     let identified = statistics.check_identified(&fixed.prior().belief.flat());
-    Context { noise: fixed.likelihood().noise, statistics, identified, discount }
+    FilterContext { noise: fixed.likelihood().noise, statistics, identified, discount }
 }

@@ -10,13 +10,15 @@ use std::collections::VecDeque;
 
 use ndarray::{ArrayRef1, ArrayRef2, s};
 
-use crate::error::{Error, Result, WINDOWED_NOISE, check};
+use super::periods::Dynamic;
+use crate::error::{Error, Result, check};
+use crate::inference::fitted::Fitted;
 use crate::likelihood::Likelihood;
 use crate::numerics::linalg::with_scratch;
-use crate::numerics::real::Real;
 use crate::posterior::Posterior;
 use crate::predict::Predictive;
 use crate::prior::Prior;
+use crate::real::Real;
 use crate::statistics::{Statistics, Tally, Weights};
 
 /// The posterior of the rows in the last `window` periods, always equal to a fresh fit of them.
@@ -92,13 +94,20 @@ impl<F: Real> Rolling<F> {
             statistics.merge(checkpoint)?;
         }
         let uncovered = self.older_rows % self.spacing();
-        self.rows.range(..uncovered).for_each(|row| add(&mut statistics, row));
+        for row in self.rows.range(..uncovered) {
+            add(&mut statistics, row);
+        }
         let posterior = self.start.with_statistics(statistics);
         // More rows cannot cure a window that is full.
         let is_short = self.rows.len() == self.window
             && posterior.statistics().rows() <= self.newer.columns() as f64;
         if is_short && let Err(&Error::TooFewRows { rows, .. }) = posterior.solution().as_ref() {
-            return Ok(posterior.failing_with(Error::TooFewRows { rows, purpose: WINDOWED_NOISE }));
+            return Ok(posterior.failing_with(Error::TooFewRows {
+                rows,
+                purpose: "the noise variance in a full window",
+                cure: "use a longer window, or give the noise a proper prior, such as \
+                       Likelihood::inverse_gamma with a positive shape and scale",
+            }));
         }
         Ok(posterior)
     }
@@ -114,35 +123,6 @@ impl<F: Real> Rolling<F> {
     /// The number of periods that the window holds.
     pub fn window(&self) -> usize {
         self.window
-    }
-
-    fn step(&mut self, row: &mut [f64], tally: Tally) -> Result<()> {
-        self.push(Period { row: Box::from(&*row), tally });
-        Ok(())
-    }
-
-    fn absorb_checked(
-        &mut self,
-        x: &ArrayRef2<F>,
-        y: &ArrayRef1<F>,
-        weights: Option<Weights<'_, F>>,
-    ) -> Result<()> {
-        let first = y.len().saturating_sub(self.window);
-        let values = weights.as_ref().map(|weights| weights.values().slice_move(s![first..]));
-        let weights = weights.zip(values).map(|(weights, values)| weights.like(values));
-        self.step_through(&x.slice(s![first.., ..]), &y.slice(s![first..]), weights)
-    }
-
-    fn template(&self) -> &Statistics {
-        self.start.statistics()
-    }
-
-    fn now(&self) -> Result<Box<Posterior<F>>> {
-        self.posterior().map(Box::new)
-    }
-
-    fn rows_so_far(&self) -> Option<Statistics> {
-        Some(self.posterior().ok()?.statistics().clone())
     }
 
     pub(crate) fn push(&mut self, row: Period) {
@@ -176,7 +156,40 @@ impl<F: Real> Rolling<F> {
     }
 }
 
-super::takes_rows!(Rolling);
+impl<F: Real> Dynamic<F> for Rolling<F> {
+    fn template(&self) -> &Statistics {
+        self.start.statistics()
+    }
+
+    fn step(&mut self, row: &mut [f64], tally: Tally) -> Result<()> {
+        self.push(Period { row: Box::from(&*row), tally });
+        Ok(())
+    }
+
+    fn step_without_row(&mut self) -> Result<()> {
+        self.skip()
+    }
+
+    fn now(&self) -> Result<impl Fitted> {
+        self.posterior()
+    }
+
+    fn rows_so_far(&self) -> Option<Statistics> {
+        Some(self.posterior().ok()?.statistics().clone())
+    }
+
+    /// Only the last `window` rows can matter.
+    fn absorb_checked(
+        &mut self,
+        x: &ArrayRef2<F>,
+        y: &ArrayRef1<F>,
+        weights: Option<Weights<'_, F>>,
+    ) -> Result<()> {
+        let first = y.len().saturating_sub(self.window);
+        let weights = weights.as_ref().map(|all| all.like(all.values().slice_move(s![first..])));
+        self.step_through(&x.slice(s![first.., ..]), &y.slice(s![first..]), weights)
+    }
+}
 
 fn add(statistics: &mut Statistics, Period { row, tally }: &Period) {
     with_scratch(row.len(), |copy| {

@@ -3,24 +3,28 @@
 //! A walk looks the same backwards, so a second filter starts flat at the end and runs back. In each
 //! period the two triangles hold the rows up to it and the rows after it, and stacking them gives the
 //! posterior from all the rows. As in the filter, no covariance is formed or subtracted from.
+//! This is the two-filter smoother of Fraser and Potter (1969).
 
 use ndarray::{ArrayRef1, ArrayRef2};
 
-use super::filter::{Context, Filter};
-use super::path::{Periods, marginals_of};
-use super::{Path, RandomWalk};
+use super::filter::{Filter, FilterContext};
+use super::path::Path;
+use super::path::marginals_of;
+use super::periods::{Dynamic, Periods};
+use super::random_walk::RandomWalk;
+use super::rolling::Period;
 use crate::error::{Result, check};
 use crate::numerics::linalg;
 use crate::numerics::linalg::Factor;
 use crate::numerics::marginal::{Marginal, blend};
-use crate::numerics::real::Real;
-use crate::statistics::{Tally, Weights, with_row};
+use crate::real::Real;
+use crate::statistics::{RowWeight, Tally, Weights, with_row};
 
 impl<F: Real> RandomWalk<F> {
     /// The coefficients in each of these periods, given all of them and any rows before. A NaN in
     /// `y` is a period to skip, which has an answer too. The model itself stays as it is.
     ///
-    /// A learned noise and drift are integrated over. Under a noise discount, a row's word on σ
+    /// A learned noise and drift are integrated over. Under a noise discount, what a row says about σ
     /// fades with its distance in either direction.
     ///
     /// ```
@@ -56,18 +60,17 @@ impl<F: Real> RandomWalk<F> {
     }
 
     fn smooth_through(&self, periods: &Periods<F>) -> Result<Path<F>> {
-        let (mut end, count) = (self.clone(), periods.y.len());
+        let mut end = self.clone();
+        let count = periods.y.len();
         check::allocation(count, (periods.x.ncols() + 1).pow(2))?;
         end.absorb_weighted(&periods.x, &periods.y, periods.weights(..))?;
-        let row = |t: usize| {
-            let (precision, count) = periods.weights(..).precision_and_count(t);
-            (
-                with_row(&periods.x.row(t), periods.y[t], |row| row.to_vec()),
-                Tally::of::<F>(precision, count),
-            )
+        let period = |t: usize| {
+            let RowWeight { precision, count } = periods.weights(..).at(t);
+            let row = with_row(&periods.x.row(t), periods.y[t], |row| Box::from(&*row));
+            Period { row, tally: Tally::of::<F>(precision, count) }
         };
-        let rows: Vec<(Vec<f64>, Tally)> = (0..count).map(row).collect();
-        let context = Context { discount: Some(self.noise_discount), ..end.context() };
+        let rows: Vec<Period> = (0..count).map(period).collect();
+        let context = FilterContext { discount: Some(self.noise_discount), ..end.context() };
         let starts = self.bank.each(&end.weights()?, |filter| Ok(filter.clone()))?;
         let parts = linalg::map(starts, |(weight, start)| {
             Ok((weight, smooth(start, self.started, &rows, &context)?))
@@ -86,11 +89,12 @@ impl<F: Real> RandomWalk<F> {
 fn smooth(
     mut forward: Filter,
     started: bool,
-    rows: &[(Vec<f64>, Tally)],
-    context: &Context<'_>,
+    rows: &[Period],
+    context: &FilterContext<'_>,
 ) -> Result<Vec<Vec<Marginal<f64>>>> {
-    let (columns, mut earlier) = (forward.state.columns(), Vec::with_capacity(rows.len()));
-    for (t, (row, tally)) in rows.iter().enumerate() {
+    let columns = forward.state.columns();
+    let mut earlier = Vec::with_capacity(rows.len());
+    for (t, Period { row, tally }) in rows.iter().enumerate() {
         if started || t > 0 {
             forward = forward.advanced(context)?;
         }
@@ -101,12 +105,11 @@ fn smooth(
     let mut backward =
         Filter { state: Factor::empty(columns), residual_rows: -(columns as f64), ..forward };
     let mut marginals = Vec::with_capacity(rows.len());
-    for ((row, tally), (mut state, residual_rows)) in rows.iter().zip(earlier).rev() {
+    for (Period { row, tally }, (mut state, residual_rows)) in rows.iter().zip(earlier).rev() {
         linalg::stack(&mut state.r, &backward.state.r);
         let residual_rows = residual_rows + backward.residual_rows + columns as f64;
-        marginals.push(marginals_of(
-            &Filter { state, residual_rows, ..backward.clone() }.belief(context)?,
-        )?);
+        let both = Filter { state, residual_rows, ..backward.clone() };
+        marginals.push(marginals_of(&both.belief(context)?)?);
         backward.add_row(row, *tally)?;
         backward = backward.advanced(context)?;
     }

@@ -3,7 +3,7 @@
 use ndarray::{ArrayRef, Dimension, IntoDimension};
 
 use super::{Error, Place, Result};
-use crate::numerics::real::Real;
+use crate::real::Real;
 
 /// The most coefficients a model may have.
 pub const MAX_COEFFICIENTS: usize = 8192;

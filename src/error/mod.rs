@@ -1,11 +1,18 @@
 //! The crate's one error type.
 
 pub(crate) mod check;
+mod io;
+mod payload;
+mod place;
+mod wording;
 
-use std::any::Any;
-use std::fmt;
-use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+
+pub use self::io::IoError;
+pub use self::payload::Payload;
+pub use self::place::Place;
+pub(crate) use self::wording::listed;
+use self::wording::{describe_rows, describe_unidentified, point_at, suggest};
 
 /// The result of every fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -116,12 +123,22 @@ pub enum Error {
     PerfectFit,
 
     /// There are too few rows for what was asked.
-    #[error("too few rows ({}) for {purpose}; {}", describe_rows(*rows), advise(*rows, purpose))]
+    #[error("too few rows ({}) for {purpose}; {cure}", describe_rows(*rows))]
+    #[non_exhaustive]
     TooFewRows {
         /// The rows so far.
         rows: f64,
         /// What they were needed for.
         purpose: &'static str,
+        /// What to do.
+        cure: &'static str,
+    },
+
+    /// The rows and the priors together leave the model without a posterior.
+    #[error("{reason}")]
+    Improper {
+        /// Why, and which prior cures it.
+        reason: &'static str,
     },
 
     /// The marginal likelihood, or a ratio of two, is not defined.
@@ -186,10 +203,17 @@ pub enum Error {
         method: &'static str,
     },
 
-    /// Arguments that are each valid do not fit together.
+    /// The input is at fault: arguments that are each valid do not fit together.
     #[error("{reason}")]
     Incompatible {
         /// What does not fit, and what to do.
+        reason: &'static str,
+    },
+
+    /// The input is sound, but this model, or this question about it, cannot be had.
+    #[error("{reason}")]
+    Unsupported {
+        /// What cannot be had, and what to use in its place.
         reason: &'static str,
     },
 
@@ -228,7 +252,7 @@ pub enum Error {
     #[error("the work was stopped before it had an answer")]
     Stopped,
 
-    /// A figure could not be drawn or written.
+    /// A figure could not be drawn.
     #[error("cannot make the figure: {reason}")]
     Figure {
         /// The cause.
@@ -267,6 +291,18 @@ pub enum Error {
         reason: String,
     },
 
+    /// A file could not be opened, read or written.
+    #[error("{}: {}", path.display(), **source)]
+    #[non_exhaustive]
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// The kind of failure, such as `NotFound`.
+        kind: std::io::ErrorKind,
+        /// The operating system's error, which [`source`](std::error::Error::source) gives too.
+        source: IoError,
+    },
+
     /// A step through a series failed at one of its rows.
     #[error("at row {row}: {cause}")]
     AtRow {
@@ -278,6 +314,32 @@ pub enum Error {
 }
 
 impl Error {
+    /// An error about a file or a table, for a [`Source`](crate::data::Source) of your own too.
+    pub fn data(place: impl ToString, reason: impl ToString) -> Self {
+        Self::Data { place: place.to_string(), reason: reason.to_string() }
+    }
+
+    /// A failure to open, read or write this file.
+    pub fn io(path: impl AsRef<Path>, error: std::io::Error) -> Self {
+        Self::Io { path: path.as_ref().to_owned(), kind: error.kind(), source: IoError::new(error) }
+    }
+
+    /// A lack of rows that only more rows cure.
+    pub(crate) fn too_few_rows(rows: f64, purpose: &'static str) -> Self {
+        Self::TooFewRows { rows, purpose, cure: "add rows" }
+    }
+
+    /// No row is left over to learn σ from.
+    pub(crate) fn too_few_rows_for_noise(rows: f64) -> Self {
+        let purpose = "the noise variance, whose posterior is improper";
+        if rows > 0.0 {
+            return Self::too_few_rows(rows, purpose);
+        }
+        let cure = "to answer before any row, give the noise a proper prior, such as \
+                    Likelihood::inverse_gamma with a positive shape and scale";
+        Self::TooFewRows { rows, purpose, cure }
+    }
+
     pub(crate) fn at_row(self, row: usize) -> Self {
         Self::AtRow { row, cause: Box::new(self) }
     }
@@ -287,125 +349,8 @@ impl Error {
         if let Self::AtRow { cause, .. } = self { *cause } else { self }
     }
 
-    /// An error about a file or a table, for a [`Source`](crate::data::Source) of your own too.
-    pub fn data(place: impl ToString, reason: impl ToString) -> Self {
-        Self::Data { place: place.to_string(), reason: reason.to_string() }
-    }
-
     /// Whether more rows could cure it.
     pub(crate) fn is_lack_of_data(&self) -> bool {
         matches!(self, Self::Unidentified { .. } | Self::PerfectFit | Self::TooFewRows { .. })
     }
-}
-
-/// A result that an error carries along.
-#[derive(Clone)]
-pub struct Payload(pub(crate) Arc<dyn Any + Send + Sync>);
-
-// Nothing changes it once it is made.
-impl UnwindSafe for Payload {}
-impl RefUnwindSafe for Payload {}
-
-impl PartialEq for Payload {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-impl fmt::Debug for Payload {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("..")
-    }
-}
-
-/// What there are too few rows for, when none is left over for σ.
-pub(crate) const IMPROPER_NOISE: &str = "the noise variance, whose posterior is improper";
-pub(crate) const FORGOTTEN_NOISE: &str = "the noise variance, since earlier ones are forgotten";
-pub(crate) const WINDOWED_NOISE: &str = "the noise variance in a full window";
-
-fn advise(rows: f64, purpose: &str) -> String {
-    let prior = "give the noise a proper prior, such as Likelihood::inverse_gamma with a positive \
-                 shape and scale";
-    match purpose {
-        IMPROPER_NOISE if rows == 0.0 => format!("to answer before any row, {prior}"),
-
-        FORGOTTEN_NOISE => format!("use a longer half-life or warm-up, or {prior}"),
-        WINDOWED_NOISE => format!("use a longer window, or {prior}"),
-        _ => "add rows".to_owned(),
-    }
-}
-
-/// The text near a place, with a caret under it.
-fn point_at(text: &str, position: usize) -> String {
-    const CONTEXT: usize = 60;
-    let (before, after) = text.split_at_checked(position).unwrap_or((text, ""));
-    let shown = |c: char| if c.is_control() { ' ' } else { c };
-    let skipped = before.chars().count().saturating_sub(CONTEXT);
-    let before: String = before.chars().skip(skipped).map(shown).collect();
-    let after: String = after.chars().take(CONTEXT).map(shown).collect();
-    format!("  {before}{after}\n  {}^", " ".repeat(unicode_width::UnicodeWidthStr::width(&*before)))
-}
-
-fn suggest(near: &[String]) -> String {
-    let quoted: Vec<String> = near.iter().map(|name| format!("{name:?}")).collect();
-    match near.len() {
-        0 => "the table has none".to_owned(),
-        1 => format!("the nearest is {}", listed(&quoted)),
-        _ => format!("the nearest are {}", listed(&quoted)),
-    }
-}
-
-fn describe_rows(rows: f64) -> String {
-    if rows.fract() == 0.0 { rows.to_string() } else { format!("{rows:.2}") }
-}
-
-/// Where a bad number is: an argument and an index into it. It prints as `x[[4, 2]]`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Place {
-    /// The argument's name.
-    pub argument: &'static str,
-    /// No entries for a scalar, one for a vector, row and column for a matrix.
-    pub index: Vec<usize>,
-    /// The name of the column, if it has one.
-    pub name: Option<String>,
-}
-
-impl Place {
-    pub(crate) fn new(argument: &'static str, index: &[usize]) -> Self {
-        Self { argument, index: index.to_vec(), name: None }
-    }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.index[..] {
-            [] => write!(f, "{}", self.argument)?,
-            [index] => write!(f, "{}[{index}]", self.argument)?,
-            _ => write!(f, "{}[{:?}]", self.argument, self.index)?,
-        }
-        self.name.as_ref().map_or(Ok(()), |name| write!(f, " ({name:?})"))
-    }
-}
-
-/// "a, b and c", cut short if there are many.
-pub(crate) fn listed(items: &[String]) -> String {
-    const SHOWN: usize = 12;
-    match items {
-        [first @ .., last] if (2..=SHOWN).contains(&items.len()) => {
-            format!("{} and {last}", first.join(", "))
-        }
-        _ if items.len() > SHOWN => {
-            format!("{} and {} more", items[..SHOWN].join(", "), items.len() - SHOWN)
-        }
-        _ => items.concat(),
-    }
-}
-
-fn describe_unidentified(labels: &[String]) -> String {
-    let fault = match labels {
-        [_] => "is not identified by the rows so far; add rows, drop it or give it",
-        _ => "are collinear in the rows so far; add rows, drop one or give one",
-    };
-    format!("{} {fault} a proper prior", listed(labels))
 }

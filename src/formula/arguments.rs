@@ -2,45 +2,47 @@
 
 use std::ops::RangeInclusive;
 
-use super::syntax::{Expr, Fault, Form};
+use super::symbol::Symbol;
+use super::syntax::{Argument, Expr, Fault, Form};
 use crate::error::check::MAX_COEFFICIENTS;
-
-/// Each with its name, if it was given one.
-pub(super) type Given = [(Option<String>, Expr)];
 
 /// A call's arguments, matched to its parameters by name and then by position.
 pub(super) fn arguments<'a, const N: usize>(
     call: &Expr,
-    given: &'a Given,
+    given: &'a [Argument],
     parameters: [&str; N],
 ) -> Result<(&'a Expr, [Option<&'a Expr>; N]), Fault> {
     let mut found = [None; N];
     let (named, unnamed): (Vec<_>, Vec<_>) =
-        given.iter().partition(|argument| argument.0.is_some());
-    for (name, value) in named.into_iter().chain(unnamed) {
-        match (0..N)
-            .find(|&k| found[k].is_none() && name.as_ref().is_none_or(|name| name == parameters[k]))
-        {
-            Some(k) => found[k] = Some(value),
-            None => {
-                return value.fault(format!(
-                    "this argument has no place; the arguments here are: {}",
-                    parameters.join(", ")
-                ));
-            }
-        }
+        given.iter().partition(|argument| argument.name.is_some());
+    for Argument { name, value } in named.into_iter().chain(unnamed) {
+        let is_its_place = |&k: &usize| {
+            found[k].is_none() && name.as_ref().is_none_or(|name| name == parameters[k])
+        };
+        let Some(place) = (0..N).find(is_its_place) else {
+            let known = parameters.join(", ");
+            return value
+                .fault(format!("this argument has no place; the arguments here are: {known}"));
+        };
+        found[place] = Some(value);
     }
-    found[0].map_or_else(
-        || call.fault("this needs a variable as its first argument"),
-        |first| Ok((first, found)),
-    )
+    match found[0] {
+        Some(first) => Ok((first, found)),
+        None => call.fault("this needs a variable as its first argument"),
+    }
+}
+
+/// The argument of a call that takes just one.
+pub(super) fn only_argument<'a>(call: &Expr, given: &'a [Argument]) -> Result<&'a Expr, Fault> {
+    let (only, _) = arguments(call, given, ["x"])?;
+    Ok(only)
 }
 
 pub(super) fn number(expr: &Expr) -> Result<f64, Fault> {
     match &expr.form {
         Form::Number(number) => Ok(*number),
         Form::Name(name) if name == "Inf" => Ok(f64::INFINITY),
-        Form::Signed("-", inner) => number(inner).map(|number| -number),
+        Form::Signed(Symbol::Minus, inner) => number(inner).map(|number| -number),
         _ => expr.fault("expected a number"),
     }
 }
@@ -67,7 +69,7 @@ pub(super) fn flag(expr: Option<&Expr>, default: bool) -> Result<bool, Fault> {
 /// The items of `c(…)`, or else the one item.
 pub(super) fn items(expr: &Expr) -> Vec<&Expr> {
     match &expr.form {
-        Form::Call(name, given) if name == "c" => given.iter().map(|item| &item.1).collect(),
+        Form::Call(name, given) if name == "c" => given.iter().map(|item| &item.value).collect(),
         Form::Brackets(inner) => items(inner),
         _ => vec![expr],
     }
@@ -77,12 +79,9 @@ pub(super) fn items(expr: &Expr) -> Vec<&Expr> {
 pub(super) fn numbers(expr: &Expr) -> Result<Vec<f64>, Fault> {
     let mut all = Vec::new();
     for item in items(expr) {
-        let (first, last) = match &item.form {
-            Form::Chain(first, rest) if matches!(rest[..], [(":", _)]) => (&**first, &rest[0].1),
-            _ => {
-                all.push(number(item)?);
-                continue;
-            }
+        let Some((first, last)) = item.around(Symbol::Colon) else {
+            all.push(number(item)?);
+            continue;
         };
         let start = number(first)?;
         let length = number(last)? - start;

@@ -3,28 +3,11 @@
 use std::borrow::Cow;
 
 use super::cut::{Breaks, Cut};
-use super::learn::Standardization;
+use super::function::Function;
 use super::operator::Operator;
+use super::standardization::Standardization;
 use crate::data::{Column, spelling};
 use crate::numerics::linalg::times;
-
-/// A function's name, the function, and its derivative.
-pub(super) type Function = (&'static str, fn(f64) -> f64, fn(f64) -> f64);
-
-pub(super) const FUNCTIONS: [Function; 10] = [
-    ("log", f64::ln, f64::recip),
-    ("log2", f64::log2, |x| std::f64::consts::LOG2_E / x),
-    ("log10", f64::log10, |x| std::f64::consts::LOG10_E / x),
-    ("log1p", f64::ln_1p, |x| (1.0 + x).recip()),
-    ("exp", f64::exp, f64::exp),
-    ("sqrt", f64::sqrt, |x| 0.5 / x.sqrt()),
-    ("abs", f64::abs, |x| if x == 0.0 { 0.0 } else { x.signum() }),
-    ("sin", f64::sin, f64::cos),
-    ("cos", f64::cos, |x| -x.sin()),
-    ("asinh", libm::asinh, |x| x.hypot(1.0).recip()),
-];
-
-pub(super) const NEGATE: Function = ("-", |x| -x, |_| -1.0);
 
 #[derive(Clone, Debug)]
 pub(super) enum Node {
@@ -46,6 +29,13 @@ pub(super) enum Node {
     Certainly(Box<Node>),
 }
 
+/// A node, and what errors call it.
+#[derive(Clone, Debug)]
+pub(super) struct NamedNode {
+    pub name: String,
+    pub node: Node,
+}
+
 /// What a node is evaluated on.
 #[derive(Clone, Copy)]
 pub(super) struct Context<'a> {
@@ -57,7 +47,7 @@ pub(super) struct Context<'a> {
     pub along: Option<usize>,
 }
 
-pub(super) struct Values<'a> {
+pub(super) struct Evaluated<'a> {
     pub values: Cow<'a, [f64]>,
     /// `None` if they are all 0.
     pub slopes: Option<Vec<f64>>,
@@ -72,7 +62,9 @@ impl Node {
     pub fn is_condition(&self) -> bool {
         match self {
             Self::Is(..) | Self::IsMissing(_) | Self::Certainly(_) => true,
-            Self::Chain(_, rest) => rest.last().is_some_and(|link| link.0.is_condition()),
+            Self::Chain(_, rest) => {
+                rest.last().is_some_and(|(operator, _)| operator.is_condition())
+            }
             Self::IfElse(parts) => parts[1].is_condition() && parts[2].is_condition(),
             _ => false,
         }
@@ -91,7 +83,9 @@ impl Node {
             Self::IfElse(parts) => parts.iter().for_each(|part| part.walk(visit)),
             Self::Chain(first, rest) => {
                 first.walk(visit);
-                rest.iter().for_each(|link| link.1.walk(visit));
+                for (_, next) in rest.iter() {
+                    next.walk(visit);
+                }
             }
         }
     }
@@ -144,17 +138,17 @@ impl Node {
 
     /// A value that is missing, or outside a function's domain, makes its row NaN unless a
     /// condition passes over it.
-    pub fn evaluate<'a>(&self, context: Context<'a>) -> Values<'a> {
-        let fixed = |values: Vec<f64>| Values { values: values.into(), slopes: None };
+    pub fn evaluate<'a>(&self, context: Context<'a>) -> Evaluated<'a> {
+        let fixed = |values: Vec<f64>| Evaluated { values: values.into(), slopes: None };
         match self {
             Self::Constant(value) => fixed(vec![*value; context.rows]),
             Self::Is(input, text) => fixed(has_text(&context.columns[*input], text)),
-            Self::Input(input) => Values {
+            Self::Input(input) => Evaluated {
                 values: as_numbers(&context.columns[*input]),
                 slopes: (context.along == Some(*input)).then(|| vec![1.0; context.rows]),
             },
-            Self::Apply((_, function, derivative), inner) => {
-                inner.evaluate(context).map(function, derivative)
+            Self::Apply(function, inner) => {
+                inner.evaluate(context).map(|x| function.value(x), |x| function.derivative(x))
             }
             Self::Scale(index, inner) => {
                 let Standardization { center, spread } = context.scales[*index];
@@ -185,7 +179,9 @@ impl Node {
             return self.evaluate(context).values.iter().map(|v| f64::from(v.is_nan())).collect();
         };
         let mut flags = vec![0.0; context.rows];
-        context.columns[*k].missing_rows().into_iter().for_each(|row| flags[row] = 1.0);
+        for row in context.columns[*k].missing_rows() {
+            flags[row] = 1.0;
+        }
         flags
     }
 }
@@ -216,7 +212,7 @@ fn has_text(column: &Column, text: &str) -> Vec<f64> {
     labels.codes.iter().map(is_target).collect()
 }
 
-impl Values<'_> {
+impl Evaluated<'_> {
     fn slope(&self, row: usize) -> f64 {
         self.slopes.as_ref().map_or(0.0, |slopes| slopes[row])
     }
@@ -228,7 +224,7 @@ impl Values<'_> {
         Self { values: self.values.iter().map(|&value| function(value)).collect(), ..self }
     }
 
-    fn combine(self, operator: Operator, right: &Values<'_>) -> Self {
+    fn combine(self, operator: Operator, right: &Evaluated<'_>) -> Self {
         let values = operator.apply(&self.values, &right.values);
         let slope = |i: usize| {
             let (in_left, in_right) =
@@ -241,7 +237,7 @@ impl Values<'_> {
     }
 
     /// For a condition: one or the other, row by row.
-    fn choose(&self, yes: &Values<'_>, no: &Values<'_>) -> Self {
+    fn choose(&self, yes: &Evaluated<'_>, no: &Evaluated<'_>) -> Self {
         let rows = 0..self.values.len();
         let chosen = |i: usize| if self.values[i] == 0.0 { no } else { yes };
         let value = |i: usize| if self.values[i].is_nan() { f64::NAN } else { chosen(i).values[i] };

@@ -1,10 +1,9 @@
 //! The rows over which effects are averaged, and the variable that is set in them.
 
-use std::borrow::Cow;
-
 use ndarray::Array1;
 
 use super::Design;
+use super::arithmetic::NamedNode;
 use super::arithmetic::{Node, as_numbers};
 use super::learn::Coding;
 use super::reading::{Kept, Need, Needs, read};
@@ -25,10 +24,10 @@ impl Readings {
         let rows = kept.rows();
         for &k in &self.inputs {
             kept.columns[k] = match value {
-                Column::Labels(_) if Some(k) == self.as_number => Column::Numbers(vec![
-                        spelling::number(&value.text(0)).unwrap_or(f64::NAN);
-                        rows
-                    ]),
+                Column::Labels(_) if Some(k) == self.as_number => {
+                    let number = spelling::number(&value.text(0)).unwrap_or(f64::NAN);
+                    Column::Numbers(vec![number; rows])
+                }
                 _ => value.select(std::iter::repeat_n(0, rows)),
             };
         }
@@ -83,38 +82,43 @@ impl Design {
         source: &dyn Source,
         visit: &mut dyn FnMut(Kept, Array1<f64>) -> Result<()>,
     ) -> Result<()> {
-        let parts = &*self.0;
-        let inputs = &parts.plan.inputs;
-        let mut as_given = parts.needs_of_terms(Need::Drop);
+        let data = &*self.0;
+        let inputs = &data.plan.inputs;
+        let mut as_given = data.needs_of_terms(Need::Drop);
         let wanted: Vec<String> = self.readings().into_iter().map(|each| each.name).collect();
         let names = source.names(&wanted)?;
         let header = Header::new(&names);
         let is_present = |k: usize| header.contains(&inputs[k].name);
-        let counts = parts.counts.filter(|&k| is_present(k));
-        counts.iter().for_each(|&k| as_given.columns[k] = Need::Weight);
+        let counts = data.counts.filter(|&k| is_present(k));
+        if let Some(k) = counts {
+            as_given.columns[k] = Need::Weight;
+        }
 
         let mut read_with = |needs: &Needs<'_>| {
             let mut rows = 0;
             let pass = read(source, needs, &mut |kept| {
                 rows += kept.rows();
-                let counts = counts.map(|k| as_numbers(&kept.columns[k])).map(Cow::into_owned);
-                let counts = counts.map_or_else(|| Array1::ones(kept.rows()), Array1::from);
+                let counts = match counts {
+                    Some(k) => Array1::from(as_numbers(&kept.columns[k]).into_owned()),
+                    None => Array1::ones(kept.rows()),
+                };
                 visit(kept, counts)
             });
             pass.map(|pass| (pass, rows))
         };
 
         let mut has_outcome = true;
-        for (_, outcome) in &parts.plan.outcomes {
+        for NamedNode { node: outcome, .. } in &data.plan.outcomes {
             outcome.each_input(|k| has_outcome &= is_present(k));
         }
         if has_outcome {
-            let mut as_fitted = parts.needs_of_fit();
+            let mut as_fitted = data.needs_of_fit();
             for k in (0..inputs.len()).filter(|&k| !is_present(k)) {
                 as_fitted.columns[k] = as_given.columns[k];
             }
             // A column that is empty throughout is no outcome.
-            if read_with(&as_fitted)?.1 > 0 {
+            let (_, rows) = read_with(&as_fitted)?;
+            if rows > 0 {
                 return Ok(());
             }
         }

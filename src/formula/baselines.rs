@@ -4,12 +4,12 @@
 //! without that factor, less the products with each other level.
 
 use std::collections::BTreeMap;
-
-use super::design::Parts;
-use super::learn::Coding;
 use std::ops::Range;
 
 use super::Design;
+use super::columns::CodedVariable;
+use super::design_data::DesignData;
+use super::learn::Coding;
 
 /// A column that a design would have if every level of every factor had one.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,35 +30,28 @@ const MAX_DEPTH: usize = 16;
 impl Design {
     /// With these, the columns are the same whichever levels are the baselines.
     pub(crate) fn baselines(&self) -> Vec<Baseline> {
-        let parts = &*self.0;
-        let mut sums: Vec<Sum> =
-            parts.omitted.columns.iter().map(|&j| Sum::from([(j, 1.0)])).collect();
-        for term in &parts.blocks[0].terms {
+        let data = &*self.0;
+        let omitted = data.omitted.columns.iter();
+        let mut sums: Vec<Sum> = omitted.map(|&j| Sum::from([(j, 1.0)])).collect();
+        for term in &data.blocks[0].terms {
             // Either of two levels is the other with its sign changed.
-            if matches!(term[..], [(v, _)] if parts.width(v) == 2) {
+            if matches!(term[..], [only] if data.width(only.variable) == 2) {
                 continue;
             }
-            let mut products = vec![Product::new()];
-            for &(v, _) in term {
-                let with = |product: &Product, k: usize| {
-                    product.clone().into_iter().chain([(v, k)]).collect()
-                };
-                products = (0..parts.width(v))
-                    .flat_map(|k| products.iter().map(move |each| with(each, k)))
-                    .collect();
+            for product in data.products_of(term) {
+                if data.baseline_in(term, &product).is_some() {
+                    sums.extend(data.sum_for(&product, MAX_DEPTH));
+                }
             }
-            let lacking =
-                products.iter().filter(|product| parts.baseline_in(term, product).is_some());
-            sums.extend(lacking.filter_map(|product| parts.sum_for(product, MAX_DEPTH)));
         }
         let kept = self.kept_columns();
-        let baseline = |sum: Sum| Baseline { weights: parts.on_kept(sum, &kept) };
+        let baseline = |sum: Sum| Baseline { weights: data.on_kept(sum, &kept) };
         sums.into_iter().map(baseline).filter(|baseline| !baseline.weights.is_empty()).collect()
     }
 
     /// Each term's name, and those of its columns that are kept.
     pub(crate) fn terms(&self) -> Vec<(String, Vec<usize>)> {
-        let Parts { plan, blocks, .. } = &*self.0;
+        let DesignData { plan, blocks, .. } = &*self.0;
         let kept = self.kept_columns();
         let describe = |(term, columns): (&Vec<usize>, Range<usize>)| {
             let names: Vec<&str> = term.iter().map(|&v| &*plan.variables[v].name).collect();
@@ -81,7 +74,7 @@ impl Design {
     }
 }
 
-impl Parts {
+impl DesignData {
     fn width(&self, variable: usize) -> usize {
         self.learned.codings[variable].width(true)
     }
@@ -90,18 +83,42 @@ impl Parts {
         matches!(self.learned.codings[variable], Coding::Levels(_))
     }
 
+    /// Every choice of one level or column from each of a term's variables.
+    fn products_of(&self, term: &[CodedVariable]) -> Vec<Product> {
+        let mut products = vec![Product::new()];
+        for coded in term {
+            let mut longer = Vec::new();
+            for level in 0..self.width(coded.variable) {
+                for product in &products {
+                    let mut product = product.clone();
+                    product.insert(coded.variable, level);
+                    longer.push(product);
+                }
+            }
+            products = longer;
+        }
+        products
+    }
+
+    fn lacks_baseline(&self, coded: CodedVariable) -> bool {
+        self.is_factor(coded.variable) && !coded.has_all_levels
+    }
+
     /// A factor that is at its baseline in the product, and has no column for that in the term.
-    fn baseline_in(&self, term: &[(usize, bool)], product: &Product) -> Option<usize> {
-        let lacks =
-            |&&(v, has_all): &&(usize, bool)| self.is_factor(v) && !has_all && product[&v] == 0;
-        term.iter().find(lacks).map(|each| each.0)
+    fn baseline_in(&self, term: &[CodedVariable], product: &Product) -> Option<usize> {
+        let is_at_baseline = |coded: &&CodedVariable| product[&coded.variable] == 0;
+        let mut at_baseline = term.iter().filter(is_at_baseline);
+        at_baseline.find(|&&coded| self.lacks_baseline(coded)).map(|coded| coded.variable)
     }
 
     /// `None` if the design's columns do not span it.
     fn sum_for(&self, product: &Product, depth: usize) -> Option<Sum> {
         let block = &self.plan.blocks[0];
-        if product.is_empty() && (block.has_intercept || block.is_absorbed) {
-            return Some(block.has_intercept.then_some((0, 1.0)).into_iter().collect());
+        if product.is_empty() && block.has_intercept {
+            return Some(Sum::from([(0, 1.0)]));
+        }
+        if product.is_empty() && block.is_absorbed {
+            return Some(Sum::new());
         }
         let mut sum = Sum::new();
         let mut add = |variable: usize, level: Option<usize>, sign: f64| {
@@ -114,20 +131,27 @@ impl Parts {
             Some(())
         };
         let terms = &self.blocks[0].terms;
-        let holds =
-            |term: &[(usize, bool)]| product.keys().all(|v| term.iter().any(|own| own.0 == *v));
+        let holds = |term: &[CodedVariable]| {
+            product.keys().all(|&variable| term.iter().any(|coded| coded.variable == variable))
+        };
         if let Some(k) = terms.iter().position(|term| term.len() == product.len() && holds(term)) {
             let Some(factor) = self.baseline_in(&terms[k], product) else {
                 return Some(Sum::from([(self.column_of(k, product), 1.0)]));
             };
             add(factor, None, 1.0)?;
-            (1..self.width(factor)).try_for_each(|level| add(factor, Some(level), -1.0))?;
+            for level in 1..self.width(factor) {
+                add(factor, Some(level), -1.0)?;
+            }
         } else {
             // It is the sum over the levels of a factor that has them all.
             let larger = terms.iter().filter(|term| term.len() == product.len() + 1 && holds(term));
-            let &(factor, _) =
-                larger.flatten().find(|(v, has_all)| *has_all && !product.contains_key(v))?;
-            (0..self.width(factor)).try_for_each(|level| add(factor, Some(level), 1.0))?;
+            let is_summed = |coded: &&CodedVariable| {
+                coded.has_all_levels && !product.contains_key(&coded.variable)
+            };
+            let factor = larger.flatten().find(is_summed)?.variable;
+            for level in 0..self.width(factor) {
+                add(factor, Some(level), 1.0)?;
+            }
         }
         Some(sum)
     }
@@ -136,9 +160,10 @@ impl Parts {
     fn column_of(&self, term: usize, product: &Product) -> usize {
         let mut column = self.blocks[0].ranges()[term].start;
         let mut stride = 1;
-        for &(v, has_all) in &self.blocks[0].terms[term] {
-            column += stride * (product[&v] - usize::from(self.is_factor(v) && !has_all));
-            stride *= self.learned.codings[v].width(has_all);
+        for &coded in &self.blocks[0].terms[term] {
+            let place = product[&coded.variable] - usize::from(self.lacks_baseline(coded));
+            column += stride * place;
+            stride *= self.learned.codings[coded.variable].width(coded.has_all_levels);
         }
         column
     }

@@ -2,6 +2,7 @@
 
 use ndarray::{Array1, Array2, Axis, aview1, s};
 
+use super::standardization::Standardization;
 use crate::numerics::linalg;
 
 /// Several columns that are functions of one number.
@@ -19,13 +20,13 @@ pub(crate) enum Basis {
     Natural { knots: Vec<f64> },
     /// Cubic splines that go on as lines past the ends, less their straight part. Equal, independent
     /// coefficients make the slope a random walk, with a step at each knot.
-    Bends { knots: Vec<f64>, steps: Steps },
+    Smooth { knots: Vec<f64>, steps: Steps },
 }
 
 /// The variances of the steps of a smooth's slope.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Steps {
-    /// With knots at quantiles, the curve can then bend most where there are most rows.
+    /// With knots at quantiles, the curve can then turn most where there are most rows.
     Equal,
     /// In proportion to the distance between equally spaced knots, as in fits saved in format 2.
     #[cfg_attr(not(feature = "serde"), expect(dead_code))]
@@ -35,12 +36,15 @@ pub(crate) enum Steps {
 impl Basis {
     pub const MAX_DEGREE: usize = 20;
 
-    /// From the triangle of the powers 0 to k of (x − center)/spread, by Golub and Welsch.
-    pub fn orthogonal(r: &Array2<f64>, (center, spread): (f64, f64)) -> Self {
-        let lean = |k: usize| r[[k, k + 1]] / r[[k, k]];
+    /// From the triangle of the powers 0 to k of (x − center)/spread, by Golub and Welsch (1969).
+    pub fn orthogonal(
+        r: &Array2<f64>,
+        Standardization { center, spread }: Standardization,
+    ) -> Self {
+        let ratio = |k: usize| r[[k, k + 1]] / r[[k, k]];
         let degrees = || 0..r.ncols() - 1;
         let centers = degrees()
-            .map(|k| center + spread * (lean(k) - k.checked_sub(1).map_or(0.0, lean)))
+            .map(|k| center + spread * (ratio(k) - k.checked_sub(1).map_or(0.0, ratio)))
             .collect();
         let steps = std::iter::once(r[[0, 0]])
             .chain(degrees().map(|k| spread * r[[k + 1, k + 1]] / r[[k, k]]))
@@ -54,7 +58,7 @@ impl Basis {
             Self::Orthogonal { centers, .. } => centers.len(),
             Self::Spline { knots, degree } => knots.len() + degree - 2,
             Self::Natural { knots } => knots.len() - 1,
-            Self::Bends { knots, .. } => knots.len(),
+            Self::Smooth { knots, .. } => knots.len(),
         }
     }
 
@@ -62,22 +66,26 @@ impl Basis {
     pub fn columns(&self, x: &[f64], derivative: bool) -> Array2<f64> {
         let order = usize::from(derivative);
         match self {
-            Self::Powers(degree) => {
-                Array2::from_shape_fn((*degree, x.len()), |(k, i)| match derivative {
-                    true => (k + 1) as f64 * x[i].powi(k as i32),
-                    false => x[i].powi(k as i32 + 1),
-                })
-            }
+            Self::Powers(degree) => Array2::from_shape_fn((*degree, x.len()), |(k, i)| {
+                if derivative {
+                    (k + 1) as f64 * x[i].powi(k as i32)
+                } else {
+                    x[i].powi(k as i32 + 1)
+                }
+            }),
             Self::Orthogonal { centers, steps } => {
                 let mut columns = Array2::zeros((centers.len(), x.len()));
                 for (i, x) in x.iter().enumerate() {
                     // Each is a value and its derivative.
-                    let (mut earlier, mut now) = ([0.0; 2], [steps[0].recip(), 0.0]);
+                    let mut earlier = [0.0; 2];
+                    let mut now = [steps[0].recip(), 0.0];
                     for (k, center) in centers.iter().enumerate() {
                         let next = |d: usize, extra: f64| {
                             ((x - center) * now[d] + extra - steps[k] * earlier[d]) / steps[k + 1]
                         };
-                        (earlier, now) = (now, [next(0, 0.0), next(1, now[0])]);
+                        let following = [next(0, 0.0), next(1, now[0])];
+                        earlier = now;
+                        now = following;
                         columns[[k, i]] = now[order];
                     }
                 }
@@ -86,23 +94,20 @@ impl Basis {
             Self::Spline { knots, degree } => {
                 splines(knots, *degree, x, order).slice_move(s![1.., ..])
             }
-            Self::Bends { knots, steps } => {
-                bends(knots, *steps).dot(&straightened_splines(knots, x, order))
+            Self::Smooth { knots, steps } => {
+                kinks(knots, *steps).dot(&straightened_splines(knots, x, order))
             }
             Self::Natural { knots } => {
                 let ends = [knots[0], knots[knots.len() - 1]];
                 let mut columns = straightened_splines(knots, x, order).slice_move(s![1.., ..]);
-                let mut bends = splines(knots, 3, &ends, 2).slice_move(s![1.., ..]);
-                // R's rotation: two reflections that put the bends at the ends in the first columns.
+                let mut end_curvatures = splines(knots, 3, &ends, 2).slice_move(s![1.., ..]);
+                // R's rotation: two reflections that put the curvatures at the ends in the first columns.
                 for k in 0..2 {
-                    let mut normal = bends.slice(s![k.., k]).to_owned();
-                    normal /= linalg::norm(&normal).copysign(if normal[0] == 0.0 {
-                        1.0
-                    } else {
-                        normal[0]
-                    });
+                    let mut normal = end_curvatures.slice(s![k.., k]).to_owned();
+                    let sign = if normal[0] == 0.0 { 1.0 } else { normal[0].signum() };
+                    normal /= sign * linalg::norm(&normal);
                     normal[0] += 1.0;
-                    reflect(&mut bends, &normal);
+                    reflect(&mut end_curvatures, &normal);
                     reflect(&mut columns, &normal);
                 }
                 columns.slice_move(s![2.., ..])
@@ -111,11 +116,11 @@ impl Basis {
     }
 }
 
-/// The B-spline coefficients of each bend, one a row. A spline is straight when its coefficients
-/// are so against their Greville points; each bend is a kink at one of those.
-fn bends(knots: &[f64], steps: Steps) -> Array2<f64> {
+/// The B-spline coefficients of each kink, one a row. A spline is straight when its coefficients
+/// are so against their Greville points; each kink is at one of those.
+fn kinks(knots: &[f64], steps: Steps) -> Array2<f64> {
     let last = knots.len() - 1;
-    // In units of the mean distance between knots, so that the bends do not depend on x's.
+    // In units of the mean distance between knots, so that the kinks do not depend on x's.
     let unit = (knots[last] - knots[0]) / last as f64;
     let knot = |k: usize| (knots[k.saturating_sub(3).min(last)] - knots[0]) / unit;
     let mut points = Array1::from_shape_fn(last + 3, |i| knot(i + 1) + knot(i + 2) + knot(i + 3));
@@ -123,25 +128,25 @@ fn bends(knots: &[f64], steps: Steps) -> Array2<f64> {
         Steps::Equal => 1.0,
         Steps::ByDistance => (points[j + 2] - points[j]).sqrt(),
     };
-    let mut bends = Array2::from_shape_fn((last + 1, last + 3), |(j, i)| {
+    let mut kinks = Array2::from_shape_fn((last + 1, last + 3), |(j, i)| {
         (points[i] - points[j + 1]).max(0.0) * step_sd(j)
     });
     points -= points.sum() / points.len() as f64;
-    for mut bend in bends.rows_mut() {
+    for mut kink in kinks.rows_mut() {
         let line =
-            &points * (bend.dot(&points) / points.dot(&points)) + bend.sum() / points.len() as f64;
-        bend -= &line;
+            &points * (kink.dot(&points) / points.dot(&points)) + kink.sum() / points.len() as f64;
+        kink -= &line;
     }
-    bends
+    kinks
 }
 
 /// Reflects the last rows of a matrix along a normal whose first entry is half its squared norm.
 fn reflect(matrix: &mut Array2<f64>, normal: &Array1<f64>) {
     let mut rows = matrix.slice_mut(s![-(normal.len() as isize).., ..]);
     let along = normal.dot(&rows) / normal[0];
-    rows.axis_iter_mut(Axis(0))
-        .zip(normal)
-        .for_each(|(mut row, &entry)| row.scaled_add(-entry, &along));
+    for (mut row, &entry) in rows.axis_iter_mut(Axis(0)).zip(normal) {
+        row.scaled_add(-entry, &along);
+    }
 }
 
 /// Cubic B-splines that go on as lines past the ends, or their first derivatives.
@@ -160,23 +165,28 @@ fn splines(knots: &[f64], degree: usize, x: &[f64], order: usize) -> Array2<f64>
     let last = knots.len() - 1;
     // The knots with each end repeated `degree` times more.
     let knot = |k: usize| knots[k.saturating_sub(degree).min(last)];
-    let (mut columns, mut values) =
-        (Array2::zeros((last + degree, x.len())), vec![0.0; degree + 1]);
+    let mut columns = Array2::zeros((last + degree, x.len()));
+    let mut values = vec![0.0; degree + 1];
     for (i, &x) in x.iter().enumerate() {
         let piece = knots[1..last].partition_point(|&knot| knot <= x);
         values[0] = 1.0;
         for d in 1..=degree {
             let mut carried = 0.0;
             for (j, value) in values[..d].iter_mut().enumerate() {
-                let (low, high) = (knot(piece + degree + 1 + j - d), knot(piece + degree + 1 + j));
-                let (share, differentiates) = (*value / (high - low), d + order > degree);
+                let low = knot(piece + degree + 1 + j - d);
+                let high = knot(piece + degree + 1 + j);
+                let share = *value / (high - low);
+                let differentiates = d + order > degree;
                 let (down, up) =
                     if differentiates { (-(d as f64), d as f64) } else { (high - x, x - low) };
-                (*value, carried) = (carried + down * share, up * share);
+                *value = carried + down * share;
+                carried = up * share;
             }
             values[d] = carried;
         }
-        values.iter().enumerate().for_each(|(j, &value)| columns[[piece + j, i]] = value);
+        for (j, &value) in values.iter().enumerate() {
+            columns[[piece + j, i]] = value;
+        }
     }
     columns
 }

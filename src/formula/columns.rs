@@ -4,95 +4,138 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use ndarray::{Array2, ShapeBuilder};
+use ndarray::{Array2, ShapeBuilder, aview1};
 
+use super::INTERCEPT;
+use super::arithmetic::Evaluated;
 use super::bases::{Basis, Steps};
 use super::learn::Coding;
-use super::plan::Plan;
+use super::plan::{Block, Plan};
 use crate::error::check::MAX_COEFFICIENTS;
 use crate::error::{Error, Result, check};
+use crate::numerics::linalg::subtract_multiple;
 
 /// The columns of one matrix.
 #[derive(Clone, Debug)]
-pub(super) struct Columns {
-    has_intercept: bool,
-    /// For each term: its variables, and whether each has a column for its baseline too.
-    pub terms: Vec<Vec<(usize, bool)>>,
+pub(crate) struct Columns {
+    pub has_intercept: bool,
+    /// The variables of each term.
+    pub(super) terms: Vec<Vec<CodedVariable>>,
     pub names: Vec<String>,
     /// The number of columns that each term has.
     pub widths: Vec<usize>,
 }
 
+/// A variable as one term has it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct CodedVariable {
+    pub variable: usize,
+    /// It is a factor, and has a column for its baseline too.
+    pub has_all_levels: bool,
+}
+
+impl CodedVariable {
+    fn width(self, codings: &[Coding]) -> usize {
+        codings[self.variable].width(self.has_all_levels)
+    }
+
+    /// The names of its columns, if it is called this.
+    pub fn column_names(self, name: &str, codings: &[Coding]) -> Vec<String> {
+        match &codings[self.variable] {
+            Coding::Number => vec![name.to_owned()],
+            Coding::Levels(levels) => {
+                let with_columns = &levels.names()[usize::from(!self.has_all_levels)..];
+                with_columns.iter().map(|level| format!("{name}[{level}]")).collect()
+            }
+            Coding::Basis(basis) => (1..=basis.width()).map(|k| format!("{name}[{k}]")).collect(),
+        }
+    }
+}
+
 /// One variable in a batch of rows.
 pub(super) enum Encoded<'a> {
     Codes(Vec<u32>),
-    /// The columns one after another, and their derivatives unless those are 0.
-    Numbers(Cow<'a, [f64]>, Option<Vec<f64>>),
+    Numbers {
+        /// The columns one after another.
+        values: Cow<'a, [f64]>,
+        /// Their derivatives, unless those are 0.
+        slopes: Option<Vec<f64>>,
+    },
+}
+
+impl Encoded<'_> {
+    pub fn of_basis(basis: &Basis, Evaluated { values, slopes }: Evaluated<'_>) -> Self {
+        let by_chain_rule = |slopes: Vec<f64>| basis.columns(&values, true) * aview1(&slopes);
+        Self::Numbers {
+            slopes: slopes.map(|slopes| by_chain_rule(slopes).into_iter().collect()),
+            values: basis.columns(&values, false).into_iter().collect(),
+        }
+    }
+}
+
+/// R's rule for which factors get a column for every level.
+fn code_terms(block: &Block, codings: &[Coding]) -> Vec<Vec<CodedVariable>> {
+    // Without an intercept, the first factor takes its place.
+    let mut lacks_constant = !block.has_intercept && !block.is_absorbed;
+    let mut terms = Vec::new();
+    for (k, term) in block.terms.iter().enumerate() {
+        let mut coded = Vec::new();
+        for &variable in term {
+            let mut has_all_levels = false;
+            if let Coding::Levels(_) = codings[variable] {
+                // A baseline is implied when the term without this factor is part of an earlier one.
+                let holds_the_rest = |earlier: &Vec<usize>| {
+                    term.iter().all(|v| *v == variable || earlier.contains(v))
+                };
+                let is_implied = term.len() == 1 || block.terms[..k].iter().any(holds_the_rest);
+                has_all_levels = lacks_constant || !is_implied;
+                lacks_constant = false;
+            }
+            coded.push(CodedVariable { variable, has_all_levels });
+        }
+        terms.push(coded);
+    }
+    terms
+}
+
+/// Each earlier name joined with each later one, the earlier changing fastest.
+fn crossed(earlier: Vec<String>, later: Vec<String>) -> Vec<String> {
+    let mut names = Vec::new();
+    for last in &later {
+        names.extend(earlier.iter().map(|first| format!("{first}:{last}")));
+    }
+    names
 }
 
 impl Columns {
     /// The columns of the plan's block with this index.
-    pub fn new(plan: &Plan, index: usize, codings: &[Coding]) -> Result<Self> {
+    pub(super) fn new(plan: &Plan, index: usize, codings: &[Coding]) -> Result<Self> {
         let block = &plan.blocks[index];
-        let is_factor = |v: usize| matches!(codings[v], Coding::Levels(_));
-        // Without an intercept, the first factor takes its place.
-        let mut lacks_constant = !block.has_intercept && !block.is_absorbed;
-        let mut terms = Vec::new();
-        for (k, term) in block.terms.iter().enumerate() {
-            // A baseline is implied when the term without this factor is part of an earlier one.
-            let is_implied = |v: usize| {
-                term.len() == 1
-                    || block.terms[..k]
-                        .iter()
-                        .any(|earlier| term.iter().all(|w| *w == v || earlier.contains(w)))
-            };
-            terms.push(
-                term.iter()
-                    .map(|&v| {
-                        (v, is_factor(v) && (std::mem::take(&mut lacks_constant) || !is_implied(v)))
-                    })
-                    .collect::<Vec<_>>(),
-            );
-        }
-        let width = |term: &Vec<(usize, bool)>| {
-            term.iter().fold(1usize, |width, &(v, all)| width.saturating_mul(codings[v].width(all)))
+        let terms = code_terms(block, codings);
+        let width = |term: &Vec<CodedVariable>| {
+            term.iter().map(|coded| coded.width(codings)).fold(1, usize::saturating_mul)
         };
         let widths: Vec<usize> = terms.iter().map(width).collect();
-        let total = widths
-            .iter()
-            .fold(usize::from(block.has_intercept), |sum, &width| sum.saturating_add(width));
+        let total = widths.iter().copied().fold(block.has_intercept.into(), usize::saturating_add);
         check::at_most("columns from the formula", total, MAX_COEFFICIENTS)?;
         if total == 0 {
-            return Err(Error::Incompatible {
-                reason: "the formula has no terms and no intercept",
-            });
+            let reason = "the formula has no terms and no intercept";
+            return Err(Error::Incompatible { reason });
         }
-        let mut names: Vec<String> =
-            block.has_intercept.then(|| "intercept".to_owned()).into_iter().collect();
+
+        let mut names = Vec::new();
+        if block.has_intercept {
+            names.push(INTERCEPT.to_owned());
+        }
         for (term, variables) in terms.iter().zip(&block.terms) {
-            let mut products = vec![String::new()];
-            for (k, &(v, all)) in term.iter().enumerate() {
-                let straight = straight_name(plan, variables, v, codings).filter(|_| index == 0);
-                let name = straight.as_ref().unwrap_or(&plan.variables[v].name);
-                let join = if k > 0 { ":" } else { "" };
-                let parts: Vec<String> = match &codings[v] {
-                    Coding::Number => vec![name.clone()],
-                    Coding::Levels(levels) => levels.names()[usize::from(!all)..]
-                        .iter()
-                        .map(|level| format!("{name}[{level}]"))
-                        .collect(),
-                    Coding::Basis(basis) => {
-                        (1..=basis.width()).map(|k| format!("{name}[{k}]")).collect()
-                    }
-                };
-                products = parts
-                    .iter()
-                    .flat_map(|part| {
-                        products.iter().map(move |earlier| format!("{earlier}{join}{part}"))
-                    })
-                    .collect();
-            }
-            names.extend(products);
+            let names_of = |coded: &CodedVariable| {
+                let own = &plan.variables[coded.variable].name;
+                match straight_name(plan, variables, coded.variable, codings) {
+                    Some(straight) if index == 0 => coded.column_names(&straight, codings),
+                    _ => coded.column_names(own, codings),
+                }
+            };
+            names.extend(term.iter().map(names_of).reduce(crossed).unwrap_or_default());
         }
         Ok(Self { has_intercept: block.has_intercept, terms, names, widths })
     }
@@ -108,7 +151,7 @@ impl Columns {
     }
 
     /// The matrix, or its derivative. It is column-major.
-    pub fn write(
+    pub(super) fn write(
         &self,
         rows: usize,
         encoded: &[Encoded<'_>],
@@ -121,14 +164,15 @@ impl Columns {
         for (term, width) in self.terms.iter().zip(&self.widths) {
             let target;
             (target, rest) = rest.split_at_mut(rows * width);
-            let parts: Vec<_> =
-                term.iter().map(|&(v, all)| (&encoded[v], codings[v].width(all), all)).collect();
+            if !derivative {
+                add_product(target, rows, term, encoded, codings, None);
+                continue;
+            }
             // The product rule: one product for each variable that moves.
-            let moving =
-                (0..parts.len()).filter(|&k| matches!(parts[k].0, Encoded::Numbers(_, Some(_))));
-            match derivative {
-                true => moving.for_each(|k| add_product(target, rows, &parts, Some(k))),
-                false => add_product(target, rows, &parts, None),
+            for coded in term {
+                if let Encoded::Numbers { slopes: Some(_), .. } = encoded[coded.variable] {
+                    add_product(target, rows, term, encoded, codings, Some(coded.variable));
+                }
             }
         }
         Array2::from_shape_vec((rows, self.names.len()).f(), entries)
@@ -149,58 +193,82 @@ fn straight_name(
     let part =
         plan.straight_parts.iter().find(|part| part.along == variable && is_term(&part.term))?;
     let is_renamed =
-        matches!(codings[part.smooth], Coding::Basis(Basis::Bends { steps: Steps::Equal, .. }));
+        matches!(codings[part.smooth], Coding::Basis(Basis::Smooth { steps: Steps::Equal, .. }));
     is_renamed.then(|| format!("linear({})", plan.variables[part.smooth].name))
 }
 
-/// Adds the products of one column from each part, the first part's changing fastest. Of a factor's
-/// columns only one is not 0 in a row, so the factors just choose where a product goes.
+/// The product of one column from each of a term's numbers.
+struct Product<'a> {
+    /// Its column among the term's, at the first level of each factor.
+    column: usize,
+    /// `None` before the first number.
+    values: Option<Cow<'a, [f64]>>,
+}
+
+impl<'a> Product<'a> {
+    fn times(&self, values: &'a [f64], columns_on: usize) -> Self {
+        let values = match &self.values {
+            Some(own) => own.iter().zip(values).map(|(a, b)| a * b).collect(),
+            None => values.into(),
+        };
+        Self { column: self.column + columns_on, values: Some(values) }
+    }
+}
+
+/// Where a row's product goes if the row is at a baseline that has no column. Adding to it cannot overflow.
+const NOWHERE: usize = usize::MAX / 2;
+
+/// Adds the products of one column from each variable, the first one's changing fastest. Of a
+/// factor's columns only one is not 0 in a row, so the factors just choose where a product goes.
 fn add_product(
     target: &mut [f64],
     rows: usize,
-    parts: &[(&Encoded<'_>, usize, bool)],
+    term: &[CodedVariable],
+    encoded: &[Encoded<'_>],
+    codings: &[Coding],
     differentiated: Option<usize>,
 ) {
-    const NOWHERE: usize = usize::MAX / 2;
-    let (mut places, mut products, mut stride) = (None, vec![(0, None)], 1);
-    for (k, &(encoded, width, all)) in parts.iter().enumerate() {
-        match encoded {
+    let mut places: Option<Vec<usize>> = None;
+    let mut products = vec![Product { column: 0, values: None }];
+    let mut stride = 1;
+    for coded in term {
+        match &encoded[coded.variable] {
             Encoded::Codes(codes) => {
-                for (place, &code) in
-                    places.get_or_insert_with(|| vec![0usize; rows]).iter_mut().zip(codes)
-                {
-                    *place = (code as usize)
-                        .checked_sub(usize::from(!all))
-                        .map_or(NOWHERE, |level| (*place + level * stride).min(NOWHERE));
+                let first_level = usize::from(!coded.has_all_levels);
+                let places = places.get_or_insert_with(|| vec![0; rows]);
+                for (place, &code) in places.iter_mut().zip(codes) {
+                    *place = match (code as usize).checked_sub(first_level) {
+                        Some(level) => (*place + level * stride).min(NOWHERE),
+                        None => NOWHERE,
+                    };
                 }
             }
-            Encoded::Numbers(values, slopes) => {
-                let values =
-                    slopes.as_deref().filter(|_| differentiated == Some(k)).unwrap_or(values);
-                let mut longer: Vec<(usize, Option<Cow<'_, [f64]>>)> = Vec::new();
+            Encoded::Numbers { values, slopes } => {
+                let values: &[f64] = match slopes {
+                    Some(slopes) if differentiated == Some(coded.variable) => slopes,
+                    _ => values,
+                };
+                let mut longer = Vec::new();
                 for (j, column) in values.chunks_exact(rows).enumerate() {
-                    longer.extend(products.iter().map(
-                        |(offset, earlier): &(usize, Option<Cow<'_, [f64]>>)| {
-                            let product = earlier.as_ref().map_or(column.into(), |earlier| {
-                                earlier.iter().zip(column).map(|(a, b)| a * b).collect()
-                            });
-                            (offset + j * stride, Some(product))
-                        },
-                    ));
+                    longer.extend(products.iter().map(|product| product.times(column, j * stride)));
                 }
                 products = longer;
             }
         }
-        stride *= width;
+        stride *= coded.width(codings);
     }
-    for (offset, product) in products {
-        let (target, product) =
-            (&mut target[offset * rows..], product.unwrap_or_else(|| vec![1.0; rows].into()));
-        match &places {
-            None => crate::numerics::linalg::subtract_multiple(target, -1.0, &product),
-            Some(places) => (0..rows)
-                .filter(|&i| places[i] < NOWHERE)
-                .for_each(|i| target[places[i] * rows + i] += product[i]),
+
+    for Product { column, values } in products {
+        let target = &mut target[column * rows..];
+        let values = values.unwrap_or_else(|| vec![1.0; rows].into());
+        let Some(places) = &places else {
+            subtract_multiple(target, -1.0, &values);
+            continue;
+        };
+        for (i, &place) in places.iter().enumerate() {
+            if place < NOWHERE {
+                target[place * rows + i] += values[i];
+            }
         }
     }
 }

@@ -2,11 +2,13 @@
 
 use std::f64::consts::PI;
 
-use super::arguments::{Given, arguments, numbers, text, texts};
-use super::arithmetic::{FUNCTIONS, NEGATE, Node};
+use super::arguments::{arguments, numbers, only_argument, text, texts};
+use super::arithmetic::Node;
+use super::function::Function;
 use super::operator::Operator;
 use super::plan::{Plan, Scaled, Statistic};
-use super::syntax::{Expr, Fault, Form};
+use super::symbol::Symbol;
+use super::syntax::{Argument, Expr, Fault, Form};
 use crate::data::{Kind, Moment};
 
 /// R's names for numbers, which a column of the same name hides.
@@ -26,7 +28,7 @@ fn negated(condition: Node) -> Node {
 /// The text of `"2020-05-01"` or of `as.Date("2020-05-01")`.
 fn quoted(expr: &Expr) -> Option<&str> {
     match &expr.form {
-        Form::Call(name, given) if name == "as.Date" && given.len() == 1 => text(&given[0].1),
+        Form::Call(name, given) if name == "as.Date" && given.len() == 1 => text(&given[0].value),
         _ => text(expr),
     }
 }
@@ -45,8 +47,10 @@ impl Plan {
         match &expr.form {
             Form::Number(number) => Ok(Node::Constant(*number)),
             Form::Name(name) => Ok(self.named(name, expr.at)),
-            Form::Brackets(inner) | Form::Signed("+", inner) => self.node(inner),
-            Form::Signed("-", inner) => Ok(Node::Apply(NEGATE, Box::new(self.node(inner)?))),
+            Form::Brackets(inner) | Form::Signed(Symbol::Plus, inner) => self.node(inner),
+            Form::Signed(Symbol::Minus, inner) => {
+                Ok(Node::Apply(Function::Negate, Box::new(self.node(inner)?)))
+            }
             Form::Signed(_, inner) => self.node(inner).map(negated),
             Form::Power(base, exponent) => {
                 Ok(Node::binary(self.node(base)?, Operator::Power, self.node(exponent)?))
@@ -63,7 +67,7 @@ impl Plan {
         if matches!(name, "TRUE" | "FALSE") {
             return Node::Constant(f64::from(name == "TRUE"));
         }
-        let constant = CONSTANTS.iter().find(|constant| constant.0 == name);
+        let constant = CONSTANTS.iter().find(|&&(own, _)| own == name);
         match constant.filter(|_| self.constants.iter().any(|known| known == name)) {
             Some(&(name, value)) => {
                 self.constants_used.push((name, at));
@@ -73,13 +77,13 @@ impl Plan {
         }
     }
 
-    fn chain(&mut self, first: &Expr, rest: &[(&'static str, Expr)]) -> Result<Node, Fault> {
+    fn chain(&mut self, first: &Expr, rest: &[(Symbol, Expr)]) -> Result<Node, Fault> {
         match rest {
-            [("%in%", list)] => return self.membership(first, list),
-            [(symbol @ ("==" | "!="), second)] => {
+            [(Symbol::In, list)] => return self.membership(first, list),
+            [(symbol @ (Symbol::Equal | Symbol::NotEqual), second)] => {
                 let same = self.has_text(first, second).or_else(|| self.has_text(second, first));
                 if let Some(same) = same {
-                    return Ok(if *symbol == "==" { same } else { negated(same) });
+                    return Ok(if *symbol == Symbol::Equal { same } else { negated(same) });
                 }
             }
             _ => {}
@@ -87,7 +91,7 @@ impl Plan {
         let first = self.node(first)?;
         let mut links = Vec::new();
         for (symbol, next) in rest {
-            let Some(operator) = Operator::of_symbol(symbol) else {
+            let Some(operator) = Operator::of_symbol(*symbol) else {
                 return next.fault(format!("{symbol} combines terms, and has no meaning here"));
             };
             links.push((operator, self.node(next)?));
@@ -119,9 +123,9 @@ impl Plan {
         Ok(Node::Certainly(Box::new(Node::Chain(Box::new(Node::Constant(0.0)), links))))
     }
 
-    fn call(&mut self, call: &Expr, name: &str, given: &Given) -> Result<Node, Fault> {
-        let only = || arguments(call, given, ["x"]).map(|found| found.0);
-        if let Some(function) = FUNCTIONS.into_iter().find(|function| function.0 == name) {
+    fn call(&mut self, call: &Expr, name: &str, given: &[Argument]) -> Result<Node, Fault> {
+        let only = || only_argument(call, given);
+        if let Some(function) = Function::named(name) {
             return Ok(Node::Apply(function, Box::new(self.node(only()?)?)));
         }
         match name {
@@ -143,7 +147,7 @@ impl Plan {
                 "{name} makes a term, and cannot be an outcome or part of arithmetic"
             )),
             _ => {
-                let known = [&FUNCTIONS.map(|function| function.0)[..], &CALLS, &TERMS].concat();
+                let known = [&Function::NAMED.map(|(name, _)| name)[..], &CALLS, &TERMS].concat();
                 call.fault(format!("there is no function {name}; there are {}", known.join(", ")))
             }
         }
@@ -159,7 +163,7 @@ impl Plan {
     pub fn if_else(
         &mut self,
         call: &Expr,
-        given: &Given,
+        given: &[Argument],
         branch: &mut dyn FnMut(&mut Self, &Expr) -> Result<Node, Fault>,
     ) -> Result<Node, Fault> {
         let (test, [_, Some(yes), Some(no)]) = arguments(call, given, ["test", "yes", "no"])?
@@ -170,12 +174,17 @@ impl Plan {
         Ok(Node::IfElse(Box::new([self.node(test)?, branch(self, yes)?, branch(self, no)?])))
     }
 
-    fn extreme(&mut self, call: &Expr, given: &Given, operator: Operator) -> Result<Node, Fault> {
-        if given.len() < 2 || given.iter().any(|argument| argument.0.is_some()) {
+    fn extreme(
+        &mut self,
+        call: &Expr,
+        given: &[Argument],
+        operator: Operator,
+    ) -> Result<Node, Fault> {
+        if given.len() < 2 || given.iter().any(|argument| argument.name.is_some()) {
             return call.fault("this takes two values or more, without names, as in pmax(x, 0)");
         }
-        let first = self.node(&given[0].1)?;
-        let link = |(_, next): &(_, Expr)| Ok((operator, self.node(next)?));
+        let first = self.node(&given[0].value)?;
+        let link = |next: &Argument| Ok((operator, self.node(&next.value)?));
         let links = given[1..].iter().map(link).collect::<Result<_, Fault>>()?;
         Ok(Node::Chain(Box::new(first), links))
     }

@@ -1,6 +1,6 @@
 //! R's `cut`: the interval in which a number lies, and that interval's name.
 
-use super::learn::Standardization;
+use super::standardization::Standardization;
 
 /// R widens the outer intervals by this share of the range, so that they hold its ends.
 const MARGIN: f64 = 1e-3;

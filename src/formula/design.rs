@@ -2,235 +2,35 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, Axis, aview1};
+use ndarray::{Array1, Array2};
 
-use super::arithmetic::Node;
+use super::Formula;
 use super::bases::Basis;
-use super::columns::{Columns, Encoded};
+#[cfg(feature = "serde")]
+use super::bindings::Bindings;
+use super::columns::Columns;
+use super::design_data::DesignData;
+#[cfg(feature = "serde")]
+use super::design_data::Extras;
 use super::learn::{Coding, Learned};
-use super::omitted::{Omitted, not_estimable};
-use super::plan::Plan;
-use super::reading::{Kept, Need, Needs};
-use super::{Bindings, Formula, Part, Role};
-use crate::data::{Column, Kind, Memo, Precision, Request, Source, spelling};
-use crate::error::{Error, Result, check, listed};
+use super::omitted::Omitted;
+use super::part::{Part, Role};
+use super::reading::Kept;
+#[cfg(feature = "datafusion")]
+use crate::data::Request;
+use crate::data::{FloatType, Source};
+use crate::error::{Error, Result, check};
 
 /// The columns of a formula, with the levels, knots and scales of the rows that it learned from.
 /// Any row gets the same columns alone as among others.
 #[derive(Clone, Debug)]
-pub struct Design(pub(super) Arc<Parts>);
-
-#[derive(Clone, Debug)]
-pub(super) struct Parts {
-    pub formula: Formula,
-    pub extras: Extras,
-    pub bindings: Bindings,
-    pub plan: Plan,
-    pub learned: Learned,
-    pub blocks: Vec<Columns>,
-    /// The columns of the first block that a fit leaves out, and the names of the rest.
-    pub omitted: Omitted,
-    kept_names: Vec<String>,
-    /// For each input, whether a row can do without it; see [`Needs`].
-    is_optional: Vec<bool>,
-    /// The inputs that the extras' weights and keys are.
-    pub precisions: Option<usize>,
-    pub counts: Option<usize>,
-    pub keys: Vec<usize>,
-}
-
-/// What a model needs from each row besides its formula. A row that lacks any of it is left out.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Extras {
-    pub precisions: Option<String>,
-    /// Frequency weights count in all that is learned.
-    pub counts: Option<String>,
-    /// Columns that are handed over as they are, such as clusters.
-    pub keys: Vec<Request>,
-    /// The terms of a second matrix.
-    pub second: Option<Formula>,
-}
-
-impl Parts {
-    pub fn unlearned(formula: &Formula, extras: Extras, bindings: Bindings) -> Result<Self> {
-        let mut plan = formula.plan(&bindings)?;
-        if let Some(second) = &extras.second {
-            let offsets = plan
-                .add_block(&second.terms, &bindings.others)
-                .map_err(|fault| second.located(fault))?;
-            if !offsets.is_empty() {
-                return Err(second
-                    .located((second.terms.at, "this formula cannot have an offset".to_owned())));
-            }
-        }
-        let precisions = extras.precisions.as_ref().map(|name| plan.input(name, Kind::Numbers));
-        let counts = extras.counts.as_ref().map(|name| plan.input(name, Kind::Numbers));
-        let keys: Vec<usize> =
-            extras.keys.iter().map(|key| plan.input(&key.name, key.kind)).collect();
-        let mut is_optional = vec![true; plan.inputs.len()];
-        let nodes = plan.term_nodes().chain(plan.outcomes.iter().map(|outcome| &outcome.1));
-        for node in nodes.filter(|node| !node.tolerates_missing()) {
-            node.each_input(|k| is_optional[k] = false);
-        }
-        let groups = plan.parts.iter().flat_map(|part| &part.keys);
-        groups.chain(&keys).chain(&precisions).chain(&counts).for_each(|&k| is_optional[k] = false);
-        Ok(Self {
-            formula: formula.clone(),
-            extras,
-            bindings,
-            plan,
-            learned: Learned::default(),
-            blocks: Vec::new(),
-            omitted: Omitted::default(),
-            kept_names: Vec::new(),
-            is_optional,
-            precisions,
-            counts,
-            keys,
-        })
-    }
-
-    pub fn with(mut self, learned: Learned) -> Result<Design> {
-        let plan = &mut self.plan;
-        let codings = &learned.codings;
-        let columns = |index| Columns::new(plan, index, codings);
-        self.blocks = (0..plan.blocks.len()).map(columns).collect::<Result<_>>()?;
-        self.kept_names = self.blocks[0].names.clone();
-        // From now on each bare column must be what it was.
-        for (variable, coding) in plan.variables.iter().zip(codings) {
-            if let Node::Input(k) = variable.node
-                && plan.inputs[k].kind == Kind::Any
-            {
-                plan.inputs[k].kind =
-                    if matches!(coding, Coding::Number) { Kind::Numbers } else { Kind::Labels };
-            }
-        }
-        Ok(Design(Arc::new(Self { learned, ..self })))
-    }
-
-    /// For a fit, every column is read and an incomplete row is left out. A row that lacks only
-    /// some of several outcomes serves the others.
-    pub fn needs_of_fit(&self) -> Needs<'_> {
-        let mut needs = self.needs_of_terms(Need::Drop);
-        let of_outcomes = if self.plan.outcomes.len() > 1 { Need::Count } else { Need::Drop };
-        for need in needs.columns.iter_mut().filter(|need| **need == Need::Unread) {
-            *need = of_outcomes;
-        }
-        let keys = self.plan.parts.iter().flat_map(|part| &part.keys).chain(&self.keys);
-        keys.for_each(|&k| needs.columns[k] = Need::Drop);
-        self.precisions.iter().chain(&self.counts).for_each(|&k| needs.columns[k] = Need::Weight);
-        needs
-    }
-
-    /// What to do about the columns behind the terms and offsets; no others are read.
-    pub fn needs_of_terms(&self, need: Need) -> Needs<'_> {
-        let mut needs = self.no_needs();
-        self.plan.term_nodes().for_each(|node| node.each_input(|k| needs.columns[k] = need));
-        needs
-    }
-
-    pub fn no_needs(&self) -> Needs<'_> {
-        let columns = vec![Need::Unread; self.plan.inputs.len()];
-        Needs { plan: &self.plan, columns, is_optional: &self.is_optional }
-    }
-
-    /// The matrices, without the columns that are left out, and the offsets.
-    pub fn write(
-        &self,
-        kept: &Kept,
-        memos: &mut Vec<Memo>,
-    ) -> Result<(Vec<Array2<f64>>, Array1<f64>)> {
-        let (mut blocks, offsets) = self.write_all(kept, None, memos)?;
-        if !self.omitted.columns.is_empty() {
-            // With absorbed effects a row's columns are no question by themselves.
-            let restricted = match self.plan.blocks[0].is_absorbed {
-                true => Ok(blocks[0].select(Axis(1), &self.omitted.kept(blocks[0].ncols()))),
-                false => self.omitted.restrict(&blocks[0], &blocks[0].abs()),
-            };
-            blocks[0] = restricted.map_err(|(row, column)| {
-                kept.error(row, "the mean response", not_estimable(&self.blocks[0].names[column]))
-            })?;
-        }
-        Ok((blocks, offsets))
-    }
-
-    /// The matrices with all their columns, and the offsets; or their derivatives along one input.
-    pub fn write_all(
-        &self,
-        kept: &Kept,
-        along: Option<usize>,
-        memos: &mut Vec<Memo>,
-    ) -> Result<(Vec<Array2<f64>>, Array1<f64>)> {
-        let (plan, Learned { codings, scales }) = (&self.plan, &self.learned);
-        let context = kept.context(scales, along);
-        memos.resize_with(codings.len(), Memo::default);
-        let mut encoded = Vec::new();
-        for ((variable, coding), memo) in plan.variables.iter().zip(codings).zip(memos) {
-            let values = || kept.evaluate(&variable.name, &variable.node, context, &plan.inputs);
-            encoded.push(match coding {
-                Coding::Number => {
-                    values().map(|found| Encoded::Numbers(found.values, found.slopes))?
-                }
-                Coding::Basis(basis) => {
-                    let found = values()?;
-                    let slopes = found.slopes.map(|slopes| {
-                        (basis.columns(&found.values, true) * aview1(&slopes)).into_iter().collect()
-                    });
-                    Encoded::Numbers(
-                        basis.columns(&found.values, false).into_iter().collect(),
-                        slopes,
-                    )
-                }
-                Coding::Levels(levels) => {
-                    let labels = variable.labels(kept, scales, plan)?;
-                    Encoded::Codes(levels.look_up(&labels, memo).map_err(|row| {
-                        let reason = format!(
-                            "{:?} is a new level; those that were fitted are {}",
-                            labels.text(row),
-                            listed(levels.names())
-                        );
-                        kept.error(row, &variable.name, reason)
-                    })?)
-                }
-            });
-        }
-        let mut offsets = Array1::zeros(kept.rows());
-        for (name, node) in &plan.offsets {
-            let found = kept.evaluate(name, node, context, &plan.inputs)?;
-            let part = if along.is_some() { found.slopes.as_deref() } else { Some(&*found.values) };
-            part.into_iter().for_each(|part| offsets += &aview1(part));
-        }
-        Ok((
-            self.blocks
-                .iter()
-                .map(|block| block.write(kept.rows(), &encoded, codings, along.is_some()))
-                .collect(),
-            offsets,
-        ))
-    }
-
-    pub fn groups(&self, kept: &Kept) -> Vec<Column> {
-        let group = |part: &Part| match part.keys[..] {
-            [] => Column::Numbers(Vec::new()),
-            [only] => kept.columns[only].clone(),
-            _ => {
-                let name = |i| spelling::joined(part.keys.iter().map(|&k| kept.columns[k].text(i)));
-                Column::Labels((0..kept.rows()).map(name).collect())
-            }
-        };
-        self.plan.parts.iter().map(group).collect()
-    }
-
-    pub fn numbers(&self, kept: &Kept, name: &str, node: &Node) -> Result<Array1<f64>> {
-        Ok(kept
-            .evaluate(name, node, kept.context(&self.learned.scales, None), &self.plan.inputs)?
-            .values
-            .into_owned()
-            .into())
-    }
-}
+pub struct Design(pub(super) Arc<DesignData>);
 
 impl Design {
+    pub(super) fn new(data: DesignData, learned: Learned) -> Result<Self> {
+        Ok(Self(Arc::new(data.with(learned)?)))
+    }
+
     /// A design from what [`parts`](Self::parts) gave.
     #[cfg(feature = "serde")]
     pub(crate) fn restore(
@@ -240,7 +40,7 @@ impl Design {
         learned: Learned,
     ) -> Result<Self> {
         formula.check_one_outcome()?;
-        let parts = Parts::unlearned(formula, extras, bindings)?;
+        let parts = DesignData::unlearned(formula, extras, bindings)?;
         check::size(
             "codings, one for each variable",
             parts.plan.variables.len(),
@@ -251,7 +51,7 @@ impl Design {
             parts.plan.scaled.len(),
             learned.scales.len(),
         )?;
-        parts.with(learned)
+        Self::new(parts, learned)
     }
 
     /// The extras, what the formula's words meant, and what was learned.
@@ -264,7 +64,7 @@ impl Design {
     pub(crate) fn with_omitted(&self, omitted: Omitted) -> Self {
         let names = self.all_names();
         let kept_names = omitted.kept(names.len()).into_iter().map(|j| names[j].clone()).collect();
-        Self(Arc::new(Parts { omitted, kept_names, ..(*self.0).clone() }))
+        Self(Arc::new(DesignData { omitted, kept_names, ..(*self.0).clone() }))
     }
 
     pub(crate) fn with_all_columns(&self) -> Self {
@@ -299,6 +99,14 @@ impl Design {
         if block == 0 { self.names() } else { &self.0.blocks[block].names }
     }
 
+    /// A smooth's name, with that of each column of any `by`, as in `s(x):g[a]`.
+    pub(crate) fn smooth_names(&self, part: &Part) -> Vec<String> {
+        let DesignData { plan, learned, blocks, .. } = &*self.0;
+        let [_, by] = blocks[part.block].terms[0][..] else { return vec![part.name.clone()] };
+        let columns = by.column_names(&plan.variables[by.variable].name, &learned.codings);
+        columns.iter().map(|column| format!("{}:{column}", part.name)).collect()
+    }
+
     /// Where each of its columns is among all.
     pub(crate) fn kept_columns(&self) -> Vec<usize> {
         self.0.omitted.kept(self.all_names().len())
@@ -306,9 +114,9 @@ impl Design {
 
     /// The columns that are computed from numbers that these rows held as 16-bit floats.
     pub(crate) fn half_precision_columns(&self, kept: &Kept) -> Vec<usize> {
-        let Parts { plan, learned, blocks, .. } = &*self.0;
+        let DesignData { plan, learned, blocks, .. } = &*self.0;
         let inputs: Vec<usize> =
-            (0..plan.inputs.len()).filter(|&k| kept.precisions[k] == Precision::Half).collect();
+            (0..plan.inputs.len()).filter(|&k| kept.float_types[k] == FloatType::Half).collect();
         if inputs.is_empty() {
             return Vec::new();
         }
@@ -317,7 +125,10 @@ impl Design {
                 && plan.variables[v].node.reads_any(&inputs)
         };
         let terms = plan.blocks[0].terms.iter().zip(blocks[0].ranges());
-        terms.filter(|(term, _)| term.iter().any(is_half)).flat_map(|term| term.1).collect()
+        terms
+            .filter(|(term, _)| term.iter().any(is_half))
+            .flat_map(|(_, columns)| columns)
+            .collect()
     }
 
     pub(crate) fn has_offset(&self) -> bool {
@@ -334,7 +145,7 @@ impl Design {
 
     /// lme4 leaves a factor's levels correlated under `||`, where a reader would expect them not to be.
     pub(super) fn check_independent_effects(&self) -> Result<()> {
-        let Parts { plan, learned, .. } = &*self.0;
+        let DesignData { plan, learned, .. } = &*self.0;
         for part in plan.parts.iter().filter(|part| part.role == Role::Independent) {
             let mut variables = plan.blocks[part.block].terms.iter().flatten();
             let Some(&v) = variables.find(|&&v| learned.codings[v].width(true) > 1) else {
@@ -353,9 +164,9 @@ impl Design {
         Ok(())
     }
 
-    /// The names of the columns of the extras' second matrix.
-    pub(crate) fn second_names(&self) -> Option<&[String]> {
-        self.0.extras.second.as_ref().and(self.0.blocks.last()).map(|block| &block.names[..])
+    /// The columns of the extras' second matrix.
+    pub(crate) fn second_columns(&self) -> Option<&Columns> {
+        self.0.extras.second.as_ref().and(self.0.blocks.last())
     }
 
     /// Its varying effects and smooths, and then its absorbed effects.
@@ -389,7 +200,7 @@ impl Design {
 
     /// The outcome as the formula writes it.
     pub(crate) fn outcome_name(&self) -> &str {
-        self.0.plan.outcomes.first().map_or("y", |outcome| &outcome.0)
+        self.0.plan.outcomes.first().map_or("y", |outcome| &outcome.name)
     }
 
     /// Refuses a design that is not just one matrix and an outcome.
@@ -416,7 +227,8 @@ impl Design {
     /// If an input is missing or cannot be used, or a level is new; the error names the row and
     /// the column. Or if the matrix would hold more than 2²⁸ numbers.
     pub fn matrix(&self, source: &impl Source) -> Result<Array2<f64>> {
-        Ok(self.inputs(source)?.0.swap_remove(0))
+        let (mut blocks, _) = self.inputs(source)?;
+        Ok(blocks.swap_remove(0))
     }
 
     /// The matrix and the outcome less any offset, one row for each period of a series. A period
@@ -433,10 +245,8 @@ impl Design {
             Ok(())
         })?;
         check::allocation(pass.rows, self.names().len())?;
-        let (mut x, mut y) = (
-            Array2::from_elem((pass.rows, self.names().len()), f64::NAN),
-            Array1::from_elem(pass.rows, f64::NAN),
-        );
+        let mut x = Array2::from_elem((pass.rows, self.names().len()), f64::NAN);
+        let mut y = Array1::from_elem(pass.rows, f64::NAN);
         for (outcomes, rows, positions) in batches {
             for ((position, row), outcome) in positions.into_iter().zip(rows.rows()).zip(outcomes) {
                 x.row_mut(position).assign(&row);

@@ -29,7 +29,7 @@ enum Change {
 
 /// Sums over the rows of the model's columns, the smooths', and last the offsets.
 #[derive(Clone)]
-struct Sums {
+struct ColumnSums {
     values: Array1<f64>,
     /// The same of their absolute values, which bounds their rounding.
     sizes: Array1<f64>,
@@ -49,7 +49,7 @@ impl Design {
 
         let width: usize = self.curve_blocks().map(|k| self.0.blocks[k].names.len()).sum();
         let zeros = Array1::zeros(width + 1);
-        let mut sums = vec![Sums { values: zeros.clone(), sizes: zeros }; settings];
+        let mut sums = vec![ColumnSums { values: zeros.clone(), sizes: zeros }; settings];
         let mut total = 0.0;
         let mut memos = Vec::new();
         self.each_averaged(source, &mut |mut kept, counts| {
@@ -72,7 +72,7 @@ impl Design {
             return Ok(vec![self.effect(name.clone(), &sums[0], total)?]);
         };
         let against_baseline = |k: usize| {
-            let difference = Sums {
+            let difference = ColumnSums {
                 values: &sums[k].values - &sums[0].values,
                 sizes: &sums[k].sizes + &sums[0].sizes,
             };
@@ -89,7 +89,7 @@ impl Design {
 
     fn add_rows(
         &self,
-        sums: &mut Sums,
+        sums: &mut ColumnSums,
         kept: &Kept,
         along: Option<usize>,
         counts: &Array1<f64>,
@@ -105,7 +105,7 @@ impl Design {
     }
 
     /// The average that these sums give, in the columns that were fitted.
-    fn effect(&self, name: String, sums: &Sums, total: f64) -> Result<Effect> {
+    fn effect(&self, name: String, sums: &ColumnSums, total: f64) -> Result<Effect> {
         let own = self.all_names().len();
         let means = &sums.values / total;
         let mut weights = means.slice(s![..own]).to_owned();

@@ -18,7 +18,7 @@ use std::fmt::Debug;
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, s};
 
 use crate::error::{Error, Result, check};
-use crate::numerics::real::Real;
+use crate::real::Real;
 
 /// Puts a column of ones before the columns of `x`.
 pub fn with_intercept<F: Real>(x: &ArrayRef2<F>) -> Array2<F> {
@@ -53,7 +53,8 @@ pub fn radial<F: Real>(x: &ArrayRef1<F>, centers: &ArrayRef1<F>, width: F) -> Re
     check::data("centers", centers)?;
     let width = check::POSITIVE.scalar("width", width)?;
     Ok(Array2::from_shape_fn((x.len(), centers.len()), |(i, k)| {
-        F::narrow((-0.5 * ((x[i].widen() - centers[k].widen()) / width).powi(2)).exp())
+        let distance = (x[i].widen() - centers[k].widen()) / width;
+        F::narrow((-0.5 * distance.powi(2)).exp())
     }))
 }
 

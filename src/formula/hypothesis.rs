@@ -4,15 +4,19 @@
 use ndarray::{Array1, s};
 
 use super::Effect;
+use super::parser::is_in_name;
 use super::syntax::{Fault, MAX_DEPTH};
-use crate::error::{Error, Result, listed};
+use crate::error::{Result, listed};
 
 /// A weight for each coefficient, and then the constant.
 type Linear = Array1<f64>;
 
+/// No number needs more characters than this, which bounds the search for its end.
+const LONGEST_NUMBER: usize = 40;
+
 pub(crate) fn read_hypothesis(text: &str, names: &[String]) -> Result<Effect> {
-    let located = |(position, reason)| Error::Formula { reason, text: text.to_owned(), position };
-    let linear = Reader { text, rest: text, names }.relation().map_err(located)?;
+    let mut reader = HypothesisReader { text, rest: text, names };
+    let linear = reader.relation().map_err(|fault| fault.in_text(text))?;
     Ok(Effect {
         name: text.to_owned(),
         weights: linear.slice(s![..-1]).to_owned(),
@@ -20,7 +24,7 @@ pub(crate) fn read_hypothesis(text: &str, names: &[String]) -> Result<Effect> {
     })
 }
 
-struct Reader<'a> {
+struct HypothesisReader<'a> {
     text: &'a str,
     rest: &'a str,
     names: &'a [String],
@@ -30,26 +34,28 @@ fn constant(linear: &Linear) -> Option<f64> {
     linear.iter().rev().skip(1).all(|&weight| weight == 0.0).then(|| linear[linear.len() - 1])
 }
 
-impl Reader<'_> {
+impl HypothesisReader<'_> {
     fn fault<T>(&self, reason: impl Into<String>) -> Result<T, Fault> {
-        Err((self.text.len() - self.rest.trim_start().len(), reason.into()))
+        Err(Fault::new(self.text.len() - self.rest.trim_start().len(), reason))
     }
 
-    fn take(&mut self, tokens: &[&'static str]) -> Option<&'static str> {
+    /// Moves past this token, if it comes next.
+    fn take(&mut self, token: &str) -> bool {
         self.rest = self.rest.trim_start();
-        tokens
-            .iter()
-            .copied()
-            .find(|token| self.rest.starts_with(token))
-            .inspect(|token| self.rest = &self.rest[token.len()..])
+        let Some(rest) = self.rest.strip_prefix(token) else { return false };
+        self.rest = rest;
+        true
     }
 
+    /// What is positive if the relation holds.
     fn relation(&mut self) -> Result<Linear, Fault> {
         let left = self.sum(0)?;
-        let difference = match self.take(&["==", "=", ">=", ">", "<=", "<"]) {
-            Some("<" | "<=") => self.sum(0)? - left,
-            Some(_) => left - self.sum(0)?,
-            None => left,
+        let difference = if self.take("<=") || self.take("<") {
+            self.sum(0)? - left
+        } else if self.take("==") || self.take("=") || self.take(">=") || self.take(">") {
+            left - self.sum(0)?
+        } else {
+            left
         };
         if !self.rest.trim().is_empty() {
             return self.fault("expected +, -, *, / or one of =, < and >");
@@ -61,72 +67,87 @@ impl Reader<'_> {
 
     fn sum(&mut self, depth: usize) -> Result<Linear, Fault> {
         let mut sum = self.product(depth)?;
-        while let Some(sign) = self.take(&["+", "-"]) {
-            sum.scaled_add(if sign == "+" { 1.0 } else { -1.0 }, &self.product(depth)?);
+        loop {
+            if self.take("+") {
+                sum += &self.product(depth)?;
+            } else if self.take("-") {
+                sum -= &self.product(depth)?;
+            } else {
+                return Ok(sum);
+            }
         }
-        Ok(sum)
     }
 
     fn product(&mut self, depth: usize) -> Result<Linear, Fault> {
         let mut product = self.atom(depth)?;
-        while let Some(operator) = self.take(&["*", "/"]) {
+        loop {
+            let multiplies = self.take("*");
+            if !multiplies && !self.take("/") {
+                return Ok(product);
+            }
             let not_linear =
                 self.fault("a coefficient can only be multiplied or divided by a number");
             let next = self.atom(depth)?;
-            product = match (operator, constant(&product), constant(&next)) {
-                ("*", Some(number), _) => next * number,
-                ("*", _, Some(number)) => product * number,
-                (_, _, Some(number)) => product / number,
+            product = match (constant(&product), constant(&next)) {
+                (Some(number), _) if multiplies => next * number,
+                (_, Some(number)) if multiplies => product * number,
+                (_, Some(number)) => product / number,
                 _ => return not_linear,
             };
         }
-        Ok(product)
     }
 
     fn atom(&mut self, depth: usize) -> Result<Linear, Fault> {
-        let is_in_word = |c: char| c.is_alphanumeric() || c == '_' || c == '.';
-        let (quote, count) = (self.take(&["`"]).unwrap_or_default(), self.names.len());
-        let after = |j: usize| {
-            self.rest
-                .strip_prefix(&self.names[j])?
-                .strip_prefix(quote)
-                .filter(|rest| !rest.starts_with(is_in_word))
-        };
-        let unit = |j: usize, value: f64| {
-            Array1::from_shape_fn(count + 1, |k| if k == j { value } else { 0.0 })
-        };
-        let number = (1..=self.rest.len().min(40)).rev().find_map(|end| {
-            let (digits, rest) = self.rest.split_at_checked(end)?;
-            Some((
-                digits
-                    .parse::<f64>()
-                    .ok()
-                    .filter(|_| quote.is_empty() && !rest.starts_with(is_in_word))?,
-                rest,
-            ))
-        });
-        if let Some((j, rest)) =
-            (0..count).filter_map(|j| Some((j, after(j)?))).min_by_key(|found| found.1.len())
-        {
-            self.rest = rest;
-            return Ok(unit(j, 1.0));
-        } else if let Some((number, rest)) = number {
-            self.rest = rest;
-            return Ok(unit(count, number));
-        } else if depth == MAX_DEPTH {
+        let count = self.names.len();
+        let is_quoted = self.take("`");
+        let mut linear = Array1::zeros(count + 1);
+        if let Some(coefficient) = self.take_name(is_quoted) {
+            linear[coefficient] = 1.0;
+            return Ok(linear);
+        }
+        if !is_quoted && let Some(number) = self.take_number() {
+            linear[count] = number;
+            return Ok(linear);
+        }
+        if depth == MAX_DEPTH {
             return self.fault(format!("this is nested deeper than the limit of {MAX_DEPTH}"));
         }
-        match self.take(&["-", "("]) {
-            Some("-") => Ok(-self.atom(depth + 1)?),
-            Some(_) => {
-                let inner = self.sum(depth + 1)?;
-                self.take(&[")"])
-                    .map_or_else(|| self.fault("expected a closing bracket"), |_| Ok(inner))
-            }
-            None => self.fault(format!(
-                "expected a number or a coefficient; those are {}",
-                listed(self.names)
-            )),
+        if self.take("-") {
+            return Ok(-self.atom(depth + 1)?);
         }
+        if !self.take("(") {
+            let names = listed(self.names);
+            return self.fault(format!("expected a number or a coefficient; those are {names}"));
+        }
+        let inner = self.sum(depth + 1)?;
+        if self.take(")") { Ok(inner) } else { self.fault("expected a closing bracket") }
+    }
+
+    /// Moves past the longest name that comes next, and gives its index.
+    fn take_name(&mut self, is_quoted: bool) -> Option<usize> {
+        let closing = if is_quoted { "`" } else { "" };
+        let text = self.rest;
+        let after = |(index, name): (usize, &String)| {
+            let rest = text.strip_prefix(name)?.strip_prefix(closing)?;
+            (!rest.starts_with(is_in_name)).then_some((index, rest))
+        };
+        let fitting = self.names.iter().enumerate().filter_map(after);
+        let (index, rest) = fitting.min_by_key(|(_, rest)| rest.len())?;
+        self.rest = rest;
+        Some(index)
+    }
+
+    /// Moves past the longest number that comes next.
+    fn take_number(&mut self) -> Option<f64> {
+        for end in (1..=self.rest.len().min(LONGEST_NUMBER)).rev() {
+            if let Some((digits, rest)) = self.rest.split_at_checked(end)
+                && !rest.starts_with(is_in_name)
+                && let Ok(number) = digits.parse()
+            {
+                self.rest = rest;
+                return Some(number);
+            }
+        }
+        None
     }
 }

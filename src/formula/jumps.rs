@@ -1,12 +1,12 @@
 //! Tells whether the mean response jumps as a number moves, in which case it has no slope.
 
-use ndarray::{Array2, Zip};
+use ndarray::{Array2, Axis, Zip};
 
 use super::Design;
 use super::arithmetic::{Node, as_numbers};
 use super::averaged::Readings;
 use super::operator::Operator;
-use super::plan::Shape;
+use super::plan::TermShape;
 use super::reading::Kept;
 use crate::data::Column;
 use crate::error::Result;
@@ -16,6 +16,17 @@ use crate::error::Result;
 const NEAR: f64 = 1e-12;
 const FAR: f64 = 1e-9;
 const SHRINKAGE: f64 = 0.1;
+
+/// A column is computed to within this many roundings of its size.
+const ROUNDING: f64 = 16.0 * f64::EPSILON;
+
+/// The rows with the input set just beside each one's threshold.
+struct Beside {
+    /// The inequality's left side less its right.
+    sides: Vec<f64>,
+    /// The design's matrices, and last its offsets.
+    blocks: Vec<Array2<f64>>,
+}
 
 /// The places where a term takes a number's value for true or false, or for a level.
 #[derive(Default)]
@@ -37,7 +48,7 @@ impl Conditions {
             Node::Is(..) | Node::Cut(..) => self.has_others |= node.reads_any(inputs),
             Node::IfElse(parts) => self.has_others |= is_tested(&parts[0]),
             Node::Chain(first, rest) if node.is_condition() => {
-                let mut operands = rest.iter().map(|link| &link.1).chain([&**first]);
+                let mut operands = rest.iter().map(|(_, operand)| operand).chain([&**first]);
                 match &rest[..] {
                     _ if !operands.any(is_tested) => {}
                     [(operator, second)] if operator.is_inequality() => {
@@ -63,7 +74,8 @@ impl Design {
         for node in plan.term_nodes() {
             node.walk(&mut |part| conditions.add(part, &readings.inputs));
         }
-        for variable in plan.variables.iter().filter(|each| matches!(each.shape, Shape::Factor(_)))
+        for variable in
+            plan.variables.iter().filter(|each| matches!(each.shape, TermShape::Factor(_)))
         {
             let is_choice =
                 variable.node.is_condition() || matches!(variable.node, Node::IfElse(_));
@@ -101,30 +113,28 @@ impl Design {
         let thresholds: Vec<f64> = (0..x.len()).map(threshold).collect();
         let size = x.iter().chain(&thresholds).fold(0.0, |size: f64, value| size.max(value.abs()));
 
-        let mut beside = |share: f64| -> Result<(Vec<f64>, Vec<Array2<f64>>)> {
+        let mut beside = |share: f64| -> Result<Beside> {
             kept.columns[input] =
                 Column::Numbers(thresholds.iter().map(|at| at + share * size).collect());
             let sides = difference.evaluate(kept.context(scales, None)).values.into_owned();
             let (mut blocks, offsets) = self.0.write_all(kept, None, &mut Vec::new())?;
-            blocks.push(offsets.insert_axis(ndarray::Axis(1)));
-            Ok((sides, blocks))
+            blocks.push(offsets.insert_axis(Axis(1)));
+            Ok(Beside { sides, blocks })
         };
-        let (sides_below, near_below) = beside(-NEAR)?;
-        let (sides_above, near_above) = beside(NEAR)?;
-        if (0..x.len()).any(|i| moves(i) && sides_below[i] * sides_above[i] >= 0.0) {
+        let near_below = beside(-NEAR)?;
+        let near_above = beside(NEAR)?;
+        if (0..x.len()).any(|i| moves(i) && near_below.sides[i] * near_above.sides[i] >= 0.0) {
             return Ok(false);
         }
-        let far_below = beside(-FAR)?.1;
-        let far_above = beside(FAR)?.1;
-        let gap = |above: &Array2<f64>, below: &Array2<f64>| {
-            (above - below).abs().sum_axis(ndarray::Axis(0))
+        let far_below = beside(-FAR)?;
+        let far_above = beside(FAR)?;
+        let column_sizes = |block: &Array2<f64>| block.abs().sum_axis(Axis(0));
+        let has_no_jump = |k: usize| {
+            let near = column_sizes(&(&near_above.blocks[k] - &near_below.blocks[k]));
+            let far = column_sizes(&(&far_above.blocks[k] - &far_below.blocks[k]));
+            let allowed = far * SHRINKAGE + column_sizes(&near_above.blocks[k]) * ROUNDING;
+            Zip::from(&near).and(&allowed).all(|near, allowed| near <= allowed)
         };
-        Ok((0..near_below.len()).all(|k| {
-            let rounding = near_above[k].abs().sum_axis(ndarray::Axis(0)) * (16.0 * f64::EPSILON);
-            Zip::from(&gap(&near_above[k], &near_below[k]))
-                .and(&gap(&far_above[k], &far_below[k]))
-                .and(&rounding)
-                .all(|near, far, rounding| *near <= SHRINKAGE * far + rounding)
-        }))
+        Ok((0..near_below.blocks.len()).all(has_no_jump))
     }
 }

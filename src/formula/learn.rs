@@ -5,10 +5,11 @@ use std::mem::take;
 
 use super::arithmetic::{Node, as_numbers};
 use super::bases::{Basis, Steps};
-use super::factors::Factor;
-use super::plan::{Knots, Plan, Scaled, Shape, Statistic, Variable};
+use super::factor::FactorLevels;
+use super::plan::{Knots, Plan, Scaled, Statistic, TermShape, Variable};
 use super::reading::{Kept, Needs, read};
 use super::sample::{Powers, Sample, one_value};
+use super::standardization::Standardization;
 use crate::data::{Column, Kind, Labels, Levels, Memo, Source};
 use crate::error::check::MAX_COEFFICIENTS;
 use crate::error::{Error, Result};
@@ -45,15 +46,8 @@ pub(crate) struct Learned {
     pub scales: Vec<Standardization>,
 }
 
-/// A mean and an sd, or a least value and a range. The spread is 0 until it has been learned.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Standardization {
-    pub center: f64,
-    pub spread: f64,
-}
-
 /// A batch of rows to learn from.
-struct Lesson<'a> {
+struct LearningBatch<'a> {
     plan: &'a Plan,
     kept: &'a Kept,
     scales: &'a [Standardization],
@@ -84,15 +78,19 @@ fn equal_shares(pieces: usize) -> impl Iterator<Item = f64> {
 impl Learner {
     fn new(variable: &Variable, plan: &Plan) -> Self {
         match (&variable.shape, &variable.node) {
-            (Shape::Plain, node) if node.is_condition() => Self::Done(conditions()),
-            (Shape::Plain, Node::Input(k)) if plan.inputs[*k].kind == Kind::Any => Self::Undecided,
-            (Shape::Plain, _) => Self::Done(Coding::Number),
-            (Shape::Factor(_), _) => Self::Levels(Levels::default(), Memo::default()),
-            (Shape::Polynomial { degree, raw: true }, _) => {
+            (TermShape::AsItIs, node) if node.is_condition() => Self::Done(conditions()),
+            (TermShape::AsItIs, Node::Input(k)) if plan.inputs[*k].kind == Kind::Any => {
+                Self::Undecided
+            }
+            (TermShape::AsItIs, _) => Self::Done(Coding::Number),
+            (TermShape::Factor(_), _) => Self::Levels(Levels::default(), Memo::default()),
+            (TermShape::Polynomial { degree, raw: true }, _) => {
                 Self::Done(Coding::Basis(Basis::Powers(*degree)))
             }
-            (Shape::Polynomial { .. }, _) => Self::Moments(Powers::new(1, None)),
-            (Shape::Spline { .. } | Shape::Smooth { .. }, _) => Self::Values(Sample::default()),
+            (TermShape::Polynomial { .. }, _) => Self::Moments(Powers::new(1, None)),
+            (TermShape::Spline { .. } | TermShape::Smooth { .. }, _) => {
+                Self::Values(Sample::default())
+            }
         }
     }
 
@@ -100,9 +98,11 @@ impl Learner {
         !matches!(self, Self::Done(_))
     }
 
-    fn add(&mut self, variable: &Variable, lesson: &Lesson<'_>) -> Result<()> {
-        let Lesson { plan, kept, scales, counts } = *lesson;
-        if let (Self::Undecided, Node::Input(k)) = (&self, &variable.node) {
+    fn add(&mut self, variable: &Variable, batch: &LearningBatch<'_>) -> Result<()> {
+        let LearningBatch { plan, kept, scales, counts } = *batch;
+        if let Self::Undecided = self
+            && let Node::Input(k) = &variable.node
+        {
             *self = match kept.columns[*k] {
                 Column::Numbers(_) => Self::Done(Coding::Number),
                 Column::Flags(_) => Self::Done(conditions()),
@@ -139,24 +139,23 @@ impl Learner {
             (Self::Levels(levels, _), _) => {
                 Self::Done(Coding::Levels(with_baseline(levels, name, shape)?))
             }
-            (Self::Moments(moments), Shape::Polynomial { degree, .. }) => {
+            (Self::Moments(moments), TermShape::Polynomial { degree, .. }) => {
                 Self::Powers(Powers::new(*degree, Some(moments.mean_and_sd(name)?)))
             }
             (Self::Powers(Powers { r, about, .. }), _) => {
                 if !(0..r.ncols()).all(|k| r[[k, k]] > MIN_PIVOT * linalg::norm(r.column(k))) {
                     return Err(too_few());
                 }
-                let Standardization { center, spread } = about.unwrap_or_default();
-                Self::Done(Coding::Basis(Basis::orthogonal(r, (center, spread))))
+                Self::Done(Coding::Basis(Basis::orthogonal(r, about.unwrap_or_default())))
             }
-            (Self::Values(sample), Shape::Smooth { splines }) => {
+            (Self::Values(sample), TermShape::Smooth { splines }) => {
                 let knots = take(sample).distinct_quantiles(equal_shares(splines - 3));
                 if !knots.is_sorted_by(|a, b| a < b) {
                     return Err(too_few());
                 }
-                Self::Done(Coding::Basis(Basis::Bends { knots, steps: Steps::Equal }))
+                Self::Done(Coding::Basis(Basis::Smooth { knots, steps: Steps::Equal }))
             }
-            (Self::Values(sample), Shape::Spline { degree, knots }) => {
+            (Self::Values(sample), TermShape::Spline { degree, knots }) => {
                 let knots = spline_knots(take(sample), knots, name)?;
                 Self::Done(Coding::Basis(match *degree {
                     Some(degree) => Basis::Spline { knots, degree },
@@ -189,10 +188,10 @@ fn spline_knots(sample: Sample, knots: &Knots, name: &str) -> Result<Vec<f64>> {
     Ok([&[low], &inner[..], &[high]].concat())
 }
 
-fn with_baseline(levels: &Levels, name: &str, shape: &Shape) -> Result<Levels> {
+fn with_baseline(levels: &Levels, name: &str, shape: &TermShape) -> Result<Levels> {
     let sorted = levels.sorted();
     let mut names = sorted.names().to_vec();
-    if let Shape::Factor(Factor { baseline: Some(baseline), .. }) = shape {
+    if let TermShape::Factor(FactorLevels { baseline: Some(baseline), .. }) = shape {
         names[..=baseline.position(&sorted, name)?].rotate_right(1);
     }
     match &names[..] {
@@ -233,7 +232,7 @@ impl Variable {
         }
         let values = kept.evaluate(&self.name, &self.node, context, &plan.inputs)?.values;
         Ok(Cow::Owned(match &self.shape {
-            Shape::Factor(Factor { texts, .. }) if !texts.is_empty() => {
+            TermShape::Factor(FactorLevels { texts, .. }) if !texts.is_empty() => {
                 Column::Labels(named(&values, texts.clone()))
             }
             _ if self.node.is_condition() => {
@@ -263,11 +262,11 @@ impl ScaleLearner {
     }
 
     /// Under `ifelse` a row may lack the number, and still be kept.
-    fn add(&mut self, Scaled { name, node, .. }: &Scaled, lesson: &Lesson<'_>) -> Result<()> {
-        let context = lesson.kept.context(lesson.scales, None);
-        let values = lesson.kept.evaluate_or_missing(name, node, context, &lesson.plan.inputs)?;
+    fn add(&mut self, Scaled { name, node, .. }: &Scaled, batch: &LearningBatch<'_>) -> Result<()> {
+        let context = batch.kept.context(batch.scales, None);
+        let values = batch.kept.evaluate_or_missing(name, node, context, &batch.plan.inputs)?;
         match self {
-            Self::Moments(powers) => powers.add(&values, lesson.counts),
+            Self::Moments(powers) => powers.add(&values, batch.counts),
             Self::Range { low, high } => {
                 *low = values.iter().copied().fold(*low, f64::min);
                 *high = values.iter().copied().fold(*high, f64::max);
@@ -317,14 +316,15 @@ pub(super) fn learn(
         let pass = read(source, needs, &mut |kept| {
             rows += kept.rows();
             let counts = counts.map(|k| as_numbers(&kept.columns[k]));
-            let lesson = Lesson { plan, kept: &kept, scales: &scales, counts: counts.as_deref() };
+            let batch =
+                LearningBatch { plan, kept: &kept, scales: &scales, counts: counts.as_deref() };
             for &v in &open {
-                learners[v].add(&plan.variables[v], &lesson)?;
+                learners[v].add(&plan.variables[v], &batch)?;
             }
             for (k, learner) in &mut scale_learners {
-                learner.add(&plan.scaled[*k], &lesson)?;
+                learner.add(&plan.scaled[*k], &batch)?;
             }
-            // Plain numbers have nothing more to teach, and that saves a pass.
+            // Columns that turn out to be numbers need no more rows, which saves a pass.
             finished = scale_learners.is_empty() && !open.iter().any(|&v| learners[v].is_open());
             if finished { Err(Error::Stopped) } else { Ok(()) }
         });

@@ -23,62 +23,86 @@ mod arithmetic;
 mod averaged;
 mod baselines;
 mod bases;
+mod bindings;
 mod columns;
 mod compile;
 mod cut;
 mod design;
+mod design_data;
 mod effects;
-mod factors;
+mod factor;
+mod factor_terms;
 #[doc(hidden)]
 pub mod features;
 mod fingerprint;
+mod function;
 mod hypothesis;
 mod jumps;
 mod learn;
 mod omitted;
 mod operator;
 mod outcomes;
+mod parser;
+mod part;
 mod parts;
 mod plan;
 mod reading;
 mod redundant;
 mod rows;
 mod sample;
-mod sketch;
+mod standardization;
 #[cfg(feature = "plot")]
 mod sweep;
+mod symbol;
 mod syntax;
 mod terms;
+mod unlearned;
 
+use std::fmt;
+use std::str::FromStr;
 use std::sync::Arc;
 
 pub(crate) use baselines::Baseline;
+pub(crate) use bindings::Bindings;
 pub use design::Design;
-pub(crate) use design::Extras;
+pub(crate) use design_data::Extras;
 pub(crate) use effects::Effect;
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use hypothesis::read_hypothesis;
 pub(crate) use outcomes::Outcome;
-pub(crate) use parts::{Part, Role};
+pub(crate) use part::{Part, Role};
 pub use reading::Missing;
 pub(crate) use reading::Pass;
 pub(crate) use redundant::Search;
 pub(crate) use rows::Written;
 pub(crate) use sample::Sample;
-pub(crate) use sketch::{Bindings, Sketch};
+pub(crate) use unlearned::UnlearnedDesign;
 #[cfg(feature = "serde")]
 pub(crate) use {
     bases::{Basis, Steps},
-    learn::{Coding, Learned, Standardization},
+    learn::{Coding, Learned},
     omitted::Omitted,
+    standardization::Standardization,
 };
 
 use self::plan::Plan;
+use self::symbol::Symbol;
 use self::syntax::{Expr, Fault, Form};
 use crate::data::Source;
 use crate::error::{Error, Result};
 
+/// What the column of ones is called.
+pub(crate) const INTERCEPT: &str = "intercept";
+
 /// A formula that has been read and checked, but has met no table.
+///
+/// ```
+/// use bayeslm::formula::Formula;
+///
+/// let formula: Formula = "log(wage) ~ educ + exper".parse()?;
+/// assert_eq!(formula.to_string(), "log(wage) ~ educ + exper");
+/// # Ok::<(), bayeslm::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Formula {
     text: Arc<str>,
@@ -92,19 +116,34 @@ impl PartialEq for Formula {
     }
 }
 
+impl FromStr for Formula {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::new(text)
+    }
+}
+
+/// The text as it was given.
+impl fmt::Display for Formula {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
 impl Formula {
     /// Reads `outcome ~ terms`, or `~ terms`.
     ///
     /// # Errors
     /// [`Error::Formula`], which points at the place.
     pub fn new(text: &str) -> Result<Self> {
-        let located =
-            |(position, reason)| Error::Formula { reason, text: text.to_owned(), position };
-        let (outcome, terms) =
-            split(syntax::parse(text).map_err(located)?, text.len()).map_err(located)?;
+        let located = |fault: Fault| fault.in_text(text);
+        let tree = parser::parse(text).map_err(located)?;
+        let (outcome, terms) = split(tree, text.len()).map_err(located)?;
         let formula =
             Self { text: text.into(), outcome: outcome.map(Arc::new), terms: Arc::new(terms) };
-        formula.plan(&Bindings::default()).map(|_| formula)
+        formula.plan(&Bindings::default())?;
+        Ok(formula)
     }
 
     /// Learns the levels, knots and scales from the rows that have no missing value.
@@ -114,7 +153,7 @@ impl Formula {
     /// are several outcomes.
     pub fn learn(&self, source: &impl Source) -> Result<Design> {
         self.check_one_outcome()?;
-        Sketch::new(self, Extras::default(), source, None)?.learn(source)
+        UnlearnedDesign::new(self, Extras::default(), source, None)?.learn(source)
     }
 
     /// The text as it was given.
@@ -126,40 +165,50 @@ impl Formula {
         self.outcome.is_some()
     }
 
-    fn located(&self, (position, reason): Fault) -> Error {
-        Error::Formula { reason, text: self.text.to_string(), position }
+    fn located(&self, fault: Fault) -> Error {
+        fault.in_text(&self.text)
     }
 
     fn plan(&self, bindings: &Bindings) -> Result<Plan> {
+        self.plan_or_fault(bindings).map_err(|fault| self.located(fault))
+    }
+
+    fn plan_or_fault(&self, bindings: &Bindings) -> Result<Plan, Fault> {
         let mut plan = Plan::with_constants(&bindings.constants);
-        let located = |fault| self.located(fault);
         let outcomes = self.outcomes();
-        outcomes.iter().try_for_each(|outcome| plan.add_outcome(outcome.1)).map_err(located)?;
-        plan.add_model(&self.terms, &bindings.others).map_err(located)?;
+        for (_, outcome) in &outcomes {
+            plan.add_outcome(outcome)?;
+        }
+        plan.add_model(&self.terms, &bindings.others)?;
+
         let mut names = foldhash::HashSet::default();
-        for (name, outcome) in outcomes {
-            if !names.insert(name.clone()) {
-                return Err(located((outcome.at, format!("the outcome {name} is given twice"))));
+        for (name, outcome) in &outcomes {
+            if !names.insert(name) {
+                return outcome.fault(format!("the outcome {name} is given twice"));
             }
         }
         let terms: foldhash::HashSet<&str> =
             plan.variables.iter().map(|each| &*each.name).collect();
-        match plan.outcomes.iter().find(|outcome| terms.contains(&*outcome.0)) {
-            Some((name, _)) => {
-                Err(located((self.terms.at, format!("the outcome {name} is also among the terms"))))
-            }
-            None => Ok(plan),
+        if let Some(outcome) = plan.outcomes.iter().find(|outcome| terms.contains(&*outcome.name)) {
+            return self
+                .terms
+                .fault(format!("the outcome {} is also among the terms", outcome.name));
         }
+        Ok(plan)
     }
 }
 
+/// The outcome, if there is one, and the terms.
 fn split(tree: Expr, end: usize) -> Result<(Option<Expr>, Expr), Fault> {
     match tree.form {
-        Form::Signed("~", terms) => Ok((None, *terms)),
-        Form::Chain(outcome, mut rest) if rest[0].0 == "~" => match rest.get(1) {
-            Some(third) => third.1.fault("a formula has only one ~"),
-            None => Ok((Some(*outcome), rest.remove(0).1)),
-        },
-        _ => Err((end, "expected ~ between the outcome and the terms, as in y ~ x".to_owned())),
+        Form::Signed(Symbol::Tilde, terms) => Ok((None, *terms)),
+        Form::Chain(outcome, mut rest) if matches!(rest[0], (Symbol::Tilde, _)) => {
+            if let Some((_, third)) = rest.get(1) {
+                return third.fault("a formula has only one ~");
+            }
+            let (_, terms) = rest.remove(0);
+            Ok((Some(*outcome), terms))
+        }
+        _ => Err(Fault::new(end, "expected ~ between the outcome and the terms, as in y ~ x")),
     }
 }

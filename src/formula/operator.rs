@@ -1,5 +1,7 @@
 //! The operators of arithmetic and of conditions, with their derivatives.
 
+use super::symbol::Symbol;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Operator {
     Add,
@@ -20,20 +22,20 @@ pub(super) enum Operator {
 }
 
 impl Operator {
-    pub fn of_symbol(symbol: &str) -> Option<Self> {
+    pub fn of_symbol(symbol: Symbol) -> Option<Self> {
         Some(match symbol {
-            "+" => Self::Add,
-            "-" => Self::Subtract,
-            "*" => Self::Multiply,
-            "/" => Self::Divide,
-            "<" => Self::Less,
-            "<=" => Self::LessOrEqual,
-            ">" => Self::Greater,
-            ">=" => Self::GreaterOrEqual,
-            "==" => Self::Equal,
-            "!=" => Self::NotEqual,
-            "&" => Self::And,
-            "|" | "||" => Self::Or,
+            Symbol::Plus => Self::Add,
+            Symbol::Minus => Self::Subtract,
+            Symbol::Star => Self::Multiply,
+            Symbol::Slash => Self::Divide,
+            Symbol::Less => Self::Less,
+            Symbol::LessOrEqual => Self::LessOrEqual,
+            Symbol::Greater => Self::Greater,
+            Symbol::GreaterOrEqual => Self::GreaterOrEqual,
+            Symbol::Equal => Self::Equal,
+            Symbol::NotEqual => Self::NotEqual,
+            Symbol::Ampersand => Self::And,
+            Symbol::Bar | Symbol::DoubleBar => Self::Or,
             _ => return None,
         })
     }
@@ -76,14 +78,20 @@ impl Operator {
             Self::Equal => compare(|a, b| a == b),
             Self::NotEqual => compare(|a, b| a != b),
             // As in R, one side may settle these whatever the other is.
-            Self::And => each(left, right, |a, b| match a == 0.0 || b == 0.0 {
-                true => 0.0,
-                false => if_known(a, b, 1.0),
-            }),
-            Self::Or => each(left, right, |a, b| match is_true(a) || is_true(b) {
-                true => 1.0,
-                false => if_known(a, b, 0.0),
-            }),
+            Self::And => {
+                each(
+                    left,
+                    right,
+                    |a, b| if a == 0.0 || b == 0.0 { 0.0 } else { if_known(a, b, 1.0) },
+                )
+            }
+            Self::Or => {
+                each(
+                    left,
+                    right,
+                    |a, b| if is_true(a) || is_true(b) { 1.0 } else { if_known(a, b, 0.0) },
+                )
+            }
         }
     }
 

@@ -3,9 +3,11 @@
 use foldhash::HashMap;
 use ndarray::{Array2, ShapeBuilder};
 
-use super::design::Parts;
-use super::syntax::{self, Expr, Form};
-use super::{Design, Formula, Missing, Sketch, Written};
+use super::arithmetic::NamedNode;
+use super::design_data::DesignData;
+use super::parser::parse;
+use super::syntax::{Argument, Expr, Fault, Form};
+use super::{Design, Formula, Missing, UnlearnedDesign, Written};
 use crate::data::Request;
 use crate::error::{Error, Result};
 
@@ -13,7 +15,7 @@ use crate::error::{Error, Result};
 #[derive(Clone, Debug)]
 pub(crate) struct Outcome {
     pub name: String,
-    pub sketch: Sketch,
+    pub unlearned: UnlearnedDesign,
 }
 
 impl Formula {
@@ -22,7 +24,7 @@ impl Formula {
         match self.outcome.as_deref() {
             Some(Expr { form: Form::Call(function, given), .. }) if function == "cbind" => given
                 .iter()
-                .map(|(name, outcome)| {
+                .map(|Argument { name, value: outcome }| {
                     (name.clone().unwrap_or_else(|| outcome.to_string()), outcome)
                 })
                 .collect(),
@@ -31,50 +33,50 @@ impl Formula {
     }
 
     pub(crate) fn check_one_outcome(&self) -> Result<()> {
-        self.outcomes().get(1).map_or(Ok(()), |(_, second)| {
-            let reason = "this takes one outcome; Regression::fit_each fits several";
-            Err(self.located((second.at, reason.to_owned())))
-        })
+        let Some(&(_, second)) = self.outcomes().get(1) else { return Ok(()) };
+        let reason = "this takes one outcome; Regression::fit_each fits several";
+        Err(self.located(Fault::new(second.at, reason)))
     }
 
     fn with_outcome(&self, outcome: &Expr) -> Result<Self> {
-        let (plain, quoted) = (outcome.to_string(), format!("{outcome:#}"));
-        let is_plain = syntax::parse(&plain).is_ok_and(|read| format!("{read:#}") == quoted);
-        let outcome = if is_plain { plain } else { quoted };
+        let bare = outcome.to_string();
+        let quoted = format!("{outcome:#}");
+        let reads_back = parse(&bare).is_ok_and(|read| format!("{read:#}") == quoted);
+        let outcome = if reads_back { bare } else { quoted };
         Self::new(&format!("{outcome} ~ {}", &self.text[self.terms.at..]))
     }
 }
 
-impl Sketch {
+impl UnlearnedDesign {
     /// `.` stands for the same columns in each: those in no outcome.
     pub fn each_outcome(&self) -> Result<Vec<Outcome>> {
-        let Parts { formula, extras, bindings, .. } = &self.0;
+        let DesignData { formula, extras, bindings, .. } = &self.0;
         let own = |(name, outcome)| {
-            let parts = Parts::unlearned(
+            let parts = DesignData::unlearned(
                 &formula.with_outcome(outcome)?,
                 extras.clone(),
                 bindings.clone(),
             )?;
-            Ok::<_, Error>(Outcome { name, sketch: Self(parts) })
+            Ok::<_, Error>(Outcome { name, unlearned: Self(parts) })
         };
         formula.outcomes().into_iter().map(own).collect()
     }
 
     /// Whether `scale` learns from an outcome, which no other outcome could share.
     pub fn scales_an_outcome(&self) -> bool {
-        self.0.plan.outcomes.iter().any(|outcome| outcome.1.uses_scale(|_| true))
+        self.0.plan.outcomes.iter().any(|outcome| outcome.node.uses_scale(|_| true))
     }
 
     /// One outcome's design, with what was learned for all.
     pub fn like(self, shared: &Design) -> Result<Design> {
-        self.0.with(shared.0.learned.clone())
+        Design::new(self.0, shared.0.learned.clone())
     }
 
     /// Of the counts for all the outcomes, those for the columns of this one.
     pub fn own_part(&self, rows: usize, by_column: &HashMap<&str, usize>) -> Missing {
         let mut own = Missing { rows, by_column: Vec::new() };
         for Request { name, .. } in self.inputs() {
-            let is_new = !own.by_column.iter().any(|known| known.0 == *name);
+            let is_new = !own.by_column.iter().any(|(known, _)| known == name);
             let count = by_column.get(&**name).filter(|_| is_new);
             own.by_column.extend(count.map(|&count| (name.clone(), count)));
         }
@@ -85,9 +87,9 @@ impl Sketch {
 impl Design {
     /// The outcomes of these rows, each NaN where it lacks a variable.
     pub(crate) fn outcomes(&self, Written { kept, .. }: &Written) -> Result<Array2<f64>> {
-        let Parts { plan, learned, .. } = &*self.0;
+        let DesignData { plan, learned, .. } = &*self.0;
         let mut entries = Vec::with_capacity(kept.rows() * plan.outcomes.len());
-        for (name, node) in &plan.outcomes {
+        for NamedNode { name, node } in &plan.outcomes {
             let context = kept.context(&learned.scales, None);
             entries
                 .extend_from_slice(&kept.evaluate_or_missing(name, node, context, &plan.inputs)?);

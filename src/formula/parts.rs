@@ -1,77 +1,35 @@
-//! The terms that are not columns of the model's matrix: varying effects, smooths and absorbed
-//! effects.
+//! Adds the model's terms to a plan, and its varying effects, smooths and absorbed effects.
 
-use super::arguments::{arguments, count};
-use super::factors::DECLARATIONS;
-use super::plan::{Block, Plan, Shape, StraightPart, Variable};
-use super::syntax::{Expr, Fault, Form};
-use super::terms::{Term, Terms};
+use super::arguments::{arguments, count, only_argument};
+use super::factor_terms::DECLARATIONS;
+use super::part::{Part, Role};
+use super::plan::{Block, Plan, StraightPart, TermShape, Variable};
+use super::symbol::Symbol;
+use super::syntax::{Argument, Expr, Fault, Form};
+use super::terms::{Expansion, Interaction};
 use crate::data::Kind;
 
-/// The B-splines behind a smooth unless it says. The penalty, and not this, sets how much it bends.
+/// The B-splines behind a smooth unless it says. The penalty, and not this, sets how much it curves.
 const DEFAULT_SPLINES: usize = 20;
+
+/// Four make one cubic. The most would already take seconds to fit.
+const MIN_SPLINES: usize = 4;
 const MAX_SPLINES: usize = 500;
-
-#[derive(Clone, Debug)]
-pub(crate) struct Part {
-    /// Its grouping, such as `school:class`, or the smooth, such as `s(x)`.
-    pub name: String,
-    pub role: Role,
-    /// Which matrix has its columns. It means nothing for absorbed effects.
-    pub block: usize,
-    /// The inputs whose levels together make a group.
-    pub(super) keys: Vec<usize>,
-    /// Whether it is one column, and the formula does not say that this is a factor.
-    pub is_bare_column: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Role {
-    Correlated,
-    Independent,
-    /// With this many columns for each level of any `by`.
-    Smooth(usize),
-    Absorbed,
-}
-
-impl Expr {
-    /// The two sides of `a | b` or `a || b`, and which it is.
-    pub(super) fn around_bar(&self) -> Option<(&Self, &'static str, &Self)> {
-        let Form::Chain(left, rest) = &self.form else { return None };
-        if let [(bar @ ("|" | "||"), right)] = &rest[..] { Some((left, bar, right)) } else { None }
-    }
-
-    pub(super) fn is_part(&self) -> bool {
-        match &self.form {
-            Form::Brackets(inner) => inner.around_bar().is_some(),
-            other => matches!(other, Form::Call(name, _) if name == "s"),
-        }
-    }
-}
 
 impl Plan {
     /// Adds the model's own matrix, and then those of its parts.
     pub fn add_model(&mut self, side: &Expr, others: &[String]) -> Result<(), Fault> {
-        let (side, absorbed) = match side.around_bar() {
-            Some((left, "|", right)) => (left, Some(right)),
+        let (side, absorbed) = match side.around(Symbol::Bar) {
+            Some((left, right)) => (left, Some(right)),
             _ => (side, None),
         };
-        let mut terms = Terms::new(side, others)?;
+        let mut terms = Expansion::new(side, others)?;
         let parts = std::mem::take(&mut terms.parts);
         self.offsets = self.add_terms(terms)?;
         for part in &parts {
             match &part.form {
                 Form::Call(_, given) => self.add_smooth(part, given)?,
-                Form::Brackets(inner) => {
-                    let Some((columns, bar, groups)) = inner.around_bar() else { continue };
-                    if !self.add_block(columns, &[])?.is_empty() {
-                        return columns.fault("an offset cannot vary by group");
-                    }
-                    self.add_groups(
-                        groups,
-                        if bar == "|" { Role::Correlated } else { Role::Independent },
-                    )?;
-                }
+                Form::Brackets(inner) => self.add_varying(inner)?,
                 _ => {}
             }
         }
@@ -81,8 +39,21 @@ impl Plan {
         self.add_groups(groups, Role::Absorbed)
     }
 
+    fn add_varying(&mut self, inner: &Expr) -> Result<(), Fault> {
+        for (bar, role) in [(Symbol::Bar, Role::Correlated), (Symbol::DoubleBar, Role::Independent)]
+        {
+            let Some((columns, groups)) = inner.around(bar) else { continue };
+            let offsets = self.add_block(columns, &[])?;
+            if !offsets.is_empty() {
+                return columns.fault("an offset cannot vary by group");
+            }
+            self.add_groups(groups, role)?;
+        }
+        Ok(())
+    }
+
     fn add_groups(&mut self, groups: &Expr, role: Role) -> Result<(), Fault> {
-        let Terms { variables, terms, offsets, parts, .. } = Terms::new(groups, &[])?;
+        let Expansion { variables, terms, offsets, parts, .. } = Expansion::new(groups, &[])?;
         if terms.is_empty() || !offsets.is_empty() || !parts.is_empty() {
             return groups.fault("expected the columns that make the groups");
         }
@@ -102,38 +73,34 @@ impl Plan {
     }
 
     /// The straight part is not penalised, so it joins the model's own terms, as does any `by`.
-    fn add_smooth(&mut self, call: &Expr, given: &[(Option<String>, Expr)]) -> Result<(), Fault> {
-        if let Some((None, second)) = given.get(1) {
+    fn add_smooth(&mut self, call: &Expr, given: &[Argument]) -> Result<(), Fault> {
+        if let Some(Argument { name: None, value: second }) = given.get(1) {
             return second.fault("a smooth is of one variable; write k = or by = before the rest");
         }
         let (inner, [_, splines, by]) = arguments(call, given, ["x", "k", "by"])?;
-        let (splines, name) = (
-            splines.map_or(Ok(DEFAULT_SPLINES), |k| count(k, 4..=MAX_SPLINES))?,
-            format!("s({inner})"),
-        );
-        let (node, by) = (self.node(inner)?, by.map(|by| self.variable(by)).transpose()?);
+        let splines =
+            splines.map_or(Ok(DEFAULT_SPLINES), |k| count(k, MIN_SPLINES..=MAX_SPLINES))?;
+        let name = format!("s({inner})");
+        let node = self.node(inner)?;
+        let by = by.map(|by| self.variable(by)).transpose()?;
         let along = self.variable(inner)?;
-        let straight: Term = [along].into_iter().chain(by).collect();
+        let straight: Interaction = [along].into_iter().chain(by).collect();
         let smooth = self.variables.len();
         self.straight_parts.push(StraightPart { term: straight.clone(), along, smooth });
-        for term in by.map(|by| vec![by]).into_iter().chain([straight]) {
-            let own = &mut self.blocks[0].terms;
-            if !own
-                .iter()
-                .any(|other| other.len() == term.len() && term.iter().all(|v| other.contains(v)))
-            {
-                own.insert(own.partition_point(|other| other.len() <= term.len()), term);
-            }
+        if let Some(by) = by {
+            self.require_term(vec![by]);
         }
+        self.require_term(straight);
         self.variables.push(Variable {
             name: name.clone(),
             node,
-            shape: Shape::Smooth { splines },
+            shape: TermShape::Smooth { splines },
         });
         let terms = vec![[smooth].into_iter().chain(by).collect()];
         self.blocks.push(Block { has_intercept: false, is_absorbed: false, terms });
         self.parts.push(Part {
             name,
+            // A constant and a line are among the coefficients.
             role: Role::Smooth(splines - 2),
             block: self.blocks.len() - 1,
             keys: Vec::new(),
@@ -141,13 +108,25 @@ impl Plan {
         });
         Ok(())
     }
+
+    /// Adds a term to the model's matrix after those of its size, unless it is there.
+    fn require_term(&mut self, term: Interaction) {
+        let terms = &mut self.blocks[0].terms;
+        let is_same = |other: &Interaction| {
+            other.len() == term.len() && term.iter().all(|v| other.contains(v))
+        };
+        if !terms.iter().any(is_same) {
+            let place = terms.partition_point(|other| other.len() <= term.len());
+            terms.insert(place, term);
+        }
+    }
 }
 
 fn column_name(expr: &Expr) -> Result<&str, Fault> {
     match &expr.form {
         Form::Name(name) => Ok(name),
         Form::Call(function, given) if DECLARATIONS.contains(&&**function) => {
-            column_name(arguments(expr, given, ["x"])?.0)
+            column_name(only_argument(expr, given)?)
         }
         _ => expr.fault("a group must be a column"),
     }

@@ -2,15 +2,16 @@
 
 use foldhash::HashMap;
 
-use super::arguments::{arguments, count, flag, numbers};
-use super::arithmetic::Node;
+use super::arguments::{arguments, count, flag, numbers, only_argument};
+use super::arithmetic::{NamedNode, Node};
 use super::bases::Basis;
-use super::factors::Factor;
-use super::parts::Part;
+use super::factor::FactorLevels;
+use super::part::Part;
 use super::syntax::{Expr, Fault, Form};
-use super::terms::{Term, Terms};
+use super::terms::{Expansion, Interaction};
 use crate::data::{Kind, Request};
 
+/// A spline is dense here, so more columns than this would only be slow.
 const MAX_SPLINE_COLUMNS: usize = 500;
 
 /// What a term multiplies: a number, a factor, or several columns made from a number.
@@ -18,14 +19,14 @@ const MAX_SPLINE_COLUMNS: usize = 500;
 pub(super) struct Variable {
     pub name: String,
     pub node: Node,
-    pub shape: Shape,
+    pub shape: TermShape,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Shape {
+pub(super) enum TermShape {
     /// A number, or a factor if it is text or a condition.
-    Plain,
-    Factor(Factor),
+    AsItIs,
+    Factor(FactorLevels),
     Polynomial {
         degree: usize,
         raw: bool,
@@ -53,7 +54,7 @@ pub(super) struct Block {
     pub has_intercept: bool,
     /// Absorbed effects stand in for the intercept.
     pub is_absorbed: bool,
-    pub terms: Vec<Term>,
+    pub terms: Vec<Interaction>,
 }
 
 /// A number whose location and spread are learned.
@@ -75,7 +76,7 @@ pub(super) enum Statistic {
 /// The term of the model's own matrix that is the straight part of a smooth.
 #[derive(Clone, Debug)]
 pub(super) struct StraightPart {
-    pub term: Term,
+    pub term: Interaction,
     /// The variable in that term along which the smooth runs, and the smooth's own variable.
     pub along: usize,
     pub smooth: usize,
@@ -89,8 +90,8 @@ pub(super) struct Plan {
     /// An inner one comes before an outer.
     pub scaled: Vec<Scaled>,
     /// There are several under `cbind`.
-    pub outcomes: Vec<(String, Node)>,
-    pub offsets: Vec<(String, Node)>,
+    pub outcomes: Vec<NamedNode>,
+    pub offsets: Vec<NamedNode>,
     /// The model's own columns, and then any others.
     pub blocks: Vec<Block>,
     pub parts: Vec<Part>,
@@ -99,6 +100,9 @@ pub(super) struct Plan {
     pub constants: Vec<String>,
     /// Each place where one of them is written.
     pub constants_used: Vec<(&'static str, usize)>,
+    /// Each input, by its name and whether it is read as labels.
+    input_indices: HashMap<(String, bool), usize>,
+    /// Each variable, by its spelling in backticks.
     indices: HashMap<String, usize>,
 }
 
@@ -122,15 +126,13 @@ impl Plan {
     /// The arithmetic of every variable and offset.
     pub fn term_nodes(&self) -> impl Iterator<Item = &Node> {
         let variables = self.variables.iter().map(|variable| &variable.node);
-        variables.chain(self.offsets.iter().map(|offset| &offset.1))
+        variables.chain(self.offsets.iter().map(|offset| &offset.node))
     }
 
     pub fn input(&mut self, name: &str, kind: Kind) -> usize {
         // Text that is read as labels cannot serve as numbers too.
-        let index = *self
-            .indices
-            .entry(format!("{} {name}", kind == Kind::Labels))
-            .or_insert(self.inputs.len());
+        let key = (name.to_owned(), kind == Kind::Labels);
+        let index = *self.input_indices.entry(key).or_insert(self.inputs.len());
         match self.inputs.get_mut(index) {
             Some(known) if kind == Kind::Numbers => known.kind = kind,
             Some(_) => {}
@@ -140,32 +142,31 @@ impl Plan {
     }
 
     pub fn add_outcome(&mut self, outcome: &Expr) -> Result<(), Fault> {
-        self.node(outcome).map(|node| self.outcomes.push((outcome.to_string(), node)))
+        let node = self.node(outcome)?;
+        self.outcomes.push(NamedNode { name: outcome.to_string(), node });
+        Ok(())
     }
 
     /// Adds a matrix, and returns the offsets in its terms.
-    pub fn add_block(
-        &mut self,
-        side: &Expr,
-        others: &[String],
-    ) -> Result<Vec<(String, Node)>, Fault> {
-        self.add_terms(Terms::new(side, others)?)
+    pub fn add_block(&mut self, side: &Expr, others: &[String]) -> Result<Vec<NamedNode>, Fault> {
+        self.add_terms(Expansion::new(side, others)?)
     }
 
     pub fn add_terms(
         &mut self,
-        Terms { variables, has_intercept, mut terms, offsets, parts }: Terms,
-    ) -> Result<Vec<(String, Node)>, Fault> {
-        parts
-            .iter()
-            .try_for_each(|part| part.fault("this can only be a term of the model itself"))?;
+        Expansion { variables, has_intercept, mut terms, offsets, parts }: Expansion,
+    ) -> Result<Vec<NamedNode>, Fault> {
+        if let Some(part) = parts.first() {
+            return part.fault("this can only be a term of the model itself");
+        }
         for index in terms.iter_mut().flatten() {
             *index = self.variable(&variables[*index])?;
         }
         self.blocks.push(Block { has_intercept, is_absorbed: false, terms });
         let offset = |expr: &Expr| match &expr.form {
             Form::Call(_, given) => {
-                Ok((expr.to_string(), self.node(arguments(expr, given, ["x"])?.0)?))
+                let node = self.node(only_argument(expr, given)?)?;
+                Ok(NamedNode { name: expr.to_string(), node })
             }
             _ => expr.fault("expected offset(…)"),
         };
@@ -178,9 +179,9 @@ impl Plan {
             return Ok(known);
         }
         let (node, shape) = if let Form::Name(name) = &expr.form {
-            (Node::Input(self.input(name, Kind::Any)), Shape::Plain)
+            (Node::Input(self.input(name, Kind::Any)), TermShape::AsItIs)
         } else if let Some((node, factor)) = self.factor(expr)? {
-            (node, Shape::Factor(factor))
+            (node, TermShape::Factor(factor))
         } else {
             let (inner, shape) = shape_of(expr)?;
             (self.node(inner)?, shape)
@@ -192,30 +193,25 @@ impl Plan {
 }
 
 /// What is inside a call that makes several columns, and how it makes them.
-fn shape_of(expr: &Expr) -> Result<(&Expr, Shape), Fault> {
-    let Form::Call(function, given) = &expr.form else { return Ok((expr, Shape::Plain)) };
+fn shape_of(expr: &Expr) -> Result<(&Expr, TermShape), Fault> {
+    let Form::Call(function, given) = &expr.form else { return Ok((expr, TermShape::AsItIs)) };
     Ok(match &**function {
         "poly" => {
             let (inner, [_, degree, raw]) = arguments(expr, given, ["x", "degree", "raw"])?;
             let raw = flag(raw, false)?;
-            (
-                inner,
-                Shape::Polynomial {
-                    degree: degree.map_or(Ok(1), |degree| count(degree, 1..=Basis::MAX_DEGREE))?,
-                    raw,
-                },
-            )
+            let degree = degree.map_or(Ok(1), |degree| count(degree, 1..=Basis::MAX_DEGREE))?;
+            (inner, TermShape::Polynomial { degree, raw })
         }
         "ns" => {
             let (inner, [_, df, given]) = arguments(expr, given, ["x", "df", "knots"])?;
-            (inner, Shape::Spline { degree: None, knots: knots(df, given, 1)? })
+            (inner, TermShape::Spline { degree: None, knots: knots(df, given, 1)? })
         }
         "bs" => {
             let (inner, [_, df, given, degree]) =
                 arguments(expr, given, ["x", "df", "knots", "degree"])?;
             let degree = degree.map_or(Ok(3), |degree| count(degree, 1..=Basis::MAX_DEGREE))?;
-            (inner, Shape::Spline { degree: Some(degree), knots: knots(df, given, degree)? })
+            (inner, TermShape::Spline { degree: Some(degree), knots: knots(df, given, degree)? })
         }
-        _ => (expr, Shape::Plain),
+        _ => (expr, TermShape::AsItIs),
     })
 }

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 
 use foldhash::HashSet;
 
-use super::arithmetic::{Context, Node, Values, as_numbers};
-use super::learn::Standardization;
+use super::arithmetic::{Context, Evaluated, Node, as_numbers};
 use super::plan::Plan;
+use super::standardization::Standardization;
 use crate::data::{
-    BATCH_ROWS, Batch, Column, Kind, Labels, Moment, Precision, Request, Source, spelled_by,
+    BATCH_ROWS, Batch, Column, FloatType, Kind, Labels, Moment, Numbering, Request, Source,
+    spelled_by,
 };
 use crate::error::{Error, Result, check};
 
@@ -25,13 +26,16 @@ pub struct Missing {
 impl Missing {
     pub(crate) fn merge(&mut self, other: &Self) {
         self.rows += other.rows;
-        other.by_column.iter().for_each(|(name, count)| self.add(name, *count));
+        for (name, count) in other.by_column.iter() {
+            self.add(name, *count);
+        }
     }
 
     fn add(&mut self, name: &str, count: usize) {
-        match self.by_column.iter_mut().find(|column| column.0 == name) {
-            Some(column) => column.1 += count,
-            None => self.by_column.extend((count > 0).then(|| (name.to_owned(), count))),
+        match self.by_column.iter_mut().find(|(known, _)| known == name) {
+            Some((_, total)) => *total += count,
+            None if count > 0 => self.by_column.push((name.to_owned(), count)),
+            None => {}
         }
     }
 }
@@ -65,10 +69,9 @@ pub(crate) struct Kept {
     pub columns: Vec<Column>,
     /// Each row's number in the source, counted from 0.
     pub positions: Vec<usize>,
-    lines: Option<Vec<u64>>,
-    place: &'static str,
+    numbering: Numbering,
     /// One for each of the plan's inputs.
-    pub(super) precisions: Vec<Precision>,
+    pub(super) float_types: Vec<FloatType>,
 }
 
 impl Kept {
@@ -78,15 +81,14 @@ impl Kept {
 
     /// Whether some column was stored in less than `f64`.
     pub fn has_narrow_floats(&self) -> bool {
-        self.precisions.iter().any(|&precision| precision != Precision::Double)
+        self.float_types.iter().any(|&float_type| float_type != FloatType::Double)
     }
 
     pub fn error(&self, row: usize, what: &str, reason: impl ToString) -> Error {
-        let place = self.lines.as_ref().map_or_else(
-            || format!("row {}", self.positions[row]),
-            |lines| format!("{} {}", self.place, lines[row]),
-        );
-        Error::data(format!("{place}, {what}"), reason)
+        match self.numbering.name(row, self.positions[row]) {
+            Some(place) => Error::data(format!("{place}, {what}"), reason),
+            None => Error::data(what, reason),
+        }
     }
 
     pub(super) fn context<'a>(
@@ -104,7 +106,7 @@ impl Kept {
         node: &Node,
         context: Context<'a>,
         inputs: &[Request],
-    ) -> Result<Values<'a>> {
+    ) -> Result<Evaluated<'a>> {
         self.finite(node.evaluate(context), name, node, inputs)
     }
 
@@ -118,26 +120,30 @@ impl Kept {
     ) -> Result<Cow<'a, [f64]>> {
         let absent = node.missing_rows(context);
         let mut found = node.evaluate(context);
-        absent.iter().for_each(|&(row, _)| found.values.to_mut()[row] = 0.0);
+        for &(row, _) in absent.iter() {
+            found.values.to_mut()[row] = 0.0;
+        }
         let mut values = self.finite(found, name, node, inputs)?.values;
-        absent.iter().for_each(|&(row, _)| values.to_mut()[row] = f64::NAN);
+        for &(row, _) in absent.iter() {
+            values.to_mut()[row] = f64::NAN;
+        }
         Ok(values)
     }
 
     fn finite<'a>(
         &self,
-        found: Values<'a>,
+        found: Evaluated<'a>,
         name: &str,
         node: &Node,
         inputs: &[Request],
-    ) -> Result<Values<'a>> {
+    ) -> Result<Evaluated<'a>> {
         let is_fine = |value: &f64| value.abs() <= check::MAX_MAGNITUDE;
         for (values, what) in
             [(&*found.values, "it"), (found.slopes.as_deref().unwrap_or_default(), "its slope")]
         {
             if !values.iter().fold(true, |fine, value| fine & is_fine(value)) {
-                let (row, mut given) =
-                    (values.iter().take_while(|value| is_fine(value)).count(), Vec::new());
+                let row = values.iter().take_while(|value| is_fine(value)).count();
+                let mut given = Vec::new();
                 node.each_input(|k| {
                     given.push(format!("{} is {}", inputs[k].name, self.columns[k].text(row)))
                 });
@@ -157,7 +163,7 @@ impl Kept {
             *column = column.select(rows.iter().copied());
         }
         self.positions = rows.iter().map(|&i| self.positions[i]).collect();
-        self.lines = self.lines.take().map(|lines| rows.iter().map(|&i| lines[i]).collect());
+        self.numbering = self.numbering.select(rows);
     }
 }
 
@@ -214,14 +220,14 @@ pub(super) fn read(
             let mut kept = Kept {
                 columns: vec![Column::Numbers(Vec::new()); inputs.len()],
                 positions: (rows..rows + piece.rows()).collect(),
-                lines: piece.lines,
-                place: piece.place,
-                precisions: vec![Precision::Double; inputs.len()],
+                numbering: piece.numbering,
+                float_types: vec![FloatType::Double; inputs.len()],
             };
             rows += kept.rows();
-            for ((&k, column), precision) in used.iter().zip(piece.columns).zip(piece.precisions) {
+            for ((&k, column), float_type) in used.iter().zip(piece.columns).zip(piece.float_types)
+            {
                 kept.columns[k] = column;
-                kept.precisions[k] = precision;
+                kept.float_types[k] = float_type;
             }
             sieve.sift(&mut kept)?;
             if kept.rows() > 0 {
@@ -241,12 +247,16 @@ fn any_column(source: &dyn Source) -> Result<Vec<Request>> {
 
 /// A long batch in parts, since a row of the design may be far wider than a row of the table.
 fn pieces(batch: Batch) -> impl Iterator<Item = Batch> {
-    let (rows, mut whole) = (batch.rows(), Some(batch));
-    (0..rows).step_by(BATCH_ROWS).filter_map(move |start| match rows <= BATCH_ROWS {
-        true => whole.take(),
-        false => whole
-            .as_ref()
-            .map(|whole| whole.select(&(start..rows.min(start + BATCH_ROWS)).collect::<Vec<_>>())),
+    let rows = batch.rows();
+    let mut whole = Some(batch);
+    (0..rows).step_by(BATCH_ROWS).filter_map(move |start| {
+        if rows <= BATCH_ROWS {
+            whole.take()
+        } else {
+            whole.as_ref().map(|whole| {
+                whole.select(&(start..rows.min(start + BATCH_ROWS)).collect::<Vec<_>>())
+            })
+        }
     })
 }
 
@@ -263,7 +273,9 @@ impl Sieve<'_> {
         let inputs = &self.needs.plan.inputs;
         let place = |k: usize| format!("column {:?}", inputs[k].name);
         for (k, input) in inputs.iter().enumerate() {
-            if let (Kind::Numbers, Column::Labels(labels)) = (input.kind, &kept.columns[k]) {
+            if input.kind == Kind::Numbers
+                && let Column::Labels(labels) = &kept.columns[k]
+            {
                 let text = |row| {
                     format!(
                         "{:?} is text, where a number is needed",
@@ -293,7 +305,9 @@ impl Sieve<'_> {
             let mut stays = vec![true; kept.rows()];
             let newly = left_out.into_iter().filter(|&i| std::mem::take(&mut stays[i]));
             self.rows_left_out += newly.count();
-            weightless.into_iter().for_each(|i| stays[i] = false);
+            for i in weightless {
+                stays[i] = false;
+            }
             kept.select(&(0..stays.len()).filter(|&i| stays[i]).collect::<Vec<_>>());
         }
         Ok(())
@@ -302,9 +316,8 @@ impl Sieve<'_> {
     /// For each input, the rows that need it and lack it.
     fn absent_rows(&self, kept: &Kept) -> Vec<Vec<usize>> {
         let Needs { plan, columns, is_optional } = self.needs;
-        let own = |(column, &is_optional): (&Column, &bool)| match is_optional {
-            true => Vec::new(),
-            false => column.missing_rows(),
+        let own = |(column, &is_optional): (&Column, &bool)| {
+            if is_optional { Vec::new() } else { column.missing_rows() }
         };
         let mut absent: Vec<Vec<usize>> = kept.columns.iter().zip(*is_optional).map(own).collect();
         if !is_optional.contains(&true) {
@@ -312,12 +325,14 @@ impl Sieve<'_> {
         }
         // Scales are learned from the rows that are kept, so they cannot choose those rows.
         let unscaled = vec![Standardization { center: 0.0, spread: 1.0 }; plan.scaled.len()];
-        for node in plan.term_nodes().chain(plan.outcomes.iter().map(|outcome| &outcome.1)) {
+        for node in plan.term_nodes().chain(plan.outcomes.iter().map(|outcome| &outcome.node)) {
             let mut is_read = true;
             node.each_input(|k| is_read &= columns[k] != Need::Unread);
             if is_read {
                 let missing = node.missing_rows(kept.context(&unscaled, None));
-                missing.into_iter().for_each(|(row, k)| absent[k].push(row));
+                for (row, k) in missing {
+                    absent[k].push(row);
+                }
             }
         }
         for rows in &mut absent {

@@ -24,7 +24,7 @@ pub(crate) enum Search {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Role {
+enum Standing {
     /// Factors that are in no interaction.
     Control,
     /// A term that is part of a larger one.
@@ -34,7 +34,7 @@ enum Role {
 }
 
 struct Candidate {
-    role: Role,
+    standing: Standing,
     size: usize,
     has_factor: bool,
     columns: Range<usize>,
@@ -55,18 +55,18 @@ impl Design {
                 other.len() > term.len() && term.iter().all(|v| other.contains(v))
             };
             let has_factor = term.iter().any(is_factor);
-            let role = if interactions.iter().any(holds_term) {
-                Role::Margin
+            let standing = if interactions.iter().any(holds_term) {
+                Standing::Margin
             } else if term.len() > 1 {
-                Role::Interaction
+                Standing::Interaction
             } else if has_factor {
-                Role::Control
+                Standing::Control
             } else {
                 continue;
             };
-            candidates.push(Candidate { role, size: term.len(), has_factor, columns });
+            candidates.push(Candidate { standing, size: term.len(), has_factor, columns });
         }
-        candidates.sort_by_key(|candidate| (candidate.size, candidate.role));
+        candidates.sort_by_key(|candidate| (candidate.size, candidate.standing));
         candidates
     }
 
@@ -92,7 +92,7 @@ impl Design {
                 continue;
             }
             let spanned: Vec<Combination> = columns.filter_map(|j| span.add(j)).collect();
-            if candidate.role == Role::Control {
+            if candidate.standing == Standing::Control {
                 controls = span.clone();
             } else if self.may_leave_out(&candidate, &spanned, geometry, &controls) {
                 found.extend(spanned);
@@ -101,7 +101,9 @@ impl Design {
         found.sort_by_key(|combination| combination.column);
         let mut combinations = Array2::zeros((found.len(), self.all_names().len()));
         for (k, combination) in found.iter().enumerate() {
-            combination.weights.iter().for_each(|&(j, weight)| combinations[[k, j]] = weight);
+            for &(j, weight) in combination.weights.iter() {
+                combinations[[k, j]] = weight;
+            }
         }
         let columns = found.iter().map(|combination| combination.column).collect();
         self.with_omitted(Omitted { columns, combinations })
@@ -117,9 +119,9 @@ impl Design {
         let is_whole = spanned.len() == candidate.columns.len();
         let is_empty = |each: &Combination| geometry.is_zero(each.column);
         let is_absorbed = |each: &Combination| each.weights.is_empty() && !is_empty(each);
-        match (candidate.role, candidate.size) {
+        match (candidate.standing, candidate.size) {
             // A main effect gives way to absorbed effects, or to the same written out as factors.
-            (Role::Margin, 1) => {
+            (Standing::Margin, 1) => {
                 let by_effects = |each: &Combination| {
                     each.weights.iter().all(|(j, _)| candidate.columns.contains(j))
                 };
@@ -129,7 +131,7 @@ impl Design {
                 self.is_absorbed() && spanned.iter().all(by_effects)
                     || is_whole && spanned.iter().all(by_controls)
             }
-            (Role::Margin, _) => true,
+            (Standing::Margin, _) => true,
             // Nothing would be left of what the term was written for.
             _ if is_whole && spanned.iter().all(is_absorbed) => false,
             _ => candidate.has_factor || spanned.iter().all(is_empty),

@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use super::Design;
+use super::arithmetic::NamedNode;
 use super::arithmetic::Node;
 use super::reading::{Kept, Need, Pass, read};
 use crate::data::{Column, Source, concatenate};
@@ -35,10 +36,14 @@ impl Design {
     pub(crate) fn groups(&self, source: &dyn Source) -> Result<Vec<Column>> {
         let mut needs = self.0.no_needs();
         let keys = self.other_parts().iter().flat_map(|part| &part.keys);
-        keys.for_each(|&k| needs.columns[k] = Need::Require);
+        for &k in keys {
+            needs.columns[k] = Need::Require;
+        }
         let mut all = vec![Vec::new(); self.other_parts().len()];
         read(source, &needs, &mut |kept| {
-            all.iter_mut().zip(self.0.groups(&kept)).for_each(|(all, more)| all.push(more));
+            for (all, more) in all.iter_mut().zip(self.0.groups(&kept)) {
+                all.push(more);
+            }
             Ok(())
         })?;
         Ok(all.into_iter().map(concatenate).collect())
@@ -46,7 +51,9 @@ impl Design {
 
     /// Every matrix and the offsets, for rows that must all be whole.
     pub(crate) fn inputs(&self, source: &dyn Source) -> Result<(Vec<Array2<f64>>, Vec<f64>)> {
-        let (mut stack, mut offsets, mut memos) = (Stack::new(self), Vec::new(), Vec::new());
+        let mut stack = Stack::new(self);
+        let mut offsets = Vec::new();
+        let mut memos = Vec::new();
         read(source, &self.0.needs_of_terms(Need::Require), &mut |kept| {
             let (blocks, more) = self.0.write(&kept, &mut memos)?;
             offsets.extend(more);
@@ -61,11 +68,12 @@ impl Design {
         source: &dyn Source,
         visit: &mut dyn FnMut(Written) -> Result<()>,
     ) -> Result<Pass> {
-        let (parts, mut memos) = (&*self.0, Vec::new());
+        let parts = &*self.0;
+        let mut memos = Vec::new();
         read(source, &parts.needs_of_fit(), &mut |kept| {
             let (blocks, offsets) = parts.write(&kept, &mut memos)?;
             let outcome = match &parts.plan.outcomes[..] {
-                [(name, node)] => parts.numbers(&kept, name, node)?,
+                [NamedNode { name, node }] => parts.numbers(&kept, name, node)?,
                 _ => Array1::zeros(0),
             };
             let weights = |input: Option<usize>| {

@@ -3,7 +3,7 @@
 
 use ndarray::Array2;
 
-use super::learn::Standardization;
+use super::standardization::Standardization;
 use crate::error::{Error, Result};
 use crate::numerics::linalg;
 use crate::numerics::marginal::sorted_quantile;
@@ -45,7 +45,7 @@ impl Powers {
     pub fn mean_and_sd(&self, name: &str) -> Result<Standardization> {
         let about = self.about.filter(|_| self.r[[1, 1]] > 0.0).ok_or_else(|| one_value(name))?;
         if self.rows <= 1.0 {
-            return Err(Error::TooFewRows { rows: self.rows, purpose: "a variable's sd" });
+            return Err(Error::too_few_rows(self.rows, "a variable's sd"));
         }
         Ok(Standardization {
             center: about.center + self.r[[0, 1]] / self.r[[0, 0]],
@@ -75,14 +75,18 @@ impl Sample {
             return probabilities.map(|share| sorted_quantile(&self.values, share)).collect();
         }
         let mut counted: Vec<(f64, f64)> = self.values.into_iter().zip(self.counts).collect();
-        counted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        counted.sort_unstable_by(|(a, _), (b, _)| a.total_cmp(b));
         let mut total = 0.0;
         for (_, count) in &mut counted {
             total += *count;
             *count = total;
         }
         let last = counted.len() - 1;
-        let at = |rank: f64| counted[counted.partition_point(|each| each.1 <= rank).min(last)].0;
+        let at = |rank: f64| {
+            let passed = counted.partition_point(|&(_, total)| total <= rank);
+            let (value, _) = counted[passed.min(last)];
+            value
+        };
         let quantile = |share: f64| {
             // Counts that are not whole must not cut off the largest value.
             let rank = if share == 1.0 { total } else { share * (total - 1.0).max(0.0) };

@@ -19,7 +19,9 @@ impl Design {
         let moving = Self::position_among(&all, variable)?;
         let mut typical: Vec<Typical> = all.iter().map(Typical::new).collect();
         self.each_averaged(source, &mut |kept, counts| {
-            typical.iter_mut().for_each(|each| each.add(&kept.columns, &counts));
+            for each in typical.iter_mut() {
+                each.add(&kept.columns, &counts);
+            }
             Ok(())
         })?;
 
@@ -27,7 +29,7 @@ impl Design {
             Typical::Number { low, high, .. } => {
                 Column::Numbers(Array1::linspace(*low, *high, POINTS).to_vec())
             }
-            Typical::Factor { levels, .. } => {
+            Typical::FactorLevels { levels, .. } => {
                 let sorted = levels.sorted();
                 as_read(&all[moving], self.levels_of(&all[moving]).unwrap_or(&sorted).names())
             }
@@ -35,11 +37,13 @@ impl Design {
         let repeated = |column: &Column| column.select(std::iter::repeat_n(0, first.rows()));
         let mut others: Vec<Column> =
             all.iter().zip(&typical).map(|(each, own)| repeated(&own.value(each))).collect();
-        for (name, column) in held.columns().filter(|_| held.rows() > 0) {
-            others[Self::position_among(&all, name)?] = repeated(column);
+        if held.rows() > 0 {
+            for (name, column) in held.columns() {
+                others[Self::position_among(&all, name)?] = repeated(column);
+            }
         }
         let mut table = Table::new().with_column(&all[moving].name, first)?;
-        for (k, column) in others.into_iter().enumerate().filter(|each| each.0 != moving) {
+        for (k, column) in others.into_iter().enumerate().filter(|&(k, _)| k != moving) {
             table = table.with_column(&all[k].name, column)?;
         }
         Ok(table)
@@ -58,14 +62,16 @@ fn as_read(readings: &Readings, levels: &[String]) -> Column {
 /// An input's range and mean, or the count of each of its levels.
 enum Typical {
     Number { input: usize, low: f64, high: f64, sum: f64, count: f64 },
-    Factor { input: usize, levels: Levels, counts: Vec<f64> },
+    FactorLevels { input: usize, levels: Levels, counts: Vec<f64> },
 }
 
 impl Typical {
     /// A number that is also read as a factor can take only the values that it had.
     fn new(readings: &Readings) -> Self {
         match readings.inputs.iter().find(|&&k| Some(k) != readings.as_number) {
-            Some(&input) => Self::Factor { input, levels: Levels::default(), counts: Vec::new() },
+            Some(&input) => {
+                Self::FactorLevels { input, levels: Levels::default(), counts: Vec::new() }
+            }
             None => Self::Number {
                 input: readings.inputs[0],
                 low: f64::INFINITY,
@@ -80,20 +86,24 @@ impl Typical {
         match self {
             Self::Number { input, low, high, sum, count } => {
                 let values = as_numbers(&columns[*input]);
-                for (&value, weight) in values.iter().zip(weights).filter(|each| !each.0.is_nan()) {
+                for (&value, weight) in
+                    values.iter().zip(weights).filter(|(value, _)| !value.is_nan())
+                {
                     *low = low.min(value);
                     *high = high.max(value);
                     *sum += weight * value;
                     *count += weight;
                 }
             }
-            Self::Factor { input, levels, counts } => {
+            Self::FactorLevels { input, levels, counts } => {
                 let column = &columns[*input];
                 let absent = column.missing_rows();
                 let present = (0..column.rows()).filter(|row| absent.binary_search(row).is_err());
                 let codes = levels.learn(&column.without_missing(), &mut Memo::default());
                 counts.resize(levels.names().len(), 0.0);
-                present.zip(codes).for_each(|(row, code)| counts[code as usize] += weights[row]);
+                for (row, code) in present.zip(codes) {
+                    counts[code as usize] += weights[row];
+                }
             }
         }
     }
@@ -102,7 +112,7 @@ impl Typical {
     fn value(&self, readings: &Readings) -> Column {
         match self {
             Self::Number { sum, count, .. } => Column::Numbers(vec![sum / count]),
-            Self::Factor { levels, counts, .. } => {
+            Self::FactorLevels { levels, counts, .. } => {
                 let commonest = (0..counts.len()).max_by(|&a, &b| counts[a].total_cmp(&counts[b]));
                 as_read(readings, &[commonest.map_or(String::new(), |k| levels.names()[k].clone())])
             }

@@ -2,29 +2,34 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::symbol::Symbol;
 use super::syntax::{Expr, Fault, Form};
 use crate::error::check::MAX_COEFFICIENTS;
 
 /// The most pairs of terms that one formula may multiply out.
 const MAX_PRODUCTS: usize = 1 << 21;
 
+/// Passing over this many terms, or joining this many more variables, takes about as long as one of those.
+const REMOVALS_A_PRODUCT: usize = 16;
+const VARIABLES_A_PRODUCT: usize = 8;
+
 /// The variables of an interaction, as rising indices.
-pub(super) type Term = Vec<usize>;
+pub(super) type Interaction = Vec<usize>;
 
 /// One side of a formula, expanded.
 #[derive(Clone, Debug)]
-pub(super) struct Terms {
+pub(super) struct Expansion {
     /// In the order in which they were first written. Some may be in no term.
     pub variables: Vec<Expr>,
     pub has_intercept: bool,
     /// Main effects first, then interactions by their size.
-    pub terms: Vec<Term>,
+    pub terms: Vec<Interaction>,
     pub offsets: Vec<Expr>,
     /// Varying effects and smooths.
     pub parts: Vec<Expr>,
 }
 
-impl Terms {
+impl Expansion {
     /// `others` are the columns that `.` stands for.
     pub fn new(side: &Expr, others: &[String]) -> Result<Self, Fault> {
         let blank = Self {
@@ -54,7 +59,7 @@ impl Terms {
 }
 
 struct Expander<'a> {
-    found: Terms,
+    found: Expansion,
     indices: HashMap<String, usize>,
     others: &'a [String],
     products: usize,
@@ -63,12 +68,16 @@ struct Expander<'a> {
 /// Terms without repeats, in the order in which they came.
 #[derive(Default)]
 struct TermList {
-    terms: Vec<Term>,
-    seen: HashSet<Term>,
+    terms: Vec<Interaction>,
+    seen: HashSet<Interaction>,
 }
 
 impl TermList {
-    fn extend(&mut self, terms: impl IntoIterator<Item = Term>, place: &Expr) -> Result<(), Fault> {
+    fn extend(
+        &mut self,
+        terms: impl IntoIterator<Item = Interaction>,
+        place: &Expr,
+    ) -> Result<(), Fault> {
         for term in terms {
             if !self.seen.contains(&term) {
                 self.seen.insert(term.clone());
@@ -83,8 +92,8 @@ impl TermList {
     }
 }
 
-fn union<'a>(terms: impl IntoIterator<Item = &'a Term>) -> Term {
-    let mut all: Term = terms.into_iter().flatten().copied().collect();
+fn union<'a>(terms: impl IntoIterator<Item = &'a Interaction>) -> Interaction {
+    let mut all: Interaction = terms.into_iter().flatten().copied().collect();
     all.sort_unstable();
     all.dedup();
     all
@@ -92,7 +101,7 @@ fn union<'a>(terms: impl IntoIterator<Item = &'a Term>) -> Term {
 
 impl Expander<'_> {
     /// `adds` is false under a minus, where 1 takes the intercept away and 0 gives it back.
-    fn expand(&mut self, expr: &Expr, adds: bool) -> Result<Vec<Term>, Fault> {
+    fn expand(&mut self, expr: &Expr, adds: bool) -> Result<Vec<Interaction>, Fault> {
         match &expr.form {
             Form::Number(number @ (0.0 | 1.0)) => {
                 self.found.has_intercept = (*number == 1.0) == adds;
@@ -109,8 +118,8 @@ impl Expander<'_> {
                 .iter()
                 .map(|name| self.variable(&Expr { at: expr.at, form: Form::Name(name.clone()) }))
                 .collect()),
-            Form::Brackets(inner) | Form::Signed("+", inner) => self.expand(inner, adds),
-            Form::Signed("-", inner) => self.expand(inner, !adds).map(|_| Vec::new()),
+            Form::Brackets(inner) | Form::Signed(Symbol::Plus, inner) => self.expand(inner, adds),
+            Form::Signed(Symbol::Minus, inner) => self.expand(inner, !adds).map(|_| Vec::new()),
             Form::Signed(sign, _) => {
                 expr.fault(format!("{sign} does not combine terms; for a condition write I(…)"))
             }
@@ -119,8 +128,8 @@ impl Expander<'_> {
                 let mut list = TermList::default();
                 list.extend(self.expand(first, adds)?, first)?;
                 for (operator, next) in rest {
-                    let right = self.expand(next, adds != (*operator == "-"))?;
-                    self.combine(&mut list, operator, right, next)?;
+                    let right = self.expand(next, adds != (*operator == Symbol::Minus))?;
+                    self.combine(&mut list, *operator, right, next)?;
                 }
                 Ok(list.terms)
             }
@@ -130,29 +139,35 @@ impl Expander<'_> {
     fn combine(
         &mut self,
         list: &mut TermList,
-        operator: &str,
-        right: Vec<Term>,
+        operator: Symbol,
+        right: Vec<Interaction>,
         place: &Expr,
     ) -> Result<(), Fault> {
         match operator {
-            "+" => list.extend(right, place),
-            "-" => {
-                self.spend(list.terms.len() / 16, place)?;
-                right.iter().for_each(|term| _ = list.seen.remove(term));
+            Symbol::Plus => list.extend(right, place),
+            Symbol::Minus => {
+                self.spend(list.terms.len() / REMOVALS_A_PRODUCT, place)?;
+                for term in right.iter() {
+                    _ = list.seen.remove(term);
+                }
                 list.terms.retain(|term| list.seen.contains(term));
                 Ok(())
             }
-            "*" => {
+            Symbol::Star => {
                 let products = self.product(&list.terms, &right, place)?;
                 list.extend(right.into_iter().chain(products.terms), place)
             }
-            "/" => list.extend(self.product(&[union(&list.terms)], &right, place)?.terms, place),
-            ":" => self.product(&list.terms, &right, place).map(|products| *list = products),
-            "%in%" => {
+            Symbol::Slash => {
+                list.extend(self.product(&[union(&list.terms)], &right, place)?.terms, place)
+            }
+            Symbol::Colon => {
+                self.product(&list.terms, &right, place).map(|products| *list = products)
+            }
+            Symbol::In => {
                 self.product(&list.terms, &[union(&right)], place).map(|products| *list = products)
             }
-            "~" => place.fault("a formula has only one ~"),
-            "|" | "||" => place.fault(
+            Symbol::Tilde => place.fault("a formula has only one ~"),
+            Symbol::Bar | Symbol::DoubleBar => place.fault(
                 "a varying effect is written (1 + x | g), and absorbed ones y ~ x | firm + year",
             ),
             _ => place
@@ -160,7 +175,12 @@ impl Expander<'_> {
         }
     }
 
-    fn power(&mut self, base: &Expr, exponent: &Expr, adds: bool) -> Result<Vec<Term>, Fault> {
+    fn power(
+        &mut self,
+        base: &Expr,
+        exponent: &Expr,
+        adds: bool,
+    ) -> Result<Vec<Interaction>, Fault> {
         let terms = self.expand(base, adds)?;
         if terms.len() == 1 && !matches!(base.form, Form::Dot) {
             return base.fault(format!(
@@ -179,10 +199,15 @@ impl Expander<'_> {
         Ok(crossed)
     }
 
-    fn product(&mut self, left: &[Term], right: &[Term], place: &Expr) -> Result<TermList, Fault> {
+    fn product(
+        &mut self,
+        left: &[Interaction],
+        right: &[Interaction],
+        place: &Expr,
+    ) -> Result<TermList, Fault> {
         let mut list = TermList::default();
         for a in left {
-            self.spend(right.len() * (1 + a.len() / 8), place)?;
+            self.spend(right.len() * (1 + a.len() / VARIABLES_A_PRODUCT), place)?;
             list.extend(right.iter().map(|b| union([a, b])), place)?;
         }
         Ok(list)
@@ -199,7 +224,7 @@ impl Expander<'_> {
         }
     }
 
-    fn variable(&mut self, expr: &Expr) -> Term {
+    fn variable(&mut self, expr: &Expr) -> Interaction {
         let variables = &mut self.found.variables;
         vec![*self.indices.entry(format!("{expr:#}")).or_insert_with(|| {
             variables.push(expr.clone());

@@ -1,11 +1,11 @@
 //! The evidence of a model that was sampled, by bridge sampling (Meng and Wong 1996).
 //!
-//! The bridge is from a normal fitted to half of the draws of θ, to the other half. Under plain errors
+//! The bridge is from a normal fitted to half of the draws of θ, to the other half. Under iid errors
 //! the unknowns are integrated out. Under others they are proposed from the Gaussian of a model with
 //! fixed working weights, which leaves only the ratio of the two models' likelihoods.
 
 use crate::inference::chains::WorkingRows;
-use ndarray::{Array1, Array2, ArrayRef1, Axis, aview1, concatenate, s};
+use ndarray::{Array1, Array2, ArrayRef1, Axis, concatenate, s};
 
 use crate::error::{Error, Result};
 use crate::inference::chains::Run;
@@ -20,6 +20,9 @@ use crate::numerics::random::{Generator, fixed_rng, normal};
 /// The draws on each side of the bridge, at most. It needs at least so many.
 const DRAWS: usize = 1500;
 const MIN_DRAWS: usize = 25;
+
+/// The working model is fitted at about this many draws.
+const WORKING_DRAWS: usize = 100;
 
 /// The proposal's covariance counts its own diagonal as this many draws for each dimension.
 const DIAGONAL_DRAWS: f64 = 0.5;
@@ -43,7 +46,7 @@ pub(super) fn of_mixture(mixture: &Mixture, rows: Option<WorkingRows>) -> Result
     };
     let effects = usize::from(mixture.are_drawn()) * solver.layout.effects();
     let is_whole = run.thinned.ncols() == effects + solver.local_scales();
-    if !is_whole || rows.is_none() && !solver.layout.law.is_plain() {
+    if !is_whole || rows.is_none() && !solver.layout.law.is_iid_normal() {
         return Err(Error::NoEvidence {
             reason: "the saved state lacks what it needs; fit it again",
         });
@@ -60,22 +63,19 @@ pub(super) fn of_mixture(mixture: &Mixture, rows: Option<WorkingRows>) -> Result
         return Err(IMPRECISE);
     }
     // Each half has some of every chain.
-    let (fitting, bridging): (Vec<usize>, Vec<usize>) =
-        (0..draws.len()).partition(|k| 2 * (k * run.settings.chains % draws.len()) < draws.len());
+    let is_early = |k: &usize| 2 * (k * run.settings.chains % draws.len()) < draws.len();
+    let (fitting, bridging): (Vec<usize>, Vec<usize>) = (0..draws.len()).partition(is_early);
     let bridging: Vec<usize> =
         bridging.iter().step_by(bridging.len().div_ceil(DRAWS)).copied().collect();
-    let proposal = Normal::fit(&parameters.select(Axis(0), &fitting)).ok_or(IMPRECISE)?;
+    let proposal = BridgeProposal::fit(&parameters.select(Axis(0), &fitting)).ok_or(IMPRECISE)?;
 
     let unknowns_of = |k: usize| whitened_unknowns(solver, run, k, draws[k]);
     let working = rows.map(|rows| {
-        let sample = fitting.iter().step_by(fitting.len().div_ceil(100));
-        Working::new(
-            solver,
-            rows,
-            sample.map(|&k| (linalg::row(&run.points, draws[k]), unknowns_of(k))),
-        )
+        let sample = fitting.iter().step_by(fitting.len().div_ceil(WORKING_DRAWS));
+        let draw = |&k: &usize| (linalg::row(&run.points, draws[k]), unknowns_of(k));
+        WorkingModel::new(solver, rows, sample.map(draw))
     });
-    let target = Target { solver, joint, working };
+    let target = BridgeTarget { solver, joint, working };
     let of_posterior = linalg::map(bridging.iter().copied(), |k| {
         let unknowns = target.working.as_ref().map(|_| unknowns_of(k));
         target.ln_density(&parameters.row(k).to_vec(), unknowns, &mut fixed_rng())
@@ -121,25 +121,24 @@ fn whitened_unknowns(solver: &Solver, run: &Run, thinned: usize, draw: usize) ->
     let mut coefficients = centered.to_vec();
     solver.centered_frame.unshift_coefficients(&mut coefficients);
     unknowns.extend(solver.whitening.of_coefficients(coefficients));
-    if let Some((term, _)) = &solver.shift {
-        let unshifted = solver.effects(*term, &unknowns).into_owned();
-        for (effect, moved) in
-            unknowns[layout.grouped[*term].unknowns.clone()].iter_mut().zip(unshifted)
-        {
+    if let Some(shift) = &solver.shift {
+        let unshifted = solver.effects(shift.term, &unknowns).into_owned();
+        let own = &mut unknowns[layout.grouped[shift.term].unknowns.clone()];
+        for (effect, moved) in own.iter_mut().zip(unshifted) {
             *effect -= moved - *effect;
         }
     }
     unknowns
 }
 
-struct Target<'a> {
+struct BridgeTarget<'a> {
     solver: &'a Solver,
     joint: &'a Joint,
-    working: Option<Working>,
+    working: Option<WorkingModel>,
 }
 
 /// A model with normal errors whose Gaussian is near the unknowns' posterior.
-struct Working {
+struct WorkingModel {
     rows: WorkingRows,
     weights: Vec<f64>,
     /// What was added to the whitened outcome.
@@ -147,7 +146,7 @@ struct Working {
     products: Products,
 }
 
-impl Working {
+impl WorkingModel {
     /// A row's weight is its mean one times the share of that which is information, and its outcome
     /// is moved so that it draws the fit as hard as before.
     fn new<'a>(
@@ -156,7 +155,10 @@ impl Working {
         draws: impl Iterator<Item = (&'a [f64], Vec<f64>)>,
     ) -> Self {
         let layout = &solver.layout;
-        let mut sums = Array2::<f64>::zeros((rows.len(), 3));
+        // Each row's sums over the draws.
+        let mut informations = Array1::<f64>::zeros(rows.len());
+        let mut scores = Array1::<f64>::zeros(rows.len());
+        let mut residuals = Array1::<f64>::zeros(rows.len());
         let mut count = 0.0;
         for (point, unknowns) in draws {
             let nu = layout.nu(point);
@@ -166,13 +168,14 @@ impl Working {
             for (i, residual) in rows.residuals(layout, &unknowns).into_iter().enumerate() {
                 let square = residual * residual * precisions[i] * per_noise;
                 let weight = rows.count(i) * precisions[i] * Shape::mean_weight(nu, square);
-                sums.row_mut(i)
-                    .scaled_add(1.0, &aview1(&[weight * information, weight * residual, residual]));
+                informations[i] += weight * information;
+                scores[i] += weight * residual;
+                residuals[i] += residual;
             }
             count += 1.0;
         }
-        let weights = (&sums.column(0) / count).to_vec();
-        let changes = (&sums.column(1) / &sums.column(0) - &sums.column(2) / count).to_vec();
+        let weights = (&informations / count).to_vec();
+        let changes = (scores / informations - residuals / count).to_vec();
         let mut products = solver.products.clone();
         rows.with_outcome_moved(&changes).weigh(&mut products, &weights);
         Self { rows, weights, changes, products }
@@ -197,7 +200,7 @@ impl Working {
     }
 }
 
-impl Target<'_> {
+impl BridgeTarget<'_> {
     /// At θ and any local scales. Unknowns that it needs and is not given are drawn.
     fn ln_density(
         &self,
@@ -212,29 +215,30 @@ impl Target<'_> {
             .map_or_else(|| joint.equations.clone(), |each| joint.load(&each.products));
         let eliminated = solver.eliminate(&joint.system, equations, &solver.precisions(point));
         let ln = solver.ln_density(point, ln_sds, eliminated.as_ref());
-        let (Some(working), Some(eliminated), true) = (working, eliminated, ln.is_finite()) else {
+        let (Some(working), Some(eliminated)) = (working, eliminated) else { return ln };
+        if !ln.is_finite() {
             return ln;
-        };
+        }
         let unknowns = unknowns.or_else(|| {
             let solved = solver.solve(&eliminated.left, point, ln_sds)?;
+            let factored = Factored { eliminated, solved };
             let noise_sd = solver.layout.noise_sd(point);
-            Some(solver.unknowns(&joint.system, &Factored { eliminated, solved }, &mut || {
-                noise_sd * normal(rng)
-            }))
+            Some(solver.unknowns(&joint.system, &factored, &mut || noise_sd * normal(rng)))
         });
-        let ln = unknowns.map(|unknowns| ln + working.ln_ratio(solver, point, &unknowns));
-        ln.filter(|ln| !ln.is_nan()).unwrap_or(f64::NEG_INFINITY)
+        let Some(unknowns) = unknowns else { return f64::NEG_INFINITY };
+        let ln = ln + working.ln_ratio(solver, point, &unknowns);
+        if ln.is_nan() { f64::NEG_INFINITY } else { ln }
     }
 }
 
 /// N(mean, RᵀR), for columns that have been divided by their sds.
-struct Normal {
+struct BridgeProposal {
     mean: Array1<f64>,
     sds: Array1<f64>,
     r: Array2<f64>,
 }
 
-impl Normal {
+impl BridgeProposal {
     fn fit(draws: &Array2<f64>) -> Option<Self> {
         let mean = draws.mean_axis(Axis(0))?;
         let count = draws.nrows() as f64;
@@ -250,8 +254,8 @@ impl Normal {
     }
 
     fn draw(&self, rng: &mut Generator) -> Array1<f64> {
-        Array1::from_shape_simple_fn(self.mean.len(), || normal(rng)).dot(&self.r) * &self.sds
-            + &self.mean
+        let standard = Array1::from_shape_simple_fn(self.mean.len(), || normal(rng));
+        standard.dot(&self.r) * &self.sds + &self.mean
     }
 
     fn ln_density(&self, point: &ArrayRef1<f64>) -> f64 {

@@ -5,15 +5,16 @@
 //! | sweep out flat effects, and summarise the rows | [`absorbed`], [`summary`] |
 //! | place the unknowns and θ | [`layout`] |
 //! | the Gaussian given θ | [`gaussian`] |
-//! | integrate θ | [`lattice`], [`chains`] |
+//! | integrate θ | [`lattice`]; [`chains`], which [`sampling`] runs |
 //! | answer from the weighted Gaussians | [`mixture`], [`evidence`] |
-//! | connect those, or take a [`sandwich`] or [`averaging`] in their place | [`answer`] |
+//! | connect those, or take [`ridge`], a [`sandwich`] or [`averaging`] in their place | [`answer`] |
 
 pub(crate) mod absorbed;
 pub(crate) mod answer;
 pub(crate) mod arrays;
 pub mod averaging;
 pub(crate) mod chains;
+pub(crate) mod estimate;
 mod evidence;
 pub(crate) mod fitted;
 pub(crate) mod gaussian;
@@ -23,5 +24,7 @@ pub(crate) mod mixture;
 pub(crate) mod modes;
 pub(crate) mod pooled;
 pub(crate) mod reml;
+pub(crate) mod ridge;
+pub(crate) mod sampling;
 pub(crate) mod sandwich;
 pub(crate) mod summary;

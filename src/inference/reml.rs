@@ -7,7 +7,7 @@ use ndarray::{Array1, Array2, ArrayRef1, Axis, aview1};
 
 use crate::error::{Error, Result};
 use crate::inference::gaussian::{Coefficients, Solved, Solver};
-use crate::inference::layout::{Covariance, Placed, Precision};
+use crate::inference::layout::{Covariance, PlacedTerm, Precision};
 use crate::numerics::linalg;
 use crate::numerics::optimize::Peak;
 
@@ -18,6 +18,9 @@ const FLOOR: f64 = 1e-9;
 /// The search has converged when a step would gain less than this, and fails after so many steps.
 const TOLERANCE: f64 = 1e-9;
 const MAX_STEPS: usize = 200;
+
+/// The first guess at how wide the peak is, which the search then measures.
+const FIRST_SD: f64 = 0.1;
 
 /// Derivatives are differences this many sds apart.
 const SPACING: f64 = 0.01;
@@ -62,30 +65,34 @@ impl Reml {
     /// For a solver under a flat prior. A σ that is known stays so.
     pub(super) fn of(solver: &Solver) -> Result<Self> {
         solver.joint()?;
-        let search = Search { solver };
+        let search = RemlSearch { solver };
         let mut best = search.start();
         if !best.is_empty() {
             let height = |point: &ArrayRef1<f64>| {
                 search.profile(point).map_or(f64::NEG_INFINITY, |found| found.ln_likelihood)
             };
-            let guess = Peak::near(best.clone(), &Array1::from_elem(best.len(), 0.1));
+            let guess = Peak::near(best.clone(), &Array1::from_elem(best.len(), FIRST_SD));
             best = guess.climb(height, SPACING, TOLERANCE, MAX_STEPS)?.converged("REML")?.center;
         }
         let Profile { solved, noise_sd, ln_likelihood } =
             search.profile(&best).ok_or(Error::PerfectFit)?;
 
-        let (center, unwhiten) = solver.whitening.coefficients();
+        let center = solver.whitening.center();
+        let unwhiten = solver.whitening.root();
         let root = unwhiten.dot(&solver.coefficients.root(&solved, &solver.whitening));
         let mut values = Vec::new();
         for (placed, root) in solver.layout.terms().zip(search.roots(&best)) {
-            root.inspect(|root| placed.report_root(root, noise_sd, &mut values));
+            if let Some(root) = root {
+                placed.report_root(&root, noise_sd, &mut values);
+            }
         }
         let names = solver.layout.covariances().flat_map(|each| each.names.clone());
+        let whitened = solved.solve(&mut || 0.0);
+        let sds_over_unit = root.map_axis(Axis(1), linalg::norm);
         Ok(Self {
             criterion: -2.0 * ln_likelihood,
-            coefficients: center + unwhiten.dot(&aview1(&solved.solve(&mut || 0.0))),
-            standard_errors: root.map_axis(Axis(1), linalg::norm)
-                * (noise_sd / solver.whitening.unit),
+            coefficients: center + unwhiten.dot(&aview1(&whitened)),
+            standard_errors: sds_over_unit * (noise_sd / solver.whitening.unit),
             residual_sd: noise_sd,
             scales: names.zip(values).collect(),
         })
@@ -95,7 +102,7 @@ impl Reml {
 /// A point has each root's diagonal and then its other entries, each as the inverse hyperbolic sine
 /// of its ratio to the sd that a group's rows can just see. That is a line near 0 and a logarithm far
 /// from it.
-struct Search<'a> {
+struct RemlSearch<'a> {
     solver: &'a Solver,
 }
 
@@ -105,8 +112,8 @@ struct Profile {
     ln_likelihood: f64,
 }
 
-impl Search<'_> {
-    fn visible_sd(&self, placed: &Placed) -> f64 {
+impl RemlSearch<'_> {
+    fn visible_sd(&self, placed: &PlacedTerm) -> f64 {
         (placed.repeats() as f64 / self.solver.statistics.tally().weight).sqrt()
     }
 
@@ -123,13 +130,14 @@ impl Search<'_> {
 
     /// A lower-triangular root of each term's covariance over σ², with the floor added.
     fn roots(&self, point: &ArrayRef1<f64>) -> Vec<Option<Vec<f64>>> {
-        let root = |placed: &Placed| {
+        let root = |placed: &PlacedTerm| {
             let covariance = placed.covariance.as_ref()?;
             let size = covariance.size();
             let unit = self.visible_sd(placed);
             let below = (0..size).flat_map(|i| (0..i).map(move |j| [j, i]));
             let mut rows = Array2::zeros((size, size));
-            for (place, k) in (0..size).map(|i| [i, i]).chain(below).zip(covariance.range.clone()) {
+            let diagonal = (0..size).map(|i| [i, i]);
+            for (place, k) in diagonal.chain(below).zip(covariance.range.clone()) {
                 rows[place] = unit * point[k].sinh();
             }
             let mut triangle = Array2::eye(size) * (unit * FLOOR.sqrt());

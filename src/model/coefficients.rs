@@ -22,10 +22,18 @@ pub(crate) enum NormalPrior {
     /// Flat or weakly informative, but for each coefficient that is given a mean and an sd by name.
     Named {
         is_weakly_informative: bool,
-        stated: Vec<(String, f64, f64)>,
+        stated: Vec<StatedPrior>,
     },
     /// At this g, or else at the number of rows.
     ZellnerG(Option<f64>),
+}
+
+/// One coefficient's prior, N(mean, sd²).
+#[derive(Clone, Debug)]
+pub(crate) struct StatedPrior {
+    pub name: String,
+    pub mean: f64,
+    pub sd: f64,
 }
 
 impl NormalPrior {
@@ -35,11 +43,12 @@ impl NormalPrior {
             Self::Given(prior) => prior.clone(),
             Self::ZellnerG(g) => Prior::zellner_g(statistics, g.unwrap_or(statistics.rows()))?,
             Self::Named { is_weakly_informative, stated } => {
-                let mut prior = match is_weakly_informative {
-                    true => Prior::weakly_informative(statistics)?,
-                    false => Prior::named(statistics.headings())?,
+                let mut prior = if *is_weakly_informative {
+                    Prior::weakly_informative(statistics)?
+                } else {
+                    Prior::named(statistics.headings())?
                 };
-                for (name, mean, sd) in stated {
+                for StatedPrior { name, mean, sd } in stated {
                     prior = prior.with_mean_sd(name, *mean, *sd)?;
                 }
                 prior

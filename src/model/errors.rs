@@ -86,7 +86,7 @@ impl Errors {
         Self::of(Family::StudentT)
     }
 
-    /// Short for `Errors::normal().with_spread(terms)`.
+    /// Short for `Errors::normal().with_spread(terms)`. It has nothing to do with varying effects.
     ///
     /// # Errors
     /// As [`with_spread`](Self::with_spread).
@@ -184,12 +184,21 @@ impl fmt::Display for Errors {
             Family::NeweyWest(lags) => write!(f, "Errors::newey_west({lags})"),
             Family::StudentT => write!(f, "Errors::student_t()"),
         }?;
-        self.time.iter().try_for_each(|time| write!(f, ".with_time({time:?})"))?;
-        self.degrees_of_freedom
-            .iter()
-            .try_for_each(|nu| write!(f, ".with_degrees_of_freedom({nu:?})"))?;
-        self.spread.iter().try_for_each(|terms| write!(f, ".with_spread({:?})", terms.text()))?;
-        f.write_str(if self.panel { ".in_panel()" } else { "" })?;
-        f.write_str(if self.stata { ".with_stata_correction()" } else { "" })
+        if let Some(time) = &self.time {
+            write!(f, ".with_time({time:?})")?;
+        }
+        if let Some(nu) = self.degrees_of_freedom {
+            write!(f, ".with_degrees_of_freedom({nu:?})")?;
+        }
+        if let Some(terms) = &self.spread {
+            write!(f, ".with_spread({:?})", terms.text())?;
+        }
+        if self.panel {
+            write!(f, ".in_panel()")?;
+        }
+        if self.stata {
+            write!(f, ".with_stata_correction()")?;
+        }
+        Ok(())
     }
 }

@@ -33,7 +33,7 @@ pub(crate) enum Shape {
 
 impl ErrorLaw {
     /// Whether the working weights are the rows' own.
-    pub fn is_plain(&self) -> bool {
+    pub fn is_iid_normal(&self) -> bool {
         self.shape == Shape::Normal && self.spread.is_none()
     }
 
@@ -41,7 +41,7 @@ impl ErrorLaw {
         self.spread.as_deref().unwrap_or_default()
     }
 
-    /// The law in words, unless it is plain.
+    /// The law in words, unless it is iid normal.
     pub fn describe(&self) -> Option<String> {
         let student = match self.shape {
             Shape::Normal if self.spread.is_none() => return None,
@@ -117,7 +117,9 @@ impl Shape {
         match counts {
             None => {
                 let law = law_of(1.0);
-                weights.iter_mut().for_each(|weight| *weight *= rng.sample(law));
+                for weight in weights.iter_mut() {
+                    *weight *= rng.sample(law);
+                }
             }
             Some(counts) => {
                 for (weight, &count) in weights.iter_mut().zip(counts) {

@@ -1,4 +1,4 @@
-//! What a model says, as plain data.
+//! What a model says, with no code to fit it.
 //!
 //! ```text
 //! y = offset + Xβ + Σₜ Zₜbₜ + ε
@@ -7,6 +7,7 @@
 //! β has a [`CoefficientPrior`]. Each [`Term`] has columns Zₜ and a prior for its effects bₜ, and ε
 //! has an [`ErrorLaw`]. Given a few scales θ, and a weight for each row, all of it is Gaussian.
 
+mod arrays;
 mod coefficients;
 mod errors;
 mod law;
@@ -14,7 +15,10 @@ mod rows;
 mod subsets;
 mod term;
 
-pub(crate) use self::coefficients::{CoefficientPrior, NormalPrior, Shrinkage, ShrinkagePrior};
+pub use self::arrays::Arrays;
+pub(crate) use self::coefficients::{
+    CoefficientPrior, NormalPrior, Shrinkage, ShrinkagePrior, StatedPrior,
+};
 pub use self::coefficients::{GlobalScale, Group, LaplacePrior};
 pub use self::errors::Errors;
 pub(crate) use self::errors::Family;
@@ -71,7 +75,7 @@ impl Model {
 
     /// Refuses the two combinations that have no posterior here.
     pub fn check(&self) -> Result<()> {
-        let has_scales = self.has_learned_terms() || !self.law.is_plain();
+        let has_scales = self.has_learned_terms() || !self.law.is_iid_normal();
         let reason = match self.coefficients {
             CoefficientPrior::Subsets(_) if has_scales || self.sandwich.is_some() => {
                 "subset averaging does not go with varying effects, smooths or errors other than \
@@ -86,7 +90,7 @@ impl Model {
             }
             _ => return self.check_scale_priors(),
         };
-        Err(Error::Incompatible { reason })
+        Err(Error::Unsupported { reason })
     }
 
     fn check_scale_priors(&self) -> Result<()> {
@@ -97,7 +101,7 @@ impl Model {
         Err(Error::Incompatible { reason })
     }
 
-    /// Whether it would have nothing to learn but σ under plain errors.
+    /// Whether it would have nothing to learn but σ under iid errors.
     pub fn takes_sandwich(&self) -> bool {
         matches!(self.coefficients, CoefficientPrior::Normal(_)) && !self.has_learned_terms()
     }
@@ -109,7 +113,7 @@ impl Model {
 
     pub fn check_has_learned_terms(&self) -> Result<()> {
         let reason = "the formula has no varying effect or smooth";
-        if self.has_learned_terms() { Ok(()) } else { Err(Error::Incompatible { reason }) }
+        if self.has_learned_terms() { Ok(()) } else { Err(Error::Unsupported { reason }) }
     }
 
     /// Whether its prior gives each slope a scale of its own.
@@ -124,7 +128,7 @@ impl Model {
     /// Whether absorbed effects are independent of all else once they have been swept out of the
     /// columns. Varying effects are not swept, and working weights undo the sweep.
     pub fn absorbed_are_apart(&self) -> bool {
-        self.law.is_plain() && !self.terms.iter().any(Term::is_varying)
+        self.law.is_iid_normal() && !self.terms.iter().any(Term::is_varying)
     }
 
     /// Those whose columns are summed: all but absorbed ones that stand apart.
@@ -135,7 +139,7 @@ impl Model {
 
     /// Whether its posterior is a function of the rows themselves, and of no smaller summary.
     pub fn needs_rows(&self) -> bool {
-        !self.law.is_plain() || self.has_absorbed_terms() && self.has_learned_terms()
+        !self.law.is_iid_normal() || self.has_absorbed_terms() && self.has_learned_terms()
     }
 
     pub fn known_noise_sd(&self) -> Option<f64> {

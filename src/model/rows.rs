@@ -6,7 +6,7 @@ use super::Term;
 use crate::data::Column;
 use crate::error::{Result, check};
 use crate::numerics::linalg;
-use crate::statistics::{RowWeights, Statistics};
+use crate::statistics::{BothWeights, Statistics};
 
 /// Some rows, each of a positive weight, in all the columns that a model reads.
 #[derive(Clone, Debug)]
@@ -57,8 +57,8 @@ impl Rows {
         self.x.nrows()
     }
 
-    pub fn weights(&self) -> RowWeights<'_> {
-        RowWeights {
+    pub fn weights(&self) -> BothWeights<'_> {
+        BothWeights {
             precisions: self.precisions.as_ref().map(|weights| weights.view()),
             counts: self.counts.as_ref().map(|weights| weights.view()),
         }

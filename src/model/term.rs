@@ -1,6 +1,7 @@
 //! Varying effects, smooths and absorbed effects, and the priors of their scales.
 
 use crate::error::{Error, Result, check};
+use crate::formula::INTERCEPT;
 
 /// Effects that are normal about 0, with scales to be learned.
 #[derive(Clone, Debug, PartialEq)]
@@ -9,6 +10,8 @@ pub struct Term {
     pub(crate) name: String,
     pub(crate) columns: Vec<String>,
     pub(crate) structure: Structure,
+    /// The first column is all ones.
+    pub(crate) has_intercept: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,11 +31,9 @@ impl Term {
         groups: impl Into<String>,
         columns: impl IntoIterator<Item = impl Into<String>>,
     ) -> Self {
-        Self {
-            name: groups.into(),
-            columns: columns.into_iter().map(Into::into).collect(),
-            structure: Structure::Correlated,
-        }
+        let columns: Vec<String> = columns.into_iter().map(Into::into).collect();
+        let has_intercept = columns.first().is_some_and(|first| first == INTERCEPT);
+        Self { name: groups.into(), columns, structure: Structure::Correlated, has_intercept }
     }
 
     /// Holds the correlations at 0.
@@ -43,18 +44,19 @@ impl Term {
         }
     }
 
-    /// So many columns whose coefficients share one scale, as the bends of a smooth do. Its sd is
+    /// So many columns whose coefficients share one scale, as those of a smooth's curve do. Its sd is
     /// reported as the typical size of what they add to y.
     pub fn penalized(name: impl Into<String>, columns: usize) -> Self {
         Self {
             name: name.into(),
             columns: vec![String::new(); columns.min(check::MAX_COEFFICIENTS + 1)],
             structure: Structure::Shared,
+            has_intercept: false,
         }
     }
 
     pub(crate) fn absorbed(groups: impl Into<String>) -> Self {
-        Self { structure: Structure::Absorbed, ..Self::varying(groups, ["intercept"]) }
+        Self { structure: Structure::Absorbed, ..Self::varying(groups, [INTERCEPT]) }
     }
 
     /// The number of effects in each group, or in all.
@@ -75,7 +77,7 @@ impl Term {
     }
 
     pub(crate) fn is_centered(&self) -> bool {
-        self.structure == Structure::Correlated && self.columns[0] == "intercept"
+        self.structure == Structure::Correlated && self.has_intercept
     }
 }
 
@@ -102,7 +104,7 @@ impl ScalePriors {
     /// # Errors
     /// Unless the scale is positive and finite, and the name is given once.
     pub fn with_sd_scale(mut self, name: &str, scale: f64) -> Result<Self> {
-        if self.sd_scales.iter().any(|given| given.0 == name) {
+        if self.sd_scale(name).is_some() {
             return Err(Error::Repeated { label: format!("the prior of {name:?}") });
         }
         self.sd_scales.push((name.to_owned(), check::POSITIVE.scalar("scale", scale)?));
@@ -118,6 +120,6 @@ impl ScalePriors {
     }
 
     pub(crate) fn sd_scale(&self, name: &str) -> Option<f64> {
-        self.sd_scales.iter().find(|given| given.0 == name).map(|given| given.1)
+        self.sd_scales.iter().find(|(given, _)| given == name).map(|&(_, scale)| scale)
     }
 }

@@ -63,7 +63,11 @@ pub(crate) fn slice(
         if ln_density(trial) >= level {
             return trial;
         }
-        *if trial < start { &mut low } else { &mut high } = trial;
+        if trial < start {
+            low = trial;
+        } else {
+            high = trial;
+        }
     }
     start
 }
@@ -101,7 +105,11 @@ pub(crate) fn reflect(
             if is_inside(middle) {
                 break;
             }
-            *if start < middle { &mut high } else { &mut low } = middle;
+            if start < middle {
+                high = middle;
+            } else {
+                low = middle;
+            }
             step *= 0.5;
         }
     }

@@ -4,9 +4,9 @@ use ndarray::{Array1, Array2, ArrayRef1, s};
 
 use super::{Posterior, Uncertainty};
 use crate::error::{Result, check};
-use crate::numerics::linalg::gram_times;
+use crate::numerics::linalg::{entries, gram_times};
 use crate::numerics::marginal::Marginal;
-use crate::numerics::real::{Real, narrow_array, narrow_vector, widen_vector};
+use crate::real::{Real, narrow_array, narrow_vector, widen_vector};
 
 impl<F: Real> Posterior<F> {
     /// E(β | y). With known noise it is mₙ = Vₙ(V₀⁻¹m₀ + Xᵀy/σ²).
@@ -15,7 +15,8 @@ impl<F: Real> Posterior<F> {
     /// If the posterior is [improper](Self#when-there-is-no-answer-yet), as do all questions to it.
     pub fn mean(&self) -> Result<Array1<F>> {
         let mean = self.solution()?.stacked.mean();
-        check::representable_as::<F>("the posterior mean", &mean).map(|()| narrow_vector(mean))
+        check::representable_as::<F>("the posterior mean", &mean)?;
+        Ok(narrow_vector(mean))
     }
 
     /// Cov(β | y), p × p. Entries are infinite where the tails are too heavy for one.
@@ -25,7 +26,8 @@ impl<F: Real> Posterior<F> {
     pub fn covariance(&self) -> Result<Array2<F>> {
         let solution = self.solution()?;
         let covariance = solution.covariance(&solution.stacked.factor.inverse_root());
-        check::not_nan("the covariance", &covariance).map(|()| narrow_array(&covariance))
+        check::not_nan("the covariance", &covariance)?;
+        Ok(narrow_array(&covariance))
     }
 
     /// The inverse of the [covariance](Self::covariance). With known noise it is
@@ -41,7 +43,8 @@ impl<F: Real> Posterior<F> {
             Uncertainty::Spherical(scale) => gram_times(&columns, scale.noise_sd().recip()),
             Uncertainty::Mixture(mixture) => mixture.precision(&columns),
         };
-        check::not_nan("the precision", &precision).map(|()| narrow_array(&precision))
+        check::not_nan("the precision", &precision)?;
+        Ok(narrow_array(&precision))
     }
 
     /// The distribution of one coefficient.
@@ -83,16 +86,18 @@ impl<F: Real> Posterior<F> {
     /// Every coefficient's distribution, from one inversion.
     pub(crate) fn all_coefficients(&self) -> Result<Vec<Marginal<f64>>> {
         let solution = self.solution()?;
-        if let (Uncertainty::Spherical(scale), true) =
-            (&solution.uncertainty, self.prior.belief.is_wholly_flat())
+        // Under a flat prior, the check of the rank has already inverted the factor.
+        if let Uncertainty::Spherical(scale) = &solution.uncertainty
+            && self.prior.belief.is_wholly_flat()
             && let Ok(errors) = self.statistics.unit_errors()
         {
             let each = solution.stacked.mean().into_iter().zip(errors);
             return Ok(each.map(|(mean, &error)| scale.marginal(mean, error, 0.0)).collect());
         }
-        let (means, whitened) = (solution.stacked.mean(), solution.stacked.factor.inverse_root());
+        let means = solution.stacked.mean();
+        let whitened = solution.stacked.factor.inverse_root();
         check::representable("the covariance", &whitened)?;
-        let rows = crate::numerics::linalg::entries(&whitened).chunks_exact(means.len());
+        let rows = entries(&whitened).chunks_exact(means.len());
         Ok(means.iter().zip(rows).map(|(&mean, row)| solution.marginal(mean, row, 0.0)).collect())
     }
 

@@ -1,10 +1,16 @@
-//! The marginal likelihood.
+//! The marginal likelihood. In the terms of the [stack](super::stacked), with f flat directions,
+//!
+//! ```text
+//! p(y | σ) = (2πσ²)^(−(n − f)/2) · √(Π wᵢ) · det σA / det J · exp(−ρ²/2σ²)
+//! ```
+//!
+//! where the w are any precision weights. An unknown σ is then integrated out under its prior.
 
 use super::{Posterior, Uncertainty};
 use crate::error::{Error, Result};
 use crate::likelihood::Noise;
 use crate::numerics::marginal::LN_SQRT_2PI;
-use crate::numerics::real::Real;
+use crate::real::Real;
 
 impl<F: Real> Posterior<F> {
     /// ln p(y | X), with every constant. It is the sum of the log predictive densities that the
@@ -44,11 +50,12 @@ impl<F: Real> Posterior<F> {
 
     /// The same formula, which after forgetting can still rank priors.
     pub(crate) fn evidence_kernel(&self) -> Result<f64> {
-        let (prior, statistics) = (&self.prior.belief, &self.statistics);
+        let prior = &self.prior.belief;
+        let statistics = &self.statistics;
         let solution = self.solution()?;
         let flat = prior.flat_count() as f64;
-        let (residual_rows, proper) =
-            (statistics.rows() - flat, statistics.columns() as f64 - flat);
+        let residual_rows = statistics.rows() - flat;
+        let proper = statistics.columns() as f64 - flat;
         let determinants = prior.ln_determinant() + proper * solution.stacked.multiple.ln()
             - solution.stacked.factor.ln_determinant();
 

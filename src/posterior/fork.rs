@@ -4,7 +4,7 @@ use ndarray::{ArrayRef1, ArrayRef2};
 
 use super::Posterior;
 use crate::error::Result;
-use crate::numerics::real::Real;
+use crate::real::Real;
 use crate::statistics::{Statistics, Weights};
 
 /// A posterior that keeps the rows since its checkpoint apart, to hand over only those.
@@ -16,7 +16,8 @@ use crate::statistics::{Statistics, Weights};
 ///
 /// let mut shared = Posterior::from_prior(Prior::flat(1)?, Likelihood::known_sd(1.0)?)
 ///     .update(&array![[1.0], [1.0]], &array![1.0, 2.0])?;
-/// let (mut first, mut second) = (shared.fork(), shared.fork());
+/// let mut first = shared.fork();
+/// let mut second = shared.fork();
 /// first.observe(&array![1.0], 3.0)?;
 /// second.observe(&array![1.0], 6.0)?;
 ///
@@ -65,7 +66,9 @@ impl<F: Real> Fork<F> {
     /// Starts again from a later checkpoint, and keeps the rows that have not been handed over.
     pub fn rebase(&mut self, checkpoint: &Posterior<F>) -> Result<()> {
         let mut posterior = checkpoint.clone();
-        posterior.merge(&self.new_rows).map(|()| self.posterior = posterior)
+        posterior.merge(&self.new_rows)?;
+        self.posterior = posterior;
+        Ok(())
     }
 
     /// Adds one row in O(p²), without allocating.
@@ -93,7 +96,9 @@ impl<F: Real> Fork<F> {
     pub fn merge(&mut self, statistics: &Statistics) -> Result<()> {
         let mut new_rows = self.new_rows.clone();
         new_rows.merge(statistics)?;
-        self.posterior.merge(statistics).map(|()| self.new_rows = new_rows)
+        self.posterior.merge(statistics)?;
+        self.new_rows = new_rows;
+        Ok(())
     }
 
     /// Down-weights the checkpoint's rows and the new ones alike.

@@ -5,7 +5,7 @@ use ndarray::{Array2, s};
 use super::{Posterior, Uncertainty};
 use crate::error::{Result, check};
 use crate::numerics::linalg;
-use crate::numerics::real::{Real, narrow_array};
+use crate::real::{Real, narrow_array};
 use crate::statistics::ols::Ols;
 
 impl<F: Real> Posterior<F> {
@@ -47,11 +47,11 @@ impl<F: Real> Posterior<F> {
     fn wide_prior_weight(&self) -> Result<Array2<f64>> {
         let solution = self.solution()?;
         let rows = self.prior.belief.rows(solution.stacked.multiple).slice_move(s![.., ..-1]);
-        let mut pull = linalg::whiten(&solution.stacked.factor, rows.view());
+        let mut whitened = linalg::whiten(&solution.stacked.factor, rows.view());
         if let Uncertainty::Mixture(mixture) = &solution.uncertainty {
-            pull = mixture.average_pull(&pull);
+            whitened = mixture.times_mean_covariance(&whitened);
         }
-        let weight = solution.stacked.factor.inverse_root().dot(&pull.t()).dot(&rows);
+        let weight = solution.stacked.factor.inverse_root().dot(&whitened.t()).dot(&rows);
         check::representable("the weight matrix", &weight)?;
         Ok(weight)
     }

@@ -15,15 +15,16 @@ use std::sync::OnceLock;
 use ndarray::{ArrayRef1, ArrayRef2};
 
 pub use fork::Fork;
-pub(crate) use mixture::Mixture;
+pub(crate) use mixture::NoiseMixture;
 pub(crate) use scale::{Scale, draw_gamma};
-pub(crate) use solution::{Solution, Uncertainty, check_residual_rows};
+pub(crate) use solution::{Solved, Uncertainty, check_residual_rows};
 pub(crate) use stacked::Stacked;
 
-use crate::error::{Result, check};
+use crate::error::{Error, Result, check};
 use crate::likelihood::Likelihood;
-use crate::numerics::real::Real;
+use crate::numerics::linalg::with_scratch;
 use crate::prior::Prior;
+use crate::real::Real;
 use crate::statistics::{Statistics, Tally, Weights, with_row};
 
 /// What is believed about β and σ after the rows so far, in the model y = Xβ + ε, ε ~ N(0, σ²I).
@@ -63,7 +64,7 @@ pub struct Posterior<F> {
     likelihood: Likelihood<F>,
     statistics: Statistics,
     /// Made in O(p³) when an answer is first asked for.
-    solution: OnceLock<Result<Solution>>,
+    solution: OnceLock<Result<Solved>>,
 }
 
 impl<F: Real> Posterior<F> {
@@ -136,14 +137,16 @@ impl<F: Real> Posterior<F> {
     #[inline]
     pub(crate) fn add_row(&mut self, row: &mut [f64], tally: Tally) {
         let Self { prior, likelihood, statistics, solution } = self;
-        let Some(Ok(solved @ Solution { uncertainty: Uncertainty::Spherical(_), .. })) =
-            solution.get_mut()
-        else {
-            solution.take();
-            return statistics.add_row(row, tally);
+        let solved = match solution.get_mut() {
+            Some(Ok(solved)) if matches!(solved.uncertainty, Uncertainty::Spherical(_)) => solved,
+            _ => {
+                solution.take();
+                statistics.add_row(row, tally);
+                return;
+            }
         };
         let outsized = statistics.outsized_rows();
-        crate::numerics::linalg::with_scratch(row.len(), |copy| {
+        with_scratch(row.len(), |copy| {
             copy.copy_from_slice(row);
             statistics.add_row(copy, tally);
         });
@@ -227,7 +230,8 @@ impl<F: Real> Posterior<F> {
     /// The same posterior in any float type. It is solved first, so that the work stays here too.
     pub(crate) fn solved_copy<G: Real>(&self) -> Posterior<G> {
         let _ = self.solution();
-        let (prior, likelihood) = (self.prior.cast(), Likelihood::new(self.likelihood.noise));
+        let prior = self.prior.cast();
+        let likelihood = Likelihood::new(self.likelihood.noise);
         Posterior {
             prior,
             likelihood,
@@ -237,13 +241,14 @@ impl<F: Real> Posterior<F> {
     }
 
     /// This improper posterior, with a better account of why it has no answer.
-    pub(crate) fn failing_with(self, error: crate::error::Error) -> Self {
+    pub(crate) fn failing_with(self, error: Error) -> Self {
         Self { solution: OnceLock::from(Err(error)), ..self }
     }
 
     /// This model on other statistics of the same columns.
     pub(crate) fn with_statistics(&self, statistics: Statistics) -> Self {
-        let (prior, likelihood) = (self.prior.clone(), self.likelihood);
+        let prior = self.prior.clone();
+        let likelihood = self.likelihood;
         Self { prior, likelihood, statistics, solution: OnceLock::new() }
     }
 
@@ -254,8 +259,8 @@ impl<F: Real> Posterior<F> {
         Ok(())
     }
 
-    pub(crate) fn solution(&self) -> Result<&Solution> {
-        let solve = || Solution::new(&self.prior.belief, self.likelihood.noise, &self.statistics);
+    pub(crate) fn solution(&self) -> Result<&Solved> {
+        let solve = || Solved::new(&self.prior.belief, self.likelihood.noise, &self.statistics);
         self.solution.get_or_init(solve).as_ref().map_err(Clone::clone)
     }
 }

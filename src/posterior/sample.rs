@@ -4,10 +4,10 @@ use ndarray::{Array2, ArrayRef1};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
-use super::{Posterior, Solution, Uncertainty};
+use super::{Posterior, Solved, Uncertainty};
 use crate::error::{Result, check};
 use crate::numerics::linalg;
-use crate::numerics::real::Real;
+use crate::real::Real;
 
 impl<F: Real> Posterior<F> {
     /// Independent draws of β, one a row: `draws` × p.
@@ -48,13 +48,15 @@ impl<F: Real> Posterior<F> {
         linalg::with_scratch(columns, |draw| {
             solution.draw_coefficients(&mut rng, draw);
             check::representable_as::<F>("a draw", &*draw)?;
-            coefficients.iter_mut().zip(draw).for_each(|(entry, draw)| *entry = F::narrow(*draw));
+            for (entry, draw) in coefficients.iter_mut().zip(draw) {
+                *entry = F::narrow(*draw);
+            }
             Ok(())
         })
     }
 }
 
-impl Solution {
+impl Solved {
     /// Writes a draw of the whitened error η, and returns the σ that goes with it.
     pub fn draw_error(&self, rng: &mut dyn Rng, error: &mut [f64]) -> f64 {
         match &self.uncertainty {
@@ -69,7 +71,8 @@ impl Solution {
 
     /// Writes a draw of β = mₙ + J⁻¹η, and returns the σ that goes with it.
     pub fn draw_coefficients(&self, rng: &mut dyn Rng, coefficients: &mut [f64]) -> f64 {
-        let (sd, factor) = (self.draw_error(rng, coefficients), &self.stacked.factor);
+        let sd = self.draw_error(rng, coefficients);
+        let factor = &self.stacked.factor;
         factor.unwhiten(coefficients);
         linalg::subtract_multiple(coefficients, -1.0, &self.stacked.shifted);
         factor.frame.unshift_coefficients(coefficients);

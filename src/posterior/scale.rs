@@ -3,7 +3,11 @@
 use rand::{Rng, RngExt};
 
 use crate::likelihood::Noise;
+use crate::numerics::linalg::norm;
 use crate::numerics::marginal::{InverseGamma, Law, Marginal, Positive, StudentT};
+
+/// A draw at a tiny shape underflows. This floor leaves room to divide by it and square the result's root.
+const LEAST_GAMMA: f64 = 1e-200;
 
 /// σ² = ν·value²/χ²(ν). With infinite ν, σ is the value.
 #[derive(Clone, Copy, Debug)]
@@ -42,14 +46,15 @@ impl Scale {
         if self.is_known() {
             value
         } else {
-            value * StudentT { degrees_of_freedom }.mean_and_sd().1
+            let (_, inflation) = StudentT { degrees_of_freedom }.mean_and_sd();
+            value * inflation
         }
     }
 
     /// The distribution of mean + σ·(latent·z₁ + noise_multiple·z₂) for standard normal z.
     #[inline]
     pub fn marginal(self, mean: f64, latent: f64, noise_multiple: f64) -> Marginal<f64> {
-        let scale = self.value * crate::numerics::linalg::norm(&[latent, noise_multiple]);
+        let scale = self.value * norm(&[latent, noise_multiple]);
         Marginal::student(mean, scale, self.degrees_of_freedom)
     }
 
@@ -76,5 +81,5 @@ impl Scale {
 /// Draws from Gamma(shape, 1) for a positive shape. The result is never 0, so it can be divided by.
 pub(crate) fn draw_gamma(shape: f64, rng: &mut dyn Rng) -> f64 {
     let gamma = rand_distr::Gamma::new(shape.max(f64::MIN_POSITIVE), 1.0);
-    rng.sample::<f64, _>(gamma.expect("the shape is positive")).max(1e-200)
+    rng.sample::<f64, _>(gamma.expect("the shape is positive")).max(LEAST_GAMMA)
 }

@@ -1,16 +1,16 @@
 //! The posterior of β and σ together.
 //!
 //! Under a prior that is flat or relative to the noise, σ² | y is inverse-gamma with shape
-//! a + (n − f)/2 and scale b + ρ²/2, where f directions are flat. Other priors need a [`Mixture`].
+//! a + (n − f)/2 and scale b + ρ²/2, where f directions are flat. Other priors need a [`NoiseMixture`].
 
 use std::sync::Arc;
 
 use ndarray::Array2;
 
-use super::mixture::Mixture;
+use super::mixture::NoiseMixture;
 use super::scale::Scale;
 use super::stacked::Stacked;
-use crate::error::{Error, FORGOTTEN_NOISE, IMPROPER_NOISE, Result, check};
+use crate::error::{Error, Result, check};
 use crate::likelihood::{Noise, NoisePrior};
 use crate::numerics::linalg;
 use crate::numerics::linalg::gram_times;
@@ -20,7 +20,7 @@ use crate::statistics::Statistics;
 
 /// A proper posterior.
 #[derive(Clone, Debug)]
-pub(crate) struct Solution {
+pub(crate) struct Solved {
     pub stacked: Stacked,
     pub uncertainty: Uncertainty,
 }
@@ -30,10 +30,10 @@ pub(crate) struct Solution {
 pub(crate) enum Uncertainty {
     /// η | σ ~ N(0, σ²I).
     Spherical(Scale),
-    Mixture(Arc<Mixture>),
+    Mixture(Arc<NoiseMixture>),
 }
 
-impl Solution {
+impl Solved {
     pub fn new(prior: &Belief, noise: Noise, statistics: &Statistics) -> Result<Self> {
         let flat = prior.flat();
         statistics.check_identified(&flat)?;
@@ -42,7 +42,8 @@ impl Solution {
         if let Noise::Unknown(noise) = noise {
             check_residual_rows(noise, statistics, residual_rows)?;
             if multiple.is_none() || noise.half.is_some() {
-                let (stacked, mixture) = Mixture::solve(prior, noise, statistics, residual_rows)?;
+                let (stacked, mixture) =
+                    NoiseMixture::solve(prior, noise, statistics, residual_rows)?;
                 return Ok(Self { stacked, uncertainty: Uncertainty::Mixture(Arc::new(mixture)) });
             }
         }
@@ -119,6 +120,13 @@ pub(crate) fn check_residual_rows(
     if prior.tail_index(residual_rows) > 0.0 && informed {
         return Ok(());
     }
-    let purpose = if statistics.tally().discounted { FORGOTTEN_NOISE } else { IMPROPER_NOISE };
-    Err(Error::TooFewRows { rows: statistics.rows(), purpose })
+    if !statistics.tally().discounted {
+        return Err(Error::too_few_rows_for_noise(statistics.rows()));
+    }
+    Err(Error::TooFewRows {
+        rows: statistics.rows(),
+        purpose: "the noise variance, since earlier ones are forgotten",
+        cure: "use a longer half-life or warm-up, or give the noise a proper prior, such as \
+               Likelihood::inverse_gamma with a positive shape and scale",
+    })
 }

@@ -8,7 +8,8 @@
 //! ρ² = ‖y − Xmₙ‖² + σ²(mₙ − m₀)ᵀV₀⁻¹(mₙ − m₀)
 //! ```
 //!
-//! If the prior is relative to the noise, σ cancels from J.
+//! If the prior is relative to the noise, σ cancels from J. The device is the mixed estimation of
+//! Theil and Goldberger (1961).
 
 use crate::error::{Error, Result, check};
 use crate::likelihood::NoisePrior;
@@ -65,16 +66,12 @@ impl Stacked {
         statistics: &Statistics,
     ) -> bool {
         let frame = statistics.frame();
-        if self.factor.frame.leads_with((frame.lead, frame.unit))
-            && !prior.outweighs_intercept(statistics, self.multiple)
-        {
+        let leads_alike = self.factor.frame.leads_with(frame.leading());
+        if leads_alike && !prior.outweighs_intercept(statistics, self.multiple) {
             self.factor.move_origin(&frame.origin);
         } else if self.factor.frame.pivots.is_empty() {
             // Any frame gives the right answer, but only the intercept's keeps every digit.
-            if statistics.has_intercept()
-                && statistics.rows() > 1.0
-                && !self.factor.frame.leads_with((frame.lead, frame.unit))
-            {
+            if !leads_alike && statistics.has_intercept() && statistics.rows() > 1.0 {
                 return false;
             }
             self.factor.clear_origin();

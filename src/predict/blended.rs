@@ -18,11 +18,16 @@ impl Predictive<f64> {
     /// The mixture of predictions at the same rows, with positive weights that sum to 1.
     pub(crate) fn blend(mut parts: Vec<(f64, Self)>) -> Self {
         if parts.len() == 1 {
-            return parts.remove(0).1;
+            let (_, only) = parts.remove(0);
+            return only;
         }
-        let first = parts[0].1.mean();
-        let mean =
-            parts.iter().fold(first.clone(), |sum, (w, part)| sum + (part.mean() - &first) * *w);
+        // Taken about one of them, so that a large common part costs no digits.
+        let (_, first) = &parts[0];
+        let first = first.mean();
+        let mut mean = first.clone();
+        for (weight, part) in &parts {
+            mean += &((part.mean() - &first) * *weight);
+        }
         Self::new(mean.to_vec(), Arc::new(BlendedRows { parts, mean }))
     }
 }

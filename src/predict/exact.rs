@@ -10,9 +10,12 @@ use crate::error::{Result, check};
 use crate::numerics::linalg;
 use crate::numerics::linalg::{Projection, times};
 use crate::numerics::marginal::Marginal;
-use crate::numerics::real::{Real, widen_vector};
-use crate::posterior::{Mixture, Posterior, Scale, Uncertainty};
+use crate::posterior::{NoiseMixture, Posterior, Scale, Uncertainty};
+use crate::real::{Real, widen_vector};
 use crate::statistics::with_row;
+
+/// Rows whose loadings on a mixture's axes are held at a time.
+const BLOCK_ROWS: usize = 1024;
 
 /// The two predictive distributions at one input.
 #[derive(Clone, Debug)]
@@ -51,10 +54,8 @@ impl<F: Real> Posterior<F> {
             Uncertainty::Spherical(scale) => Predictive::spherical(fitted, unit_sds, *scale),
             Uncertainty::Mixture(mixture) => {
                 let whitened = linalg::whiten(&solution.stacked.factor, x.view());
-                Predictive::new(
-                    fitted,
-                    Arc::new(MixtureRows { whitened, mixture: mixture.clone() }),
-                )
+                let rows = MixtureRows { whitened, mixture: mixture.clone() };
+                Predictive::new(fitted, Arc::new(rows))
             }
         })
     }
@@ -70,7 +71,8 @@ impl<F: Real> Posterior<F> {
         with_row(row, F::zero(), |buffer| {
             let x = &mut buffer[..row.len()];
             let mean = solution.stacked.fit_and_whiten(x)?;
-            let [latent, observation] = [0.0, 1.0].map(|noise| solution.marginal(mean, x, noise));
+            let latent = solution.marginal(mean, x, 0.0);
+            let observation = solution.marginal(mean, x, 1.0);
             Ok(RowPredictive { latent: latent.narrow()?, observation: observation.cast() })
         })
     }
@@ -83,7 +85,10 @@ impl<F: Real> Posterior<F> {
         // A bad entry spoils its row's results, so only then is it looked for.
         let finite = check::representable_as::<G>("the prediction", &projection.fitted)
             .and_then(|()| check::representable("the prediction", &projection.unit_sds));
-        finite.or_else(|overflow| self.statistics().check_inputs(x).and(Err(overflow)))?;
+        if let Err(overflow) = finite {
+            self.statistics().check_inputs(x)?;
+            return Err(overflow);
+        }
         Ok(projection)
     }
 }
@@ -121,7 +126,9 @@ impl<F: Real> Predictive<F> {
 
     /// Latent values that given σ are N(mean, σ²·unit_sd²).
     pub(crate) fn spherical(mean: Vec<f64>, mut unit_sds: Vec<f64>, scale: Scale) -> Self {
-        unit_sds.iter_mut().for_each(|sd| *sd *= scale.value);
+        for sd in unit_sds.iter_mut() {
+            *sd *= scale.value;
+        }
         Self::new(mean, Arc::new(SphericalRows { scales: unit_sds, noise: scale }))
     }
 }
@@ -154,12 +161,12 @@ impl RowLaws for SphericalRows {
 #[derive(Debug)]
 struct MixtureRows {
     whitened: Array2<f64>,
-    mixture: Arc<Mixture>,
+    mixture: Arc<NoiseMixture>,
 }
 
 impl RowLaws for MixtureRows {
     fn latent_sds(&self) -> Cow<'_, [f64]> {
-        let blocks = self.whitened.axis_chunks_iter(ndarray::Axis(0), 1024);
+        let blocks = self.whitened.axis_chunks_iter(ndarray::Axis(0), BLOCK_ROWS);
         blocks.flat_map(|block| self.mixture.sds(&block)).collect()
     }
 

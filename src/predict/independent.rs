@@ -1,8 +1,7 @@
 //! Predictions with one more error in the mean response, as an absorbed effect has.
 
-use std::fmt::Debug;
-
 use std::borrow::Cow;
+use std::fmt::Debug;
 use std::sync::Arc;
 
 use super::RowLaws;

@@ -8,8 +8,8 @@ use rand_distr::StandardNormal;
 
 use crate::error::{Result, check};
 use crate::numerics::linalg;
-use crate::numerics::real::{Real, narrow_array};
-use crate::posterior::{Posterior, Solution};
+use crate::posterior::{Posterior, Solved};
+use crate::real::{Real, narrow_array};
 
 /// The joint predictive distribution of m rows: for sums, differences and whole curves.
 ///
@@ -27,7 +27,7 @@ use crate::posterior::{Posterior, Solution};
 pub struct JointPredictive<F> {
     mean: Array1<f64>,
     whitened: Array2<f64>,
-    solution: Solution,
+    solution: Solved,
     float: PhantomData<F>,
 }
 
@@ -37,7 +37,8 @@ impl<F: Real> Posterior<F> {
     /// # Errors
     /// As [`predict`](Self::predict).
     pub fn predict_joint(&self, x: &ArrayRef2<F>) -> Result<JointPredictive<F>> {
-        let (mean, solution) = (self.project(x)?.fitted.into(), self.solution()?.clone());
+        let mean = self.project(x)?.fitted.into();
+        let solution = self.solution()?.clone();
         let whitened = linalg::whiten(&solution.stacked.factor, x.view());
         Ok(JointPredictive { mean, whitened, solution, float: PhantomData })
     }
@@ -93,7 +94,8 @@ impl<F: Real> JointPredictive<F> {
         check::allocation(self.mean.len(), self.mean.len())?;
         let mut covariance = self.solution.covariance(&self.whitened);
         covariance.diag_mut().mapv_inplace(|variance| variance + noise_variance);
-        check::not_nan("the covariance", &covariance).map(|()| narrow_array(&covariance))
+        check::not_nan("the covariance", &covariance)?;
+        Ok(narrow_array(&covariance))
     }
 
     fn sample(&self, rng: &mut dyn Rng, draws: usize, with_noise: bool) -> Result<Array2<F>> {

@@ -26,9 +26,9 @@ pub(crate) use noise_law::{NoiseLaw, SpreadDraws};
 pub use uncertain::UncertainPredictive;
 
 use crate::error::{Result, check};
-use crate::numerics::linalg::times;
+use crate::numerics::linalg::{subtract_multiple, times};
 use crate::numerics::marginal::Marginal;
-use crate::numerics::real::{Real, narrow_vector};
+use crate::real::{Real, narrow_vector};
 
 /// The predictive distributions at each of m rows.
 ///
@@ -73,7 +73,7 @@ impl<F: Real> Predictive<F> {
 
     /// Adds known amounts to the means.
     pub(crate) fn with_offsets(mut self, offsets: &[f64]) -> Self {
-        crate::numerics::linalg::subtract_multiple(&mut self.mean, -1.0, offsets);
+        subtract_multiple(&mut self.mean, -1.0, offsets);
         self
     }
 
@@ -124,7 +124,8 @@ impl<F: Real> Predictive<F> {
 
     /// The latent variance plus E(σ²) for each row: the uncertainty about a new observation.
     pub fn observation_variance(&self) -> Array1<F> {
-        let (latent, noise) = (self.laws.latent_sds(), self.noise_sds());
+        let latent = self.laws.latent_sds();
+        let noise = self.noise_sds();
         match noise[..] {
             [noise] => narrow_vector(latent.iter().map(|sd| sd * sd + noise * noise)),
             _ => narrow_vector(latent.iter().zip(noise).map(|(sd, noise)| sd * sd + noise * noise)),

@@ -9,8 +9,8 @@ use rand_distr::StandardNormal;
 use crate::error::{Result, check};
 use crate::numerics::linalg;
 use crate::numerics::linalg::SemidefiniteRoot;
-use crate::numerics::real::{Real, widen_vector};
-use crate::posterior::{Posterior, Solution};
+use crate::posterior::{Posterior, Solved};
+use crate::real::{Real, widen_vector};
 
 /// The prediction at x ~ N(μ, Σ), independent of β.
 ///
@@ -32,7 +32,7 @@ pub struct UncertainPredictive<F> {
     /// Term 0 is μᵀβ, and term k is lₖᵀβ with Σ = Σ lₖlₖᵀ. These are their means.
     means: Array1<f64>,
     whitened: Array2<f64>,
-    solution: Solution,
+    solution: Solved,
     float: PhantomData<F>,
 }
 
@@ -115,7 +115,8 @@ impl<F: Real> UncertainPredictive<F> {
             let terms = self.whitened.dot(&aview1(&error)) + &self.means;
             let sd = linalg::norm(terms.iter().skip(1).chain([&noise_sd]));
             let value = terms[0] + sd * rng.sample::<f64, _>(StandardNormal);
-            check::representable("a draw", [&value]).map(|()| F::narrow(value))
+            check::representable("a draw", [&value])?;
+            Ok(F::narrow(value))
         };
         (0..draws).map(draw).collect()
     }

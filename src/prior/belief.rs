@@ -6,15 +6,19 @@ use ndarray::{Array1, Array2, aview_mut1, aview1};
 
 use crate::data::names::Names;
 use crate::error::{Error, Result};
+use crate::likelihood::Noise;
 use crate::numerics::linalg;
 use crate::numerics::linalg::Factor;
 use crate::statistics::{Flat, Statistics};
+
+/// An entry of a null vector below this share of its norm is rounding error.
+const NULL_ROUNDING: f64 = 1e-12;
 
 /// A [`Prior`](super::Prior) without its float type.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Belief {
     pub mean: Vec<f64>,
-    pub root: Root,
+    pub root: PrecisionRoot,
     /// The covariance is σ²·V₀.
     pub relative: bool,
     pub names: Names,
@@ -22,7 +26,7 @@ pub(crate) struct Belief {
 
 /// The square root A of the precision.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Root {
+pub(crate) enum PrecisionRoot {
     /// Infinite where flat.
     Diagonal { sd: Vec<f64> },
     /// `rows` is (p − f) × p, and `flat` spans its null space.
@@ -30,34 +34,44 @@ pub(crate) enum Root {
 }
 
 impl Belief {
+    /// What the prior's rows are multiplied by to stand beside the data's, if that is free of an
+    /// unknown σ.
+    pub fn multiple(&self, noise: Noise) -> Option<f64> {
+        match noise {
+            _ if self.relative => Some(1.0),
+            Noise::Known { sd } => Some(sd),
+            Noise::Unknown(_) => self.is_wholly_flat().then_some(1.0),
+        }
+    }
+
     pub fn flat(&self) -> Cow<'_, Flat> {
         match &self.root {
-            Root::Diagonal { sd } => {
+            PrecisionRoot::Diagonal { sd } => {
                 Cow::Owned(Flat::Columns((0..sd.len()).filter(|&j| sd[j].is_infinite()).collect()))
             }
-            Root::Dense { flat, .. } => Cow::Borrowed(flat),
+            PrecisionRoot::Dense { flat, .. } => Cow::Borrowed(flat),
         }
     }
 
     pub fn flat_count(&self) -> usize {
         match &self.root {
-            Root::Diagonal { sd } => sd.iter().filter(|sd| sd.is_infinite()).count(),
-            Root::Dense { flat, .. } => flat.count(),
+            PrecisionRoot::Diagonal { sd } => sd.iter().filter(|sd| sd.is_infinite()).count(),
+            PrecisionRoot::Dense { flat, .. } => flat.count(),
         }
     }
 
     pub fn is_wholly_flat(&self) -> bool {
         match &self.root {
-            Root::Diagonal { sd } => sd.iter().all(|sd| sd.is_infinite()),
-            Root::Dense { rows, .. } => rows.is_empty(),
+            PrecisionRoot::Diagonal { sd } => sd.iter().all(|sd| sd.is_infinite()),
+            PrecisionRoot::Dense { rows, .. } => rows.is_empty(),
         }
     }
 
     /// How many pseudo-rows there are. Those of a diagonal prior's flat coefficients are zero.
     pub fn row_count(&self) -> usize {
         match &self.root {
-            Root::Diagonal { sd } => sd.len(),
-            Root::Dense { rows, .. } => rows.nrows(),
+            PrecisionRoot::Diagonal { sd } => sd.len(),
+            PrecisionRoot::Dense { rows, .. } => rows.nrows(),
         }
     }
 
@@ -65,11 +79,11 @@ impl Belief {
     pub fn write_row(&self, i: usize, multiple: f64, row: &mut [f64]) {
         let (x, y) = row.split_at_mut(self.mean.len());
         match &self.root {
-            Root::Diagonal { sd } => {
+            PrecisionRoot::Diagonal { sd } => {
                 x[i] = multiple / sd[i];
                 y[0] = x[i] * self.mean[i];
             }
-            Root::Dense { rows, .. } => {
+            PrecisionRoot::Dense { rows, .. } => {
                 aview_mut1(x).scaled_add(multiple, &rows.row(i));
                 y[0] = linalg::dot(x, &self.mean);
             }
@@ -90,15 +104,13 @@ impl Belief {
     /// multiple·A times a matrix of p rows.
     pub fn times(&self, multiple: f64, mut matrix: Array2<f64>) -> Array2<f64> {
         match &self.root {
-            Root::Diagonal { sd } => {
-                matrix
-                    .rows_mut()
-                    .into_iter()
-                    .zip(sd)
-                    .for_each(|(mut row, sd)| row *= multiple / sd);
+            PrecisionRoot::Diagonal { sd } => {
+                for (mut row, sd) in matrix.rows_mut().into_iter().zip(sd) {
+                    row *= multiple / sd;
+                }
                 matrix
             }
-            Root::Dense { rows, .. } => rows.dot(&matrix) * multiple,
+            PrecisionRoot::Dense { rows, .. } => rows.dot(&matrix) * multiple,
         }
     }
 
@@ -114,8 +126,8 @@ impl Belief {
     pub fn outweighs_intercept(&self, statistics: &Statistics, multiple: f64) -> bool {
         let frame = statistics.frame();
         let weight = match &self.root {
-            Root::Diagonal { sd } => sd[frame.lead].recip(),
-            Root::Dense { rows, .. } => linalg::norm(rows.column(frame.lead)),
+            PrecisionRoot::Diagonal { sd } => sd[frame.lead].recip(),
+            PrecisionRoot::Dense { rows, .. } => linalg::norm(rows.column(frame.lead)),
         };
         multiple * weight > statistics.lead_norm() * frame.unit.abs()
     }
@@ -123,19 +135,21 @@ impl Belief {
     /// ½·ln of the product of the precision's nonzero eigenvalues.
     pub fn ln_determinant(&self) -> f64 {
         match &self.root {
-            Root::Diagonal { sd } => sd.iter().filter(|sd| sd.is_finite()).map(|sd| -sd.ln()).sum(),
-            Root::Dense { rows, .. } => linalg::triangularize(&rows.t()).diag().ln().sum(),
+            PrecisionRoot::Diagonal { sd } => {
+                sd.iter().filter(|sd| sd.is_finite()).map(|sd| -sd.ln()).sum()
+            }
+            PrecisionRoot::Dense { rows, .. } => linalg::triangularize(&rows.t()).diag().ln().sum(),
         }
     }
 
     /// The prior sd of one coefficient, unless that is flat.
     pub fn marginal_sd(&self, column: usize) -> Option<f64> {
         let (rows, flat) = match &self.root {
-            Root::Diagonal { sd } => return Some(sd[column]).filter(|sd| sd.is_finite()),
-            Root::Dense { rows, flat } => (rows, flat.directions(self.mean.len())),
+            PrecisionRoot::Diagonal { sd } => return Some(sd[column]).filter(|sd| sd.is_finite()),
+            PrecisionRoot::Dense { rows, flat } => (rows, flat.directions(self.mean.len())),
         };
         let leaks = |direction: ndarray::ArrayView1<'_, f64>| {
-            direction[column].abs() > 1e-12 * linalg::norm(direction)
+            direction[column].abs() > NULL_ROUNDING * linalg::norm(direction)
         };
         if flat.columns().into_iter().any(leaks) {
             return None;
@@ -152,8 +166,8 @@ impl Belief {
     /// Gives a coefficient that is independent of the others a new normal prior.
     pub fn set(&mut self, column: usize, mean: f64, new_sd: f64) -> Result<()> {
         match &mut self.root {
-            Root::Diagonal { sd } => sd[column] = new_sd,
-            Root::Dense { rows, flat: Flat::Columns(flat) } if flat.contains(&column) => {
+            PrecisionRoot::Diagonal { sd } => sd[column] = new_sd,
+            PrecisionRoot::Dense { rows, flat: Flat::Columns(flat) } if flat.contains(&column) => {
                 if new_sd.is_finite() {
                     let mut entries = linalg::entries(rows).to_vec();
                     entries.extend((0..rows.ncols()).map(|j| f64::from(j == column) / new_sd));
@@ -174,7 +188,7 @@ impl Belief {
 
     /// The diagonal of the precision, if the prior is diagonal.
     pub fn diagonal_precision(&self, multiple: f64) -> Option<Array1<f64>> {
-        let Root::Diagonal { sd } = &self.root else { return None };
+        let PrecisionRoot::Diagonal { sd } = &self.root else { return None };
         Some(aview1(sd).mapv(|sd| (multiple / sd).powi(2)))
     }
 }

@@ -2,12 +2,12 @@
 
 use ndarray::{Array2, s};
 
-use super::{Prior, Root};
+use super::{PrecisionRoot, Prior};
 use crate::error::{Result, check};
-use crate::numerics::real::Real;
+use crate::real::Real;
 use crate::statistics::{Centered, Flat, Scaling, Statistics};
 
-/// How many standard deviations of y one of x may plausibly move it.
+/// How many standard deviations of y one of x may plausibly move it, as in rstanarm.
 const WEAK_SCALE: f64 = 2.5;
 
 impl<F: Real> Prior<F> {
@@ -21,14 +21,15 @@ impl<F: Real> Prior<F> {
     pub fn zellner_g(statistics: &Statistics, g: F) -> Result<Self> {
         let g = check::POSITIVE.scalar("g", g)?;
         statistics.check_full_rank()?;
-        let (columns, centered) = (statistics.columns(), Centered::new(statistics));
+        let columns = statistics.columns();
+        let centered = Centered::new(statistics);
         let mut rows = Array2::zeros((centered.slopes(), columns));
         for (j, norm) in centered.norms.iter().enumerate() {
             let column = centered.r.slice(s![..-1, j]);
             rows.column_mut(centered.column_of(j)).scaled_add(norm / g.sqrt(), &column);
         }
         let flat = Flat::Columns(statistics.intercept().into_iter().collect());
-        let root = Root::Dense { rows, flat };
+        let root = PrecisionRoot::Dense { rows, flat };
         Ok(Self::new(vec![0.0; columns], root).relative_to_noise().with_names_of(&statistics.names))
     }
 
@@ -48,6 +49,7 @@ impl<F: Real> Prior<F> {
         let reciprocals: Vec<f64> = slope_sds.iter().map(|sd| sd.recip()).collect();
         check::representable("a prior sd", slope_sds.iter().chain(&reciprocals))?;
         let sd = centered.by_column(f64::INFINITY, slope_sds);
-        Ok(Self::new(vec![0.0; sd.len()], Root::Diagonal { sd }).with_names_of(&statistics.names))
+        Ok(Self::new(vec![0.0; sd.len()], PrecisionRoot::Diagonal { sd })
+            .with_names_of(&statistics.names))
     }
 }

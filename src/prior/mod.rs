@@ -9,14 +9,14 @@ use std::sync::Arc;
 
 use ndarray::{Array1, ArrayRef1, ArrayRef2};
 
-pub(crate) use belief::{Belief, Root};
+pub(crate) use belief::{Belief, PrecisionRoot};
 
 use crate::data::names::Names;
 use crate::error::{Error, Result, check};
 use crate::numerics::linalg;
 use crate::numerics::linalg::SemidefiniteRoot;
 use crate::numerics::marginal::Marginal;
-use crate::numerics::real::{Real, narrow_vector, widen_vector};
+use crate::real::{Real, narrow_vector, widen_vector};
 use crate::statistics::Flat;
 
 /// A normal prior β ~ N(m₀, V₀), which may be exactly flat in some directions.
@@ -49,7 +49,7 @@ impl<F> PartialEq for Prior<F> {
 }
 
 impl<F: Real> Prior<F> {
-    pub(crate) fn new(mean: Vec<f64>, root: Root) -> Self {
+    pub(crate) fn new(mean: Vec<f64>, root: PrecisionRoot) -> Self {
         Self::from_belief(Belief { mean, root, relative: false, names: Names::default() })
     }
 
@@ -83,7 +83,10 @@ impl<F: Real> Prior<F> {
     pub fn isotropic_sd(coefficients: usize, sd: F) -> Result<Self> {
         check::coefficient_count(coefficients)?;
         let sd = check::POSITIVE_OR_INFINITE.scalar("sd", sd)?;
-        Ok(Self::new(vec![0.0; coefficients], Root::Diagonal { sd: vec![sd; coefficients] }))
+        Ok(Self::new(
+            vec![0.0; coefficients],
+            PrecisionRoot::Diagonal { sd: vec![sd; coefficients] },
+        ))
     }
 
     /// Coefficient j is N(meanⱼ, sdⱼ²), independently. An infinite sd is flat.
@@ -94,7 +97,7 @@ impl<F: Real> Prior<F> {
         let mean = checked_mean(mean)?;
         check::size("entries in sd, one for each mean", mean.len(), sd.len())?;
         check::POSITIVE_OR_INFINITE.each("sd", sd)?;
-        Ok(Self::new(mean, Root::Diagonal { sd: widen_vector(sd) }))
+        Ok(Self::new(mean, PrecisionRoot::Diagonal { sd: widen_vector(sd) }))
     }
 
     /// β ~ N(mean, covariance).
@@ -106,7 +109,7 @@ impl<F: Real> Prior<F> {
         let root = linalg::definite_root("covariance", covariance, mean.len())?;
         let rows = linalg::triangularize(&linalg::invert_triangular(&root).t());
         check::representable("the inverse of the covariance", &rows)?;
-        Ok(Self::new(mean, Root::Dense { rows, flat: Flat::Columns(Vec::new()) }))
+        Ok(Self::new(mean, PrecisionRoot::Dense { rows, flat: Flat::Columns(Vec::new()) }))
     }
 
     /// β ~ N(mean, precision⁻¹). A singular precision is flat along its null space.
@@ -156,7 +159,7 @@ impl<F: Real> Prior<F> {
         } else {
             Flat::Directions(null_space)
         };
-        Ok(Self::new(mean, Root::Dense { rows, flat }))
+        Ok(Self::new(mean, PrecisionRoot::Dense { rows, flat }))
     }
 
     /// A flat prior on coefficients with these names, to be filled in by
@@ -223,12 +226,12 @@ impl<F: Real> Prior<F> {
         let multiple = check::POSITIVE.scalar("multiple", multiple)?;
         let mut belief = Belief::clone(&self.belief);
         match &mut belief.root {
-            Root::Diagonal { sd } => {
+            PrecisionRoot::Diagonal { sd } => {
                 for sd in sd.iter_mut().filter(|sd| sd.is_finite()) {
                     *sd = check::POSITIVE.scalar("a scaled sd", *sd * multiple)?;
                 }
             }
-            Root::Dense { rows, .. } => {
+            PrecisionRoot::Dense { rows, .. } => {
                 *rows /= multiple;
                 check::representable("the scaled precision", &*rows)?;
             }
@@ -269,7 +272,7 @@ impl<F: Real> Prior<F> {
         check::index("coefficient", index, self.coefficients())?;
         match self.belief.marginal_sd(index) {
             Some(sd) => Ok(Marginal::student(self.belief.mean[index], sd, f64::INFINITY)),
-            None => Err(Error::Incompatible { reason: "a flat prior is not a distribution" }),
+            None => Err(Error::Unsupported { reason: "a flat prior is not a distribution" }),
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use ndarray::Array1;
 
-use super::{Prior, Root};
+use super::{PrecisionRoot, Prior};
 use crate::error::{Error, Result, check};
-use crate::likelihood::{Likelihood, Noise};
-use crate::numerics::real::{Real, narrow_array};
+use crate::likelihood::Likelihood;
+use crate::real::{Real, narrow_array};
 
 impl<F: Real> Prior<F> {
     /// The prior whose posterior mean minimises RSS + penalty·‖β‖², under any likelihood.
@@ -26,7 +26,7 @@ impl<F: Real> Prior<F> {
     pub fn from_ridge_penalty(coefficients: usize, penalty: F) -> Result<Self> {
         check::coefficient_count(coefficients)?;
         let sd = check::NON_NEGATIVE.scalar("penalty", penalty)?.abs().sqrt().recip();
-        let root = Root::Diagonal { sd: vec![sd; coefficients] };
+        let root = PrecisionRoot::Diagonal { sd: vec![sd; coefficients] };
         Ok(Self::new(vec![0.0; coefficients], root).relative_to_noise())
     }
 
@@ -35,24 +35,12 @@ impl<F: Real> Prior<F> {
     /// # Errors
     /// If the prior is given by a matrix, or is in its own units while σ is unknown.
     pub fn ridge_penalties(&self, likelihood: &Likelihood<F>) -> Result<Array1<F>> {
-        let multiple = self.belief.multiple(likelihood.noise).ok_or(Error::Incompatible {
+        let multiple = self.belief.multiple(likelihood.noise).ok_or(Error::Unsupported {
             reason: "with unknown noise, only a prior relative to the noise is a ridge penalty",
         })?;
-        let penalties = self.belief.diagonal_precision(multiple).ok_or(Error::Incompatible {
+        let penalties = self.belief.diagonal_precision(multiple).ok_or(Error::Unsupported {
             reason: "a prior given by a matrix has no penalty for each coefficient",
         })?;
         Ok(narrow_array(&penalties))
-    }
-}
-
-impl super::Belief {
-    /// What the prior's rows are multiplied by to stand beside the data's, if that is free of an
-    /// unknown σ.
-    pub(crate) fn multiple(&self, noise: Noise) -> Option<f64> {
-        match noise {
-            _ if self.relative => Some(1.0),
-            Noise::Known { sd } => Some(sd),
-            Noise::Unknown(_) => self.is_wholly_flat().then_some(1.0),
-        }
     }
 }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::formula::Design;
 use crate::formula::{Part, Role, Search};
 use crate::inference::absorbed::Swept;
-use crate::inference::chains::Tell;
+use crate::inference::sampling::Report;
 use crate::model::Rows;
 
 pub(super) struct Absorbing {
@@ -25,7 +25,7 @@ impl Absorbing {
         mut design: Design,
         recipe: &Recipe,
         source: &dyn Source,
-        tell: Tell<'_>,
+        report: Report<'_>,
     ) -> Result<Self> {
         let notes = Summarized::new(&design)?;
         let empty = notes.statistics.clone();
@@ -40,7 +40,7 @@ impl Absorbing {
             })?;
             notes.borrow().check_some_kept(kept as f64)
         };
-        let mut swept = Swept::read(&recipe.model(&design)?, &empty, &once, tell)?;
+        let mut swept = Swept::read(&recipe.model(&design)?, &empty, &once, report)?;
         if is_single.get() {
             swept.statistics.mark_single_precision();
         }
@@ -59,9 +59,12 @@ impl Absorbing {
 
 /// In `ivreg` the same formula names an instrument, and a measurement is more likely to be one.
 fn check_holds_codes(part: &Part, levels: &[String]) -> Result<()> {
+    if !part.is_bare_column {
+        return Ok(());
+    }
     let numbers: Option<Vec<f64>> = levels.iter().map(|level| level.parse().ok()).collect();
     let fraction = numbers.into_iter().flatten().find(|number| number.fract().abs() > 0.0);
-    let Some(value) = fraction.filter(|_| part.is_bare_column) else { return Ok(()) };
+    let Some(value) = fraction else { return Ok(()) };
     let name = &part.name;
     let reason = format!(
         "it holds numbers that are not whole, such as {value}. After | a column is absorbed, with an \

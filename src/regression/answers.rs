@@ -8,7 +8,7 @@ use crate::data::{Source, Steady};
 use crate::error::{Error, Result, check, listed};
 use crate::formula::{Effect, read_hypothesis};
 use crate::inference::answer::Groups;
-use crate::inference::fitted::Estimate;
+use crate::inference::estimate::Estimate;
 use crate::model::Rows;
 use crate::numerics::marginal::Marginal;
 use crate::predict::Predictive;
@@ -57,7 +57,7 @@ impl Fit {
         if self.design.has_smooth() {
             let reason = "a smooth has columns of its own, so this matrix times the coefficients \
                           would leave its curve out; use predict, or design().matrix for the rest";
-            return Err(Error::Incompatible { reason });
+            return Err(Error::Unsupported { reason });
         }
         self.design.matrix(source)
     }

@@ -5,7 +5,7 @@ use std::mem::take;
 use super::{Fit, Regression, Summarized};
 use crate::data::{Batch, Held, Kind, Levels, Memo, Request, Source, spelled_by};
 use crate::error::{Error, Result};
-use crate::formula::{Design, Sketch};
+use crate::formula::{Design, UnlearnedDesign};
 use crate::numerics::linalg;
 
 /// Rows are held until there are this many in all and for each group, which repays a visit to each.
@@ -28,11 +28,12 @@ impl Regression {
     /// If the settings do not go together, there are several outcomes, a column is unknown, there
     /// is no group, or the source cannot be read.
     pub fn fit_by(&self, source: &impl Source, column: &str) -> Result<Vec<(String, Result<Fit>)>> {
-        self.recipe.check().and(self.formula.check_one_outcome())?;
-        let sketch = self.sketch(source, Some(column))?;
-        let wanted = [sketch.inputs(), &[Request::new(column, Kind::Labels)]].concat();
+        self.recipe.check()?;
+        self.formula.check_one_outcome()?;
+        let unlearned = self.unlearned_design(source, Some(column))?;
+        let wanted = [unlearned.inputs(), &[Request::new(column, Kind::Labels)]].concat();
         let requests = spelled_by(source, &wanted)?;
-        let mut groups = Groups::new(self, sketch, &requests);
+        let mut groups = GroupedFits::new(self, unlearned, &requests);
         self.watcher.watching(source).read(&requests, &mut |batch| groups.add(batch))?;
         if groups.members.is_empty() {
             return Err(Error::data(
@@ -44,9 +45,9 @@ impl Regression {
     }
 }
 
-struct Groups<'a> {
+struct GroupedFits<'a> {
     regression: &'a Regression,
-    sketch: Sketch,
+    unlearned: UnlearnedDesign,
     /// The key is last.
     requests: &'a [Request],
     levels: Levels,
@@ -67,11 +68,15 @@ enum Route {
     Hold,
 }
 
-impl<'a> Groups<'a> {
-    fn new(regression: &'a Regression, sketch: Sketch, requests: &'a [Request]) -> Self {
+impl<'a> GroupedFits<'a> {
+    fn new(
+        regression: &'a Regression,
+        unlearned: UnlearnedDesign,
+        requests: &'a [Request],
+    ) -> Self {
         Self {
             regression,
-            sketch,
+            unlearned,
             requests,
             levels: Levels::default(),
             memo: Memo::default(),
@@ -94,33 +99,33 @@ impl<'a> Groups<'a> {
         let present = || (0..key.rows()).filter(|i| absent.binary_search(i).is_err());
         let codes = self.levels.learn(&key.select(present()), &mut self.memo);
         self.members.resize(self.levels.names().len(), Vec::new());
-        present().zip(codes).for_each(|(i, code)| self.members[code as usize].push(self.held + i));
+        for (i, code) in present().zip(codes) {
+            self.members[code as usize].push(self.held + i);
+        }
         self.held += batch.rows();
         if let Route::Undecided = self.route {
             self.route = self.choose_route(&batch)?;
         }
         self.batches.push(batch);
         if self.held >= MIN_HELD.max(MIN_HELD_EACH * self.members.len()) {
-            self.summarize()
-        } else {
-            Ok(())
+            self.summarize()?;
         }
+        Ok(())
     }
 
     /// The first whole row shows which columns are factors.
     fn choose_route(&self, batch: &Batch) -> Result<Route> {
         let mut absent = vec![false; batch.rows()];
-        batch
-            .columns
-            .iter()
-            .flat_map(|column| column.missing_rows())
-            .for_each(|i| absent[i] = true);
+        for i in batch.columns.iter().flat_map(|column| column.missing_rows()) {
+            absent[i] = true;
+        }
         if absent.iter().all(|&absent| absent) {
             return Ok(Route::Undecided);
         }
-        let (held, recipe) =
-            (Held::new(self.requests, vec![batch.clone()], 0)?, &self.regression.recipe);
-        Ok(match self.sketch.clone().learn(&held.part(&(0..held.rows()).collect::<Vec<_>>())) {
+        let held = Held::new(self.requests, vec![batch.clone()], 0)?;
+        let recipe = &self.regression.recipe;
+        let all_rows: Vec<usize> = (0..held.rows()).collect();
+        Ok(match self.unlearned.clone().learn(&held.part(&all_rows)) {
             Ok(design) if !design.depends_on_rows() && !recipe.needs_rows(&design) => {
                 Route::Summarize(design)
             }
@@ -146,17 +151,19 @@ impl<'a> Groups<'a> {
     fn finish(mut self) -> Result<Vec<(String, Result<Fit>)>> {
         self.summarize()?;
         let held = Held::new(self.requests, self.batches, 0)?;
-        let Self { regression, sketch, levels, members, route, .. } = self;
+        let Self { regression, unlearned, levels, members, route, .. } = self;
         let mut summaries: Vec<_> = self.summaries.into_iter().map(Some).collect();
         let job = |k: usize| (k, summaries.get_mut(k).and_then(Option::take));
-        regression.watcher.fit_all(levels.order().into_iter().map(job).collect(), |(k, summary)| {
-            let (rows, recipe) = (held.part(&members[k]), &regression.recipe);
+        let jobs = levels.order().into_iter().map(job).collect();
+        regression.watcher.fit_all(jobs, |(k, summary)| {
+            let rows = held.part(&members[k]);
+            let recipe = &regression.recipe;
             let sampler = recipe.sampler.sampler();
             let fit = match (&route, summary) {
                 (Route::Summarize(design), Some(summary)) => {
                     summary.and_then(|summary| summary.fit(design.clone(), recipe, &rows, &sampler))
                 }
-                _ => regression.fit_sketch(sketch.clone(), &rows, &sampler),
+                _ => regression.fit_unlearned(unlearned.clone(), &rows, &sampler),
             };
             (levels.names()[k].clone(), fit)
         })

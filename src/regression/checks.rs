@@ -5,7 +5,8 @@ use ndarray::Array1;
 use super::Fit;
 use super::terms::{each_batch, fitted_rows};
 use crate::answers::evaluate::{
-    self, Comparison, ErrorChecks, Grouped, LeaveOneOut, Replicates, RowOrder, Setting, Subject,
+    self, CheckContext, Comparison, ErrorChecks, Grouping, LeaveOneOut, Replicates, RowOrder,
+    Subject,
 };
 use crate::data::{Column, Kind, Request, Source, Steady, collect, spelled_by, spelling};
 use crate::error::{Error, Result};
@@ -46,7 +47,7 @@ impl Fit {
     }
 
     /// Predicts each fitted row from the others; see [`evaluate::leave_one_out`]. It holds the rows
-    /// in memory. Under sandwich errors it is the plain model's, here and in the other checks.
+    /// in memory. Under sandwich errors it is that of independent, equal and normal ones, here and in the other checks.
     ///
     /// # Errors
     /// As that function, and if these are not the rows that were fitted.
@@ -54,7 +55,7 @@ impl Fit {
         if self.recipe.errors.is_serial()
             || matches!(self.recipe.errors.family, Family::Clustered(_))
         {
-            return Err(Error::Incompatible {
+            return Err(Error::Unsupported {
                 reason: "under these errors a row is predicted by its neighbours; use \
                     leave_clusters_out",
             });
@@ -103,31 +104,32 @@ impl Fit {
         let clusters = clusters.zip(column.as_ref());
         let order = self.row_order(&source, &rows)?;
         let model = &self.answer.model;
-        if model.takes_sandwich() && model.terms.is_empty() && model.law.is_plain() {
+        if model.takes_sandwich() && model.terms.is_empty() && model.law.is_iid_normal() {
             return evaluate::check_errors_in(&order, &rows, clusters);
         }
         let mut groupings = self.groupings_of(&rows);
-        let other =
-            clusters.filter(|(name, _)| groupings.iter().all(|own| own.column != Some(name)));
-        groupings.extend(other.map(|(name, groups)| Grouped {
-            name,
-            column: Some(name),
-            groups,
-            is_modelled: false,
-        }));
-        let setting =
-            Setting { errors: &self.recipe.errors, order, groupings, terms: self.design.terms() };
-        evaluate::check_model_errors(&self.answer, &rows, &setting)
+        if let Some((name, groups)) = clusters
+            && groupings.iter().all(|own| own.column != Some(name))
+        {
+            groupings.push(Grouping { name, column: Some(name), groups, is_modelled: false });
+        }
+        let context = CheckContext {
+            errors: &self.recipe.errors,
+            order,
+            groupings,
+            terms: self.design.terms(),
+        };
+        evaluate::check_model_errors(&self.answer, &rows, &context)
     }
 
     /// Each of the model's groupings, once.
-    fn groupings_of<'a>(&'a self, rows: &'a Rows) -> Vec<Grouped<'a>> {
-        let mut groupings: Vec<Grouped<'_>> = Vec::new();
+    fn groupings_of<'a>(&'a self, rows: &'a Rows) -> Vec<Grouping<'a>> {
+        let mut groupings: Vec<Grouping<'_>> = Vec::new();
         for (term, columns) in self.answer.model.terms.iter().zip(&rows.terms) {
             let is_new = groupings.iter().all(|earlier| earlier.name != term.name);
-            if let Some(groups) = columns.groups.as_ref().filter(|_| is_new) {
+            if is_new && let Some(groups) = &columns.groups {
                 let column = self.design.column_of_grouping(&term.name);
-                groupings.push(Grouped { name: &term.name, column, groups, is_modelled: true });
+                groupings.push(Grouping { name: &term.name, column, groups, is_modelled: true });
             }
         }
         groupings
@@ -155,7 +157,9 @@ impl Fit {
         let mut order: Vec<usize> = (0..times.len()).collect();
         order.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
         let repeated = order.windows(2).find(|pair| times[pair[0]] == times[pair[1]]);
-        if let Some(pair) = repeated.filter(|_| self.answer.groupings().is_empty()) {
+        if let Some(pair) = repeated
+            && self.answer.groupings().is_empty()
+        {
             return Err(fault(
                 pair[1],
                 "the time is repeated; for a panel, check its units as clusters",
@@ -195,7 +199,8 @@ impl Fit {
     }
 
     fn check_same_rows(&self, other: &Self) -> Result<()> {
-        let (rows, other_rows) = (self.rows(), other.rows());
+        let rows = self.rows();
+        let other_rows = other.rows();
         if self.reading.fingerprint == other.reading.fingerprint && rows == other_rows {
             return Ok(());
         }

@@ -8,7 +8,7 @@ use super::terms::weights_of;
 use super::{Fit, Regression, Summarized};
 use crate::data::{Held, Request, Source, batches, spelled_by};
 use crate::error::{Error, Result, check};
-use crate::formula::{Design, Outcome, Sketch};
+use crate::formula::{Design, Outcome, UnlearnedDesign};
 use crate::numerics::linalg;
 
 impl Regression {
@@ -29,8 +29,10 @@ impl Regression {
     ///     .with_numbers("gold", vec![f64::NAN, 4.0, 1.0, 2.0, 0.0])?;
     /// let fits = Regression::new("cbind(oil, gold) ~ market")?.fit_each(&table)?;
     ///
-    /// let (name, gold) = (&fits[1].0, fits[1].1.clone()?);
-    /// assert_eq!((&**name, gold.rows()), ("gold", 4.0));
+    /// let (name, gold) = fits[1].clone();
+    /// let gold = gold?;
+    /// assert_eq!(name, "gold");
+    /// assert_eq!(gold.rows(), 4.0);
     /// assert!((gold.coefficient_named("market")?.mean() + 1.1).abs() < 1e-14);
     /// # Ok::<(), bayeslm::Error>(())
     /// ```
@@ -39,8 +41,9 @@ impl Regression {
     /// If the settings do not go together, a column is unknown, or the source cannot be read.
     pub fn fit_each(&self, source: &impl Source) -> Result<Vec<(String, Result<Fit>)>> {
         self.recipe.check()?;
-        let all = self.sketch(source, None)?;
-        let (outcomes, source) = (all.each_outcome()?, self.watcher.watching(source));
+        let all = self.unlearned_design(source, None)?;
+        let outcomes = all.each_outcome()?;
+        let source = self.watcher.watching(source);
         let shared = match self.summarize_together(&all, &outcomes, &source) {
             Ok(shared) => shared,
             // A bad value may matter to only some of the outcomes.
@@ -48,19 +51,21 @@ impl Regression {
             Err(error) => return Err(error),
         };
         let jobs: Vec<_> = outcomes.into_iter().zip(shared).collect();
-        let apart = jobs.iter().filter(|job| job.1.is_none());
-        let (mut requests, mut rows) = (inputs_of(apart.map(|job| &job.0)), Vec::new());
+        let apart = jobs.iter().filter(|(_, shared)| shared.is_none());
+        let mut requests = inputs_of(apart.map(|(outcome, _)| outcome));
+        let mut rows = Vec::new();
         if !requests.is_empty() {
             requests = spelled_by(&source, &requests)?;
             rows = batches(&source, &requests)?;
         }
         let held = Held::new(&requests, rows, 0)?;
         let rows: Vec<usize> = (0..held.rows()).collect();
-        self.watcher.fit_all(jobs, |(Outcome { name, sketch }, shared)| {
-            let (rows, sampler) = (held.part(&rows), self.recipe.sampler.sampler());
+        self.watcher.fit_all(jobs, |(Outcome { name, unlearned }, shared)| {
+            let rows = held.part(&rows);
+            let sampler = self.recipe.sampler.sampler();
             let fit = match shared {
                 Some((design, summary)) => summary.fit(design, &self.recipe, &rows, &sampler),
-                None => self.fit_sketch(sketch, &rows, &sampler),
+                None => self.fit_unlearned(unlearned, &rows, &sampler),
             };
             (name, fit)
         })
@@ -69,11 +74,12 @@ impl Regression {
     /// The design and summary of each outcome that can share them with the others.
     fn summarize_together(
         &self,
-        all: &Sketch,
+        all: &UnlearnedDesign,
         outcomes: &[Outcome],
         source: &dyn Source,
     ) -> Result<Vec<Option<(Design, Summarized)>>> {
-        let (design, count) = (all.clone().learn(source)?, outcomes.len());
+        let design = all.clone().learn(source)?;
+        let count = outcomes.len();
         self.recipe.model(&design)?;
         let has_both_weights = self.recipe.precisions.is_some() && self.recipe.counts.is_some();
         if self.recipe.needs_rows(&design) || has_both_weights || all.scales_an_outcome() {
@@ -86,13 +92,15 @@ impl Regression {
         let pass = design.each_batch(source, &mut |rows| {
             let given = design.outcomes(&rows)?;
             let has_offsets = rows.offsets.iter().any(|&offset| offset != 0.0);
-            let ys = has_offsets.then(|| &given - &rows.offsets.view().insert_axis(Axis(1)));
+            let less_offsets =
+                has_offsets.then(|| &given - &rows.offsets.view().insert_axis(Axis(1)));
             let mut template = empty.statistics.clone();
             half_precision.extend(design.half_precision_columns(&rows.kept));
             if rows.kept.has_narrow_floats() {
                 template.mark_single_precision();
             }
-            let (x, ys) = (rows.blocks[0].view(), ys.as_ref().unwrap_or(&given).view());
+            let x = rows.blocks[0].view();
+            let ys = less_offsets.as_ref().unwrap_or(&given).view();
             let new = template.with_each_response(x, ys, weights_of(&rows).of_one_kind())?;
             let jobs = summaries.iter_mut().zip(new).zip(given.columns());
             let added =
@@ -111,9 +119,13 @@ impl Regression {
                 || !design.depends_on_rows()
                 || !design.has_learned_numbers() && summary.statistics.check_full_rank().is_ok();
             summary.reading.rows = pass.rows;
-            summary.reading.missing.merge(&outcome.sketch.own_part(pass.missing.rows, &missing));
+            summary.reading.missing.merge(&outcome.unlearned.own_part(pass.missing.rows, &missing));
             summary.half_precision = half_precision.clone();
-            is_alike.then(|| Ok((outcome.sketch.clone().like(&design)?, summary))).transpose()
+            if !is_alike {
+                return Ok(None);
+            }
+            let own_design = outcome.unlearned.clone().like(&design)?;
+            Ok(Some((own_design, summary)))
         };
         outcomes.iter().zip(summaries).map(own).collect()
     }
@@ -122,6 +134,6 @@ impl Regression {
 /// The columns that these outcomes' fits read, each once.
 fn inputs_of<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Vec<Request> {
     let mut seen = foldhash::HashSet::default();
-    let inputs = outcomes.flat_map(|outcome| outcome.sketch.inputs());
+    let inputs = outcomes.flat_map(|outcome| outcome.unlearned.inputs());
     inputs.filter(|&input| seen.insert(input)).cloned().collect()
 }

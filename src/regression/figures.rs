@@ -26,13 +26,9 @@ impl Fit {
         mass: f64,
     ) -> Result<Figure> {
         let rows = self.design.sweep(source, variable, held)?;
-        plot::effect(
-            &rows,
-            self.design.outcome_name(),
-            &self.predict_population(&rows)?,
-            self.recipe.precisions.is_none(),
-            mass,
-        )
+        let predicted = self.predict_population(&rows)?;
+        let has_one_band = self.recipe.precisions.is_none();
+        plot::effect(&rows, self.design.outcome_name(), &predicted, has_one_band, mass)
     }
 
     /// Each row's residual, over the sd of its noise, against its fitted value.
@@ -52,7 +48,8 @@ impl Fit {
     /// # Errors
     /// As [`residuals`](Self::residuals).
     pub fn quantile_figure(&self, source: &impl Source) -> Result<Figure> {
-        Ok(plot::normal_quantiles(&ndarray::aview1(&self.standardized(source)?.1))?
+        let (_, residuals) = self.standardized(source)?;
+        Ok(plot::normal_quantiles(&ndarray::aview1(&residuals))?
             .with_y_label("Standardised residual"))
     }
 

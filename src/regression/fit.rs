@@ -1,6 +1,7 @@
 //! A fitted regression.
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
+use rand::Rng;
 
 use super::reading::{Reading, Summarized};
 use super::recipe::Recipe;
@@ -10,7 +11,8 @@ use crate::error::{Error, Result};
 use crate::formula::{Design, Missing};
 use crate::inference::answer::{Answer, Solution};
 use crate::inference::averaging::ModelAverage;
-use crate::inference::fitted::{Fitted, Summary, fitted_through};
+use crate::inference::estimate::Summary;
+use crate::inference::fitted::{Fitted, Private};
 use crate::inference::sandwich::Sandwich;
 use crate::model::Shape;
 use crate::numerics::marginal::Marginal;
@@ -52,7 +54,7 @@ impl Fit {
         if design.is_absorbed() && !design.omitted().columns.is_empty() {
             let reason = "new rows may identify the columns that the absorbed effects left out; fit \
                           it again to the old and the new together";
-            return Err(Error::Incompatible { reason });
+            return Err(Error::Unsupported { reason });
         }
         let source = &Steady::new(source);
         let answer = answer.updated(&|visit| each_batch(design, source, reading.rows, visit))?;
@@ -77,6 +79,12 @@ impl Fit {
         &self.reading.missing
     }
 
+    /// The same posterior on the design's columns, which takes arrays and can go on row by row. There
+    /// is one under a normal prior and independent normal errors, with no other term and no offset.
+    pub fn to_posterior(&self) -> Option<Posterior<f64>> {
+        self.model_of_matrix().ok()?.exact_posterior(Private)
+    }
+
     /// Under sandwich errors, the model with its standard errors and degrees of freedom.
     pub fn sandwich(&self) -> Option<&Sandwich> {
         self.answer.sandwich()
@@ -94,9 +102,8 @@ impl Fit {
             return None;
         }
         let mut weights = vec![None; self.reading.rows];
-        for (&position, &weight) in
-            self.reading.positions.iter().zip(self.answer.row_weights().ok()?)
-        {
+        let of_kept = self.answer.row_weights().ok()?;
+        for (&position, &weight) in self.reading.positions.iter().zip(of_kept) {
             weights[position] = Some(weight);
         }
         Some(weights)
@@ -120,32 +127,13 @@ impl Fit {
         if self.design.has_offset() {
             let reason = "the formula has an offset, which a matrix does not hold; give a table to \
                           the fit's own predict or leave_one_out";
-            return Err(Error::Incompatible { reason });
+            return Err(Error::Unsupported { reason });
         }
         Ok(&self.answer)
     }
 }
 
 impl Fitted for Fit {
-    fitted_through!(@each this, &this.answer;
-        draw(rng: &mut dyn rand::Rng, count: usize) -> Draws;
-        contrast(weights: &ArrayRef1<f64>) -> Marginal<f64>;
-        coefficient(index: usize) -> Marginal<f64>;
-        coefficients() -> Vec<Marginal<f64>>;
-        mean() -> Array1<f64>;
-        covariance() -> Array2<f64>;
-        noise_sd() -> Marginal<f64>;
-        noise_variance() -> Marginal<f64>;
-        hyperparameters() -> Vec<(String, Marginal<f64>)>;
-        log_evidence() -> f64;
-        annotate(summary: &mut Summary) -> ();
-    );
-    fitted_through!(@each this, this.model_of_matrix()?;
-        predict(x: &ArrayRef2<f64>) -> Predictive<f64>;
-        refit(x: &ArrayRef2<f64>, y: &ArrayRef1<f64>, weights: Weights<'_, f64>) -> Box<dyn Fitted>;
-        check_leaving_out() -> ();
-    );
-
     fn coefficient_names(&self) -> Vec<String> {
         self.design.names().to_vec()
     }
@@ -158,8 +146,61 @@ impl Fitted for Fit {
         self.answer.statistics()
     }
 
-    fn to_posterior(&self) -> Option<Posterior<f64>> {
-        self.model_of_matrix().ok()?.to_posterior()
+    fn draw(&self, rng: &mut dyn Rng, count: usize) -> Result<Draws> {
+        self.answer.draw(rng, count)
+    }
+
+    fn contrast(&self, weights: &ArrayRef1<f64>) -> Result<Marginal<f64>> {
+        self.answer.contrast(weights)
+    }
+
+    fn coefficients(&self) -> Result<Vec<Marginal<f64>>> {
+        self.answer.coefficients()
+    }
+
+    fn mean(&self) -> Result<Array1<f64>> {
+        self.answer.mean()
+    }
+
+    fn covariance(&self) -> Result<Array2<f64>> {
+        self.answer.covariance()
+    }
+
+    fn noise_sd(&self) -> Result<Marginal<f64>> {
+        self.answer.noise_sd()
+    }
+
+    fn noise_variance(&self) -> Result<Marginal<f64>> {
+        self.answer.noise_variance()
+    }
+
+    fn hyperparameters(&self) -> Result<Vec<(String, Marginal<f64>)>> {
+        self.answer.hyperparameters()
+    }
+
+    fn log_evidence(&self) -> Result<f64> {
+        self.answer.log_evidence()
+    }
+
+    fn predict(&self, x: &ArrayRef2<f64>) -> Result<Predictive<f64>> {
+        self.model_of_matrix()?.predict(x)
+    }
+
+    fn refit(
+        &self,
+        x: &ArrayRef2<f64>,
+        y: &ArrayRef1<f64>,
+        weights: Weights<'_, f64>,
+    ) -> Result<Box<dyn Fitted>> {
+        self.model_of_matrix()?.refit(x, y, weights)
+    }
+
+    fn check_leaving_out(&self, private: Private) -> Result<()> {
+        self.model_of_matrix()?.check_leaving_out(private)
+    }
+
+    fn exact_posterior(&self, _: Private) -> Option<Posterior<f64>> {
+        self.to_posterior()
     }
 
     fn summary(&self, mass: f64) -> Result<Summary> {

@@ -3,15 +3,16 @@
 use super::Fit;
 use crate::error::Result;
 use crate::inference::arrays::multilevel::Multilevel;
-use crate::inference::fitted::Estimate;
+use crate::inference::estimate::Estimate;
 use crate::inference::reml::Reml;
 
 impl Fit {
-    /// The model as one of arrays.
-    ///
-    /// # Errors
-    /// If the formula has no varying effect or smooth.
-    pub fn multilevel(&self) -> Result<Multilevel> {
+    /// With varying effects or smooths, the model as one of arrays.
+    pub fn multilevel(&self) -> Option<Multilevel> {
+        self.with_learned_terms().ok()
+    }
+
+    fn with_learned_terms(&self) -> Result<Multilevel> {
         self.answer.model.check_has_learned_terms()?;
         Ok(Multilevel(self.answer.clone()))
     }
@@ -34,7 +35,7 @@ impl Fit {
     /// # Errors
     /// If the formula has no varying effect or smooth, or `mass` is out of range.
     pub fn variance_shares(&self, mass: f64) -> Result<Vec<Estimate>> {
-        self.multilevel()?.variance_shares(mass)
+        self.with_learned_terms()?.variance_shares(mass)
     }
 
     /// The estimate that lme4 gives.
@@ -42,6 +43,6 @@ impl Fit {
     /// # Errors
     /// As [`Regression::reml`](super::Regression::reml).
     pub fn reml(&self) -> Result<Reml> {
-        self.multilevel()?.reml()
+        self.with_learned_terms()?.reml()
     }
 }

@@ -17,15 +17,16 @@ mod reading;
 mod recipe;
 mod redundant;
 mod sensitivity;
+mod solve;
 mod terms;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+pub use crate::inference::sampling::{Progress, Stage};
 use absorbed::Absorbing;
 pub use draws::PredictedDraws;
 pub use fit::Fit;
-pub use progress::Progress;
 use progress::Watcher;
 #[cfg(feature = "serde")]
 pub(crate) use reading::Reading;
@@ -36,12 +37,12 @@ pub use sensitivity::Sensitivity;
 
 use crate::data::{Kind, Request, Source, spelled_by};
 use crate::error::{Error, Result};
-use crate::formula::{Formula, Sketch};
+use crate::formula::{Formula, UnlearnedDesign};
 use crate::inference::answer::{Answer, Read};
-use crate::inference::chains::Sampler;
 use crate::inference::reml::Reml;
+use crate::inference::sampling::Sampler;
 use crate::likelihood::Likelihood;
-use crate::model::{Errors, GPrior, GlobalScale, ModelPrior, ScalePriors};
+use crate::model::{Errors, GPrior, GlobalScale, ModelPrior, ScalePriors, StatedPrior};
 use crate::prior::Prior;
 
 /// A model, stated by a formula. What is left unsaid is flat.
@@ -86,10 +87,10 @@ impl Regression {
     /// If the name is given twice, or a number is out of range.
     pub fn with_mean_sd(mut self, coefficient: &str, mean: f64, sd: f64) -> Result<Self> {
         Prior::named([coefficient])?.with_mean_sd(coefficient, mean, sd)?;
-        if self.recipe.stated.iter().any(|stated| stated.0 == coefficient) {
+        if self.recipe.stated.iter().any(|stated| stated.name == coefficient) {
             return Err(Error::Repeated { label: format!("the prior of {coefficient:?}") });
         }
-        self.recipe.stated.push((coefficient.to_owned(), mean, sd));
+        self.recipe.stated.push(StatedPrior { name: coefficient.to_owned(), mean, sd });
         Ok(self)
     }
 
@@ -199,10 +200,11 @@ impl Regression {
     /// posterior is improper, as when terms are collinear. Columns that an interaction makes
     /// redundant are no error: they are left out, and the summary names them.
     pub fn fit(&self, source: &impl Source) -> Result<Fit> {
-        self.recipe.check().and(self.formula.check_one_outcome())?;
-        let sketch = self.sketch(source, None)?;
+        self.recipe.check()?;
+        self.formula.check_one_outcome()?;
+        let unlearned = self.unlearned_design(source, None)?;
         let sampler = self.watcher.sampler(self.recipe.sampler);
-        self.fit_sketch(sketch, &self.watcher.watching(source), &sampler)
+        self.fit_unlearned(unlearned, &self.watcher.watching(source), &sampler)
     }
 
     /// The estimate that lme4 gives, without the posterior. It takes no prior into account, and a σ
@@ -212,16 +214,16 @@ impl Regression {
     /// As [`fit`](Self::fit); unless there are varying effects or smooths, and the errors are
     /// [`Errors::normal`]; and if the search does not converge.
     pub fn reml(&self, source: &impl Source) -> Result<Reml> {
-        self.recipe.check().and(self.formula.check_one_outcome())?;
+        self.recipe.check()?;
+        self.formula.check_one_outcome()?;
         let recipe = &Recipe { slopes: Slopes::Flat, stated: Vec::new(), ..self.recipe.clone() };
-        let sketch = self.sketch(source, None)?;
+        let unlearned = self.unlearned_design(source, None)?;
         let source = &self.watcher.watching(source);
-        let design = sketch.learn(source)?;
+        let design = unlearned.learn(source)?;
         recipe.model(&design)?.check_has_learned_terms()?;
         if !design.is_absorbed() {
-            return Summarized::new(&design)?
-                .add(&design, recipe, source)?
-                .reml(design, recipe, source);
+            let summary = Summarized::new(&design)?.add(&design, recipe, source)?;
+            return summary.reml(design, recipe, source);
         }
         let Absorbing { design, mut swept, .. } =
             Absorbing::read(design, recipe, source, &|_, _| Ok(()))?;
@@ -230,31 +232,38 @@ impl Regression {
     }
 
     /// `.` leaves out the column that is `apart`.
-    fn sketch(&self, source: &dyn Source, apart: Option<&str>) -> Result<Sketch> {
-        let sketch = Sketch::new(&self.formula, self.recipe.extras(), source, apart)?;
+    fn unlearned_design(
+        &self,
+        source: &dyn Source,
+        apart: Option<&str>,
+    ) -> Result<UnlearnedDesign> {
+        let unlearned = UnlearnedDesign::new(&self.formula, self.recipe.extras(), source, apart)?;
         if let Some(time) = &self.recipe.time {
-            spelled_by(source, &[sketch.inputs(), &[Request::new(time, Kind::Numbers)]].concat())?;
+            // A wrong name is an error now, and not when the fit is checked.
+            let mut wanted = unlearned.inputs().to_vec();
+            wanted.push(Request::new(time, Kind::Numbers));
+            spelled_by(source, &wanted)?;
         }
-        Ok(sketch)
+        Ok(unlearned)
     }
 
-    fn fit_sketch(
+    fn fit_unlearned(
         &self,
-        sketch: Sketch,
+        unlearned: UnlearnedDesign,
         source: &dyn Source,
         sampler: &Sampler<'_>,
     ) -> Result<Fit> {
-        let design = sketch.learn(source)?;
+        let design = unlearned.learn(source)?;
         let recipe = &self.recipe;
         // A model that is refused is so before its rows are summed.
         recipe.model(&design)?;
         if !design.is_absorbed() {
-            return Summarized::new(&design)?
-                .add(&design, recipe, source)?
-                .fit(design, recipe, source, sampler);
+            let summary = Summarized::new(&design)?.add(&design, recipe, source)?;
+            return summary.fit(design, recipe, source, sampler);
         }
-        let tell = |done, total| sampler.tell(done, total);
-        let Absorbing { design, reading, swept } = Absorbing::read(design, recipe, source, &tell)?;
+        let report = |done, total| sampler.report(done, total);
+        let Absorbing { design, reading, swept } =
+            Absorbing::read(design, recipe, source, &report)?;
         let answer = Answer::of_swept(recipe.model(&design)?, swept, sampler)?;
         Ok(Fit { design, recipe: recipe.clone(), reading, answer, all_columns: None })
     }

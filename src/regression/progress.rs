@@ -7,42 +7,29 @@ use std::sync::Arc;
 
 use crate::data::{Batch, Request, Source, Steady};
 use crate::error::{Error, Result};
-use crate::inference::chains;
-use crate::inference::chains::{Sampler, Settings};
+use crate::inference::sampling::{Progress, Sampler, Settings, Stage};
 
-/// How far a fit has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Progress {
-    /// The source is being read.
-    Reading {
-        /// Which reading this is, counted from 1.
-        pass: usize,
-        /// The rows of this reading so far.
-        rows: usize,
-    },
-    /// Chains are running, scales are being integrated, subsets listed, or effects absorbed.
-    Sampling(chains::Progress),
-    /// Many groups or outcomes are being fitted.
-    Fitting {
-        /// The fits so far.
-        done: usize,
-        /// All of them.
-        total: usize,
-    },
-}
+/// Many fits are made in about this many rounds, of at least enough fits to fill the threads.
+const ROUNDS: usize = 100;
+const LEAST_ROUND: usize = 32;
 
+/// The caller's callback, if there is one.
 #[derive(Clone, Default)]
 pub(super) struct Watcher(pub Option<Arc<dyn Fn(Progress) -> ControlFlow<()> + Send + Sync>>);
 
 impl Watcher {
-    fn tell(&self, progress: Progress) -> ControlFlow<()> {
+    fn report(&self, progress: Progress) -> ControlFlow<()> {
         self.0.as_ref().map_or(ControlFlow::Continue(()), |watcher| watcher(progress))
     }
 
-    /// The source, with its progress told and its readings compared.
+    /// The source, with its progress reported and its readings compared.
     pub fn watching<'a>(&'a self, source: &'a dyn Source) -> impl Source {
-        Watched { source: Steady::new(source), watcher: self, passes: Cell::new(0) }
+        Watched {
+            source: Steady::new(source),
+            watcher: self,
+            passes: Cell::new(0),
+            length: Cell::new(0),
+        }
     }
 
     /// Makes many fits side by side, in rounds.
@@ -51,18 +38,20 @@ impl Watcher {
         jobs: Vec<T>,
         fit: impl Fn(T) -> U + Sync,
     ) -> Result<Vec<U>> {
-        let (total, mut jobs, mut fits) = (jobs.len(), jobs.into_iter(), Vec::new());
-        let round = if self.0.is_some() { (total / 100).max(32) } else { total };
+        let total = jobs.len();
+        let mut jobs = jobs.into_iter();
+        let mut fits = Vec::new();
+        let round = if self.0.is_some() { (total / ROUNDS).max(LEAST_ROUND) } else { total };
         while fits.len() < total {
             fits.extend(crate::numerics::linalg::map(jobs.by_ref().take(round), &fit));
-            let progress = Progress::Fitting { done: fits.len(), total };
-            self.tell(progress).continue_value().ok_or(Error::Stopped)?;
+            let progress = Progress { stage: Stage::Fitting, done: fits.len(), total };
+            self.report(progress).continue_value().ok_or(Error::Stopped)?;
         }
         Ok(fits)
     }
 
     pub fn sampler(&self, settings: Settings) -> Sampler<'_> {
-        settings.sampler().on_progress(|progress| self.tell(Progress::Sampling(progress)))
+        settings.sampler().on_progress(|progress| self.report(progress))
     }
 }
 
@@ -76,6 +65,8 @@ struct Watched<'a> {
     source: Steady<'a>,
     watcher: &'a Watcher,
     passes: Cell<usize>,
+    /// The rows of the last whole reading.
+    length: Cell<usize>,
 }
 
 impl Source for Watched<'_> {
@@ -84,14 +75,18 @@ impl Source for Watched<'_> {
     }
 
     fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
-        let (pass, mut rows) = (self.passes.get() + 1, 0);
+        let pass = self.passes.get() + 1;
+        let mut rows = 0;
         self.passes.set(pass);
+        let stage = Stage::Reading { pass };
         self.source.read(columns, &mut |batch| {
             rows += batch.rows();
-            match self.watcher.tell(Progress::Reading { pass, rows }) {
+            match self.watcher.report(Progress { stage, done: rows, total: self.length.get() }) {
                 ControlFlow::Continue(()) => visit(batch),
                 ControlFlow::Break(()) => Err(Error::Stopped),
             }
-        })
+        })?;
+        self.length.set(rows);
+        Ok(())
     }
 }

@@ -2,18 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::terms::{each_batch, weights_of};
-use super::{Fit, Recipe};
-use crate::formula::{Fingerprint, Missing, Pass, Written};
-use crate::inference::answer::Read;
-use crate::inference::reml::Reml;
-
+use super::recipe::Recipe;
+use super::terms::weights_of;
 use crate::data::Source;
 use crate::error::Result;
-use crate::formula::Design;
-use crate::inference::answer::Answer;
-use crate::inference::chains::Sampler;
-use crate::model::{Family, Rows};
+use crate::formula::{Design, Fingerprint, Missing, Pass, Written};
+use crate::model::Family;
 use crate::statistics::Statistics;
 
 /// What is remembered about the rows, besides the model.
@@ -88,39 +82,5 @@ impl Summarized {
             return Ok(());
         }
         Pass { rows: self.reading.rows, missing: self.reading.missing.clone() }.check_some_kept(0)
-    }
-
-    /// The design without its redundant columns, and the summary of those that are left.
-    fn kept(&self, design: Design, recipe: &Recipe) -> Result<(Design, Statistics)> {
-        self.check_some_kept(self.statistics.rows())?;
-        let design = recipe.without_redundant(design, &self.statistics);
-        recipe.check_half_precision(&design, &self.statistics, &self.half_precision)?;
-        let statistics = match design.omitted().columns[..] {
-            [] => self.statistics.clone(),
-            _ => self.statistics.select(&design.kept_columns())?,
-        };
-        Ok((design, statistics))
-    }
-
-    /// The source is read only if the model [needs its rows](Recipe::needs_rows).
-    pub fn fit(
-        self,
-        design: Design,
-        recipe: &Recipe,
-        source: &dyn Source,
-        sampler: &Sampler<'_>,
-    ) -> Result<Fit> {
-        let (design, statistics) = self.kept(design, recipe)?;
-        let passes =
-            |visit: &mut dyn FnMut(&Rows) -> Result<()>| each_batch(&design, source, 0, visit);
-        let answer = Answer::of_summarized(recipe.model(&design)?, statistics, &passes, sampler)?;
-        let all_columns = (!design.omitted().columns.is_empty()).then_some(self.statistics);
-        Ok(Fit { design, recipe: recipe.clone(), reading: self.reading, answer, all_columns })
-    }
-
-    pub fn reml(self, design: Design, recipe: &Recipe, source: &dyn Source) -> Result<Reml> {
-        let (design, statistics) = self.kept(design, recipe)?;
-        let model = recipe.model(&design)?;
-        Read::new(&model, statistics, &|visit| each_batch(&design, source, 0, visit))?.reml(&model)
     }
 }

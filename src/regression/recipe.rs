@@ -3,8 +3,9 @@
 use super::terms::terms;
 use crate::error::{Error, Result};
 use crate::formula::{Design, Extras};
-use crate::inference::chains::{Sampler, Settings};
+use crate::inference::sampling::{Sampler, Settings};
 use crate::likelihood::Likelihood;
+use crate::model::StatedPrior;
 use crate::model::{
     CoefficientPrior, Errors, GPrior, GlobalScale, LaplacePrior, Model, ModelPrior, ModelSpace,
     NormalPrior, ScalePriors, Shrinkage, ShrinkagePrior,
@@ -37,8 +38,7 @@ pub enum Slopes {
 /// All that a regression says besides its formula.
 #[derive(Clone, Debug)]
 pub(crate) struct Recipe {
-    /// A coefficient's name, and its prior mean and sd.
-    pub stated: Vec<(String, f64, f64)>,
+    pub stated: Vec<StatedPrior>,
     pub slopes: Slopes,
     /// Whether an average lets an interaction in without its main effects.
     pub has_free_interactions: bool,
@@ -84,7 +84,8 @@ impl Recipe {
         {
             "Regression::time and Errors::with_time name different columns; give one"
         } else {
-            return self.timed_errors().check().and(self.sampler.check());
+            self.timed_errors().check()?;
+            return self.sampler.check();
         };
         Err(Error::Incompatible { reason })
     }
@@ -113,9 +114,9 @@ impl Recipe {
 
     /// The model of a design's columns, unless it is one that is refused.
     pub fn model(&self, design: &Design) -> Result<Model> {
-        let spread = match design.second_names() {
+        let spread = match design.second_columns() {
             None => &[][..],
-            Some([first, slopes @ ..]) if first == "intercept" => slopes,
+            Some(columns) if columns.has_intercept => &columns.names[1..],
             Some(_) => {
                 return Err(Error::Incompatible {
                     reason: "the formula of ln σ must keep its intercept",
@@ -129,7 +130,8 @@ impl Recipe {
             ..Model::new(self.coefficient_prior(design), self.likelihood)
         };
         let model = model.with_errors(&self.timed_errors(), spread);
-        model.check().map(|()| model)
+        model.check()?;
+        Ok(model)
     }
 
     fn coefficient_prior(&self, design: &Design) -> CoefficientPrior {
@@ -161,15 +163,16 @@ impl Recipe {
 
     fn subsets(&self, design: &Design, mut space: ModelSpace) -> ModelSpace {
         let terms = design.terms();
-        for (_, columns) in terms.iter().filter(|term| term.1.len() > 1) {
+        for (_, columns) in terms.iter().filter(|(_, columns)| columns.len() > 1) {
             space = space.together(columns);
         }
-        for (interaction, part) in
-            design.margins().into_iter().filter(|_| !self.has_free_interactions)
-        {
-            if let (Some(&column), Some(&needed)) =
-                (terms[interaction].1.first(), terms[part].1.first())
-            {
+        if self.has_free_interactions {
+            return space;
+        }
+        for (interaction, part) in design.margins() {
+            let (_, own) = &terms[interaction];
+            let (_, needed) = &terms[part];
+            if let (Some(&column), Some(&needed)) = (own.first(), needed.first()) {
                 space = space.requiring(column, &[needed]);
             }
         }

@@ -9,18 +9,17 @@ use crate::data::{Column, Source};
 use crate::error::Result;
 use crate::formula::Design;
 use crate::model::{Rows, Term, TermColumns};
-use crate::statistics::RowWeights;
+use crate::statistics::BothWeights;
 
 /// A smooth with a `by` factor is one term for each level.
 pub(super) fn terms(design: &Design) -> Vec<Term> {
     let of_part = |part: &Part| {
         let names = || design.names_of(part.block);
-        let smooth = |columns: &[String]| {
-            let level = &columns[0][part.name.len() + "[1]".len()..];
-            Term::penalized(format!("{}{level}", part.name), columns.len())
-        };
         match part.role {
-            Role::Smooth(width) => names().chunks(width).map(smooth).collect(),
+            Role::Smooth(width) => {
+                let names = design.smooth_names(part).into_iter();
+                names.map(|name| Term::penalized(name, width)).collect()
+            }
             Role::Correlated => vec![Term::varying(&part.name, names())],
             Role::Independent => vec![Term::varying(&part.name, names()).uncorrelated()],
             Role::Absorbed => vec![Term::absorbed(&part.name)],
@@ -44,12 +43,15 @@ pub(super) fn rows_at(design: &Design, mut blocks: Vec<Array2<f64>>, groups: Vec
             _ => rows.terms.push(TermColumns { z: blocks[part.block].clone(), groups }),
         }
     }
-    rows.spread = design.second_names().and(blocks.last()).map(|z| z.slice(s![.., 1..]).to_owned());
+    if design.second_columns().is_some() {
+        // The spread's block is the last, and its first column is its intercept.
+        rows.spread = blocks.last().map(|z| z.slice(s![.., 1..]).to_owned());
+    }
     rows
 }
 
-pub(super) fn weights_of(written: &Written) -> RowWeights<'_> {
-    RowWeights {
+pub(super) fn weights_of(written: &Written) -> BothWeights<'_> {
+    BothWeights {
         precisions: written.precisions.as_ref().map(|weights| weights.view()),
         counts: written.counts.as_ref().map(|weights| weights.view()),
     }
@@ -60,7 +62,9 @@ pub(super) fn fitted_rows(design: &Design, written: Written, earlier: usize) -> 
     let y = written.y();
     let Written { blocks, offsets, precisions, counts, keys, groups, kept, .. } = written;
     let mut positions = kept.positions;
-    positions.iter_mut().for_each(|position| *position += earlier);
+    for position in positions.iter_mut() {
+        *position += earlier;
+    }
     Rows { y, offsets, precisions, counts, keys, positions, ..rows_at(design, blocks, groups) }
 }
 
@@ -71,7 +75,6 @@ pub(super) fn each_batch(
     earlier: usize,
     visit: &mut dyn FnMut(&Rows) -> Result<()>,
 ) -> Result<()> {
-    design
-        .each_batch(source, &mut |written| visit(&fitted_rows(design, written, earlier)))
-        .map(drop)
+    design.each_batch(source, &mut |written| visit(&fitted_rows(design, written, earlier)))?;
+    Ok(())
 }

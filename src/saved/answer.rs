@@ -1,6 +1,6 @@
 //! The record of a model with its posterior. It holds the values of θ, so loading never samples.
 
-use crate::inference::arrays::SampledPosterior;
+use crate::inference::answer::SampledPosterior;
 use crate::inference::arrays::multilevel::{Absorbed, Multilevel};
 use crate::inference::arrays::noise::{StudentT, Varying};
 use std::sync::Arc;
@@ -10,11 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::require;
 use crate::error::{Error, Result, check};
 use crate::inference::answer::{Answer, Data, Solution};
-use crate::inference::chains::{Run, Settings};
+use crate::inference::chains::Run;
 use crate::inference::gaussian::{Reductions, Solver};
 use crate::inference::layout::Layout;
 use crate::inference::mixture::{Mixture, Values};
 use crate::inference::pooled::Pools;
+use crate::inference::sampling::Settings;
 use crate::model::{CoefficientPrior, Model, Shape};
 use crate::numerics::optimize::Lattice;
 use crate::saved::averaging::GeneralAverageRecord;
@@ -151,7 +152,7 @@ impl SolutionRecord {
                 let size = solver.layout.parameters();
                 require(
                     solver.local_scales() == 0
-                        && model.law.is_plain()
+                        && model.law.is_iid_normal()
                         && size <= Lattice::MAX_DIMENSION,
                     OTHER,
                 )?;
@@ -211,7 +212,7 @@ impl RunRecord {
         let width = layout.smooth_columns() + layout.coefficients;
         let dense =
             self.dense.map(|dense| dense.shaped("coefficients", count, width)).transpose()?;
-        let needs_draws = local_scales > 0 || !layout.law.is_plain();
+        let needs_draws = local_scales > 0 || !layout.law.is_iid_normal();
         require(dense.is_some() || !needs_draws, "the draws lack their coefficients")?;
         // Format 2 kept no local scales.
         let effects = usize::from(dense.is_some()) * layout.effects();

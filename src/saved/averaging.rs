@@ -6,7 +6,7 @@ use super::core::{LikelihoodRecord, StatisticsRecord};
 use super::number::{Number, Numbers};
 use super::shrinkage::{GPriorRecord, ModelPriorRecord, Seed, SettingsRecord};
 use crate::error::{Result, check};
-use crate::inference::averaging::{ModelAverage, Visits};
+use crate::inference::averaging::{ModelAverage, Visited, Visits};
 use crate::model::ModelSpace;
 
 /// An enumeration of single columns, as format 2 wrote it.
@@ -77,7 +77,11 @@ impl GeneralAverageRecord {
         let visits = average.visits().map(|visits| VisitsRecord {
             sampler: SettingsRecord::of(visits.settings),
             stopped_early: visits.stopped_early,
-            models: visits.models.clone(),
+            models: visits
+                .models
+                .iter()
+                .map(|model| (model.candidates.clone(), model.count))
+                .collect(),
             inclusion: Numbers::of(&visits.inclusion),
             errors: Numbers::of(&visits.errors),
         });
@@ -133,7 +137,11 @@ impl VisitsRecord {
     fn restore(self) -> Result<Visits> {
         let count = self.inclusion.len();
         Ok(Visits {
-            models: self.models,
+            models: self
+                .models
+                .into_iter()
+                .map(|(candidates, count)| Visited { candidates, count })
+                .collect(),
             inclusion: self.inclusion.vector("inclusion entries", count, check::SHARE)?.into(),
             errors: self.errors.vector("error entries", count, check::SHARE)?.into(),
             settings: self.sampler.restore()?,

@@ -9,11 +9,14 @@ use crate::data::names::Names;
 use crate::error::{Result, check};
 use crate::likelihood::{Likelihood, Noise, NoisePrior};
 use crate::numerics::linalg;
-use crate::numerics::linalg::{Factor, Frame};
-use crate::numerics::real::Real;
+use crate::numerics::linalg::{Constant, Factor, Frame};
 use crate::posterior::{Fork, Posterior};
-use crate::prior::{Belief, Prior, Root};
+use crate::prior::{Belief, PrecisionRoot, Prior};
+use crate::real::Real;
 use crate::statistics::{Flat, HeldRow, Statistics, Sums, Tally};
+
+/// A null vector from an `f32` matrix is right to about the root of that precision.
+const NULL_TOLERANCE: f64 = 1e-3;
 
 fn restore_names(columns: usize, names: Option<Vec<String>>) -> Result<Names> {
     names.map_or_else(|| Ok(Names::default()), |names| Names::for_columns(columns, names))
@@ -32,7 +35,7 @@ pub(super) struct PriorRecord {
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 enum SpreadRecord {
     Sd(Numbers),
-    Root { rows: Numbers, flat: FlatRecord },
+    PrecisionRoot { rows: Numbers, flat: FlatRecord },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,18 +53,19 @@ impl PriorRecord {
 
     pub fn of<F: Real>(prior: &Prior<F>) -> Self {
         let spread = match &prior.belief.root {
-            Root::Diagonal { sd } => SpreadRecord::Sd(Numbers::of(sd)),
-            Root::Dense { rows, flat } => {
+            PrecisionRoot::Diagonal { sd } => SpreadRecord::Sd(Numbers::of(sd)),
+            PrecisionRoot::Dense { rows, flat } => {
                 let flat = match flat {
                     Flat::Columns(columns) => FlatRecord::Columns(columns.clone()),
                     Flat::Directions(directions) => {
                         FlatRecord::Directions(Numbers::of(directions.t()))
                     }
                 };
-                SpreadRecord::Root { rows: Numbers::of(rows), flat }
+                SpreadRecord::PrecisionRoot { rows: Numbers::of(rows), flat }
             }
         };
-        let (names, mean) = (prior.names().map(<[_]>::to_vec), Numbers::of(&prior.belief.mean));
+        let names = prior.names().map(<[_]>::to_vec);
+        let mean = Numbers::of(&prior.belief.mean);
         Self { names, relative_to_noise: prior.belief.relative, mean, spread }
     }
 
@@ -70,10 +74,10 @@ impl PriorRecord {
         check::coefficient_count(columns)?;
         let mean = self.mean.vector("mean entries", columns, check::FINITE)?;
         let root = match self.spread {
-            SpreadRecord::Sd(sd) => Root::Diagonal {
+            SpreadRecord::Sd(sd) => PrecisionRoot::Diagonal {
                 sd: sd.vector("sd entries", columns, check::POSITIVE_OR_INFINITE)?,
             },
-            SpreadRecord::Root { rows, flat } => {
+            SpreadRecord::PrecisionRoot { rows, flat } => {
                 restore_root(rows.matrix("root entries", columns)?, flat)?
             }
         };
@@ -83,7 +87,7 @@ impl PriorRecord {
 }
 
 /// Checks that the flat directions are the null space of the rows, in a way free of units.
-fn restore_root(rows: Array2<f64>, flat: FlatRecord) -> Result<Root> {
+fn restore_root(rows: Array2<f64>, flat: FlatRecord) -> Result<PrecisionRoot> {
     const MISMATCH: &str = "the prior's flat directions are not the null space of its root";
     let columns = rows.ncols();
     let flat = match flat {
@@ -99,17 +103,18 @@ fn restore_root(rows: Array2<f64>, flat: FlatRecord) -> Result<Root> {
     require(rows.nrows() + flat.count() == columns, MISMATCH)?;
     let norms: Array1<f64> = rows.columns().into_iter().map(linalg::norm).collect();
     let scales = norms.mapv(|norm| if norm > 0.0 { norm } else { 1.0 });
-    let (unit_rows, directions) = (&rows / &scales, &flat.directions(columns).t() * &scales);
+    let unit_rows = &rows / &scales;
+    let directions = &flat.directions(columns).t() * &scales;
     for direction in directions.rows() {
         require(
-            linalg::norm(&unit_rows.dot(&direction)) <= 1e-3 * linalg::norm(direction),
+            linalg::norm(&unit_rows.dot(&direction)) <= NULL_TOLERANCE * linalg::norm(direction),
             MISMATCH,
         )?;
     }
     let mut whole = linalg::triangularize(&unit_rows);
     linalg::stack(&mut whole, &directions);
     require(whole.diag().iter().all(|&pivot| pivot > 0.0), MISMATCH)?;
-    Ok(Root::Dense { rows, flat })
+    Ok(PrecisionRoot::Dense { rows, flat })
 }
 
 #[derive(Serialize, Deserialize)]
@@ -168,7 +173,8 @@ pub(super) struct StatisticsRecord {
 
 impl StatisticsRecord {
     pub fn of(statistics: &Statistics) -> Self {
-        let (tally, Sums { factor, constants, outsized }) = (statistics.tally(), statistics.sums());
+        let tally = statistics.tally();
+        let Sums { factor, constants, outsized } = statistics.sums();
         Self {
             columns: statistics.columns(),
             names: statistics.names().map(<[_]>::to_vec),
@@ -181,7 +187,7 @@ impl StatisticsRecord {
             single_precision: tally.single_precision,
             constants: constants
                 .as_ref()
-                .map(|all| all.iter().map(|&(j, v)| (j, Number(v))).collect()),
+                .map(|all| all.iter().map(|each| (each.column, Number(each.value))).collect()),
             origin: Numbers::of(&factor.frame.origin),
             scale: Number(factor.scale),
             triangle: Numbers::of_triangle(&factor.r),
@@ -206,37 +212,37 @@ impl StatisticsRecord {
         };
         let empty = r.iter().all(|&entry| entry == 0.0);
         require(tally.rows > 0.0 || empty || self.discounted, "there are sums, but no rows")?;
-        let constants: Option<Vec<_>> =
-            self.constants.map(|all| all.into_iter().map(|(j, v)| (j, v.0)).collect());
-        let fits =
-            |&(j, value): &(usize, f64)| j < self.columns && value != 0.0 && value.is_finite();
-        require(
-            constants.iter().all(|all| all.is_sorted_by(|a, b| a.0 < b.0) && all.iter().all(fits)),
-            "the constant columns do not fit",
-        )?;
+        let constants =
+            self.constants.map(|all| restore_constants(all, self.columns)).transpose()?;
         let held = |row: ndarray::ArrayView1<'_, f64>| HeldRow {
             row: row.to_vec()[..=self.columns].to_vec(),
             root: row[self.columns + 1].abs(),
         };
-        let outsized = self
-            .outsized
-            .matrix("outsized entries", self.columns + 2)?
-            .rows()
-            .into_iter()
-            .map(held)
-            .collect();
+        let outsized = self.outsized.matrix("outsized entries", self.columns + 2)?;
+        let outsized = outsized.rows().into_iter().map(held).collect();
         let scale = check::DISCOUNT.scalar("scale", self.scale.0)?;
         let mut sums = Sums {
-            factor: Factor { r, scale, frame: Frame::plain(self.columns) },
+            factor: Factor { r, scale, frame: Frame::identity(self.columns) },
             constants,
             outsized,
         };
         let fixed = if sums.intercept().is_some() { &origin[..1] } else { &origin[..] };
         require(fixed.iter().all(|&entry| entry == 0.0), "the origin does not fit the intercept")?;
-        let (lead, unit) = sums.intercept().unwrap_or((0, 1.0));
+        let Constant { column: lead, value: unit } =
+            sums.intercept().unwrap_or(Constant::LEADING_ONES);
         sums.factor.frame = Frame { lead, unit, origin, pivots: Vec::new() };
         Ok(Statistics::from_parts(sums, tally, restore_names(self.columns, self.names)?))
     }
+}
+
+fn restore_constants(saved: Vec<(usize, Number)>, columns: usize) -> Result<Vec<Constant>> {
+    let constant = |(column, Number(value))| Constant { column, value };
+    let constants: Vec<Constant> = saved.into_iter().map(constant).collect();
+    let is_rising = constants.is_sorted_by(|a, b| a.column < b.column);
+    let fits =
+        |each: &Constant| each.column < columns && each.value != 0.0 && each.value.is_finite();
+    require(is_rising && constants.iter().all(fits), "the constant columns do not fit")?;
+    Ok(constants)
 }
 
 #[derive(Serialize, Deserialize)]
@@ -278,7 +284,8 @@ impl ForkRecord {
     }
 
     pub fn restore<F: Real>(self) -> Result<Fork<F>> {
-        let (posterior, new_rows) = (self.posterior.restore()?, self.new_rows.restore()?);
+        let posterior = self.posterior.restore()?;
+        let new_rows = self.new_rows.restore()?;
         posterior.statistics().emptied().merge(&new_rows)?;
         Ok(Fork { posterior, new_rows })
     }

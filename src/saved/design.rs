@@ -49,7 +49,7 @@ impl DesignRecord {
         let Extras { precisions, counts, keys, second } = extras;
         let coding = |coding: &Coding| match coding {
             Coding::Number => CodingRecord::Number,
-            Coding::Basis(Basis::Bends { knots, steps }) => match steps {
+            Coding::Basis(Basis::Smooth { knots, steps }) => match steps {
                 Steps::Equal => CodingRecord::Bends { knots: Numbers::of(knots) },
                 Steps::ByDistance => CodingRecord::EvenBends { knots: Numbers::of(knots) },
             },
@@ -151,9 +151,9 @@ impl CodingRecord {
                 Basis::Spline { knots: rising(knots)?, degree: degree_of(degree)? }
             }
             Self::EvenBends { knots } => {
-                Basis::Bends { knots: rising(knots)?, steps: Steps::ByDistance }
+                Basis::Smooth { knots: rising(knots)?, steps: Steps::ByDistance }
             }
-            Self::Bends { knots } => Basis::Bends { knots: rising(knots)?, steps: Steps::Equal },
+            Self::Bends { knots } => Basis::Smooth { knots: rising(knots)?, steps: Steps::Equal },
             Self::Natural { knots } => Basis::Natural { knots: rising(knots)? },
         }))
     }

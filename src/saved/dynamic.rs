@@ -11,9 +11,12 @@ use crate::dynamic::{
     Ar1, Bank, Drift, Filter, Forgetting, Member, Period, RandomWalk, Rolling, STATIONARY, Series,
 };
 use crate::error::{Result, check};
-use crate::numerics::real::Real;
 use crate::posterior::Posterior;
+use crate::real::Real;
 use crate::statistics::Tally;
+
+/// Two sums of the same fractional counts differ by less than this share.
+const COUNT_ROUNDING: f64 = 1e-9;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -68,17 +71,15 @@ impl RollingRecord {
         check::at_most("rows in the window", self.periods.len(), self.window)?;
         check::size(
             "rows, one for each period",
-            self.periods.iter().filter(|period| period.1.0 > 0.0).count(),
+            self.periods.iter().filter(|&&(_, Number(count), _)| count > 0.0).count(),
             rows.nrows(),
         )?;
         check::data("rows", &rows)?;
         let mut model = Rolling::new(prior, self.likelihood.restore()?, self.window)?;
         let mut rows = rows.rows().into_iter();
         for (precision, count, single_precision) in self.periods {
-            let (precision, count) = (
-                check::POSITIVE.scalar("precision", precision.0)?,
-                check::NON_NEGATIVE.scalar("count", count.0)?,
-            );
+            let precision = check::POSITIVE.scalar("precision", precision.0)?;
+            let count = check::NON_NEGATIVE.scalar("count", count.0)?;
             let row = if count > 0.0 { rows.next().map(|row| row.to_vec()) } else { None };
             let tally = Tally { single_precision, ..Tally::of::<f64>(precision, count) };
             model.push(Period { row: row.unwrap_or_default().into(), tally });
@@ -109,7 +110,10 @@ impl<M> BankRecord<M> {
 
     fn restore<T>(self, restore: impl Fn(M) -> Result<T>) -> Result<Bank<T>> {
         check::index("member", self.best, self.members.len())?;
-        require(self.members.is_sorted_by(|a, b| a.1.0 < b.1.0), "the members are out of order")?;
+        require(
+            self.members.is_sorted_by(|(_, Number(a), _), (_, Number(b), _)| a < b),
+            "the members are out of order",
+        )?;
         let member = |(model, position, ln_prior): (M, Number, Number)| {
             let position = check::FINITE.scalar("position", position.0)?;
             Ok(Member {
@@ -162,14 +166,16 @@ impl RandomWalkRecord {
 
     pub fn restore<F: Real>(self) -> Result<RandomWalk<F>> {
         let fixed: Posterior<F> = self.fixed.restore()?;
-        let (columns, rows) = (fixed.statistics().columns(), fixed.statistics().rows());
+        let columns = fixed.statistics().columns();
+        let rows = fixed.statistics().rows();
         let root = self.drift_root.matrix("drift_root entries", columns)?;
         check::at_most("directions of drift", root.nrows(), columns)?;
         let drift = Drift::new(root, self.drift_relative_to_noise);
         let start = RandomWalk::new(fixed.prior().clone(), fixed.likelihood(), drift)?;
         let first = start.bank.best();
         let mut bank = self.filters.restore(|record| {
-            let possible = first.residual_rows..=first.residual_rows + rows * (1.0 + 1e-9);
+            let possible =
+                first.residual_rows..=first.residual_rows + rows * (1.0 + COUNT_ROUNDING);
             require(
                 possible.contains(&record.residual_rows.0),
                 "residual_rows does not fit the number of rows",
@@ -183,7 +189,9 @@ impl RandomWalkRecord {
             filter.state.r = record.triangle.triangle(columns + 1)?;
             Ok(filter)
         })?;
-        bank.members.iter_mut().for_each(|member| member.model.step_root *= member.position.exp());
+        for member in bank.members.iter_mut() {
+            member.model.step_root *= member.position.exp();
+        }
         let noise_discount = check::DISCOUNT.scalar("noise_discount", self.noise_discount.0)?;
         Ok(RandomWalk { fixed, drift: start.drift, noise_discount, bank, started: self.started })
     }

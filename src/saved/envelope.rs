@@ -39,7 +39,7 @@ pub(super) struct Envelope {
 enum AnyFormat {
     Current(Box<State>),
     Second(Box<format2::State>),
-    First(Box<format1::State>),
+    First(Box<format1::StateV1>),
 }
 
 impl Envelope {

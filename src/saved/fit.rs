@@ -6,6 +6,7 @@ use super::answer::AnswerRecord;
 use super::core::{LikelihoodRecord, StatisticsRecord};
 use super::design::DesignRecord;
 use super::errors::ErrorsRecord;
+use super::model::StatedRecord;
 use super::number::Number;
 use super::require;
 use super::shrinkage::{GPriorRecord, GlobalScaleRecord, LaplaceRecord, ModelPriorRecord, Seed};
@@ -19,7 +20,7 @@ use crate::regression::{Fit, Reading, Recipe, Slopes};
 #[serde(deny_unknown_fields)]
 pub(super) struct FitRecord {
     pub design: DesignRecord,
-    pub stated: Vec<(String, Number, Number)>,
+    pub stated: Vec<StatedRecord>,
     pub slopes: SlopesRecord,
     pub free_interactions: bool,
     pub likelihood: LikelihoodRecord,
@@ -53,11 +54,7 @@ impl FitRecord {
     pub fn of(Fit { design, recipe, reading, answer, all_columns }: &Fit) -> Self {
         Self {
             design: DesignRecord::of(design),
-            stated: recipe
-                .stated
-                .iter()
-                .map(|(name, mean, sd)| (name.clone(), Number(*mean), Number(*sd)))
-                .collect(),
+            stated: recipe.stated.iter().map(StatedRecord::of).collect(),
             slopes: match recipe.slopes {
                 Slopes::Flat => SlopesRecord::Flat,
                 Slopes::WeaklyInformative => SlopesRecord::WeaklyInformative,
@@ -86,7 +83,7 @@ impl FitRecord {
     pub fn restore(self) -> Result<Fit> {
         let answer = self.answer.restore()?;
         let recipe = Recipe {
-            stated: self.stated.into_iter().map(|(name, mean, sd)| (name, mean.0, sd.0)).collect(),
+            stated: self.stated.into_iter().map(StatedRecord::restore).collect(),
             slopes: match self.slopes {
                 SlopesRecord::Flat => Slopes::Flat,
                 SlopesRecord::WeaklyInformative => Slopes::WeaklyInformative,

@@ -10,20 +10,20 @@ use super::number::{Number, Numbers};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum State {
+pub(super) enum StateV1 {
     Prior(PriorRecord),
     Likelihood(LikelihoodRecord),
-    Statistics(Statistics),
-    Posterior(Posterior),
-    Forgetting(Forgetting),
-    Rolling(Rolling),
-    RandomWalk(RandomWalk),
-    Ar1(Ar1),
+    Statistics(StatisticsV1),
+    Posterior(PosteriorV1),
+    Forgetting(ForgettingV1),
+    Rolling(RollingV1),
+    RandomWalk(RandomWalkV1),
+    Ar1(Ar1V1),
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Statistics {
+pub(super) struct StatisticsV1 {
     columns: usize,
     names: Option<Vec<String>>,
     rows: Number,
@@ -36,22 +36,22 @@ pub(super) struct Statistics {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Posterior {
+pub(super) struct PosteriorV1 {
     prior: PriorRecord,
     likelihood: LikelihoodRecord,
-    statistics: Statistics,
+    statistics: StatisticsV1,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Forgetting {
-    posterior: Posterior,
+pub(super) struct ForgettingV1 {
+    posterior: PosteriorV1,
     factor: Number,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Rolling {
+pub(super) struct RollingV1 {
     prior: PriorRecord,
     likelihood: LikelihoodRecord,
     window: usize,
@@ -60,8 +60,8 @@ pub(super) struct Rolling {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct RandomWalk {
-    fixed: Posterior,
+pub(super) struct RandomWalkV1 {
+    fixed: PosteriorV1,
     drift_root: Numbers,
     drift_relative_to_noise: bool,
     noise_discount: Number,
@@ -72,13 +72,13 @@ pub(super) struct RandomWalk {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Ar1 {
-    posterior: Posterior,
+pub(super) struct Ar1V1 {
+    posterior: PosteriorV1,
     rho: Number,
     last_row: Numbers,
 }
 
-impl State {
+impl StateV1 {
     pub fn upgrade(self) -> super::State {
         use super::State as Now;
         match self {
@@ -86,14 +86,15 @@ impl State {
             Self::Likelihood(record) => Now::Likelihood(record),
             Self::Statistics(old) => Now::Statistics(old.upgrade()),
             Self::Posterior(old) => Now::Posterior(old.upgrade()),
-            Self::Forgetting(Forgetting { posterior, factor }) => {
+            Self::Forgetting(ForgettingV1 { posterior, factor }) => {
                 // The weights were 1, f, f², …, so their count gives the sum of their squares.
-                let (mut posterior, f) = (posterior.upgrade(), factor.0);
+                let mut posterior = posterior.upgrade();
+                let f = factor.0;
                 let faded = (1.0 - f) * (posterior.statistics.rows.0 - 1.0) / (1.0 + f);
                 posterior.statistics.faded = Number(faded.clamp(0.0, 1.0));
                 Now::Forgetting(ForgettingRecord { posterior, factor })
             }
-            Self::Rolling(Rolling { prior, likelihood, window, rows }) => {
+            Self::Rolling(RollingV1 { prior, likelihood, window, rows }) => {
                 let periods =
                     vec![(Number(1.0), Number(1.0), false); rows.len() / (prior.columns() + 1)];
                 Now::Rolling(RollingRecord { prior, likelihood, window, rows, periods })
@@ -110,7 +111,7 @@ impl State {
                     log_score: old.log_score,
                 }),
             }),
-            Self::Ar1(Ar1 { posterior, rho, last_row }) => {
+            Self::Ar1(Ar1V1 { posterior, rho, last_row }) => {
                 let mut posterior = posterior.upgrade();
                 // Its only weight was the first row's, which is the model's own.
                 posterior.statistics.unequal_noise = false;
@@ -125,7 +126,7 @@ impl State {
     }
 }
 
-impl Posterior {
+impl PosteriorV1 {
     fn upgrade(self) -> PosteriorRecord {
         PosteriorRecord {
             prior: self.prior,
@@ -135,9 +136,10 @@ impl Posterior {
     }
 }
 
-impl Statistics {
+impl StatisticsV1 {
     fn upgrade(self) -> StatisticsRecord {
-        let (rows, lead) = (self.rows.0, self.triangle.get(0).unwrap_or(0.0));
+        let rows = self.rows.0;
+        let lead = self.triangle.get(0).unwrap_or(0.0);
         let (constants, weight) = match self.leads_with_ones {
             true => ((lead > 0.0).then(|| self.constants()), lead * lead),
             // The weights' geometric mean is all that was kept of them.
@@ -175,7 +177,7 @@ impl Statistics {
             .filter_map(|j| Some((j, Number(self.origin.get(j)?))));
         [(0, Number(1.0))]
             .into_iter()
-            .chain(others.filter(|constant| constant.1.0 != 0.0))
+            .chain(others.filter(|&(_, Number(value))| value != 0.0))
             .collect()
     }
 }

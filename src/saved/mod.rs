@@ -37,15 +37,15 @@ use self::shrinkage::EmpiricalBayesRecord;
 use crate::dynamic::{Ar1, Forgetting, RandomWalk, Rolling};
 use crate::error::{Error, Result};
 use crate::formula::Design;
+use crate::inference::answer::SampledPosterior;
 use crate::inference::arrays::EmpiricalBayes;
-use crate::inference::arrays::SampledPosterior;
 use crate::inference::arrays::multilevel::{Absorbed, Multilevel};
 use crate::inference::arrays::noise::{Sandwich, StudentT, Varying};
 use crate::inference::averaging::ModelAverage;
 use crate::likelihood::Likelihood;
-use crate::numerics::real::Real;
 use crate::posterior::{Fork, Posterior};
 use crate::prior::Prior;
+use crate::real::Real;
 use crate::regression::Fit;
 use crate::statistics::Statistics;
 
@@ -80,77 +80,157 @@ fn require(holds: bool, reason: &'static str) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Incompatible { reason }) }
 }
 
-macro_rules! saved_through {
-    ($record:ident, $type:ident $(<$float:ident>)?) => {
-        saved_through!($type$(<$float>)?, |this| State::$type($record::of(this).into()), $type, restore);
-    };
-    ($type:ident $(<$float:ident>)?, |$this:ident| $state:expr, $($kind:ident)|+, $restore:ident) => {
+/// A type that is saved as one kind of [`State`].
+trait Saved: Sized {
+    /// What an error calls it.
+    const NAME: &'static str;
+
+    fn to_state(&self) -> State;
+
+    /// `None` if the state is of another kind.
+    fn from_state(state: State) -> Option<Result<Self>>;
+}
+
+fn load<'de, T: Saved, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
+    let name = T::NAME;
+    let envelope = Envelope::deserialize(deserializer)?;
+    if !envelope.is_intact() {
+        return Err(D::Error::custom(format!("the saved {name} is damaged: its checksum differs")));
+    }
+    let invalid = |error| D::Error::custom(format!("the saved {name} is not valid: {error}"));
+    let state = envelope.open().map_err(invalid)?;
+    match T::from_state(state) {
+        Some(restored) => restored.map_err(invalid),
+        None => Err(D::Error::custom(format!("the saved state is not a {name}"))),
+    }
+}
+
+/// Serde's two traits for a [`Saved`] type. They are foreign, so no blanket impl can give them.
+macro_rules! impl_serde {
+    ($type:ident $(<$float:ident>)?) => {
         impl$(<$float: Real>)? Serialize for $type$(<$float>)? {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                let $this = self;
-                Sealed::new($state).serialize(serializer)
+                Sealed::new(self.to_state()).serialize(serializer)
             }
         }
 
         impl<'de $(, $float: Real)?> Deserialize<'de> for $type$(<$float>)? {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let name = stringify!($type);
-                let envelope = Envelope::deserialize(deserializer)?;
-                if !envelope.is_intact() {
-                    let damaged = format!("the saved {name} is damaged: its checksum differs");
-                    return Err(D::Error::custom(damaged));
-                }
-                let invalid = |error| D::Error::custom(format!("the saved {name} is not valid: {error}"));
-                match envelope.open().map_err(invalid)? {
-                    $(State::$kind(record) => record.$restore().map_err(invalid),)+
-                    _ => Err(D::Error::custom(format!("the saved state is not a {name}"))),
-                }
+                load(deserializer)
             }
         }
     };
 }
 
-saved_through!(PriorRecord, Prior<F>);
-saved_through!(LikelihoodRecord, Likelihood<F>);
-saved_through!(StatisticsRecord, Statistics);
-saved_through!(PosteriorRecord, Posterior<F>);
-saved_through!(ForgettingRecord, Forgetting<F>);
-saved_through!(RollingRecord, Rolling<F>);
-saved_through!(RandomWalkRecord, RandomWalk<F>);
-saved_through!(Ar1Record, Ar1<F>);
-saved_through!(EmpiricalBayesRecord, EmpiricalBayes<F>);
-saved_through!(
-    SampledPosterior,
-    |this| State::SampledPosterior(AnswerRecord::of(&this.answer).into()),
-    SampledPosterior,
-    restore_sampled
-);
-saved_through!(
-    ModelAverage,
-    |this| State::GeneralAverage(GeneralAverageRecord::of(this)),
-    ModelAverage | GeneralAverage,
-    restore
-);
-saved_through!(FitRecord, Fit);
-saved_through!(DesignRecord, Design);
-saved_through!(SandwichRecord, Sandwich);
-saved_through!(StudentTRecord, StudentT);
-saved_through!(
-    Varying,
-    |this| State::Varying(AnswerRecord::of(&this.posterior.answer).into()),
-    Varying,
-    restore_varying
-);
-saved_through!(
-    Multilevel,
-    |this| State::Multilevel(AnswerRecord::of(&this.0).into()),
-    Multilevel,
-    restore_multilevel
-);
-saved_through!(
-    Absorbed,
-    |this| State::Absorbed(AnswerRecord::of(&this.0).into()),
-    Absorbed,
-    restore_absorbed
-);
-saved_through!(ForkRecord, Fork<F>);
+/// Saves a type as the kind of state that has its name, through a record's `of` and `restore`.
+macro_rules! saved_as {
+    ($type:ident $(<$float:ident>)?, $record:ident) => {
+        impl$(<$float: Real>)? Saved for $type$(<$float>)? {
+            const NAME: &'static str = stringify!($type);
+
+            fn to_state(&self) -> State {
+                State::$type($record::of(self).into())
+            }
+
+            fn from_state(state: State) -> Option<Result<Self>> {
+                let State::$type(record) = state else { return None };
+                Some(record.restore())
+            }
+        }
+
+        impl_serde!($type$(<$float>)?);
+    };
+}
+
+saved_as!(Prior<F>, PriorRecord);
+saved_as!(Likelihood<F>, LikelihoodRecord);
+saved_as!(Statistics, StatisticsRecord);
+saved_as!(Posterior<F>, PosteriorRecord);
+saved_as!(Fork<F>, ForkRecord);
+saved_as!(Forgetting<F>, ForgettingRecord);
+saved_as!(Rolling<F>, RollingRecord);
+saved_as!(RandomWalk<F>, RandomWalkRecord);
+saved_as!(Ar1<F>, Ar1Record);
+saved_as!(EmpiricalBayes<F>, EmpiricalBayesRecord);
+saved_as!(Fit, FitRecord);
+saved_as!(Design, DesignRecord);
+saved_as!(Sandwich, SandwichRecord);
+saved_as!(StudentT, StudentTRecord);
+
+impl Saved for ModelAverage {
+    const NAME: &'static str = "ModelAverage";
+
+    fn to_state(&self) -> State {
+        State::GeneralAverage(GeneralAverageRecord::of(self))
+    }
+
+    fn from_state(state: State) -> Option<Result<Self>> {
+        match state {
+            State::GeneralAverage(record) => Some(record.restore()),
+            State::ModelAverage(record) => Some(record.restore()),
+            _ => None,
+        }
+    }
+}
+
+impl_serde!(ModelAverage);
+
+impl Saved for SampledPosterior {
+    const NAME: &'static str = "SampledPosterior";
+
+    fn to_state(&self) -> State {
+        State::SampledPosterior(AnswerRecord::of(&self.answer).into())
+    }
+
+    fn from_state(state: State) -> Option<Result<Self>> {
+        let State::SampledPosterior(record) = state else { return None };
+        Some(record.restore_sampled())
+    }
+}
+
+impl_serde!(SampledPosterior);
+
+impl Saved for Varying {
+    const NAME: &'static str = "Varying";
+
+    fn to_state(&self) -> State {
+        State::Varying(AnswerRecord::of(&self.posterior.answer).into())
+    }
+
+    fn from_state(state: State) -> Option<Result<Self>> {
+        let State::Varying(record) = state else { return None };
+        Some(record.restore_varying())
+    }
+}
+
+impl_serde!(Varying);
+
+impl Saved for Multilevel {
+    const NAME: &'static str = "Multilevel";
+
+    fn to_state(&self) -> State {
+        State::Multilevel(AnswerRecord::of(&self.0).into())
+    }
+
+    fn from_state(state: State) -> Option<Result<Self>> {
+        let State::Multilevel(record) = state else { return None };
+        Some(record.restore_multilevel())
+    }
+}
+
+impl_serde!(Multilevel);
+
+impl Saved for Absorbed {
+    const NAME: &'static str = "Absorbed";
+
+    fn to_state(&self) -> State {
+        State::Absorbed(AnswerRecord::of(&self.0).into())
+    }
+
+    fn from_state(state: State) -> Option<Result<Self>> {
+        let State::Absorbed(record) = state else { return None };
+        Some(record.restore_absorbed())
+    }
+}
+
+impl_serde!(Absorbed);

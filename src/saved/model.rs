@@ -2,6 +2,7 @@
 
 use super::averaging::SpaceRecord;
 use crate::formula::Baseline;
+use crate::model::StatedPrior;
 use serde::{Deserialize, Serialize};
 
 use super::require;
@@ -36,7 +37,7 @@ enum CoefficientsRecord {
     Given(PriorRecord),
     Named {
         weakly_informative: bool,
-        stated: Vec<(String, Number, Number)>,
+        stated: Vec<StatedRecord>,
     },
     ZellnerG(Option<Number>),
     Shrinkage {
@@ -143,10 +144,7 @@ impl CoefficientsRecord {
             CoefficientPrior::Normal(NormalPrior::Named { is_weakly_informative, stated }) => {
                 Self::Named {
                     weakly_informative: *is_weakly_informative,
-                    stated: stated
-                        .iter()
-                        .map(|(name, mean, sd)| (name.clone(), Number(*mean), Number(*sd)))
-                        .collect(),
+                    stated: stated.iter().map(StatedRecord::of).collect(),
                 }
             }
             CoefficientPrior::Normal(NormalPrior::ZellnerG(g)) => Self::ZellnerG(g.map(Number)),
@@ -181,10 +179,7 @@ impl CoefficientsRecord {
             Self::Named { weakly_informative, stated } => {
                 CoefficientPrior::Normal(NormalPrior::Named {
                     is_weakly_informative: weakly_informative,
-                    stated: stated
-                        .into_iter()
-                        .map(|(name, mean, sd)| (name, mean.0, sd.0))
-                        .collect(),
+                    stated: stated.into_iter().map(StatedRecord::restore).collect(),
                 })
             }
             Self::ZellnerG(g) => CoefficientPrior::Normal(NormalPrior::ZellnerG(g.map(|g| g.0))),
@@ -253,5 +248,20 @@ impl TermRecord {
             Self::Shared { name, columns } => Term::penalized(name, columns),
             Self::Absorbed { name } => Term::absorbed(name),
         }
+    }
+}
+
+/// A coefficient's name, and its prior mean and sd. The format has them as a list.
+#[derive(Serialize, Deserialize)]
+pub(super) struct StatedRecord(String, Number, Number);
+
+impl StatedRecord {
+    pub fn of(stated: &StatedPrior) -> Self {
+        Self(stated.name.clone(), Number(stated.mean), Number(stated.sd))
+    }
+
+    pub fn restore(self) -> StatedPrior {
+        let Self(name, Number(mean), Number(sd)) = self;
+        StatedPrior { name, mean, sd }
     }
 }

@@ -24,9 +24,10 @@ impl Serialize for Number {
 impl<'de> Deserialize<'de> for Number {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         // Inside `flatten` and `tag`, serde claims that every format is text.
-        match deserializer.is_human_readable() {
-            true => deserializer.deserialize_any(NumberVisitor),
-            false => deserializer.deserialize_f64(NumberVisitor),
+        if deserializer.is_human_readable() {
+            deserializer.deserialize_any(NumberVisitor)
+        } else {
+            deserializer.deserialize_f64(NumberVisitor)
         }
     }
 }
@@ -102,10 +103,9 @@ impl Numbers {
     pub fn triangle(&self, width: usize) -> Result<Array2<f64>> {
         let values = self.vector("triangle entries", width * (width + 1) / 2, check::FINITE)?;
         let mut r = Array2::zeros((width, width));
-        r.indexed_iter_mut()
-            .filter(|((i, j), _)| i <= j)
-            .zip(values)
-            .for_each(|((_, entry), value)| *entry = value);
+        for ((_, entry), value) in r.indexed_iter_mut().filter(|((i, j), _)| i <= j).zip(values) {
+            *entry = value;
+        }
         require(
             r.diag().iter().all(|&pivot| pivot >= 0.0),
             "the triangle has a negative diagonal entry",

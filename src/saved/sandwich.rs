@@ -20,7 +20,7 @@ pub(super) struct SandwichRecord {
     /// The meat is the sum of these rows' outer products.
     root: Numbers,
     /// One a row: the directions that rest on one unit.
-    lone: Numbers,
+    unmeasured: Numbers,
     correction: CorrectionRecord,
     method: String,
 }
@@ -72,11 +72,11 @@ fn stack(
 
 impl SandwichRecord {
     pub fn of(sandwich: &Sandwich) -> Self {
-        let Meat { root, lone, corrector, method } = sandwich.meat();
+        let Meat { root, unmeasured, corrector, method } = sandwich.meat();
         Self {
             plain: PosteriorRecord::of(sandwich.plain()),
             root: Numbers::of(root.t()),
-            lone: Numbers::of(lone.t()),
+            unmeasured: Numbers::of(unmeasured.t()),
             correction: CorrectionRecord::of(corrector),
             method: method.clone(),
         }
@@ -87,7 +87,7 @@ impl SandwichRecord {
         let columns = plain.statistics().columns();
         LeastSquares::new(plain)?.with_meat(Meat {
             root: by_columns(&self.root, "root entries", columns)?,
-            lone: by_columns(&self.lone, "lone entries", columns)?,
+            unmeasured: by_columns(&self.unmeasured, "unmeasured entries", columns)?,
             corrector: self.correction.restore(columns)?,
             method: self.method,
         })

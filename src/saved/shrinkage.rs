@@ -6,9 +6,9 @@ use super::core::StatisticsRecord;
 use super::number::Number;
 use crate::error::Result;
 use crate::inference::arrays::EmpiricalBayes;
-use crate::inference::chains::Settings;
+use crate::inference::sampling::Settings;
 use crate::model::{GPrior, GlobalScale, LaplacePrior, ModelPrior};
-use crate::numerics::real::Real;
+use crate::real::Real;
 use crate::statistics::Scaling;
 
 /// The record of an enum whose variants hold floats, with the conversions both ways.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::require;
 use crate::data::Levels;
 use crate::error::{Result, check};
-use crate::inference::summary::{Cells, Grouping, Products, RowSummary, Shift, Sizes};
+use crate::inference::summary::{GroupedTerm, LevelPairs, Products, RowSummary, Shift, Sizes};
 use crate::model::Model;
 use crate::saved::number::{Number, Numbers};
 use crate::statistics::Statistics;
@@ -70,12 +70,12 @@ struct ShiftRecord {
 
 impl SummaryRecord {
     pub fn of(summary: &RowSummary) -> Self {
-        let grouping = |(grouping, products): (&Grouping, &Array2<f64>)| GroupingRecord {
+        let grouping = |(grouping, products): (&GroupedTerm, &Array2<f64>)| GroupingRecord {
             levels: LevelsRecord::of(&grouping.levels),
             origin: Numbers::of(&grouping.origin),
             products: Numbers::of(products),
         };
-        let cells = |cells: &Cells| CellsRecord {
+        let cells = |cells: &LevelPairs| CellsRecord {
             levels: cells.levels.clone(),
             products: Numbers::of(&cells.values),
         };

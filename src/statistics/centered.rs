@@ -1,4 +1,7 @@
 //! The regression that is left once a flat intercept is integrated out.
+//!
+//! Integrating over the intercept centres the other columns and y, and costs one degree of freedom.
+//! In the triangle R, whose first column is the intercept, that is dropping the first row and column.
 
 use ndarray::{Array1, Array2, Axis, aview1, s};
 
@@ -8,8 +11,13 @@ use crate::numerics::linalg;
 use crate::numerics::linalg::{Frame, Svd};
 use crate::numerics::marginal::LN_SQRT_2PI;
 
+/// A row of the triangle whose entries are all below this share of their rounding error is left out
+/// of a decomposition.
+const NEGLIGIBLE_SHARE: f64 = 0.1;
+
 /// How a prior that is the same for every column treats their units.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Scaling {
     /// The prior is on βⱼ·sdⱼ, so no answer depends on a column's units. The standard deviation
     /// is weighted, has the total weight as its divisor, and is taken about 0 if there is no
@@ -68,26 +76,29 @@ impl Centered {
         let mut r = factor.r.slice(s![first.., first..]).to_owned();
         let mut rounding = statistics.rounding_levels(&factor).split_off(first);
         let mut norms = vec![0.0; r.ncols() - 1];
-        for ((mut column, norm), rounding) in
-            r.columns_mut().into_iter().zip(&mut norms).zip(&mut rounding)
-        {
+        for j in 0..norms.len() {
+            let mut column = r.column_mut(j);
             let length = linalg::norm(&column);
-            if length > *rounding {
+            if length > rounding[j] {
                 column /= length;
-                (*norm, *rounding) = (length, *rounding / length);
+                norms[j] = length;
+                rounding[j] /= length;
             } else {
                 column.fill(0.0);
-                *rounding = 0.0;
+                rounding[j] = 0.0;
             }
         }
-        let (tally, mut frame) = (statistics.tally, factor.frame);
+        let tally = statistics.tally;
+        let mut frame = factor.frame;
         if first == 1 {
-            let offsets = factor.r.row(0).into_iter().map(|entry| entry / factor.r[[0, 0]]);
-            frame.origin.iter_mut().zip(offsets).skip(1).for_each(|(mean, offset)| *mean += offset);
+            // R's first row holds each mean's distance from the origin.
+            for j in 1..frame.origin.len() {
+                frame.origin[j] += factor.r[[0, j]] / factor.r[[0, 0]];
+            }
         }
         let response_mean = std::mem::take(&mut frame.origin[statistics.columns()]);
-        let (degrees_of_freedom, root_weight) =
-            (statistics.residual_rows(first), tally.weight.sqrt());
+        let degrees_of_freedom = statistics.residual_rows(first);
+        let root_weight = tally.weight.sqrt();
         Self {
             r,
             norms,
@@ -180,24 +191,28 @@ impl Centered {
     pub fn spectrum_of(&self, columns: impl Fn(Array2<f64>) -> Array2<f64>) -> Result<Spectrum> {
         let slopes = self.slopes();
         // With more columns than rows, most of the triangle is rounding error.
-        let is_used =
-            |&i: &usize| (i..slopes).any(|j| self.r[[i, j]].abs() > 0.1 * self.rounding[j]);
+        let is_used = |&i: &usize| {
+            (i..slopes).any(|j| self.r[[i, j]].abs() > NEGLIGIBLE_SHARE * self.rounding[j])
+        };
         let (used, idle): (Vec<usize>, Vec<usize>) = (0..=slopes).partition(is_used);
         let rows = self.r.select(Axis(0), &used);
         // Rank is judged at unit norms, and only what is left is scaled.
         let Svd { u, values, v } = linalg::svd(&rows.slice(s![.., ..-1]))?;
         let noise = aview1(&self.rounding[..slopes]).dot(&v.abs());
         let rank = values.iter().zip(noise).take_while(|&(&value, noise)| value > noise).count();
-        let (u, values, v) =
-            (u.slice(s![.., ..rank]), values.slice(s![..rank]), v.slice(s![.., ..rank]));
+        let u = u.slice(s![.., ..rank]);
+        let values = values.slice(s![..rank]);
+        let v = v.slice(s![.., ..rank]);
         let response = rows.column(slopes);
         let explained: Array1<f64> = u.t().dot(&response);
-        let residual = linalg::norm(&(&response - &u.dot(&explained)))
-            .hypot(linalg::norm(idle.iter().map(|&i| &self.r[[i, slopes]])));
+        let unexplained = linalg::norm(&(&response - &u.dot(&explained)));
+        let in_idle_rows = linalg::norm(idle.iter().map(|&i| &self.r[[i, slopes]]));
+        let residual = unexplained.hypot(in_idle_rows);
         let fit: Array1<f64> = (explained.clone() / values).dot(&v.t()).abs();
         let noise = self.rounding[slopes] + aview1(&self.rounding[..slopes]).dot(&fit);
 
-        let scaled = linalg::svd(&columns((&v * &values).reversed_axes() * aview1(&self.norms)))?;
+        let in_own_units = (&v * &values).reversed_axes() * aview1(&self.norms);
+        let scaled = linalg::svd(&columns(in_own_units))?;
         Ok(Spectrum {
             values: scaled.values.to_vec(),
             projections: scaled.u.t().dot(&explained).to_vec(),
@@ -225,6 +240,6 @@ impl Centered {
     }
 
     pub fn too_few_rows(&self, purpose: &'static str) -> Error {
-        Error::TooFewRows { rows: self.tally.rows, purpose }
+        Error::too_few_rows(self.tally.rows, purpose)
     }
 }

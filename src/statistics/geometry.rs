@@ -13,10 +13,11 @@ impl Geometry {
     pub fn of(statistics: &Statistics) -> Self {
         let mut factor = statistics.sums.folded().into_owned();
         let count = statistics.columns();
-        let has_intercept = statistics.intercept() == Some(0) && factor.frame.leads_with((0, 1.0));
+        let has_intercept = statistics.intercept() == Some(0)
+            && factor.frame.leads_with(linalg::Constant::LEADING_ONES);
         if !has_intercept {
             factor.r = factor.unshifted();
-            factor.frame = linalg::Frame::plain(count);
+            factor.frame = linalg::Frame::identity(count);
         }
         let vectors = linalg::row_major(&factor.design().t());
         let origins = factor.frame.origin[..count].to_vec();
@@ -47,11 +48,13 @@ impl Geometry {
         let mut geometry = Self::of(statistics);
         let sizes = statistics.root().map_axis(Axis(0), linalg::norm);
         // A typical error is under half of the largest.
-        halves.iter().for_each(|&j| geometry.rounding[j] += 0.5 * HALF_ROUNDING * sizes[j]);
+        for &j in halves.iter() {
+            geometry.rounding[j] += 0.5 * HALF_ROUNDING * sizes[j];
+        }
         let mut span = Span::new(&geometry);
         let Some(found) = columns.into_iter().find_map(|j| span.add(j)) else { return Ok(()) };
         let columns: Vec<usize> =
-            found.weights.iter().map(|each| each.0).chain([found.column]).collect();
+            found.weights.iter().map(|&(column, _)| column).chain([found.column]).collect();
         let labels = columns.iter().map(|&column| statistics.names.label(column)).collect();
         Err(Error::Unidentified { columns, labels })
     }

@@ -1,8 +1,12 @@
 //! The summary of the rows.
+//!
+//! With normal errors, the rows enter the likelihood only through their number and ‖y − Xβ‖. For the
+//! triangle R of a QR factorisation of `[X y]`, that norm is ‖R·(β, −1)‖. So R and the count stand
+//! for the rows, and unlike XᵀX, R keeps all their digits (Golub and Van Loan 2013, section 5.3).
 
 mod centered;
 mod geometry;
-mod ledger;
+mod lazy;
 pub(crate) mod ols;
 mod rank;
 mod responses;
@@ -19,15 +23,15 @@ pub(crate) use rank::Flat;
 pub(crate) use sums::HeldRow;
 pub(crate) use sums::Sums;
 pub(crate) use tally::Tally;
-pub(crate) use weights::RowWeights;
 pub use weights::Weights;
+pub(crate) use weights::{BothWeights, RowWeight};
 
-use self::ledger::Ledger;
+use self::lazy::LazySums;
 use crate::data::names::Names;
 use crate::error::{Error, Place, Result, check};
 use crate::numerics::linalg;
-use crate::numerics::linalg::{BadEntry, Factor, Frame, Rows};
-use crate::numerics::real::Real;
+use crate::numerics::linalg::{BadEntry, Constant, Factor, Frame, RowViews};
+use crate::real::Real;
 
 /// Rows that no other has followed are forgotten no further than this, in the root of their
 /// weight, so that an idle model's answers grow vague and never fail.
@@ -51,7 +55,7 @@ const MIN_SCALE: f64 = 1e-150;
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statistics {
-    sums: Ledger,
+    sums: LazySums,
     tally: Tally,
     unit_errors: rank::UnitErrors,
     pub(crate) names: Names,
@@ -77,7 +81,7 @@ impl Statistics {
     }
 
     pub(crate) fn from_parts(sums: Sums, tally: Tally, names: Names) -> Self {
-        Self { sums: Ledger::Closed(sums), tally, unit_errors: Default::default(), names }
+        Self { sums: LazySums::Closed(sums), tally, unit_errors: Default::default(), names }
     }
 
     /// The summary of `x` (n × p) and `y` (n).
@@ -141,7 +145,7 @@ impl Statistics {
             None => Tally::of::<F>(1.0, y.len() as f64),
         };
         let weights = weights.as_ref().map(Weights::values);
-        self.with_rows(Rows { x: x.view(), y: y.view(), weights }, tally)
+        self.with_rows(RowViews { x: x.view(), y: y.view(), weights }, tally)
     }
 
     /// As [`updated`](Self::updated), with only the rows at these indices, which differ.
@@ -169,7 +173,7 @@ impl Statistics {
     /// Takes from the count the rows that were used up by effects swept out of them.
     pub(crate) fn spend_rows(&mut self, count: usize) -> Result<()> {
         if self.tally.rows <= count as f64 {
-            return Err(Error::TooFewRows { rows: self.tally.rows, purpose: "so many effects" });
+            return Err(Error::too_few_rows(self.tally.rows, "so many effects"));
         }
         self.tally.rows -= count as f64;
         Ok(())
@@ -177,7 +181,8 @@ impl Statistics {
 
     /// Says that some rows were `f32` before they were widened.
     pub(crate) fn mark_single_precision(&mut self) {
-        (self.tally.single_precision, self.unit_errors) = (true, Default::default());
+        self.tally.single_precision = true;
+        self.unit_errors = Default::default();
     }
 
     /// The summary of other rows with the same columns.
@@ -196,7 +201,11 @@ impl Statistics {
     }
 
     /// These rows and some more, whose shapes and weights have been checked.
-    pub(crate) fn with_rows<F: Real>(&self, rows: Rows<'_, F>, mut tally: Tally) -> Result<Self> {
+    pub(crate) fn with_rows<F: Real>(
+        &self,
+        rows: RowViews<'_, F>,
+        mut tally: Tally,
+    ) -> Result<Self> {
         let sums = self
             .sums
             .absorbed(rows, self.rows())
@@ -265,7 +274,7 @@ impl Statistics {
     ) -> Result<()> {
         self.check_rows(x, y)?;
         weights.tally(y.len())?;
-        check_entries(Rows { x: x.view(), y: y.view(), weights: Some(weights.values()) })
+        check_entries(RowViews { x: x.view(), y: y.view(), weights: Some(weights.values()) })
             .map_err(|error| self.names.locate(error))
     }
 
@@ -285,7 +294,8 @@ impl Statistics {
     /// If the two differ in their number of columns, or name them differently.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         check::size("columns in the statistics to merge", self.columns(), other.columns())?;
-        let (names, mut tally) = (self.names.agree(&other.names)?, self.tally);
+        let names = self.names.agree(&other.names)?;
+        let mut tally = self.tally;
         tally.add(other.tally);
         *self = Self::from_parts(self.sums.merged(&other.sums), tally, names).finite()?;
         Ok(())
@@ -305,7 +315,8 @@ impl Statistics {
         if factor == 1.0 || self.tally.rows == 0.0 {
             return 1.0;
         }
-        let factor = factor.max((MIN_SCALE / self.sums.factor.scale).powi(2)).min(1.0);
+        let smallest = (MIN_SCALE / self.sums.factor.scale).powi(2);
+        let factor = factor.max(smallest).min(1.0);
         self.sums.shrink(factor.sqrt());
         self.tally.forget(factor);
         self.unit_errors.0.take();
@@ -342,8 +353,10 @@ impl Statistics {
     /// Of several, it is the first column of ones, or else the first. A single row shows nothing
     /// about what is constant, so there only a 1 counts.
     pub fn intercept(&self) -> Option<usize> {
-        let (column, value) = self.sums.intercept()?;
-        (self.lead_norm() > 0.0 && (value == 1.0 || self.rows() != 1.0)).then_some(column)
+        let Constant { column, value } = self.sums.intercept()?;
+        let has_rows = self.lead_norm() > 0.0;
+        let is_shown = value == 1.0 || self.rows() != 1.0;
+        (has_rows && is_shown).then_some(column)
     }
 
     /// The columns' names, if they have any.
@@ -416,13 +429,14 @@ impl Statistics {
 
     /// ‖y − Xβ‖
     pub(crate) fn residual_norm_at(&self, coefficients: &[f64]) -> f64 {
-        let (factor, mut shifted) = (self.factor(true), [coefficients, &[-1.0]].concat());
+        let factor = self.factor(true);
+        let mut shifted = [coefficients, &[-1.0]].concat();
         factor.frame.shift_coefficients(&mut shifted[..coefficients.len()]);
         linalg::norm(&factor.r.dot(&aview1(&shifted)))
     }
 
     fn finite(self) -> Result<Self> {
-        if let Ledger::Closed(sums) = &self.sums {
+        if let LazySums::Closed(sums) = &self.sums {
             check::representable("the summary of the rows", linalg::entries(&sums.factor.r))?;
         }
         check::representable("the total weight", [&self.tally.rows, &self.tally.weight])?;
@@ -441,16 +455,17 @@ pub(crate) fn with_row<F: Real, T>(x: &ArrayRef1<F>, y: F, job: impl FnOnce(&mut
 }
 
 /// Looks for the entry that the kernels refused. They only know that there is one.
-fn find_bad_entry<F: Real>(rows: Rows<'_, F>) -> Error {
+fn find_bad_entry<F: Real>(rows: RowViews<'_, F>) -> Error {
     check_entries(rows).err().unwrap_or(Error::Overflow { what: "the summary of the rows" })
 }
 
-fn check_entries<F: Real>(Rows { x, y, weights }: Rows<'_, F>) -> Result<()> {
-    (0..y.len()).try_for_each(|i| {
+fn check_entries<F: Real>(RowViews { x, y, weights }: RowViews<'_, F>) -> Result<()> {
+    for i in 0..y.len() {
         let root = weights.map_or(1.0, |weights| weights[i].widen().sqrt());
         for (j, entry) in x.row(i).iter().enumerate() {
             check::datum(entry.widen(), root, || Place::new("x", &[i, j]))?;
         }
-        check::datum(y[i].widen(), root, || Place::new("y", &[i]))
-    })
+        check::datum(y[i].widen(), root, || Place::new("y", &[i]))?;
+    }
+    Ok(())
 }

@@ -6,7 +6,7 @@ use ndarray::Array1;
 
 use crate::error::{Result, check};
 use crate::numerics::marginal::Marginal;
-use crate::numerics::real::{Real, narrow_vector};
+use crate::real::{Real, narrow_vector};
 use crate::statistics::Statistics;
 
 /// The least-squares fit, with classical standard errors. It ignores the prior and any known σ.
@@ -44,7 +44,8 @@ impl Statistics {
 
 impl<F: Real> Ols<F> {
     pub(crate) fn new(statistics: &Statistics) -> Result<Self> {
-        let (unit_errors, factor) = (statistics.unit_errors()?.to_vec(), statistics.factor(true));
+        let unit_errors = statistics.unit_errors()?.to_vec();
+        let factor = statistics.factor(true);
         let mut coefficients = factor.solve();
         factor.frame.unshift_coefficients(&mut coefficients);
         check::representable("the least-squares fit", &unit_errors)?;

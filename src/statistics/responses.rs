@@ -12,13 +12,24 @@ use super::{Statistics, Tally, Weights};
 use crate::error::{Place, Result, check};
 use crate::numerics::linalg;
 use crate::numerics::linalg::{Factor, Frame, Outcomes, Residuals};
-use crate::numerics::real::Real;
+use crate::real::Real;
 
 /// A difference may be this many times smaller than its terms.
 const MAX_CANCELLATION: f64 = 16.0;
 
 /// Readings of the outcomes, each of which starts from the fits of the one before.
 const MAX_READINGS: usize = 3;
+
+/// Sums of squares in this range are far from overflow and underflow, also after cancellation.
+const SAFE_SQUARES: std::ops::Range<f64> = 1e-200..1e200;
+
+/// The first fit takes this many rows for each column, and this many more. That is enough for its
+/// residuals to be within a few percent of least squares'.
+const PILOT_ROWS_PER_COLUMN: usize = 16;
+const PILOT_EXTRA_ROWS: usize = 64;
+
+/// A ridge of this relative size leaves at 0 whatever those rows do not see, such as a rare indicator.
+const PILOT_RIDGE: f64 = 1e-9;
 
 impl Statistics {
     /// One summary for each column of `ys`, in O(np² + npk).
@@ -56,10 +67,13 @@ impl Statistics {
         let roots: Option<Vec<f64>> = weights
             .map(|weights| weights.values().iter().map(|weight| weight.widen().sqrt()).collect());
         let rows = Outcomes { x: x.view(), ys: ys.view(), roots: roots.as_deref() };
-        let shared = Shared::new(design, x, weights)
-            .map_or_else(|| vec![None; ys.ncols()], |shared| shared.summarize(rows));
-        let summary = |(k, shared): (usize, Option<Self>)| {
-            shared.map_or_else(|| self.with_whole_rows(x, ys.column(k), k, weights), Ok)
+        let shared = match CommonDesign::new(design, x, weights) {
+            Some(common) => common.summarize(rows),
+            None => vec![None; ys.ncols()],
+        };
+        let summary = |(k, shared): (usize, Option<Self>)| match shared {
+            Some(summary) => Ok(summary),
+            None => self.with_whole_rows(x, ys.column(k), k, weights),
         };
         linalg::map(shared.into_iter().enumerate(), summary).into_iter().collect()
     }
@@ -71,7 +85,8 @@ impl Statistics {
         outcome: usize,
         weights: Option<Weights<'_, F>>,
     ) -> Result<Self> {
-        let (y, place) = (y.to_owned(), |i| Place::new("ys", &[i, outcome]));
+        let y = y.to_owned();
+        let place = |i| Place::new("ys", &[i, outcome]);
         let whole: Vec<usize> = (0..y.len()).filter(|&i| !y[i].is_nan()).collect();
         whole.iter().try_for_each(|&i| check::datum(y[i].widen(), 1.0, || place(i)))?;
         self.updated_at(&x, &y, weights, &whole)
@@ -79,7 +94,7 @@ impl Statistics {
 }
 
 /// What the outcomes have in common.
-struct Shared<'a, F> {
+struct CommonDesign<'a, F> {
     /// The summary of x, with an outcome of zeros.
     design: Statistics,
     /// R̃: its factor, with a row added for each column that depends on those before it. Such a row
@@ -92,7 +107,7 @@ struct Shared<'a, F> {
 }
 
 /// The rows that some outcomes have.
-struct Present {
+struct ObservedRows {
     /// The triangle of their whitened rows.
     root: Array2<f64>,
     /// Their summary with an outcome of zeros, and what turns a fit into its last column.
@@ -100,7 +115,7 @@ struct Present {
     to_column: Array2<f64>,
 }
 
-impl<'a, F: Real> Shared<'a, F> {
+impl<'a, F: Real> CommonDesign<'a, F> {
     fn new(
         design: Statistics,
         x: ArrayView2<'a, F>,
@@ -109,9 +124,12 @@ impl<'a, F: Real> Shared<'a, F> {
         if design.outsized_rows() > 0 || x.nrows() <= x.ncols() {
             return None;
         }
-        let (mut completed, columns) = (design.clone(), x.ncols());
-        let (whitener, factor) = (&mut completed.sums.factor, &design.sums.factor);
-        let (levels, norms) = (design.rounding_levels(factor), factor.column_norms());
+        let mut completed = design.clone();
+        let columns = x.ncols();
+        let whitener = &mut completed.sums.factor;
+        let factor = &design.sums.factor;
+        let levels = design.rounding_levels(factor);
+        let norms = factor.column_norms();
         let sizes = factor.with_offsets(&norms);
         for j in 0..columns {
             if whitener.r[[j, j]] <= levels[j] {
@@ -123,7 +141,7 @@ impl<'a, F: Real> Shared<'a, F> {
         let whitener = whitener.clone();
         completed.check_full_rank().ok()?;
         let rotation = (whitener.r != factor.r).then(|| {
-            let unshifted = Factor { frame: Frame::plain(columns), ..whitener.clone() };
+            let unshifted = Factor { frame: Frame::identity(columns), ..whitener.clone() };
             linalg::whiten(&unshifted, factor.design())
         });
         Some(Self { design, whitener, rotation, x, weights })
@@ -137,27 +155,30 @@ impl<'a, F: Real> Shared<'a, F> {
         let of = |k: usize| present[pattern_of[k]].as_ref();
         let mut norms = vec![None; fits.nrows()];
         for reading in 1..=MAX_READINGS {
-            let mut rough = 0;
+            let mut inexact = 0;
             for (k, norm) in norms.iter_mut().enumerate() {
                 let Some(present) = of(k) else { continue };
-                let (squares, left) =
-                    (found.squares[k], correct(&mut fits, k, &found, &present.root));
-                let is_in_range = (1e-200..1e200).contains(&squares);
+                let squares = found.squares[k];
+                let left = correct(&mut fits, k, &found, &present.root);
+                let is_in_range = SAFE_SQUARES.contains(&squares);
                 *norm = (is_in_range && squares <= MAX_CANCELLATION * left).then(|| left.sqrt());
-                rough += usize::from(is_in_range && norm.is_none());
+                inexact += usize::from(is_in_range && norm.is_none());
             }
             // A few are quicker by themselves than all are once more.
-            if reading == MAX_READINGS || rough * fits.ncols() <= fits.nrows() {
+            if reading == MAX_READINGS || inexact * fits.ncols() <= fits.nrows() {
                 break;
             }
             found = linalg::residuals(&self.whitener, rows, &origins, &fits);
         }
         let summary = |k: usize| {
-            let (Present { design, to_column, .. }, norm) = (of(k)?, norms[k]?);
+            let ObservedRows { design, to_column, .. } = of(k)?;
+            let norm = norms[k]?;
             let mut own = design.clone();
             let Factor { r, frame, .. } = &mut own.sums.factor;
             r.slice_mut(s![..-1, -1]).assign(&to_column.dot(&fits.row(k)));
-            (r[[fits.ncols(), fits.ncols()]], frame.origin[fits.ncols()]) = (norm, origins[k]);
+            let outcome = fits.ncols();
+            r[[outcome, outcome]] = norm;
+            frame.origin[outcome] = origins[k];
             Some(own)
         };
         (0..fits.nrows()).map(summary).collect()
@@ -165,7 +186,8 @@ impl<'a, F: Real> Shared<'a, F> {
 
     /// Each outcome's origin, and its fit to evenly spaced rows.
     fn pilot(&self, Outcomes { x, ys, roots }: Outcomes<'_, F>) -> (Vec<f64>, Array2<f64>) {
-        let (columns, step) = (x.ncols(), (x.nrows() / (16 * x.ncols() + 64)).max(1));
+        let columns = x.ncols();
+        let step = (x.nrows() / (PILOT_ROWS_PER_COLUMN * columns + PILOT_EXTRA_ROWS)).max(1);
         let roots: Option<Vec<f64>> =
             roots.map(|roots| roots.iter().copied().step_by(step).collect());
         let some = s![..;step, ..];
@@ -175,14 +197,16 @@ impl<'a, F: Real> Shared<'a, F> {
         let mut fits = Array2::zeros((ys.ncols(), columns));
         let found = linalg::residuals(&self.whitener, rows, &origins, &fits);
         let u = self.whitened(&(0..x.nrows()).step_by(step).collect::<Vec<_>>());
-        // The ridge leaves at 0 whatever these rows do not see, such as a rare indicator.
-        let all = linalg::cross_products(&u) + Array2::<f64>::eye(columns) * (1e-9 / step as f64);
+        let ridge = Array2::<f64>::eye(columns) * (PILOT_RIDGE / step as f64);
+        let all = linalg::cross_products(&u) + ridge;
         let (patterns, pattern_of) = distinct(&found.missing);
         let triangles = linalg::map(patterns, |missing| {
             triangle_of(&all - linalg::cross_products(&linalg::gather(u.view(), missing)))
         });
         for (k, pattern) in pattern_of.into_iter().enumerate() {
-            triangles[pattern].iter().for_each(|root| _ = correct(&mut fits, k, &found, root));
+            if let Some(root) = &triangles[pattern] {
+                correct(&mut fits, k, &found, root);
+            }
         }
         (origins, fits)
     }
@@ -198,11 +222,12 @@ impl<'a, F: Real> Shared<'a, F> {
     }
 
     /// All rows but these, unless these hold most of some direction or hide an intercept.
-    fn without(&self, missing: &[usize]) -> Option<Present> {
-        let (count, identity) = (self.x.nrows(), Array2::<f64>::eye(self.x.ncols()));
+    fn without(&self, missing: &[usize]) -> Option<ObservedRows> {
+        let count = self.x.nrows();
+        let identity = Array2::<f64>::eye(self.x.ncols());
         if missing.is_empty() {
             let to_column = self.rotation.clone().unwrap_or_else(|| identity.clone());
-            return Some(Present { root: identity, design: self.design.clone(), to_column });
+            return Some(ObservedRows { root: identity, design: self.design.clone(), to_column });
         }
         let kept = || (0..count).filter(|i| missing.binary_search(i).is_err());
         let is_intercept = |column: ArrayView1<'_, F>| {
@@ -216,6 +241,7 @@ impl<'a, F: Real> Shared<'a, F> {
         }
         let lost = self.whitened(missing);
         let products = &identity - linalg::cross_products(&lost);
+        // This has a triangle only if every direction keeps enough of its weight.
         triangle_of(&products - &identity / MAX_CANCELLATION)?;
         let root = triangle_of(products)?;
         let (shrunk, to_column) = match &self.rotation {
@@ -235,7 +261,7 @@ impl<'a, F: Real> Shared<'a, F> {
             None => Tally::of::<F>(1.0, (count - missing.len()) as f64),
         };
         design.tally = Tally { single_precision: design.tally.single_precision, ..tally };
-        Some(Present { root, design, to_column })
+        Some(ObservedRows { root, design, to_column })
     }
 }
 
@@ -255,7 +281,8 @@ fn correct(fits: &mut Array2<f64>, outcome: usize, found: &Residuals, root: &Arr
 
 /// The distinct lists, and which of them each one is.
 fn distinct(lists: &[Vec<usize>]) -> (Vec<&[usize]>, Vec<usize>) {
-    let (mut found, mut known) = (Vec::new(), HashMap::default());
+    let mut found = Vec::new();
+    let mut known = HashMap::default();
     let mut index = |list| {
         *known.entry(list).or_insert_with(|| {
             found.push(list);

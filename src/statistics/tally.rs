@@ -1,6 +1,6 @@
 //! How many rows there are, and of what kind.
 
-use crate::numerics::real::Real;
+use crate::real::Real;
 
 /// Everything about the rows but their sums.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -37,9 +37,10 @@ impl Tally {
 
     #[inline]
     pub fn add(&mut self, other: Self) {
-        let (faded_rows, rows) =
-            (self.faded * self.rows + other.faded * other.rows, self.rows + other.rows);
-        (self.faded, self.rows) = (if faded_rows > 0.0 { faded_rows / rows } else { 0.0 }, rows);
+        let faded_rows = self.faded * self.rows + other.faded * other.rows;
+        let rows = self.rows + other.rows;
+        self.faded = if faded_rows > 0.0 { faded_rows / rows } else { 0.0 };
+        self.rows = rows;
         self.weight += other.weight;
         self.ln_weights += other.ln_weights;
         self.discounted |= other.discounted;

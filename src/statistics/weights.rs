@@ -4,14 +4,15 @@ use ndarray::{Array1, ArrayRef1, ArrayRef2, ArrayView1};
 
 use super::{Statistics, Tally};
 use crate::error::{Result, check};
-use crate::numerics::linalg::Rows;
-use crate::numerics::real::Real;
+use crate::numerics::linalg::RowViews;
+use crate::real::Real;
 
 /// One weight for each row, finite and not negative. A row of weight 0 is left out.
 ///
 /// Both kinds give the same coefficients under known noise. They differ in how many rows there
 /// are, and so in the degrees of freedom and the evidence.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Weights<'a, F> {
     /// The row's noise variance is σ²/w, and it counts as one row.
     Precision(ArrayView1<'a, F>),
@@ -19,10 +20,23 @@ pub enum Weights<'a, F> {
     Frequency(ArrayView1<'a, F>),
 }
 
+/// What a weight of either kind says about one row.
+#[derive(Clone, Copy)]
+pub(crate) struct RowWeight {
+    /// The precision of its noise, as a multiple of 1/σ².
+    pub precision: f64,
+    /// The number of rows that it counts as.
+    pub count: f64,
+}
+
+impl RowWeight {
+    const ONE: Self = Self { precision: 1.0, count: 1.0 };
+}
+
 impl<'a, F: Real> Weights<'a, F> {
-    /// Row i's precision and count, which are 1 if there are no weights.
-    pub(crate) fn of_row(weights: Option<Self>, i: usize) -> (f64, f64) {
-        weights.map_or((1.0, 1.0), |weights| weights.precision_and_count(i))
+    /// Row i's weight, which is 1 if there are no weights.
+    pub(crate) fn of_row(weights: Option<Self>, i: usize) -> RowWeight {
+        weights.map_or(RowWeight::ONE, |weights| weights.at(i))
     }
 
     pub(crate) fn values(&self) -> ArrayView1<'_, F> {
@@ -30,12 +44,13 @@ impl<'a, F: Real> Weights<'a, F> {
         values.view()
     }
 
-    /// The precision of row i's noise as a multiple of 1/σ², and the number of rows it counts as.
-    pub(crate) fn precision_and_count(&self, i: usize) -> (f64, f64) {
+    pub(crate) fn at(&self, i: usize) -> RowWeight {
         match self {
-            Self::Precision(values) if values[i] > F::zero() => (values[i].widen(), 1.0),
-            Self::Precision(_) => (1.0, 0.0),
-            Self::Frequency(values) => (1.0, values[i].widen()),
+            Self::Precision(values) if values[i] > F::zero() => {
+                RowWeight { precision: values[i].widen(), count: 1.0 }
+            }
+            Self::Precision(_) => RowWeight { precision: 1.0, count: 0.0 },
+            Self::Frequency(values) => RowWeight { precision: 1.0, count: values[i].widen() },
         }
     }
 
@@ -44,13 +59,14 @@ impl<'a, F: Real> Weights<'a, F> {
         check::size("weights, one for each row of x", rows, self.values().len())?;
         check::NON_NEGATIVE.each("weights", self.values())?;
         let tally = self.tally_of(0..rows);
-        check::representable("the total weight", [&tally.weight]).map(|()| tally)
+        check::representable("the total weight", [&tally.weight])?;
+        Ok(tally)
     }
 
     /// Counts these rows, whose weights have been checked.
     pub(super) fn tally_of(&self, rows: impl Iterator<Item = usize>) -> Tally {
         let mut tally = Tally::default();
-        for (precision, count) in rows.map(|i| self.precision_and_count(i)) {
+        for RowWeight { precision, count } in rows.map(|i| self.at(i)) {
             tally.add(Tally::of::<F>(precision, count));
         }
         tally
@@ -78,12 +94,12 @@ impl<'a, F: Real> Weights<'a, F> {
 
 /// Weights of either kind, or of both.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct RowWeights<'a> {
+pub(crate) struct BothWeights<'a> {
     pub precisions: Option<ArrayView1<'a, f64>>,
     pub counts: Option<ArrayView1<'a, f64>>,
 }
 
-impl<'a> RowWeights<'a> {
+impl<'a> BothWeights<'a> {
     pub fn precision(&self, row: usize) -> f64 {
         self.precisions.map_or(1.0, |precisions| precisions[row])
     }
@@ -106,7 +122,9 @@ impl<'a> RowWeights<'a> {
             return Tally::of::<f64>(1.0, rows as f64);
         }
         let mut tally = Tally::default();
-        (0..rows).for_each(|row| tally.add(Tally::of::<f64>(self.precision(row), self.count(row))));
+        for row in 0..rows {
+            tally.add(Tally::of::<f64>(self.precision(row), self.count(row)));
+        }
         tally
     }
 
@@ -122,13 +140,13 @@ impl Statistics {
         &self,
         x: &ArrayRef2<f64>,
         y: &ArrayRef1<f64>,
-        weights: RowWeights<'_>,
+        weights: BothWeights<'_>,
     ) -> Result<Self> {
         if weights.precisions.is_none() || weights.counts.is_none() {
             return self.updated(x, y, weights.of_one_kind());
         }
         let tally = weights.tally(y.len());
         let totals = weights.totals(y.len());
-        self.with_rows(Rows { x: x.view(), y: y.view(), weights: Some(totals.view()) }, tally)
+        self.with_rows(RowViews { x: x.view(), y: y.view(), weights: Some(totals.view()) }, tally)
     }
 }

@@ -2,13 +2,16 @@
 
 use ndarray::Array2;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, check};
 use crate::likelihood::{Likelihood, Noise};
 use crate::numerics::linalg;
-use crate::numerics::real::Real;
 use crate::posterior::Posterior;
 use crate::prior::Prior;
+use crate::real::Real;
 use crate::statistics::{Flat, Statistics};
+
+/// Two spans are the same if a basis of one lies this near the other.
+const SAME_SPAN: f64 = 1e-6;
 
 /// One side of a comparison: a prior and a likelihood, on all the columns or on some.
 #[derive(Clone, Debug)]
@@ -49,9 +52,9 @@ impl<F: Real> Model<F> {
             }
             Flat::Directions(directions) => {
                 let mut placed = Array2::zeros((all_columns, directions.ncols()));
-                directions
-                    .indexed_iter()
-                    .for_each(|((j, k), &entry)| placed[[place(j), k]] = entry);
+                for ((j, k), &entry) in directions.indexed_iter() {
+                    placed[[place(j), k]] = entry;
+                }
                 Flat::Directions(placed)
             }
         }
@@ -92,31 +95,20 @@ pub fn log_bayes_factor<F: Real>(
 ) -> Result<F> {
     let difference = first.log_evidence(statistics)? - second.log_evidence(statistics)?;
     let columns = statistics.columns();
-    cancel(
-        difference,
-        same_span(&first.flat(columns), &second.flat(columns), columns)?,
-        first,
-        second,
-    )
-    .map(F::narrow)
+    let same_flat = same_span(&first.flat(columns), &second.flat(columns), columns)?;
+    check_constants_cancel(same_flat, first.improper_noise() == second.improper_noise())?;
+    check::not_nan("the evidence", &[difference])?;
+    Ok(F::narrow(difference))
 }
 
-/// The difference, if the constants of the improper priors cancel in it.
-fn cancel<F: Real>(
-    difference: f64,
-    same_flat: bool,
-    first: &Model<F>,
-    second: &Model<F>,
-) -> Result<f64> {
+fn check_constants_cancel(same_flat: bool, same_improper_noise: bool) -> Result<()> {
     let reason = if !same_flat {
         "the models are not flat on the same coefficients; give those they do not share \
          a proper prior"
-    } else if first.improper_noise() != second.improper_noise() {
+    } else if !same_improper_noise {
         "the models do not share their improper prior of the noise; give both the same likelihood"
-    } else if difference.is_nan() {
-        return Err(Error::Overflow { what: "the evidence" });
     } else {
-        return Ok(difference);
+        return Ok(());
     };
     Err(Error::NoEvidence { reason })
 }
@@ -127,7 +119,7 @@ fn same_span(first: &Flat, second: &Flat, columns: usize) -> Result<bool> {
     {
         return Ok(first == second);
     }
-    let (first, second) =
-        (linalg::svd(&first.directions(columns))?.u, linalg::svd(&second.directions(columns))?.u);
-    Ok(linalg::norm(&(first.dot(&first.t().dot(&second)) - second)) < 1e-6)
+    let first = linalg::svd(&first.directions(columns))?.u;
+    let second = linalg::svd(&second.directions(columns))?.u;
+    Ok(linalg::norm(&(first.dot(&first.t().dot(&second)) - second)) < SAME_SPAN)
 }

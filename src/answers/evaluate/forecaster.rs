@@ -5,8 +5,8 @@ use ndarray::ArrayRef1;
 use crate::dynamic::{Ar1, Forgetting, RandomWalk, Rolling};
 use crate::error::{Error, Result, check};
 use crate::numerics::marginal::Marginal;
-use crate::numerics::real::Real;
 use crate::posterior::Posterior;
+use crate::real::Real;
 
 /// A model that learns one row at a time and forecasts later outcomes.
 ///
@@ -44,7 +44,7 @@ pub trait Forecaster<F: Real> {
     /// # Errors
     /// Always, unless the model says what a period does to it.
     fn skip(&mut self) -> Result<()> {
-        Err(Error::Incompatible {
+        Err(Error::Unsupported {
             reason: "this forecaster has no skip, so no outcome may be missing",
         })
     }
@@ -56,40 +56,78 @@ pub trait Forecaster<F: Real> {
     fn forecast(&self, row: &ArrayRef1<F>, horizon: usize) -> Result<Marginal<F>>;
 }
 
-/// Implements the trait from a type's own `observe`, its `skip`, and an expression for its forecast.
-macro_rules! forecaster {
-    ($type:ident, $skip:expr, |$model:ident, $row:ident, $horizon:ident| $forecast:expr) => {
-        impl<F: Real> Forecaster<F> for $type<F> {
-            fn observe(&mut self, row: &ArrayRef1<F>, y: F) -> Result<()> {
-                $type::observe(self, row, y)
-            }
+impl<F: Real> Forecaster<F> for Posterior<F> {
+    fn observe(&mut self, row: &ArrayRef1<F>, y: F) -> Result<()> {
+        Posterior::observe(self, row, y)
+    }
 
-            fn skip(&mut self) -> Result<()> {
-                $skip(self)
-            }
+    fn skip(&mut self) -> Result<()> {
+        Ok(())
+    }
 
-            fn forecast(&self, $row: &ArrayRef1<F>, $horizon: usize) -> Result<Marginal<F>> {
-                check::at_least_one("horizon", $horizon)?;
-                let $model = self;
-                $forecast
-            }
-        }
-    };
+    fn forecast(&self, row: &ArrayRef1<F>, horizon: usize) -> Result<Marginal<F>> {
+        check::at_least_one("horizon", horizon)?;
+        Ok(self.predict_row(row)?.observation())
+    }
 }
 
-forecaster!(Posterior, |_| Ok(()), |model, row, horizon| Ok(model.predict_row(row)?.observation()));
-forecaster!(Forgetting, Forgetting::skip, |model, row, horizon| model
-    .posterior
-    .forecast(row, horizon));
-forecaster!(Rolling, Rolling::skip, |model, row, horizon| model
-    .posterior()?
-    .forecast(row, horizon));
-forecaster!(RandomWalk, RandomWalk::skip, |model, row, horizon| model
-    .predict_from(&one_row(row), horizon)?
-    .observation(0));
-forecaster!(Ar1, Ar1::skip, |model, row, horizon| model
-    .predict_from(&one_row(row), horizon)?
-    .observation(0));
+impl<F: Real> Forecaster<F> for Forgetting<F> {
+    fn observe(&mut self, row: &ArrayRef1<F>, y: F) -> Result<()> {
+        Forgetting::observe(self, row, y)
+    }
+
+    fn skip(&mut self) -> Result<()> {
+        Forgetting::skip(self)
+    }
+
+    fn forecast(&self, row: &ArrayRef1<F>, horizon: usize) -> Result<Marginal<F>> {
+        self.posterior.forecast(row, horizon)
+    }
+}
+
+impl<F: Real> Forecaster<F> for Rolling<F> {
+    fn observe(&mut self, row: &ArrayRef1<F>, y: F) -> Result<()> {
+        Rolling::observe(self, row, y)
+    }
+
+    fn skip(&mut self) -> Result<()> {
+        Rolling::skip(self)
+    }
+
+    fn forecast(&self, row: &ArrayRef1<F>, horizon: usize) -> Result<Marginal<F>> {
+        self.posterior()?.forecast(row, horizon)
+    }
+}
+
+impl<F: Real> Forecaster<F> for RandomWalk<F> {
+    fn observe(&mut self, row: &ArrayRef1<F>, y: F) -> Result<()> {
+        RandomWalk::observe(self, row, y)
+    }
+
+    fn skip(&mut self) -> Result<()> {
+        RandomWalk::skip(self)
+    }
+
+    fn forecast(&self, row: &ArrayRef1<F>, horizon: usize) -> Result<Marginal<F>> {
+        check::at_least_one("horizon", horizon)?;
+        self.predict_from(&one_row(row), horizon)?.observation(0)
+    }
+}
+
+impl<F: Real> Forecaster<F> for Ar1<F> {
+    fn observe(&mut self, row: &ArrayRef1<F>, y: F) -> Result<()> {
+        Ar1::observe(self, row, y)
+    }
+
+    fn skip(&mut self) -> Result<()> {
+        Ar1::skip(self)
+    }
+
+    fn forecast(&self, row: &ArrayRef1<F>, horizon: usize) -> Result<Marginal<F>> {
+        check::at_least_one("horizon", horizon)?;
+        self.predict_from(&one_row(row), horizon)?.observation(0)
+    }
+}
 
 fn one_row<F>(row: &ArrayRef1<F>) -> ndarray::ArrayView2<'_, F> {
     row.view().insert_axis(ndarray::Axis(0))

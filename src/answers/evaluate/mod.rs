@@ -26,14 +26,16 @@ mod walk;
 
 use ndarray::{Array1, ArrayRef1, ArrayRef2};
 
+pub(crate) use advice::{CheckContext, Grouping, RowOrder, check_errors_in, check_model_errors};
 pub use advice::{ErrorChecks, check_errors};
-pub(crate) use advice::{Grouped, RowOrder, Setting, check_errors_in, check_model_errors};
 pub use bayes_factor::{Model, log_bayes_factor};
 pub use forecaster::Forecaster;
 pub(crate) use leave_one_out::leave_out;
 pub use leave_one_out::{
     Comparison, LeaveOneOut, leave_clusters_out, leave_one_out, leave_one_out_weighted,
 };
+#[cfg(feature = "plot")]
+pub(crate) use replicates::middle_interval;
 pub(crate) use replicates::replicate_rows;
 pub use replicates::{PredictiveCheck, Replicates, replicate};
 pub use residuals::{ChiSquaredTest, ResidualChecks, check_residuals, leverage};
@@ -42,13 +44,13 @@ pub(crate) use subject::Subject;
 pub use walk::{WalkForward, walk_forward};
 
 use crate::error::Result;
-use crate::inference::arrays::SampledPosterior;
+use crate::inference::answer::SampledPosterior;
 use crate::inference::averaging::ModelAverage;
 #[cfg(doc)]
 use crate::inference::fitted::Fitted;
 use crate::inference::fitted::Snapshot;
-use crate::numerics::real::Real;
 use crate::posterior::Posterior;
+use crate::real::Real;
 use crate::statistics::Weights;
 
 macro_rules! checks_as_methods {

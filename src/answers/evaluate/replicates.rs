@@ -1,4 +1,5 @@
-//! Posterior predictive checks: outcomes as the model would have made them.
+//! Posterior predictive checks: outcomes as the model would have made them (Gelman, Meng and
+//! Stern 1996).
 
 use std::fmt;
 
@@ -7,8 +8,8 @@ use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, ArrayView1, Axis, s};
 use super::Subject;
 use crate::answers::report::text::significant;
 use crate::error::{Result, check};
-use crate::inference::arrays::Arrays;
 use crate::inference::fitted::Fitted;
+use crate::model::Arrays;
 use crate::model::Rows;
 use crate::numerics::marginal::sorted_quantile;
 use crate::numerics::random::fixed_rng;
@@ -78,36 +79,35 @@ pub(crate) fn replicate_rows(
     let draws = responses.draw(&mut rng, count)?;
     let mut replicated = Array2::zeros((count, repeated.len()));
     for (mut column, &i) in replicated.columns_mut().into_iter().zip(&repeated) {
-        column.assign(
-            &(responses.observe(&draws, i, weights.precision(i), &mut rng) + rows.offsets[i]),
-        );
+        let outcomes = responses.observe(&draws, i, weights.precision(i), &mut rng);
+        column.assign(&(outcomes + rows.offsets[i]));
     }
     Ok(Replicates { observed: (&rows.offsets + &rows.y).select(Axis(0), &repeated), replicated })
+}
+
+/// The middle 95% of sorted values.
+pub(crate) fn middle_interval(sorted: &[f64]) -> (f64, f64) {
+    (sorted_quantile(sorted, 0.025), sorted_quantile(sorted, 0.975))
 }
 
 impl Replicates {
     /// Checks any feature of the outcomes, such as their share of zeros.
     pub fn check(&self, feature: impl Fn(ArrayView1<'_, f64>) -> f64) -> PredictiveCheck {
-        let (observed, mut copies) = (
-            feature(self.observed.view()),
-            self.replicated.rows().into_iter().map(&feature).collect::<Vec<_>>(),
-        );
+        let observed = feature(self.observed.view());
+        let mut copies = self.replicated.rows().into_iter().map(&feature).collect::<Vec<_>>();
         copies.sort_by(f64::total_cmp);
         let p_value =
             copies.iter().filter(|&&copy| copy >= observed).count() as f64 / copies.len() as f64;
-        PredictiveCheck {
-            observed,
-            interval: (sorted_quantile(&copies, 0.025), sorted_quantile(&copies, 0.975)),
-            p_value,
-        }
+        PredictiveCheck { observed, interval: middle_interval(&copies), p_value }
     }
 }
 
 impl fmt::Display for Replicates {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let moment = |y: ArrayView1<'_, f64>, order| {
-            ((&y - y.sum() / y.len() as f64) / y.std(0.0).max(f64::MIN_POSITIVE)).powi(order).sum()
-                / y.len() as f64
+            let count = y.len() as f64;
+            let standardized = (&y - y.sum() / count) / y.std(0.0).max(f64::MIN_POSITIVE);
+            standardized.powi(order).sum() / count
         };
         write!(f, "{:8} {:>10}  {:>22}  P(copy ≥)", "", "observed", "95% of copies")?;
         for (name, PredictiveCheck { observed, interval: (low, high), p_value }) in [

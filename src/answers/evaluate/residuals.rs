@@ -3,11 +3,11 @@
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, aview1, s};
 
 use crate::error::{Error, Result, check};
-use crate::inference::fitted::Fitted;
+use crate::inference::fitted::{Fitted, Private};
 use crate::numerics::linalg;
 use crate::numerics::marginal::{InverseGamma, LogLaw, Tail};
-use crate::numerics::real::{Real, narrow_vector, widen_array};
 use crate::posterior::Uncertainty;
+use crate::real::{Real, narrow_vector, widen_array};
 use crate::statistics::{Centered, Statistics};
 
 /// Classical tests on the residuals y − X·E(β). A small p-value means that the posterior's
@@ -52,26 +52,28 @@ pub struct ChiSquaredTest {
 /// # Errors
 /// As [`Fitted::predict`], and if those variances do not exist.
 pub fn leverage<F: Real>(fit: &dyn Fitted, x: &ArrayRef2<F>) -> Result<Array1<F>> {
-    let Some(posterior) = fit.to_posterior() else {
+    let Some(posterior) = fit.exact_posterior(Private) else {
         let at = fit.predict(&widen_array(x))?;
-        let (latent, observation) = (at.latent_variance(), at.observation_variance());
+        let latent = at.latent_variance();
+        let observation = at.observation_variance();
         if observation.iter().any(|variance| variance.is_infinite()) {
-            return Err(Error::TooFewRows { rows: fit.rows(), purpose: "leverage" });
+            return Err(Error::too_few_rows(fit.rows(), "leverage"));
         }
         return Ok(narrow_vector(&latent / (observation - &latent)));
     };
-    let (solution, mut leverage) = (posterior.solution()?, posterior.project(x)?.unit_sds);
+    let solution = posterior.solution()?;
+    let mut leverage = posterior.project(x)?.unit_sds;
     match &solution.uncertainty {
         Uncertainty::Spherical(_) => leverage.iter_mut().for_each(|sd| *sd *= *sd),
         Uncertainty::Mixture(mixture) => {
-            let (_, nodes, ln_weights) = mixture.nodes();
-            let weights = (&aview1(ln_weights) - &aview1(nodes)).exp();
+            let weights = (&aview1(mixture.ln_weights()) - &aview1(mixture.nodes())).exp();
             mixture.for_each_row(&solution.stacked.factor, x, |i, _, variances| {
                 leverage[i] = variances.dot(&weights)
             });
         }
     }
-    check::not_nan("the leverage", &leverage).map(|()| narrow_vector(leverage))
+    check::not_nan("the leverage", &leverage)?;
+    Ok(narrow_vector(leverage))
 }
 
 /// Checks the residuals of these rows, in time order, for serial correlation up to `lags` apart and
@@ -87,14 +89,15 @@ pub fn check_residuals<F: Real>(
     y: &ArrayRef1<F>,
     lags: usize,
 ) -> Result<ResidualChecks> {
-    let ((rows, columns), statistics) = (x.dim(), fit.statistics());
-    statistics.as_ref().map_or_else(
-        || Statistics::new(fit.coefficient_names().len())?.check_rows(x, y),
-        |own| own.check_rows(x, y),
-    )?;
+    let (rows, columns) = x.dim();
+    let statistics = fit.statistics();
+    match &statistics {
+        Some(own) => own.check_rows(x, y)?,
+        None => Statistics::new(fit.coefficient_names().len())?.check_rows(x, y)?,
+    }
     check::at_least_one("lags", lags)?;
     if rows <= columns.saturating_add(lags) {
-        return Err(Error::TooFewRows { rows: rows as f64, purpose: "checks of the residuals" });
+        return Err(Error::too_few_rows(rows as f64, "checks of the residuals"));
     }
     check::coefficient_count(columns + lags)?;
     let mut residuals = widen_array(y);
@@ -105,9 +108,10 @@ pub fn check_residuals<F: Real>(
     {
         block -= &fit.predict(&widen_array(&x))?.mean();
     }
-    let (size, mean) = (linalg::norm(&residuals), fit.mean()?.to_vec());
+    let size = linalg::norm(&residuals);
+    let mean = fit.mean()?.to_vec();
     if size <= statistics.map_or(0.0, |statistics| statistics.rounding_in_residuals(&mean)) {
-        return Err(Error::Incompatible {
+        return Err(Error::Unsupported {
             reason: "the fit is perfect, so there are no residuals to check",
         });
     }
@@ -115,18 +119,11 @@ pub fn check_residuals<F: Real>(
     let unit = |i: usize| residuals[i] / size;
     let lagged = |i: usize, j: usize| match j.checked_sub(columns) {
         None => x[[i, j]].widen(),
-        Some(k) => {
-            if i > k {
-                unit(i - k - 1)
-            } else {
-                0.0
-            }
-        }
+        Some(k) if i > k => unit(i - k - 1),
+        Some(_) => 0.0,
     };
-    let (input, square) = (
-        |i: usize, j: usize| if j == 0 { 1.0 } else { x[[i, j - 1]].widen() },
-        |i| unit(i).powi(2),
-    );
+    let input = |i: usize, j: usize| if j == 0 { 1.0 } else { x[[i, j - 1]].widen() };
+    let square = |i| unit(i).powi(2);
     let time = |i: usize, j: usize| if j == 0 { 1.0 } else { i as f64 };
     Ok(ResidualChecks {
         autocorrelation: (1..rows).map(|i| unit(i) * unit(i - 1)).sum(),
@@ -143,7 +140,10 @@ pub fn check_residuals<F: Real>(
 
 /// Enough rows for the fast path, in a few megabytes where the width allows.
 fn block_rows(columns: usize) -> usize {
-    ((1 << 19) / columns).max(8 * columns).min((1 << 25) / columns)
+    const USUAL_ENTRIES: usize = 1 << 19;
+    const ROWS_PER_COLUMN: usize = 8;
+    const MOST_ENTRIES: usize = 1 << 25;
+    (USUAL_ENTRIES / columns).max(ROWS_PER_COLUMN * columns).min(MOST_ENTRIES / columns)
 }
 
 /// The summary of rows that are made a block at a time.
@@ -175,8 +175,8 @@ pub(super) fn explained_beyond(base: usize, full: &Statistics) -> Result<ChiSqua
     if degrees_of_freedom == 0 || after >= before {
         return Ok(ChiSquaredTest { statistic: 0.0, degrees_of_freedom, p_value: 1.0 });
     }
-    let (statistic, expected) =
-        (full.rows() * (1.0 - (after / before).powi(2)), degrees_of_freedom as f64);
+    let statistic = full.rows() * (1.0 - (after / before).powi(2));
+    let expected = degrees_of_freedom as f64;
     Ok(ChiSquaredTest {
         statistic,
         degrees_of_freedom,

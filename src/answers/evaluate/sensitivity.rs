@@ -1,8 +1,8 @@
 //! The same rows under narrower and wider priors.
 
 use crate::error::Result;
-use crate::numerics::real::Real;
 use crate::posterior::Posterior;
+use crate::real::Real;
 
 /// The posterior under one rescaled prior.
 #[derive(Clone, Debug)]

@@ -1,4 +1,4 @@
-//! Backtests that cannot see the future.
+//! Backtests in which each forecast is made before its outcome is observed.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use super::Forecaster;
 use crate::error::{Error, Place, Result, check};
 use crate::numerics::linalg;
 use crate::numerics::marginal::Marginal;
-use crate::numerics::real::{Real, narrow_vector};
+use crate::real::{Real, narrow_vector};
 
 /// The forecasts of a walk through time, and how they did.
 #[derive(Clone, Debug)]
@@ -63,9 +63,11 @@ pub fn walk_forward<F: Real>(
     let scored: Vec<usize> = rows.clone().filter(|&i| !y[i].is_nan()).collect();
     if scored.is_empty() {
         let purpose = "a forecast after this warm-up and horizon";
-        return Err(Error::TooFewRows { rows: y.len() as f64, purpose });
+        return Err(Error::too_few_rows(y.len() as f64, purpose));
     }
-    let (mut model, mut forecasts, mut known) = (model.clone(), Vec::new(), 0);
+    let mut model = model.clone();
+    let mut forecasts = Vec::new();
+    let mut known = 0;
     for &target in &scored {
         while known + horizon <= target {
             let step = if y[known].is_nan() {
@@ -76,8 +78,8 @@ pub fn walk_forward<F: Real>(
             step.map_err(|error| error.at_row(known))?;
             known += 1;
         }
-        forecasts
-            .push(model.forecast(&x.row(target), horizon).map_err(|error| error.at_row(target))?);
+        let forecast = model.forecast(&x.row(target), horizon);
+        forecasts.push(forecast.map_err(|error| error.at_row(target))?);
     }
     Ok(WalkForward {
         outcomes: scored.iter().map(|&i| y[i].widen()).collect(),

@@ -3,13 +3,32 @@
 use crate::answers::report::text::significant;
 use crate::error::{Error, Result};
 
+/// The margin on each side, as a share of the values' span, or of their size if they are all one.
+const MARGIN: f64 = 0.04;
+const MARGIN_OF_ONE_VALUE: f64 = 0.1;
+
+/// Two values this close, as a share of their size, differ only by rounding.
+const ROUNDING: f64 = 1e-14;
+
+/// A narrower range could not be divided by.
+const LEAST_MARGIN: f64 = 1e-300;
+
+/// With this many digits any two floats differ.
+const MOST_DIGITS: f64 = 17.0;
+
+/// A place on an axis, and its label.
+pub(super) struct Tick {
+    pub value: f64,
+    pub label: String,
+}
+
 #[derive(Clone, Copy)]
-pub(super) struct Axis {
+pub(super) struct AxisRange {
     pub low: f64,
     pub high: f64,
 }
 
-impl Axis {
+impl AxisRange {
     /// Covers the finite values, with a margin.
     pub fn covering(values: impl Iterator<Item = f64>) -> Result<Self> {
         let widen = |(low, high): (f64, f64), value: f64| (low.min(value), high.max(value));
@@ -19,8 +38,8 @@ impl Axis {
         let size = low.abs().max(high.abs());
         let margin = match high - low {
             0.0 if size == 0.0 => 1.0,
-            0.0 => (0.1 * size).max(1e-300),
-            span => (0.04 * span).max(1e-14 * size).max(1e-300),
+            0.0 => (MARGIN_OF_ONE_VALUE * size).max(LEAST_MARGIN),
+            span => (MARGIN * span).max(ROUNDING * size).max(LEAST_MARGIN),
         };
         if (high - low + 2.0 * margin).is_finite() {
             Ok(Self { low: low - margin, high: high + margin })
@@ -35,7 +54,7 @@ impl Axis {
     }
 
     /// Round values, no more than about `most`, with just the digits that tell them apart.
-    pub fn ticks(self, most: usize) -> Vec<(f64, String)> {
+    pub fn ticks(self, most: usize) -> Vec<Tick> {
         let least = (self.high - self.low) / most as f64;
         let decade = 10f64.powf(least.log10().floor());
         let step = [1.0, 2.0, 5.0]
@@ -45,13 +64,11 @@ impl Axis {
             .unwrap_or(10.0 * decade);
         let tick = |k: usize| {
             let value = ((self.low / step).ceil() + k as f64) * step;
-            let order = |number: f64| (number.abs() * (1.0 + 1e-14)).log10().floor();
-            (
-                value,
-                significant(value, (order(value) - order(step) + 1.0).clamp(1.0, 17.0) as usize),
-            )
+            let order = |number: f64| (number.abs() * (1.0 + ROUNDING)).log10().floor();
+            let digits = (order(value) - order(step) + 1.0).clamp(1.0, MOST_DIGITS);
+            Tick { value, label: significant(value, digits as usize) }
         };
-        (0..=most).map(tick).filter(|tick| tick.0 <= self.high).collect()
+        (0..=most).map(tick).filter(|tick| tick.value <= self.high).collect()
     }
 }
 

@@ -1,6 +1,26 @@
 //! What a figure shows, apart from how it is drawn.
 
-pub(super) type Point = (f64, f64);
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Point {
+    pub x: f64,
+    pub y: f64,
+}
+
+impl From<(f64, f64)> for Point {
+    fn from((x, y): (f64, f64)) -> Self {
+        Self { x, y }
+    }
+}
+
+/// The low end, the centre and the high end of an interval that lies across, at this height.
+pub(super) fn across(y: f64, center: f64, (low, high): (f64, f64)) -> [Point; 3] {
+    [low, center, high].map(|x| Point { x, y })
+}
+
+/// The height of a category, counted from the top.
+pub(super) fn height_of(category: usize) -> f64 {
+    -(category as f64)
+}
 
 /// A colour with its own dash pattern.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +77,9 @@ impl Figure {
         x_label: impl Into<String>,
         y_label: impl Into<String>,
     ) -> Self {
-        let (title, x_label, y_label) = (title.into(), x_label.into(), y_label.into());
+        let title = title.into();
+        let x_label = x_label.into();
+        let y_label = y_label.into();
         Self { title, x_label, y_label, layers: Vec::new(), categories: Vec::new() }
     }
 
@@ -83,7 +105,7 @@ impl Figure {
         ink: Ink,
         points: impl IntoIterator<Item = (f64, f64)>,
     ) -> Self {
-        self.with(label, ink, Marks::Line(points.into_iter().collect()))
+        self.with(label, ink, Marks::Line(points.into_iter().map(Point::from).collect()))
     }
 
     /// Adds dots at these `(x, y)`.
@@ -93,7 +115,7 @@ impl Figure {
         ink: Ink,
         points: impl IntoIterator<Item = (f64, f64)>,
     ) -> Self {
-        self.with(label, ink, Marks::Points(points.into_iter().collect()))
+        self.with(label, ink, Marks::Points(points.into_iter().map(Point::from).collect()))
     }
 
     /// Adds vertical intervals, each given as `(x, estimate, (low, high))`.
@@ -103,7 +125,7 @@ impl Figure {
         ink: Ink,
         intervals: impl IntoIterator<Item = (f64, f64, (f64, f64))>,
     ) -> Self {
-        let ends = |(x, estimate, (low, high))| [(x, low), (x, estimate), (x, high)];
+        let ends = |(x, estimate, (low, high))| [low, estimate, high].map(|y| Point { x, y });
         self.with(label, ink, Marks::Intervals(intervals.into_iter().map(ends).collect()))
     }
 
@@ -115,9 +137,19 @@ impl Figure {
         intervals: &[(f64, f64)],
     ) -> Self {
         let ends = || x.iter().zip(intervals);
-        let outline =
-            ends().map(|(&x, ends)| (x, ends.0)).chain(ends().rev().map(|(&x, ends)| (x, ends.1)));
-        self.with(label, ink, Marks::Band(outline.collect()))
+        let lower = ends().map(|(&x, &(y, _))| Point { x, y });
+        let upper = ends().rev().map(|(&x, &(_, y))| Point { x, y });
+        self.with(label, ink, Marks::Band(lower.chain(upper).collect()))
+    }
+
+    /// Adds a line of reference where x is 0.
+    pub(super) fn with_vertical_zero(self) -> Self {
+        self.with_line("", Ink::Grey, [(0.0, f64::NEG_INFINITY), (0.0, f64::INFINITY)])
+    }
+
+    /// Adds one where y is 0.
+    pub(super) fn with_horizontal_zero(self, ink: Ink) -> Self {
+        self.with_line("", ink, [(f64::NEG_INFINITY, 0.0), (f64::INFINITY, 0.0)])
     }
 
     pub(super) fn with(mut self, label: impl Into<String>, ink: Ink, marks: Marks) -> Self {

@@ -2,66 +2,74 @@
 
 use ndarray::ArrayRef1;
 
-use super::figure::{Figure, Ink, Marks};
+use super::figure::{Figure, Ink, Marks, across, height_of};
 use super::percent;
 use crate::answers::report::layout::{interval, within};
 use crate::answers::report::{Estimate, Summary};
 use crate::dynamic::Path;
 use crate::error::{Result, check};
 use crate::numerics::marginal::Marginal;
-use crate::numerics::real::{Real, widen_vector};
+use crate::real::{Real, widen_vector};
+
+/// Two intervals of one category lie this share of its height above and below it.
+const PAIR_OFFSET: f64 = 0.17;
+
+/// More names than this make a figure taller than a page.
+const MOST_NAMED: usize = 40;
+
+/// More intervals than this run together.
+const MOST_INTERVALS: usize = 500;
+
+/// The inks that stay apart where their bands overlap.
+const PATH_INKS: [Ink; 3] = [Ink::Blue, Ink::Vermilion, Ink::Green];
 
 /// Each coefficient's credible interval, with its confidence interval beside it.
 ///
 /// All share one axis. Where their units differ, use [`coefficients`].
 pub fn forest(summary: &Summary) -> Figure {
-    let lines = || summary.coefficients.iter().enumerate().map(|(i, line)| (-(i as f64), line));
-    let across = |y: f64, value: f64, (low, high): (f64, f64)| [(low, y), (value, y), (high, y)];
-    let confidence: Vec<_> = lines()
-        .filter_map(|(y, line)| line.ols.map(|ols| across(y - 0.17, ols.value, ols.interval)))
-        .collect();
-    let offset = if confidence.is_empty() { 0.0 } else { 0.17 };
-    let credible = lines().map(|(y, line)| across(y + offset, line.mean, line.interval)).collect();
-    let mut figure = Figure::new("Coefficients", "Value", "Coefficient")
-        .with_line("", Ink::Grey, [(0.0, f64::NEG_INFINITY), (0.0, f64::INFINITY)])
-        .with(
-            format!("Posterior mean, {} credible", percent(summary.mass)),
-            Ink::Blue,
-            Marks::Intervals(credible),
-        );
+    let mut confidence = Vec::new();
+    for (i, line) in summary.coefficients.iter().enumerate() {
+        if let Some(ols) = line.ols {
+            confidence.push(across(height_of(i) - PAIR_OFFSET, ols.value, ols.interval));
+        }
+    }
+    let offset = if confidence.is_empty() { 0.0 } else { PAIR_OFFSET };
+    let credible =
+        |(i, line): (usize, &Estimate)| across(height_of(i) + offset, line.mean, line.interval);
+    let credible = summary.coefficients.iter().enumerate().map(credible).collect();
+
+    let mass = percent(summary.mass);
+    let mut figure = Figure::new("Coefficients", "Value", "Coefficient").with_vertical_zero().with(
+        format!("Posterior mean, {mass} credible"),
+        Ink::Blue,
+        Marks::Intervals(credible),
+    );
     if !confidence.is_empty() {
-        figure = figure.with(
-            format!("OLS, {} confidence", percent(summary.mass)),
-            Ink::Vermilion,
-            Marks::Intervals(confidence),
-        );
+        let label = format!("OLS, {mass} confidence");
+        figure = figure.with(label, Ink::Vermilion, Marks::Intervals(confidence));
     }
-    Figure {
-        categories: summary.coefficients.iter().map(|line| line.name.clone()).collect(),
-        ..figure
-    }
+    let categories = summary.coefficients.iter().map(|line| line.name.clone()).collect();
+    Figure { categories, ..figure }
 }
 
 /// Each coefficient's credible interval on a scale of its own, with its numbers beside its name.
 /// Only 0 is shared, so the figure is the same in any units.
 pub fn coefficients(summary: &Summary) -> Figure {
-    let across = |(i, line): (usize, &Estimate)| {
-        let values = [line.interval.0, line.median, line.interval.1];
-        let unit = values
-            .iter()
-            .filter(|value| value.is_finite())
-            .fold(f64::MIN_POSITIVE, |unit, value| unit.max(value.abs()));
-        values.map(|value| (value / unit, -(i as f64)))
+    let scaled = |(i, line): (usize, &Estimate)| {
+        let (low, high) = line.interval;
+        let finite = [low, line.median, high].into_iter().filter(|value| value.is_finite());
+        let unit = finite.fold(f64::MIN_POSITIVE, |unit, value| unit.max(value.abs()));
+        across(height_of(i), line.median / unit, (low / unit, high / unit))
     };
     let label = |line: &Estimate| {
         format!("{}  {} {}", line.name, within(line.median, line.interval), interval(line.interval))
     };
     let figure = Figure::new("Coefficients", "Share of the interval's far end", "")
-        .with_line("", Ink::Grey, [(0.0, f64::NEG_INFINITY), (0.0, f64::INFINITY)])
+        .with_vertical_zero()
         .with(
             format!("Posterior median, {} credible", percent(summary.mass)),
             Ink::Blue,
-            Marks::Intervals(summary.coefficients.iter().enumerate().map(across).collect()),
+            Marks::Intervals(summary.coefficients.iter().enumerate().map(scaled).collect()),
         );
     Figure { categories: summary.coefficients.iter().map(label).collect(), ..figure }
 }
@@ -71,23 +79,22 @@ pub fn coefficients(summary: &Summary) -> Figure {
 pub fn caterpillar(estimates: &[Estimate]) -> Figure {
     let mut sorted: Vec<&Estimate> = estimates.iter().collect();
     sorted.sort_by(|a, b| b.mean.total_cmp(&a.mean));
-    if sorted.len() > 40 {
-        let shown =
-            sorted.iter().rev().zip(1..).step_by(sorted.len().div_ceil(super::MAX_POINTS / 4));
+    if sorted.len() > MOST_NAMED {
+        let shown = sorted.iter().rev().zip(1..).step_by(sorted.len().div_ceil(MOST_INTERVALS));
         return Figure::new("Effects, in order", "Rank", "Effect")
-            .with_line("", Ink::Grey, [(f64::NEG_INFINITY, 0.0), (f64::INFINITY, 0.0)])
+            .with_horizontal_zero(Ink::Grey)
             .with_intervals(
                 "",
                 Ink::Blue,
                 shown.map(|(line, rank)| (f64::from(rank), line.mean, line.interval)),
             );
     }
-    let across = |(i, line): (usize, &&Estimate)| {
-        [line.interval.0, line.mean, line.interval.1].map(|x| (x, -(i as f64)))
-    };
-    let figure = Figure::new("Effects, in order", "Effect", "")
-        .with_line("", Ink::Grey, [(0.0, f64::NEG_INFINITY), (0.0, f64::INFINITY)])
-        .with("", Ink::Blue, Marks::Intervals(sorted.iter().enumerate().map(across).collect()));
+    let interval = |(i, line): (usize, &&Estimate)| across(height_of(i), line.mean, line.interval);
+    let figure = Figure::new("Effects, in order", "Effect", "").with_vertical_zero().with(
+        "",
+        Ink::Blue,
+        Marks::Intervals(sorted.iter().enumerate().map(interval).collect()),
+    );
     Figure { categories: sorted.iter().map(|line| line.name.clone()).collect(), ..figure }
 }
 
@@ -103,7 +110,11 @@ pub fn coefficient_path<F: Real>(
 ) -> Result<Figure> {
     check::size("times, one for each distribution", path.len(), times.len())?;
     check::data("times", times)?;
-    let style = (format!("{} credible", percent(mass)), "Posterior mean", Ink::Blue);
+    let style = PathStyle {
+        band_label: format!("{} credible", percent(mass)),
+        line_label: "Posterior mean",
+        ink: Ink::Blue,
+    };
     let figure = Figure::new("A coefficient through time", "Time", "Coefficient");
     with_path(figure, style, &widen_vector(times), path, mass)
 }
@@ -119,17 +130,22 @@ pub fn paths<F: Real>(
     name: &str,
     mass: f64,
 ) -> Result<Figure> {
-    check::at_most("paths in a figure", paths.len(), 3)?;
+    check::at_most("paths in a figure", paths.len(), PATH_INKS.len())?;
     check::data("times", times)?;
     let title = format!("Posterior means, with {} credible bands", percent(mass));
     let mut figure = Figure::new(title, "Time", name);
-    for ((label, path), ink) in paths.iter().zip([Ink::Blue, Ink::Vermilion, Ink::Green]) {
+    for ((label, path), ink) in paths.iter().zip(PATH_INKS) {
         check::size("times, one for each period", path.length(), times.len())?;
-        let (mut marginals, mut label) = (&path.coefficient_named(name)?[..], *label);
+        let mut marginals = &path.coefficient_named(name)?[..];
+        let mut label = *label;
         // No band is drawn across periods that have no answer.
         for run in path.periods().chunk_by(|a, b| a + 1 == *b) {
             let known: Vec<f64> = run.iter().map(|&t| times[t].widen()).collect();
-            let style = (String::new(), std::mem::take(&mut label), ink);
+            let style = PathStyle {
+                band_label: String::new(),
+                line_label: std::mem::take(&mut label),
+                ink,
+            };
             figure = with_path(figure, style, &known, &marginals[..run.len()], mass)?;
             marginals = &marginals[run.len()..];
         }
@@ -137,9 +153,15 @@ pub fn paths<F: Real>(
     Ok(figure)
 }
 
+struct PathStyle<'a> {
+    band_label: String,
+    line_label: &'a str,
+    ink: Ink,
+}
+
 fn with_path<F: Real>(
     figure: Figure,
-    (band_label, line_label, ink): (String, &str, Ink),
+    PathStyle { band_label, line_label, ink }: PathStyle<'_>,
     times: &[f64],
     path: &[Marginal<F>],
     mass: f64,

@@ -3,8 +3,8 @@
 //! ```
 //! use bayeslm::{Likelihood, Posterior, Prior, features, ndarray::array, plot};
 //!
-//! let (x, y) =
-//!     (features::polynomial(&array![1.0, 2.0, 3.0, 4.0], 1)?, array![1.0, 3.0, 2.0, 5.0]);
+//! let x = features::polynomial(&array![1.0, 2.0, 3.0, 4.0], 1)?;
+//! let y = array![1.0, 3.0, 2.0, 5.0];
 //! let posterior = Posterior::from_prior(Prior::isotropic_sd(2, 1.0)?, Likelihood::known_sd(1.0)?)
 //!     .update(&x, &y)?;
 //!
@@ -16,10 +16,12 @@
 //! Colours are Okabe and Ito's, and lines differ in their dashes too.
 
 mod axis;
+mod canvas;
 mod densities;
 mod effect;
 mod figure;
 mod intervals;
+mod page;
 mod regression;
 mod render;
 mod residuals;

@@ -7,7 +7,10 @@ use super::figure::{Figure, Ink};
 use super::{MAX_POINTS, percent};
 use crate::error::{Error, Result, check};
 use crate::inference::fitted::Fitted;
-use crate::numerics::real::{Real, narrow_vector, widen_array};
+use crate::real::{Real, narrow_vector, widen_array};
+
+/// Enough points for a curve to look smooth.
+const GRID_POINTS: usize = 120;
 
 /// y against one column of `x`, with the posterior line, the OLS line, and bands of this mass for
 /// the mean response and for a new observation. Rows with precision weights have no one
@@ -32,8 +35,9 @@ pub fn regression_line<F: Real>(
     check::data("x", x)?;
     check::data("y", y)?;
     check::index("column", column, x.ncols())?;
-    let (x, mut slopes) = (widen_array(x), fit.mean()?);
-    let means = x.mean_axis(Axis(0)).ok_or(Error::TooFewRows { rows: 0.0, purpose: "a figure" })?;
+    let x = widen_array(x);
+    let mut slopes = fit.mean()?;
+    let means = x.mean_axis(Axis(0)).ok_or(Error::too_few_rows(0.0, "a figure"))?;
     slopes[column] = 0.0;
     let adjustments = (&x - &means).dot(&slopes);
     let rows = |grid: &Array1<f64>| {
@@ -73,11 +77,10 @@ fn draw(
     rows_at: impl Fn(&Array1<f64>) -> Result<Array2<f64>>,
     mass: f64,
 ) -> Result<Figure> {
-    let range = axis::Axis::covering(x.iter().copied())?;
+    let range = axis::AxisRange::covering(x.iter().copied())?;
     let (low, high) = x.fold((range.high, range.low), |(low, high), &x| (low.min(x), high.max(x)));
-    let grid: Vec<f64> =
-        if low < high { evenly(low, high, 120) } else { evenly(range.low, range.high, 120) }
-            .collect();
+    let (low, high) = if low < high { (low, high) } else { (range.low, range.high) };
+    let grid: Vec<f64> = evenly(low, high, GRID_POINTS).collect();
     let rows = rows_at(&grid.clone().into())?;
     check::size("rows from the basis, one for each input", grid.len(), rows.nrows())?;
     let at = fit.predict(&rows)?;

@@ -4,9 +4,12 @@ use ndarray::ArrayRef1;
 
 use super::MAX_POINTS;
 use super::figure::{Figure, Ink};
-use crate::answers::evaluate::Replicates;
+use crate::answers::evaluate::{Replicates, middle_interval};
 use crate::error::{Result, check};
 use crate::numerics::marginal::{Marginal, sorted_quantile};
+
+/// This many rows at each end are always shown, since outliers are what a reader looks for.
+const EXTREMES: usize = 50;
 
 /// Residuals against fitted values. A curve in them is a missing term, and a fan is unequal noise.
 /// Of many rows it shows an even share, and the most extreme.
@@ -19,7 +22,7 @@ pub fn residuals(fitted: &ArrayRef1<f64>, residuals: &ArrayRef1<f64>) -> Result<
     let order = order(residuals)?;
     let points = shown(order.len()).map(|rank| (fitted[order[rank]], residuals[order[rank]]));
     Ok(Figure::new("Residuals", "Fitted value", "Residual")
-        .with_line("", Ink::Vermilion, [(f64::NEG_INFINITY, 0.0), (f64::INFINITY, 0.0)])
+        .with_horizontal_zero(Ink::Vermilion)
         .with_points(label(order.len()), Ink::Grey, points))
 }
 
@@ -34,8 +37,9 @@ pub fn normal_quantiles(residuals: &ArrayRef1<f64>) -> Result<Figure> {
     let score = |rank: usize| normal.quantile((rank as f64 + 0.5) / sorted.len() as f64);
     let points: Vec<_> =
         shown(sorted.len()).map(|rank| Ok((score(rank)?, sorted[rank]))).collect::<Result<_>>()?;
-    let (low, high, quartile) =
-        (sorted_quantile(&sorted, 0.25), sorted_quantile(&sorted, 0.75), normal.quantile(0.75)?);
+    let low = sorted_quantile(&sorted, 0.25);
+    let high = sorted_quantile(&sorted, 0.75);
+    let quartile = normal.quantile(0.75)?;
     let line = [score(0)?, -score(0)?]
         .map(|z| (z, (low + high) / 2.0 + (high - low) / 2.0 * z / quartile));
     Ok(Figure::new("Residuals against a normal sample", "Normal quantile", "Residual")
@@ -53,31 +57,23 @@ pub fn replicates(Replicates { observed, replicated }: &Replicates) -> Result<Fi
         values.sort_by(f64::total_cmp);
         values
     };
-    let (order, normal) = (order(observed)?, Marginal::normal(0.0, 1.0)?);
+    let order = order(observed)?;
+    let normal = Marginal::normal(0.0, 1.0)?;
     let ranks: Vec<usize> = shown(order.len()).collect();
     let pick = |all: Vec<f64>| ranks.iter().map(|&rank| all[rank]).collect::<Vec<_>>();
     let copies: Vec<Vec<f64>> =
         replicated.rows().into_iter().map(|copy| pick(sorted(copy.to_vec()))).collect();
-    let ends =
-        |values: Vec<f64>| (sorted_quantile(&values, 0.025), sorted_quantile(&values, 0.975));
-    let band: Vec<_> = (0..ranks.len())
-        .map(|k| ends(sorted(copies.iter().map(|copy| copy[k]).collect())))
-        .collect();
+    let at_rank = |k: usize| middle_interval(&sorted(copies.iter().map(|copy| copy[k]).collect()));
+    let band: Vec<_> = (0..ranks.len()).map(at_rank).collect();
     let scores: Vec<f64> = ranks
         .iter()
         .map(|&rank| normal.quantile((rank as f64 + 0.5) / order.len() as f64))
         .collect::<Result<_>>()?;
-    Ok(Figure::new(
-        "The outcomes and the model's copies of them",
-        "Rank, as a normal quantile",
-        "Outcome",
-    )
-    .with_band("95% of copies".to_owned(), Ink::Orange, &scores, &band)
-    .with_points(
-        "Observed",
-        Ink::Grey,
-        scores.iter().zip(ranks).map(|(&score, rank)| (score, observed[order[rank]])),
-    ))
+    let points = scores.iter().zip(ranks).map(|(&score, rank)| (score, observed[order[rank]]));
+    let title = "The outcomes and the model's copies of them";
+    Ok(Figure::new(title, "Rank, as a normal quantile", "Outcome")
+        .with_band("95% of copies".to_owned(), Ink::Orange, &scores, &band)
+        .with_points("Observed", Ink::Grey, points))
 }
 
 fn order(residuals: &ArrayRef1<f64>) -> Result<Vec<usize>> {
@@ -89,7 +85,6 @@ fn order(residuals: &ArrayRef1<f64>) -> Result<Vec<usize>> {
 }
 
 fn shown(rows: usize) -> impl Iterator<Item = usize> {
-    const EXTREMES: usize = 50;
     (0..rows).filter(move |&rank| {
         rank % rows.div_ceil(MAX_POINTS) == 0 || rank.min(rows - 1 - rank) < EXTREMES
     })

@@ -4,12 +4,12 @@ use std::fmt;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::text::{estimate, markdown, printable, short, significant};
+use super::text::{USUAL_DIGITS, estimate, markdown, printable, short, significant};
 use super::{Estimate, Summary};
 use crate::error::listed;
 
 /// A heading and its cells, all padded to one width.
-pub(super) type Column = Vec<String>;
+pub(super) type TextColumn = Vec<String>;
 
 impl Summary {
     /// The table in GitHub's Markdown, with names escaped so that they read as they were given.
@@ -30,7 +30,9 @@ impl Summary {
         let groups: Vec<String> =
             self.groups.iter().map(|(name, count)| format!("{count} of {name}")).collect();
         let (varying, absorbed) = groups.split_at(self.varying_groups.min(groups.len()));
-        varying.iter().for_each(|group| footer += &format!(", {group}"));
+        for group in varying.iter() {
+            footer += &format!(", {group}");
+        }
         if !absorbed.is_empty() {
             footer += &format!(", with {} absorbed", listed(absorbed));
         }
@@ -58,7 +60,7 @@ impl Summary {
     }
 
     /// The columns that have anything in them.
-    fn columns(&self, escape: fn(&str) -> String) -> Vec<Column> {
+    fn columns(&self, escape: fn(&str) -> String) -> Vec<TextColumn> {
         let estimates: Vec<&Estimate> =
             self.coefficients.iter().chain([&self.noise_sd]).chain(&self.hyperparameters).collect();
         let names =
@@ -72,7 +74,7 @@ impl Summary {
         };
         let percent = short(100.0 * self.mass);
         add("mean", &|line| Some(within(line.mean, line.interval)));
-        add("sd", &|line| Some(significant(line.sd, 4)));
+        add("sd", &|line| Some(significant(line.sd, USUAL_DIGITS)));
         add("median", &|line| Some(within(line.median, line.interval)));
         add(&format!("{percent}% credible"), &|line| Some(interval(line.interval)));
         add("P(>0)", &|line| Some(format!("{:.3}", line.probability_positive)));
@@ -91,8 +93,7 @@ impl Summary {
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        lines(&self.columns(printable), "  ")
-            .try_for_each(|line| writeln!(f, "{}", line.trim_end()))?;
+        write_aligned(f, &self.columns(printable))?;
         write!(f, "{}", printable(&self.footer()))?;
         self.warnings.iter().try_for_each(|warning| write!(f, "\nWARNING: {}", printable(warning)))
     }
@@ -111,8 +112,8 @@ impl fmt::Display for Estimate {
     }
 }
 
-pub(super) fn markdown_table(columns: &[Column]) -> String {
-    let rule = |(k, column): (usize, &Column)| {
+pub(super) fn markdown_table(columns: &[TextColumn]) -> String {
+    let rule = |(k, column): (usize, &TextColumn)| {
         let dashes = "-".repeat(column[0].width().max(2) - 1);
         if k == 0 { format!(":{dashes}") } else { format!("{dashes}:") }
     };
@@ -126,11 +127,11 @@ pub(crate) fn within(value: f64, (low, high): (f64, f64)) -> String {
     estimate(value, (high - low) / 4.0)
 }
 
-pub(crate) fn interval(ends: (f64, f64)) -> String {
-    format!("[{}, {}]", within(ends.0, ends), within(ends.1, ends))
+pub(crate) fn interval(ends @ (low, high): (f64, f64)) -> String {
+    format!("[{}, {}]", within(low, ends), within(high, ends))
 }
 
-pub(super) fn padded(cells: Vec<String>, on_left: bool) -> Column {
+pub(super) fn padded(cells: Vec<String>, on_left: bool) -> TextColumn {
     let width = cells.iter().map(|cell| cell.width()).max().unwrap_or(0);
     let pad = |cell: String| {
         let spaces = " ".repeat(width - cell.width());
@@ -139,7 +140,14 @@ pub(super) fn padded(cells: Vec<String>, on_left: bool) -> Column {
     cells.into_iter().map(pad).collect()
 }
 
-pub(super) fn lines(columns: &[Column], separator: &str) -> impl Iterator<Item = String> {
+pub(super) fn write_aligned(f: &mut fmt::Formatter<'_>, columns: &[TextColumn]) -> fmt::Result {
+    for line in lines(columns, "  ") {
+        writeln!(f, "{}", line.trim_end())?;
+    }
+    Ok(())
+}
+
+fn lines(columns: &[TextColumn], separator: &str) -> impl Iterator<Item = String> {
     (0..columns[0].len()).map(move |i| {
         columns.iter().map(|column| column[i].as_str()).collect::<Vec<_>>().join(separator)
     })

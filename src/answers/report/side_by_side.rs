@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::layout::{Column, interval, lines, markdown_table, padded, within};
+use super::layout::{TextColumn, interval, markdown_table, padded, within, write_aligned};
 use super::text::{markdown, printable, short};
 use super::{Estimate, Summary};
 use crate::data::Levels;
@@ -43,10 +43,9 @@ impl SideBySide {
     }
 
     fn notes(&self) -> impl Iterator<Item = String> {
-        let legend = format!(
-            "Posterior means, with {}% credible intervals",
-            short(100.0 * self.fits[0].1.mass)
-        );
+        let (_, first) = &self.fits[0];
+        let legend =
+            format!("Posterior means, with {}% credible intervals", short(100.0 * first.mass));
         let warnings = self.fits.iter().flat_map(|(title, summary)| {
             summary.warnings.iter().map(move |warning| format!("WARNING for {title}: {warning}"))
         });
@@ -60,40 +59,42 @@ impl SideBySide {
         std::iter::once(legend).chain(omitted).chain(errors).chain(warnings)
     }
 
-    fn columns(&self, escape: fn(&str) -> String) -> Vec<Column> {
+    fn columns(&self, escape: fn(&str) -> String) -> Vec<TextColumn> {
         let mut columns = vec![vec![String::new()]];
-        columns.extend(self.fits.iter().map(|fit| vec![escape(&fit.0)]));
+        columns.extend(self.fits.iter().map(|(title, _)| vec![escape(title)]));
         let sections: [fn(&Summary) -> &[Estimate]; 3] = [
             |summary| &summary.coefficients,
             |summary| std::slice::from_ref(&summary.noise_sd),
             |summary| &summary.hyperparameters,
         ];
         for section in sections {
-            let (mut names, top) = (Levels::default(), columns[0].len());
+            let mut names = Levels::default();
+            let top = columns[0].len();
             for (column, (_, summary)) in columns[1..].iter_mut().zip(&self.fits) {
                 for line in section(summary) {
                     let place = top + 2 * names.insert(line.name.clone()) as usize;
                     column.resize(column.len().max(place + 2), String::new());
-                    (column[place], column[place + 1]) =
-                        (within(line.mean, line.interval), interval(line.interval));
+                    column[place] = within(line.mean, line.interval);
+                    column[place + 1] = interval(line.interval);
                 }
             }
             columns[0].extend(names.names().iter().flat_map(|name| [escape(name), String::new()]));
-            columns
-                .iter_mut()
-                .for_each(|column| column.resize(top + 2 * names.names().len(), String::new()));
+            for column in columns.iter_mut() {
+                column.resize(top + 2 * names.names().len(), String::new());
+            }
         }
-        let rows =
-            std::iter::once("rows".to_owned()).chain(self.fits.iter().map(|fit| short(fit.1.rows)));
-        columns.iter_mut().zip(rows).for_each(|(column, cell)| column.push(cell));
+        let rows = std::iter::once("rows".to_owned())
+            .chain(self.fits.iter().map(|(_, summary)| short(summary.rows)));
+        for (column, cell) in columns.iter_mut().zip(rows) {
+            column.push(cell);
+        }
         columns.into_iter().enumerate().map(|(k, column)| padded(column, k > 0)).collect()
     }
 }
 
 impl fmt::Display for SideBySide {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        lines(&self.columns(printable), "  ")
-            .try_for_each(|line| writeln!(f, "{}", line.trim_end()))?;
+        write_aligned(f, &self.columns(printable))?;
         f.write_str(&self.notes().map(|note| printable(&note)).collect::<Vec<_>>().join("\n"))
     }
 }

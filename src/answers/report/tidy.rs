@@ -3,9 +3,10 @@
 use crate::data::{Column, Table};
 use crate::dynamic::Path;
 use crate::error::{Result, check};
-use crate::inference::fitted::{Estimate, Fitted, Summary};
+use crate::inference::estimate::{Estimate, Summary};
+use crate::inference::fitted::Fitted;
 use crate::numerics::linalg;
-use crate::numerics::real::Real;
+use crate::real::Real;
 
 /// The fits of [`fit_by`](crate::Regression::fit_by) or [`fit_each`](crate::Regression::fit_each)
 /// as one table, with intervals of this mass. `Table::to_arrow` gives it as Arrow.

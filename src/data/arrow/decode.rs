@@ -9,18 +9,18 @@ use arrow_cast::cast;
 use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
 
 use crate::data::typed::{Clock, MICROSECONDS_A_DAY, MILLISECONDS_A_DAY, NANOSECONDS_A_DAY};
-use crate::data::{Column, Kind, Labels, Precision, typed};
+use crate::data::{Column, FloatType, Kind, Labels, typed};
 
 /// Where Polars lists an Enum's levels, each as its length, a semicolon and its text.
 const POLARS_ENUM_KEYS: [&str; 2] = ["_PL_ENUM_VALUES2", "_PL_ENUM_VALUES"];
 
-pub(super) fn precision(data_type: &DataType) -> Precision {
+pub(super) fn float_type(data_type: &DataType) -> FloatType {
     match data_type {
-        DataType::Float16 => Precision::Half,
-        DataType::Float32 => Precision::Single,
-        DataType::Dictionary(_, values) => precision(values),
-        DataType::RunEndEncoded(_, values) => precision(values.data_type()),
-        _ => Precision::Double,
+        DataType::Float16 => FloatType::Half,
+        DataType::Float32 => FloatType::Single,
+        DataType::Dictionary(_, values) => float_type(values),
+        DataType::RunEndEncoded(_, values) => float_type(values.data_type()),
+        _ => FloatType::Double,
     }
 }
 
@@ -94,7 +94,7 @@ fn numeric(array: &dyn Array, kind: Kind) -> Result<Column, ArrowError> {
     if kind == Kind::Labels {
         if !array.data_type().is_floating() && typed::may_have_merged(&values) {
             return labels(array).map(Column::Labels);
-        } else if precision(array.data_type()) != Precision::Double {
+        } else if float_type(array.data_type()) != FloatType::Double {
             values = values.into_iter().map(typed::as_written).collect();
         }
     }

@@ -103,8 +103,8 @@ impl Source for RecordBatch {
             };
             let decoded = positions.iter().zip(columns).map(column).collect::<Result<_>>()?;
             let mut batch = Batch::new(decoded)?;
-            let precision = |&j: &usize| decode::precision(schema.field(j).data_type());
-            batch.precisions = positions.iter().map(precision).collect();
+            let float_type = |&j: &usize| decode::float_type(schema.field(j).data_type());
+            batch.float_types = positions.iter().map(float_type).collect();
             visit(batch)?;
         }
         Ok(())

@@ -5,9 +5,9 @@ use std::ops::Range;
 use foldhash::HashSet;
 
 use super::Csv;
-use super::layout::Layout;
+use super::layout::FileLayout;
 use super::quotes::check_quotes;
-use super::records::{Fault, Records};
+use super::records::{RecordFault, Records};
 use crate::error::Result;
 
 /// The rows that are looked at beforehand, for an extra cell and for the decimal mark.
@@ -25,7 +25,7 @@ pub(super) enum Extra {
 
 impl Extra {
     /// What most of the first rows have.
-    pub fn find(file: &Csv, layout: &Layout) -> Result<Self> {
+    pub fn find(file: &Csv, layout: &FileLayout) -> Result<Self> {
         let mut records = layout.body(file, true)?;
         let mut rows = 0;
         let mut longer = 0;
@@ -53,14 +53,14 @@ impl Extra {
 }
 
 /// Among commas, an extra cell may be half a number with a decimal comma. R quotes its row names.
-fn may_have_row_names(file: &Csv, layout: &Layout) -> Result<bool> {
+fn may_have_row_names(file: &Csv, layout: &FileLayout) -> Result<bool> {
     let mut records = layout.body(file, false)?;
     let has_row = records.advance_to_filled().unwrap_or(false);
     Ok(layout.separator != b',' || has_row && records.cell(0).starts_with('"'))
 }
 
 pub(super) struct Body<'a> {
-    layout: &'a Layout,
+    layout: &'a FileLayout,
     extra: Extra,
     records: Records,
     /// The lines just before the current row that have cells, but nothing in them.
@@ -68,13 +68,13 @@ pub(super) struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    pub fn new(file: &Csv, layout: &'a Layout, extra: Extra) -> Result<Self> {
+    pub fn new(file: &Csv, layout: &'a FileLayout, extra: Extra) -> Result<Self> {
         Ok(Self { layout, extra, records: layout.body(file, true)?, empty_rows: 0..0 })
     }
 
     /// Moves to the next row that has anything in it.
     #[inline]
-    pub fn advance(&mut self) -> Result<bool, Fault> {
+    pub fn advance(&mut self) -> Result<bool, RecordFault> {
         let first_line = self.records.line() + 1;
         let mut empty = 0;
         let mut has_row = self.records.advance()?;
@@ -98,7 +98,7 @@ impl<'a> Body<'a> {
     }
 
     /// For a row that does not end on the line after the last one.
-    fn look_at_earlier_lines(&mut self, first_line: u64, empty: u64) -> Result<(), Fault> {
+    fn look_at_earlier_lines(&mut self, first_line: u64, empty: u64) -> Result<(), RecordFault> {
         let inner = self.records.inner_newlines();
         let own_line = self.records.line() - inner + u64::from(self.records.is_unclosed());
         if inner > 0 {
@@ -112,7 +112,7 @@ impl<'a> Body<'a> {
     }
 
     #[inline]
-    fn check_width(&self) -> Result<(), Fault> {
+    fn check_width(&self) -> Result<(), RecordFault> {
         let found = self.records.width();
         let names = self.layout.names.len();
         let expected = self.layout.width + usize::from(self.extra != Extra::None);
@@ -127,7 +127,7 @@ impl<'a> Body<'a> {
         if fits { Ok(()) } else { Err(self.wrong_width(expected)) }
     }
 
-    fn wrong_width(&self, expected: usize) -> Fault {
+    fn wrong_width(&self, expected: usize) -> RecordFault {
         let found = self.records.width();
         let (standard, count) = match self.extra {
             Extra::Trailing | Extra::RowNames if found != expected => ("other rows have", expected),
@@ -140,7 +140,7 @@ impl<'a> Body<'a> {
              or, if every row begins with its name, give that column a name in the header"
         };
         let reason = format!("it has {found} cells where the {standard} {count}; {cure}");
-        Fault { line: self.line(), reason }
+        RecordFault { line: self.line(), reason }
     }
 
     /// The line on which the row ends.

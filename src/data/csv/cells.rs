@@ -1,7 +1,7 @@
 //! Turns the text of cells into numbers, flags or labels, and never guesses.
 
 use super::marks::{Marks, SPACES, decimal_evidence, number_with};
-use super::records::Fault;
+use super::records::RecordFault;
 use crate::data::column::LabelsBuilder;
 use crate::data::spelling::{flag, standard_value};
 use crate::data::{Column, Kind, Moment, Request};
@@ -34,11 +34,17 @@ fn has_doubtful_century(cell: &str) -> bool {
 
 /// What a cell holds. All of a column's must be of one type.
 #[derive(Clone, Copy, PartialEq)]
-enum Type {
+enum CellType {
     Number,
     Date,
     Flag,
     Word,
+}
+
+struct FirstCell {
+    cell_type: CellType,
+    line: u64,
+    text: String,
 }
 
 pub(super) struct ColumnReader<'a> {
@@ -47,8 +53,8 @@ pub(super) struct ColumnReader<'a> {
     missing: &'a [String],
     /// No word for a missing value could be taken for a number.
     missing_are_words: bool,
-    /// The type, line and text of the first cell that was not missing.
-    first: Option<(Type, u64, String)>,
+    /// The first cell that was not missing, which sets the column's type.
+    first: Option<FirstCell>,
     numbers: Vec<f64>,
     labels: LabelsBuilder,
 }
@@ -56,7 +62,8 @@ pub(super) struct ColumnReader<'a> {
 impl<'a> ColumnReader<'a> {
     pub fn new(request: &'a Request, marks: Marks, missing: &'a [String]) -> Self {
         let missing_are_words = !missing.iter().any(|word| word.parse().is_ok_and(f64::is_finite));
-        let first = (request.kind == Kind::Labels).then(|| (Type::Word, 0, String::new()));
+        let as_words = FirstCell { cell_type: CellType::Word, line: 0, text: String::new() };
+        let first = (request.kind == Kind::Labels).then_some(as_words);
         Self {
             request,
             marks,
@@ -68,11 +75,17 @@ impl<'a> ColumnReader<'a> {
         }
     }
 
+    /// The type of the cells so far, unless all were missing.
     #[inline]
-    pub fn push(&mut self, cell: &str, line: u64) -> Result<(), Fault> {
-        match (&self.first, self.marks) {
-            (Some((Type::Word, ..)), _) if self.labels.push_known(cell) => return Ok(()),
-            (Some((Type::Number, ..)), marks) if self.missing_are_words => {
+    fn cell_type(&self) -> Option<CellType> {
+        self.first.as_ref().map(|first| first.cell_type)
+    }
+
+    #[inline]
+    pub fn push(&mut self, cell: &str, line: u64) -> Result<(), RecordFault> {
+        match (self.cell_type(), self.marks) {
+            (Some(CellType::Word), _) if self.labels.push_known(cell) => return Ok(()),
+            (Some(CellType::Number), marks) if self.missing_are_words => {
                 let has_points =
                     matches!(marks, Marks::Known('.') | Marks::Open { points_are_decimal: true });
                 if let Ok(value) = cell.parse::<f64>()
@@ -88,8 +101,8 @@ impl<'a> ColumnReader<'a> {
         self.push_with_care(cell, line)
     }
 
-    fn push_with_care(&mut self, cell: &str, line: u64) -> Result<(), Fault> {
-        let is_text = matches!(self.first, Some((Type::Word, ..)));
+    fn push_with_care(&mut self, cell: &str, line: u64) -> Result<(), RecordFault> {
+        let is_text = self.cell_type() == Some(CellType::Word);
         if cell.is_empty() || self.missing.iter().any(|word| word == cell) {
             if is_text {
                 self.labels.push("")
@@ -100,7 +113,7 @@ impl<'a> ColumnReader<'a> {
         } else if cell.contains(['\u{fffd}', '\0']) {
             let reason = "it is not text in the encoding of the rest; name the right one in \
                           Csv::with_encoding, or save the file as UTF-8";
-            return Err(Fault { line, reason: reason.to_owned() });
+            return Err(RecordFault { line, reason: reason.to_owned() });
         } else if self.request.kind == Kind::Labels {
             // Other sources spell these levels so.
             match self.marks {
@@ -111,24 +124,18 @@ impl<'a> ColumnReader<'a> {
             }
             return Ok(());
         }
-        let (found, value) = self.classify(cell).map_err(|reason| Fault { line, reason })?;
-        let (expected, first_line, first) =
-            self.first.get_or_insert_with(|| (found, line, cell.to_owned()));
-        if found != *expected {
-            // The word is the likelier fault, even if it came first.
-            let (mut odd, mut usual) = ((line, cell), (*first_line, &**first));
-            if *expected == Type::Word {
-                std::mem::swap(&mut odd, &mut usual);
+        let (found, value) = self.classify(cell).map_err(|reason| RecordFault { line, reason })?;
+        let first = self.first.get_or_insert_with(|| FirstCell {
+            cell_type: found,
+            line,
+            text: cell.to_owned(),
+        });
+        if found != first.cell_type {
+            return Err(mixed_types(first, cell, line, &self.request.name));
+        } else if found == CellType::Word {
+            for _ in self.numbers.drain(..) {
+                self.labels.push("");
             }
-            let reason = format!(
-                "{:?} is not of one kind with {:?} on line {}; mend it, list it \
-                    in Csv::with_missing, or write factor({}) if the column holds \
-                    codes",
-                odd.1, usual.1, usual.0, self.request.name
-            );
-            return Err(Fault { line: odd.0, reason });
-        } else if found == Type::Word {
-            self.numbers.drain(..).for_each(|_| self.labels.push(""));
             self.labels.push(cell);
         } else {
             self.numbers.push(value);
@@ -136,7 +143,7 @@ impl<'a> ColumnReader<'a> {
         Ok(())
     }
 
-    fn classify(&mut self, cell: &str) -> Result<(Type, f64), String> {
+    fn classify(&mut self, cell: &str) -> Result<(CellType, f64), String> {
         if let (Marks::Open { .. }, Some(mark)) = (self.marks, decimal_evidence(cell)) {
             let contradicts = mark == ','
                 && self.first.is_some()
@@ -156,16 +163,15 @@ impl<'a> ColumnReader<'a> {
             }
             Marks::Open { .. } => number_with(cell, '.'),
         };
-        if let Some(value) = number.or_else(|| {
-            cell.parse().ok().filter(|value: &f64| {
-                value.is_infinite() && !matches!(self.first, Some((Type::Word, ..)))
-            })
-        }) {
-            Ok((Type::Number, value))
+        // Among words, `Inf` is one more.
+        let is_text = self.cell_type() == Some(CellType::Word);
+        let infinity = || cell.parse().ok().filter(|value: &f64| value.is_infinite() && !is_text);
+        if let Some(value) = number.or_else(infinity) {
+            Ok((CellType::Number, value))
         } else if let Some(moment) = Moment::parse(cell) {
-            Ok((Type::Date, moment.days()))
+            Ok((CellType::Date, moment.days()))
         } else if let Some(flag) = flag(cell) {
-            Ok((Type::Flag, f64::from(flag)))
+            Ok((CellType::Flag, f64::from(flag)))
         } else if looks_numeric(cell) {
             Err(format!(
                 "{cell:?} cannot be read as a number; write numbers plainly, \
@@ -176,15 +182,15 @@ impl<'a> ColumnReader<'a> {
         } else if self.request.kind == Kind::Numbers {
             Err(format!("{cell:?} is not a number; mend it, or list it in Csv::with_missing"))
         } else {
-            Ok((Type::Word, f64::NAN))
+            Ok((CellType::Word, f64::NAN))
         }
     }
 
     /// The last cell, or NaN unless it was a number.
     #[inline]
     pub fn last_number(&self) -> f64 {
-        match (&self.first, self.numbers.last()) {
-            (Some((Type::Number, ..)), Some(&number)) => number,
+        match (self.cell_type(), self.numbers.last()) {
+            (Some(CellType::Number), Some(&number)) => number,
             _ => f64::NAN,
         }
     }
@@ -192,12 +198,29 @@ impl<'a> ColumnReader<'a> {
     /// The cells since the last call.
     pub fn take(&mut self) -> Column {
         let numbers = std::mem::take(&mut self.numbers);
-        match self.first {
-            Some((Type::Word, ..)) => Column::Labels(std::mem::take(&mut self.labels).finish()),
-            Some((Type::Flag, ..)) => {
+        match self.cell_type() {
+            Some(CellType::Word) => Column::Labels(std::mem::take(&mut self.labels).finish()),
+            Some(CellType::Flag) => {
                 Column::Flags(numbers.iter().map(|&v| (!v.is_nan()).then_some(v == 1.0)).collect())
             }
             _ => Column::Numbers(numbers),
         }
+    }
+}
+
+/// The fault of a cell that is not of its column's type.
+fn mixed_types(first: &FirstCell, cell: &str, line: u64, column: &str) -> RecordFault {
+    let fault = |odd: &str, odd_line: u64, usual: &str, usual_line: u64| RecordFault {
+        line: odd_line,
+        reason: format!(
+            "{odd:?} is not of one kind with {usual:?} on line {usual_line}; mend it, list it in \
+             Csv::with_missing, or write factor({column}) if the column holds codes"
+        ),
+    };
+    // The word is the likelier fault, even if it came first.
+    if first.cell_type == CellType::Word {
+        fault(&first.text, first.line, cell, line)
+    } else {
+        fault(cell, line, &first.text, first.line)
     }
 }

@@ -13,7 +13,7 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 const HEADER_LINES: usize = 100;
 const HEADER_BYTES: u64 = 1 << 20;
 
-pub(super) struct Layout {
+pub(super) struct FileLayout {
     pub names: Vec<String>,
     pub separator: u8,
     /// The cells of the header, empty ones too.
@@ -26,11 +26,11 @@ pub(super) struct Layout {
     is_whole: bool,
 }
 
-impl Layout {
+impl FileLayout {
     /// The first line that holds all the names. Failing that it is the likeliest header, so that
     /// the error can list what there is.
     pub fn find(file: &Csv, wanted: &[String]) -> Result<Self> {
-        let mut search = Search { wanted, best: None, failure: None };
+        let mut search = LayoutSearch { wanted, best: None, failure: None };
         for separator in SEPARATORS {
             search.try_separator(file, separator, 0)?;
         }
@@ -40,9 +40,9 @@ impl Layout {
             search.try_separator(file, b' ', held + 1)?;
         }
         match search {
-            Search { best: Some(best), failure: None, .. } => Ok(best),
-            Search { best: Some(best), .. } if best.held > 0 => Ok(best),
-            Search { failure, .. } => {
+            LayoutSearch { best: Some(best), failure: None, .. } => Ok(best),
+            LayoutSearch { best: Some(best), .. } if best.held > 0 => Ok(best),
+            LayoutSearch { failure, .. } => {
                 Err(failure.unwrap_or_else(|| file.error("the file is empty")))
             }
         }
@@ -78,14 +78,14 @@ impl Layout {
     }
 }
 
-struct Search<'a> {
+struct LayoutSearch<'a> {
     wanted: &'a [String],
-    best: Option<Layout>,
+    best: Option<FileLayout>,
     /// A record that could not be read may only mean that the separator was the wrong one.
     failure: Option<Error>,
 }
 
-impl Search<'_> {
+impl LayoutSearch<'_> {
     /// Looks at the lines that hold at least so many of the names.
     fn try_separator(&mut self, file: &Csv, separator: u8, least: usize) -> Result<()> {
         let mut records = file.records(separator, true)?;
@@ -102,7 +102,7 @@ impl Search<'_> {
                     break;
                 }
             }
-            let layout = Layout::of(&records, separator, skipped, self.wanted);
+            let layout = FileLayout::of(&records, separator, skipped, self.wanted);
             if layout.held >= least && self.best.as_ref().is_none_or(|best| layout.beats(best)) {
                 self.best = Some(layout);
             }

@@ -6,7 +6,7 @@
 
 use super::Csv;
 use super::body::{Body, SAMPLE_ROWS};
-use super::records::Fault;
+use super::records::RecordFault;
 use crate::data::{Kind, Request};
 use crate::error::Result;
 
@@ -128,7 +128,7 @@ pub(super) fn find(
              Csv::with_decimal_comma if points group thousands",
             comma.text, point.text
         );
-        return Err(file.located(Fault { line: comma.line, reason }, Some(name)));
+        return Err(file.located(RecordFault { line: comma.line, reason }, Some(name)));
     }
     let shared = numeric().find_map(|each| each.0.mark());
     let open = Marks::Open { points_are_decimal };

@@ -19,10 +19,10 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use self::body::{Body, Extra};
 use self::cells::ColumnReader;
-use self::layout::Layout;
-use self::records::{Fault, Records};
+use self::layout::FileLayout;
+use self::records::{RecordFault, Records};
 use self::totals::{Found, Totals};
-use super::{BATCH_ROWS, Batch, Request, Source, check_is_file, names_of, positions_in};
+use super::{BATCH_ROWS, Batch, Numbering, Request, Source, check_is_file, names_of, positions_in};
 use crate::error::{Error, Result};
 
 /// How R, pandas, Excel and Stata write a missing value.
@@ -49,7 +49,7 @@ impl Csv {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref().to_owned();
         check_is_file(&path)?;
-        let encoding = guess_encoding(&path).map_err(|error| Error::data(path.display(), error))?;
+        let encoding = guess_encoding(&path).map_err(|error| Error::io(&path, error))?;
         Ok(Self { path, encoding, missing: MISSING.map(str::to_owned).into(), decimal_mark: None })
     }
 
@@ -88,7 +88,7 @@ impl Csv {
     }
 
     fn records(&self, separator: u8, quoting: bool) -> Result<Records> {
-        let file = File::open(&self.path).map_err(|error| self.error(error))?;
+        let file = File::open(&self.path).map_err(|error| Error::io(&self.path, error))?;
         let decoded = DecodeReaderBytesBuilder::new()
             .encoding(Some(self.encoding))
             .bom_override(true)
@@ -105,10 +105,10 @@ impl Csv {
         let Found { line, column, what } = found;
         let reason =
             format!("it is the {what} of the rows above, and not an observation; delete the line");
-        self.located(Fault { line, reason }, Some(&columns[column].name))
+        self.located(RecordFault { line, reason }, Some(&columns[column].name))
     }
 
-    fn located(&self, Fault { line, reason }: Fault, column: Option<&str>) -> Error {
+    fn located(&self, RecordFault { line, reason }: RecordFault, column: Option<&str>) -> Error {
         let column = column.map_or_else(String::new, |name| format!(", column {name:?}"));
         Error::data(format!("{}, line {line}{column}", self.path.display()), reason)
     }
@@ -118,28 +118,36 @@ impl Csv {
 /// bytes fit many encodings, and Windows-1252 is the likeliest.
 const WESTERN: &[u8] = b"uk";
 
-/// The detector is shown the file up to a little past its first byte that is not ASCII.
+/// The bytes read from a file at a time.
+const BUFFER_BYTES: usize = 1 << 16;
+
+/// The detector sees this many buffers from the first that is not all ASCII, which is plenty of text.
+const BUFFERS_TO_DETECT: usize = 4;
+
 fn guess_encoding(path: &Path) -> std::io::Result<&'static Encoding> {
-    let (mut file, mut detector) =
-        (File::open(path)?, EncodingDetector::new(Iso2022JpDetection::Deny));
-    let (mut buffer, mut shown) = (vec![0; 1 << 16], 0);
-    while shown < 4 {
+    let mut file = File::open(path)?;
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    let mut buffer = vec![0; BUFFER_BYTES];
+    let mut shown = 0;
+    while shown < BUFFERS_TO_DETECT {
         let count = file.read(&mut buffer)?;
-        shown += if detector.feed(&buffer[..count], count == 0) { 1 } else { 0 };
-        if count == 0 {
+        let has_ended = count == 0;
+        let is_past_ascii = detector.feed(&buffer[..count], has_ended);
+        if has_ended {
             break;
         }
+        shown += usize::from(is_past_ascii);
     }
     Ok(detector.guess(Some(WESTERN), Utf8Detection::Allow))
 }
 
 impl Source for Csv {
     fn names(&self, wanted: &[String]) -> Result<Vec<String>> {
-        Ok(Layout::find(self, wanted)?.names)
+        Ok(FileLayout::find(self, wanted)?.names)
     }
 
     fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
-        let layout = Layout::find(self, &names_of(columns))?;
+        let layout = FileLayout::find(self, &names_of(columns))?;
         let positions = positions_in(&layout.names, columns)?;
         let extra = Extra::find(self, &layout)?;
         let sample = Body::new(self, &layout, extra)?;
@@ -204,6 +212,7 @@ impl Batcher<'_> {
             return Ok(());
         }
         let batch = Batch::new(self.readers.iter_mut().map(ColumnReader::take).collect())?;
-        (self.visit)(Batch { lines: Some(std::mem::take(&mut self.lines)), is_padding, ..batch })
+        let numbering = Numbering::Lines(std::mem::take(&mut self.lines));
+        (self.visit)(Batch { numbering, is_padding, ..batch })
     }
 }

@@ -1,9 +1,9 @@
 //! Tells a note of several lines from a stray quote, which takes in the rows after it.
 
-use super::records::{Fault, Records};
+use super::records::{RecordFault, Records};
 
 /// For a record that starts on this line and runs over several.
-pub(super) fn check_quotes(records: &Records, separator: u8, line: u64) -> Result<(), Fault> {
+pub(super) fn check_quotes(records: &Records, separator: u8, line: u64) -> Result<(), RecordFault> {
     let fault = if records.is_unclosed() {
         "a quote opens here and is never closed".to_owned()
     } else if holds_several_rows(records, char::from(separator)) {
@@ -12,15 +12,14 @@ pub(super) fn check_quotes(records: &Records, separator: u8, line: u64) -> Resul
         return Ok(());
     };
     let reason = format!("{fault}; remove it, or write it twice inside quotes, as in \"\"\"late\"");
-    Err(Fault { line, reason })
+    Err(RecordFault { line, reason })
 }
 
 /// Whether two of its lines could each be a row: they have as many cells as the record has, and no
 /// word where it has a number.
 fn holds_several_rows(records: &Records, separator: char) -> bool {
-    let unquoted = |cell: &str| match cell.contains('\n') {
-        true => cell.to_owned(),
-        false => cell.replace(separator, "_"),
+    let unquoted = |cell: &str| {
+        if cell.contains('\n') { cell.to_owned() } else { cell.replace(separator, "_") }
     };
     let cells: Vec<String> = records.untrimmed_cells().map(unquoted).collect();
     let numeric: Vec<usize> =

@@ -11,7 +11,7 @@ const MAX_RECORD_BYTES: usize = 8 << 20;
 const MAX_CELLS: usize = 1_000_000;
 
 /// A line, and what is wrong there.
-pub(super) struct Fault {
+pub(super) struct RecordFault {
     pub line: u64,
     pub reason: String,
 }
@@ -39,20 +39,20 @@ impl Records {
 
     /// Moves to the next record, which may be empty. Lines with nothing on them are no records.
     #[inline]
-    pub fn advance(&mut self) -> Result<bool, Fault> {
+    pub fn advance(&mut self) -> Result<bool, RecordFault> {
         let line = self.reader.position().line();
         self.reader.get_mut().allowance = MAX_RECORD_BYTES;
         let read = self.reader.read_record(&mut self.record);
-        let has_record = read.map_err(|error| Fault { line, reason: error.to_string() })?;
+        let has_record = read.map_err(|error| RecordFault { line, reason: error.to_string() })?;
         if self.width() > MAX_CELLS {
             let reason = format!("it has more cells than the limit of {MAX_CELLS}");
-            return Err(Fault { line, reason });
+            return Err(RecordFault { line, reason });
         }
         Ok(has_record)
     }
 
     /// Moves to the next record that has anything in it.
-    pub fn advance_to_filled(&mut self) -> Result<bool, Fault> {
+    pub fn advance_to_filled(&mut self) -> Result<bool, RecordFault> {
         while self.advance()? {
             if !self.is_empty() {
                 return Ok(true);

@@ -1,5 +1,7 @@
 //! Writes a table as CSV.
 
+use std::fs::File;
+use std::io;
 use std::path::Path;
 
 use crate::data::{Column, Kind, Request, Table};
@@ -20,15 +22,25 @@ impl Table {
         check::at_least_one("columns", self.columns().count())?;
         let spelled = |(name, _)| self.requested(&Request::new(name, Kind::Labels));
         let columns: Vec<&Column> = self.columns().map(spelled).collect::<Result<_>>()?;
-        let write = || -> csv::Result<()> {
-            let mut file = csv::Writer::from_path(path)?;
-            file.write_record(self.columns().map(|(name, _)| as_text(name.to_owned())))?;
+        let write = || -> io::Result<()> {
+            let mut writer = csv::Writer::from_writer(File::create(path)?);
+            let names = self.columns().map(|(name, _)| as_text(name.to_owned()));
+            writer.write_record(names).map_err(into_io_error)?;
             for row in 0..self.rows() {
-                file.write_record(columns.iter().map(|column| cell(column, row)))?;
+                let cells = columns.iter().map(|column| cell(column, row));
+                writer.write_record(cells).map_err(into_io_error)?;
             }
-            Ok(file.flush()?)
+            writer.flush()
         };
-        write().map_err(|error| Error::data(path.display(), error))
+        write().map_err(|error| Error::io(path, error))
+    }
+}
+
+/// The library's own conversion would make every kind of failure `Other`.
+fn into_io_error(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
     }
 }
 

@@ -27,9 +27,9 @@ pub(super) struct ParquetFile<'a> {
 
 impl<'a> ParquetFile<'a> {
     pub fn open(path: &'a Path) -> Result<Self> {
-        let failed = |reason: String| Error::data(path.display(), reason);
-        let file = File::open(path).map_err(|error| failed(error.to_string()))?;
-        let metadata = guarded(|| load_metadata(&file)).map_err(failed)?;
+        let file = File::open(path).map_err(|error| Error::io(path, error))?;
+        let metadata = guarded(|| load_metadata(&file));
+        let metadata = metadata.map_err(|reason| Error::data(path.display(), reason))?;
         Ok(Self { path, file, metadata })
     }
 

@@ -14,8 +14,9 @@ const MISSING: &str = "__HIVE_DEFAULT_PARTITION__";
 /// The logs of table formats that leave old files in place, and what each format is called.
 const LOGS: [(&str, &str); 2] = [("_delta_log", "Delta Lake"), (".hoodie", "Hudi")];
 
+/// A file, and the partitions that its path puts it in.
 #[derive(Clone, Debug)]
-pub(super) struct Part {
+pub(super) struct ListedFile {
     pub path: PathBuf,
     pub partitions: Vec<Partition>,
 }
@@ -27,18 +28,18 @@ pub(super) struct Partition {
     /// It is empty if it is missing.
     value: String,
     /// The type of all the key's values.
-    value_type: Type,
+    value_type: ValueType,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Type {
+enum ValueType {
     Number,
     Date,
     Flag,
     Text,
 }
 
-impl Type {
+impl ValueType {
     fn of(value: &str) -> Self {
         // A number would not have been written with a leading zero.
         let is_padded = matches!(value.as_bytes(), [b'0', b'0'..=b'9', ..]);
@@ -59,16 +60,16 @@ impl Partition {
         let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let (key, value) = name.split_once('=')?;
         let value = if value == MISSING { String::new() } else { decoded(value) };
-        Some(Self { key: decoded(key), value_type: Type::of(&value), value })
+        Some(Self { key: decoded(key), value_type: ValueType::of(&value), value })
     }
 
     pub fn column(&self, kind: Kind, rows: usize) -> Column {
         let labels = |text: &str| Column::Labels(std::iter::repeat_n(text, rows).collect());
         let number = spelling::number(&self.value);
         match (self.value_type, kind) {
-            (Type::Flag, _) => Column::Flags(vec![spelling::flag(&self.value); rows]),
-            (Type::Text, Kind::Numbers) if number.is_none() => labels(&self.value),
-            (Type::Text, Kind::Any | Kind::Labels) => labels(&self.value),
+            (ValueType::Flag, _) => Column::Flags(vec![spelling::flag(&self.value); rows]),
+            (ValueType::Text, Kind::Numbers) if number.is_none() => labels(&self.value),
+            (ValueType::Text, Kind::Any | Kind::Labels) => labels(&self.value),
             (_, Kind::Labels) => labels(&spelling::standard_value(&self.value)),
             _ => Column::Numbers(vec![number.unwrap_or(f64::NAN); rows]),
         }
@@ -76,14 +77,14 @@ impl Partition {
 }
 
 /// The file itself, or those under a folder in the order of their paths.
-pub(super) fn list(root: &Path) -> Result<Vec<Part>> {
+pub(super) fn list(root: &Path) -> Result<Vec<ListedFile>> {
     if root.is_dir() {
         // A subfolder of such a table has its deleted rows too.
-        let whole = root.canonicalize().map_err(|error| Error::data(root.display(), error))?;
+        let whole = root.canonicalize().map_err(|error| Error::io(root, error))?;
         whole.ancestors().try_for_each(check_has_no_log)?;
     }
     let mut parts = Vec::new();
-    add_files(Part { path: root.to_owned(), partitions: Vec::new() }, &mut parts)?;
+    add_files(ListedFile { path: root.to_owned(), partitions: Vec::new() }, &mut parts)?;
     share_types(&mut parts);
     Ok(parts)
 }
@@ -99,14 +100,14 @@ fn check_has_no_log(folder: &Path) -> Result<()> {
     Err(Error::data(folder.display(), reason))
 }
 
-fn add_files(place: Part, parts: &mut Vec<Part>) -> Result<()> {
+fn add_files(place: ListedFile, parts: &mut Vec<ListedFile>) -> Result<()> {
     if !place.path.is_dir() {
         check_is_file(&place.path)?;
         parts.push(place);
         return Ok(());
     }
     check_has_no_log(&place.path)?;
-    let failed = |error| Error::data(place.path.display(), error);
+    let failed = |error| Error::io(&place.path, error);
     let mut entries = Vec::new();
     for entry in place.path.read_dir().map_err(failed)? {
         entries.push(entry.map_err(failed)?.file_name());
@@ -114,7 +115,7 @@ fn add_files(place: Part, parts: &mut Vec<Part>) -> Result<()> {
     entries.sort();
     for entry in entries {
         let name = entry.to_string_lossy();
-        let mut inner = Part { path: place.path.join(&entry), ..place.clone() };
+        let mut inner = ListedFile { path: place.path.join(&entry), ..place.clone() };
         let partition = Partition::of_folder(&name).filter(|_| inner.path.is_dir());
         if partition.is_some() || !name.starts_with(['.', '_']) {
             inner.partitions.extend(partition);
@@ -125,16 +126,16 @@ fn add_files(place: Part, parts: &mut Vec<Part>) -> Result<()> {
 }
 
 /// Gives each key one type, which is text if its values differ in type.
-fn share_types(parts: &mut [Part]) {
-    let mut types: HashMap<String, Type> = HashMap::default();
+fn share_types(parts: &mut [ListedFile]) {
+    let mut types: HashMap<String, ValueType> = HashMap::default();
     let partitions = parts.iter().flat_map(|part| &part.partitions);
     for partition in partitions.filter(|partition| !partition.value.is_empty()) {
         let shared = types.entry(partition.key.clone()).or_insert(partition.value_type);
         if *shared != partition.value_type {
-            *shared = Type::Text;
+            *shared = ValueType::Text;
         }
     }
     for partition in parts.iter_mut().flat_map(|part| &mut part.partitions) {
-        partition.value_type = types.get(&partition.key).copied().unwrap_or(Type::Text);
+        partition.value_type = types.get(&partition.key).copied().unwrap_or(ValueType::Text);
     }
 }

@@ -6,8 +6,8 @@ mod folder;
 use std::path::Path;
 
 use self::file::ParquetFile;
-use self::folder::{Part, list};
-use super::{Batch, Precision, Request, Source};
+use self::folder::{ListedFile, list};
+use super::{Batch, FloatType, Request, Source};
 use crate::error::{Error, Result};
 
 /// A Parquet file, or all those under a folder in the order of their paths. Only the columns asked
@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 /// value is one, and else of text. Names that start with `.` or `_` are passed over.
 #[derive(Clone, Debug)]
 pub struct Parquet {
-    parts: Vec<Part>,
+    parts: Vec<ListedFile>,
 }
 
 impl Parquet {
@@ -53,7 +53,7 @@ impl Source for Parquet {
 }
 
 fn read_part(
-    part: &Part,
+    part: &ListedFile,
     columns: &[Request],
     visit: &mut dyn FnMut(Batch) -> Result<()>,
 ) -> Result<()> {
@@ -71,7 +71,7 @@ fn read_part(
             for (k, request) in columns.iter().enumerate() {
                 if let Some(partition) = partition_of(request) {
                     decoded.columns.insert(k, partition.column(request.kind, batch.num_rows()));
-                    decoded.precisions.insert(k, Precision::Double);
+                    decoded.float_types.insert(k, FloatType::Double);
                 }
             }
             visit(decoded)

@@ -49,7 +49,7 @@ pub(super) struct HatBlock<'a> {
 }
 
 /// A matrix with a row for each of a unit's, multiplied by the effects' columns.
-struct Products {
+struct EffectSums {
     /// By √w times the indicator of each touched level of the first factor.
     of_levels: Array2<f64>,
     /// By each touched column of Z.
@@ -87,7 +87,9 @@ impl ImageLayout {
             return (entry, 1.0);
         }
         let hash = foldhash::quality::FixedState::default().hash_one(entry as u64);
-        ((hash >> 1) as usize % self.width, if hash & 1 == 0 { 1.0 } else { -1.0 })
+        let place = (hash >> 1) as usize % self.width;
+        let sign = if hash & 1 == 0 { 1.0 } else { -1.0 };
+        (place, sign)
     }
 }
 
@@ -126,7 +128,7 @@ impl<'a> HatBlock<'a> {
         &self.row_effects[row * count..][..count]
     }
 
-    fn products(&self, x: &Array2<f64>) -> Products {
+    fn products(&self, x: &Array2<f64>) -> EffectSums {
         let width = x.ncols();
         let at = |place: u32| place as usize * width..(place as usize + 1) * width;
         let mut of_levels = Array2::zeros((self.levels.len(), width));
@@ -143,7 +145,7 @@ impl<'a> HatBlock<'a> {
         for link in &self.links {
             subtract_multiple(&mut effects[at(link.effect)], link.share, &levels[at(link.level)]);
         }
-        Products { of_levels, of_effects }
+        EffectSums { of_levels, of_effects }
     }
 
     fn inverse_among_touched(&self, matrix: &Array2<f64>) -> &Array2<f64> {
@@ -173,7 +175,7 @@ impl<'a> HatBlock<'a> {
     pub fn times(&self, x: &Array2<f64>) -> Array2<f64> {
         let width = x.ncols();
         let at = |place: u32| place as usize * width..(place as usize + 1) * width;
-        let Products { mut of_levels, of_effects } = self.products(x);
+        let EffectSums { mut of_levels, of_effects } = self.products(x);
         let solved = self.inverse_times(of_effects);
         let effects = linalg::entries(&solved);
         for (mut sums, &level) in of_levels.rows_mut().into_iter().zip(&self.levels) {
@@ -196,7 +198,9 @@ impl<'a> HatBlock<'a> {
     /// Each row's leverage, for rows that are all in one level of the first factor.
     pub fn diagonal(&self) -> impl Iterator<Item = f64> {
         let mut mean = Array2::zeros((self.effects.len(), 1));
-        self.links.iter().for_each(|link| mean[[link.effect as usize, 0]] = link.share);
+        for link in self.links.iter() {
+            mean[[link.effect as usize, 0]] = link.share;
+        }
         let solved = self.inverse_times(mean.clone());
         let shared = self.hat.totals[self.levels[0]].recip() + (&mean * &solved).sum();
         let entry = |i: u32, j: u32| {
@@ -217,25 +221,24 @@ impl<'a> HatBlock<'a> {
 
     /// The coordinates of x's projection on the effects, on orthonormal axes: a row for each column.
     pub fn image(&self, x: &Array2<f64>, layout: ImageLayout) -> Array2<f64> {
-        let Products { of_levels, of_effects } = self.products(x);
+        let EffectSums { of_levels, of_effects } = self.products(x);
         let mut image = Array2::zeros((layout.width, x.ncols()));
         let mut add = |entry: usize, multiple: f64, values: ndarray::ArrayView1<'_, f64>| {
             let (place, sign) = layout.place(entry);
             image.row_mut(place).scaled_add(sign * multiple, &values);
         };
         let first_levels = if layout.has_first { self.hat.first.levels } else { 0 };
-        for (&level, sums) in self.levels.iter().zip(of_levels.rows()).filter(|_| layout.has_first)
-        {
-            add(level, self.hat.totals[level].sqrt().recip(), sums);
+        if layout.has_first {
+            for (&level, sums) in self.levels.iter().zip(of_levels.rows()) {
+                add(level, self.hat.totals[level].sqrt().recip(), sums);
+            }
         }
         match &self.hat.inverse {
             Inverse::Exact { root, .. } => {
                 let whitened = root.select(Axis(0), &self.effects).t().dot(&of_effects);
-                whitened
-                    .rows()
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|(k, sums)| add(first_levels + k, 1.0, sums));
+                for (k, sums) in whitened.rows().into_iter().enumerate() {
+                    add(first_levels + k, 1.0, sums);
+                }
             }
             Inverse::Diagonal(reciprocals) => {
                 for (&effect, sums) in self.effects.iter().zip(of_effects.rows()) {

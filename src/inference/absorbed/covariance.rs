@@ -1,6 +1,6 @@
 //! The covariance of the absorbed effects given all else, over σ²: a generalised inverse of ZᵀWZ.
 
-use super::effects::{Cells, Combination};
+use super::cells::Cells;
 use std::ops::Range;
 
 use ndarray::{Array1, Array2, aview_mut1, aview1};
@@ -16,15 +16,18 @@ use crate::numerics::random::{fixed_rng, normal};
 /// give has a relative error of 1/√(2·this).
 const DRAWS: usize = 256;
 
+/// Weights on the effects. A term is a factor's index among the absorbed ones.
+pub(crate) type Combination = Vec<(EffectAt, f64)>;
+
 #[derive(Debug)]
-pub(crate) struct Covariance {
+pub(crate) struct EffectsCovariance {
     /// Where each factor's effects are among all.
     places: Vec<Range<usize>>,
-    method: Method,
+    form: CovarianceForm,
 }
 
 #[derive(Debug)]
-enum Method {
+enum CovarianceForm {
     Factored {
         system: System,
         eliminated: Box<Eliminated>,
@@ -39,45 +42,44 @@ enum Method {
     },
 }
 
-impl Covariance {
+impl EffectsCovariance {
     pub(super) fn new(cells: &Cells, rank: usize) -> Result<Self> {
         let mut places: Vec<Range<usize>> = Vec::new();
         for factor in &cells.factors {
             let start = places.last().map_or(0, |last| last.end);
             places.push(start..start + factor.levels);
         }
-        let method = match factored(cells, rank)? {
-            Some(method) => method,
+        let form = match factored(cells, rank)? {
+            Some(form) => form,
             None => drawn(cells)?,
         };
-        Ok(Self { places, method })
+        Ok(Self { places, form })
     }
 
     pub fn loadings(&self, combination: &Combination) -> Loadings {
-        let (largest, sds, draws) = match &self.method {
-            Method::Factored { system, root, .. } => {
+        let (largest, sds, draws) = match &self.form {
+            CovarianceForm::Factored { system, root, .. } => {
                 return system.loadings(root, combination, &[]);
             }
-            Method::Drawn { largest, sds, draws } => (*largest, sds, draws),
+            CovarianceForm::Drawn { largest, sds, draws } => (*largest, sds, draws),
         };
         let mut loadings = Loadings { sparse: Vec::new(), dense: vec![0.0; DRAWS] };
         for &(EffectAt { term, level, .. }, weight) in combination {
-            linalg::subtract_multiple(
-                &mut loadings.dense,
-                -weight,
-                linalg::row(draws, self.places[term].start + level),
-            );
-            loadings.sparse.extend((term == largest).then(|| (level, weight * sds[level])));
+            let of_effect = linalg::row(draws, self.places[term].start + level);
+            linalg::subtract_multiple(&mut loadings.dense, -weight, of_effect);
+            if term == largest {
+                loadings.sparse.push((level, weight * sds[level]));
+            }
         }
-        loadings.sparse.sort_unstable_by_key(|entry| entry.0);
+        loadings.sparse.sort_unstable_by_key(|&(level, _)| level);
         loadings
     }
 
     /// One draw of some combinations, about 0.
     pub fn draw(&self, combinations: &[Combination], rng: &mut dyn Rng) -> Array1<f64> {
         let mut effects = vec![0.0; self.places.last().map_or(0, |last| last.end)];
-        match &self.method {
-            Method::Factored { system, eliminated, .. } => {
+        match &self.form {
+            CovarianceForm::Factored { system, eliminated, .. } => {
                 system.back_substitute(
                     eliminated,
                     &[],
@@ -86,9 +88,9 @@ impl Covariance {
                     &mut effects,
                 );
             }
-            Method::Drawn { largest, sds, draws } => {
-                aview_mut1(&mut effects)
-                    .assign(&draws.dot(&Array1::from_shape_simple_fn(DRAWS, || normal(rng))));
+            CovarianceForm::Drawn { largest, sds, draws } => {
+                let normals = Array1::from_shape_simple_fn(DRAWS, || normal(rng));
+                aview_mut1(&mut effects).assign(&draws.dot(&normals));
                 for (effect, sd) in effects[self.places[*largest].clone()].iter_mut().zip(sds) {
                     *effect += sd * normal(rng);
                 }
@@ -101,8 +103,8 @@ impl Covariance {
     }
 }
 
-/// `None` if the factors are too entangled.
-fn factored(cells: &Cells, rank: usize) -> Result<Option<Method>> {
+/// `None` if the factors are crossed too densely to be factored.
+fn factored(cells: &Cells, rank: usize) -> Result<Option<CovarianceForm>> {
     let count = cells.factors.len();
     // The one dense column is an outcome of zeros.
     let mut products = Products::empty(&vec![1; count], Array2::zeros((1, 1)));
@@ -122,14 +124,18 @@ fn factored(cells: &Cells, rank: usize) -> Result<Option<Method>> {
         let mut equations = system.load(&products);
         Pins::find(&system, &products, rank)?.add_to(&system, &mut equations);
         let eliminated = Box::new(system.eliminate(equations, &vec![None; count], &[])?);
-        Some(Method::Factored { root: eliminated.root(&Array2::zeros((0, 0))), system, eliminated })
+        Some(CovarianceForm::Factored {
+            root: eliminated.root(&Array2::zeros((0, 0))),
+            system,
+            eliminated,
+        })
     };
     Ok(System::new(&products, (0..count).collect()).and_then(factor))
 }
 
 /// The least-squares effects of pure noise have the covariance sought. Taking the largest factor's
 /// means out of the noise first leaves the part that those do not give.
-fn drawn(cells: &Cells) -> Result<Method> {
+fn drawn(cells: &Cells) -> Result<CovarianceForm> {
     let totals = cells.totals();
     let largest = (0..totals.len()).max_by_key(|&term| totals[term].len()).unwrap_or(0);
     let effects: usize = totals.iter().map(Vec::len).sum();
@@ -144,5 +150,5 @@ fn drawn(cells: &Cells) -> Result<Method> {
         draw.assign(&aview1(&sweep.remove_effects(&mut noise)?));
     }
     let sds = totals[largest].iter().map(|total| total.sqrt().recip()).collect();
-    Ok(Method::Drawn { largest, sds, draws })
+    Ok(CovarianceForm::Drawn { largest, sds, draws })
 }

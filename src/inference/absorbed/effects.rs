@@ -1,13 +1,12 @@
 //! The absorbed effects of each dense column, and which sums of effects the rows can give.
 
-use super::covariance::Covariance;
-use super::factor::{Factor, starts};
+use super::cells::Cells;
+use super::covariance::{Combination, EffectsCovariance};
 use super::rank::connected_parts;
-use super::sweep::Sweep;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
-use ndarray::{Array1, Array2, ArrayView1, aview1, s};
+use ndarray::{Array1, Array2, aview1, s};
 
 use crate::data::{Levels, Memo};
 use crate::error::{Error, Result};
@@ -21,9 +20,6 @@ use crate::numerics::random::{fixed_rng, normal};
 const NULL_VECTORS: usize = 2;
 const OPEN: f64 = 1e-5;
 
-/// Weights on the effects. A term is a factor's index among the absorbed ones.
-pub(crate) type Combination = Vec<(EffectAt, f64)>;
-
 #[derive(Debug)]
 pub(crate) struct AbsorbedEffects {
     pub levels: Vec<Arc<Levels>>,
@@ -34,95 +30,7 @@ pub(crate) struct AbsorbedEffects {
     rows: Cells,
     cells: OnceLock<Cells>,
     null_vectors: OnceLock<Result<Vec<Vec<f64>>>>,
-    covariance: OnceLock<Result<Covariance>>,
-}
-
-/// Some combinations of levels, and the total weight of each.
-#[derive(Clone, Debug)]
-pub(crate) struct Cells {
-    pub(super) factors: Vec<Factor>,
-    /// It is empty if all are 1.
-    pub weights: Vec<f64>,
-}
-
-impl Cells {
-    /// `None` unless each factor has a code for each weight, and uses just its own levels.
-    #[cfg(feature = "serde")]
-    pub fn new(codes: Vec<Vec<u32>>, levels: &[Arc<Levels>], weights: Vec<f64>) -> Option<Self> {
-        let factor = |(codes, levels): (Vec<u32>, &Arc<Levels>)| {
-            let mut is_used = vec![false; levels.names().len()];
-            codes
-                .iter()
-                .try_for_each(|&code| is_used.get_mut(code as usize).map(|used| *used = true))?;
-            let is_whole =
-                codes.len() == weights.len() && !codes.is_empty() && !is_used.contains(&false);
-            is_whole.then_some(Factor { codes, levels: is_used.len() })
-        };
-        let is_paired = codes.len() == levels.len();
-        let factors = codes.into_iter().zip(levels).map(factor).collect::<Option<_>>()?;
-        is_paired.then_some(Self { factors, weights })
-    }
-
-    #[cfg(feature = "serde")]
-    pub fn codes(&self) -> Vec<Vec<u32>> {
-        self.factors.iter().map(|factor| factor.codes.clone()).collect()
-    }
-
-    pub(super) fn sweep(&self) -> Result<Sweep<'_>> {
-        Sweep::new(&self.factors.iter().collect::<Vec<_>>(), Some(&self.weights))
-    }
-
-    /// Each level's total weight, factor after factor.
-    pub(super) fn totals(&self) -> Vec<Vec<f64>> {
-        let of_factor = |factor: &Factor| {
-            let mut totals = vec![0.0; factor.levels];
-            factor
-                .codes
-                .iter()
-                .zip(&self.weights)
-                .for_each(|(&code, weight)| totals[code as usize] += weight);
-            totals
-        };
-        self.factors.iter().map(of_factor).collect()
-    }
-
-    /// What some effects add to each cell.
-    pub(super) fn sums(&self, effects: ArrayView1<'_, f64>) -> Vec<f64> {
-        let mut sums = vec![0.0; self.weights.len()];
-        for (factor, start) in
-            self.factors.iter().zip(starts(&self.factors.iter().collect::<Vec<_>>()))
-        {
-            sums.iter_mut()
-                .zip(&factor.codes)
-                .for_each(|(sum, &code)| *sum += effects[start + code as usize]);
-        }
-        sums
-    }
-
-    fn merged(&self) -> Self {
-        let mut numbers = self.factors[0].codes.clone();
-        for factor in &self.factors[1..] {
-            let mut seen = HashMap::default();
-            for (number, &code) in numbers.iter_mut().zip(&factor.codes) {
-                let next = seen.len() as u32;
-                *number = *seen.entry((*number, code)).or_insert(next);
-            }
-        }
-        let cells = Factor::renumbered(numbers, self.factors[0].codes.len());
-        let mut weights = vec![0.0; cells.levels];
-        let mut factors: Vec<Factor> = self
-            .factors
-            .iter()
-            .map(|own| Factor { codes: vec![0; cells.levels], levels: own.levels })
-            .collect();
-        for (row, &cell) in cells.codes.iter().enumerate() {
-            weights[cell as usize] += self.weights.get(row).unwrap_or(&1.0);
-            for (merged, own) in factors.iter_mut().zip(&self.factors) {
-                merged.codes[cell as usize] = own.codes[row];
-            }
-        }
-        Self { factors, weights }
-    }
+    covariance: OnceLock<Result<EffectsCovariance>>,
 }
 
 impl AbsorbedEffects {
@@ -143,8 +51,8 @@ impl AbsorbedEffects {
     }
 
     fn place(&self, effect: EffectAt) -> usize {
-        effect.level
-            + self.levels[..effect.term].iter().map(|levels| levels.names().len()).sum::<usize>()
+        let earlier = self.levels[..effect.term].iter().map(|levels| levels.names().len());
+        earlier.sum::<usize>() + effect.level
     }
 
     /// Each row's own effects. The absorbed terms are the last of `terms`.
@@ -241,15 +149,11 @@ impl AbsorbedEffects {
     /// The dense columns' fits at each combination, one a row.
     pub fn fits_at(&self, combinations: &[Combination]) -> Array2<f64> {
         let mut fits = Array2::zeros((combinations.len(), self.fits.ncols()));
-        for (fit, combination) in
-            linalg::entries_mut(&mut fits).chunks_exact_mut(self.fits.ncols()).zip(combinations)
-        {
+        let rows = linalg::entries_mut(&mut fits).chunks_exact_mut(self.fits.ncols());
+        for (fit, combination) in rows.zip(combinations) {
             for &(effect, weight) in combination {
-                linalg::subtract_multiple(
-                    fit,
-                    -weight,
-                    linalg::row(&self.fits, self.place(effect)),
-                );
+                let of_effect = linalg::row(&self.fits, self.place(effect));
+                linalg::subtract_multiple(fit, -weight, of_effect);
             }
         }
         fits
@@ -260,7 +164,10 @@ impl AbsorbedEffects {
         let fits = self.fits_at(&self.of_rows(rows, terms)?);
         let mut swept = rows.clone();
         let mut first = 0;
-        for (columns, term) in swept.terms.iter_mut().zip(terms).filter(|each| each.1.is_shared()) {
+        for (columns, term) in swept.terms.iter_mut().zip(terms) {
+            if !term.is_shared() {
+                continue;
+            }
             columns.z -= &fits.slice(s![.., first..first + term.size()]);
             first += term.size();
         }
@@ -269,10 +176,10 @@ impl AbsorbedEffects {
         Ok(swept)
     }
 
-    /// The covariance of α + Av over σ², under plain errors.
-    pub fn covariance(&self) -> Result<&Covariance> {
+    /// The covariance of α + Av over σ², under iid errors.
+    pub fn covariance(&self) -> Result<&EffectsCovariance> {
         self.covariance
-            .get_or_init(|| Covariance::new(self.cells(), self.rank))
+            .get_or_init(|| EffectsCovariance::new(self.cells(), self.rank))
             .as_ref()
             .map_err(Clone::clone)
     }

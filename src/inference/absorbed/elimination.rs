@@ -6,31 +6,40 @@
 
 use super::factor::{Factor, Members, starts};
 
-const PRIME: u64 = (1 << 61) - 1;
+/// 2⁶¹ − 1 is prime, and a product is reduced modulo it by a shift and a sum.
+const BITS: u32 = 61;
+const PRIME: u64 = (1 << BITS) - 1;
 
 /// A sum of free variables, in rising order.
-type Form = Vec<Term>;
+type Form = Vec<Multiple>;
 
+/// A multiple of one free variable.
 #[derive(Clone, Copy)]
-struct Term {
+struct Multiple {
     variable: u32,
     multiple: u64,
 }
 
 fn times(a: u64, b: u64) -> u64 {
     let product = u128::from(a) * u128::from(b);
-    ((product >> 61) as u64 + (product as u64 & PRIME)) % PRIME
+    ((product >> BITS) as u64 + (product as u64 & PRIME)) % PRIME
 }
 
-/// By Fermat's little theorem.
+/// It is the power PRIME − 2, by Fermat's little theorem.
 fn inverse(value: u64) -> u64 {
-    (0..61).rev().fold(1, |power, bit| {
-        times(times(power, power), if (PRIME - 2) >> bit & 1 == 1 { value } else { 1 })
-    })
+    let exponent = PRIME - 2;
+    let mut power = 1;
+    for bit in (0..BITS).rev() {
+        power = times(power, power);
+        if (exponent >> bit) & 1 == 1 {
+            power = times(power, value);
+        }
+    }
+    power
 }
 
-fn scaled(form: &[Term], by: u64) -> impl Iterator<Item = Term> {
-    form.iter().map(move |term| Term { multiple: times(term.multiple, by), ..*term })
+fn scaled(form: &[Multiple], by: u64) -> impl Iterator<Item = Multiple> {
+    form.iter().map(move |term| Multiple { multiple: times(term.multiple, by), ..*term })
 }
 
 /// The dimension of the null space, unless that takes handling more than so many terms.
@@ -71,7 +80,7 @@ struct Variables {
 }
 
 impl Variables {
-    fn is_removed(&self, term: &Term) -> bool {
+    fn is_removed(&self, term: &Multiple) -> bool {
         self.removed[term.variable as usize].is_some()
     }
 
@@ -89,11 +98,9 @@ impl Variables {
             });
             form.retain(|term| term.multiple != 0);
             let Some(k) = form.iter().rposition(|term| self.is_removed(term)) else { return };
-            let Term { variable, multiple } = form.remove(k);
-            form.extend(scaled(
-                self.removed[variable as usize].as_deref().unwrap_or_default(),
-                multiple,
-            ));
+            let Multiple { variable, multiple } = form.remove(k);
+            let replacement = self.removed[variable as usize].as_deref().unwrap_or_default();
+            form.extend(scaled(replacement, multiple));
         }
     }
 }
@@ -123,7 +130,7 @@ impl Elimination<'_> {
         if let (Some(factor), 2..) = (open, self.unknowns[row]) {
             let variable = self.variables.removed.len() as u32;
             self.variables.removed.push(None);
-            return self.fix(factor, row, vec![Term { variable, multiple: 1 }]);
+            return self.fix(factor, row, vec![Multiple { variable, multiple: 1 }]);
         }
         self.is_done[row] = true;
         let sum = self.sum_of_known(row);

@@ -34,8 +34,12 @@ impl Factor {
 
     pub fn members(&self) -> Members {
         let mut starts = vec![0; self.levels + 1];
-        self.codes.iter().for_each(|&code| starts[code as usize + 1] += 1);
-        (0..self.levels).for_each(|level| starts[level + 1] += starts[level]);
+        for &code in self.codes.iter() {
+            starts[code as usize + 1] += 1;
+        }
+        for level in 0..self.levels {
+            starts[level + 1] += starts[level];
+        }
         let mut next = starts.clone();
         let mut rows = vec![0; self.codes.len()];
         for (row, &code) in (0..).zip(&self.codes) {

@@ -31,6 +31,13 @@ pub(super) struct EffectsHat<'a> {
     pub inverse: Inverse,
 }
 
+/// Each row's cluster, and each cluster's rows.
+#[derive(Clone, Copy)]
+pub(super) struct Clustering<'a> {
+    pub factor: &'a Factor,
+    pub members: &'a Members,
+}
+
 /// μ for each level of the first factor, as its entries that are not 0.
 struct Means {
     starts: Vec<usize>,
@@ -54,7 +61,7 @@ impl<'a> EffectsHat<'a> {
         factors: &'a [Factor],
         weights: &'a PanelWeights,
         rank: usize,
-        clusters: Option<(&Factor, &Members)>,
+        clusters: Option<Clustering<'_>>,
     ) -> Result<Self> {
         let mut hat = Self::with_first(factors, 0, weights);
         if hat.other_levels() <= MAX_INVERTED && hat.work(clusters) <= MAX_WORK {
@@ -62,7 +69,8 @@ impl<'a> EffectsHat<'a> {
             return Ok(hat);
         }
         // A factor that is nested in the clusters links none of them, so it costs no work and no error.
-        let is_nested = |factor: &Factor| clusters.is_some_and(|each| factor.is_nested_in(each.0));
+        let is_nested =
+            |factor: &Factor| clusters.is_some_and(|each| factor.is_nested_in(each.factor));
         if let Some(first @ 1..) = factors.iter().position(is_nested) {
             hat = Self::with_first(factors, first, weights);
         }
@@ -120,15 +128,19 @@ impl<'a> EffectsHat<'a> {
     }
 
     /// The operations that it takes to form S, and to apply it once within every cluster.
-    fn work(&self, clusters: Option<(&Factor, &Members)>) -> f64 {
+    fn work(&self, clusters: Option<Clustering<'_>>) -> f64 {
         let length = |level: usize| self.mean(level).len() as f64;
         let mut work: f64 = (0..self.first.levels).map(|level| length(level).powi(2)).sum();
         let mut last_cluster = vec![usize::MAX; self.first.levels];
-        for (cluster, rows) in clusters.iter().flat_map(|each| each.1.iter().enumerate()) {
-            let levels = rows.iter().map(|&row| self.first.level(row as usize));
-            let distinct = levels
-                .filter(|&level| std::mem::replace(&mut last_cluster[level], cluster) != cluster);
-            let links: f64 = distinct.map(length).sum();
+        for (cluster, rows) in clusters.iter().flat_map(|each| each.members.iter().enumerate()) {
+            let mut links = 0.0;
+            for &row in rows {
+                let level = self.first.level(row as usize);
+                if last_cluster[level] != cluster {
+                    last_cluster[level] = cluster;
+                    links += length(level);
+                }
+            }
             work += links + links.min(self.other_levels() as f64).powi(2);
         }
         work
@@ -169,13 +181,16 @@ impl<'a> EffectsHat<'a> {
             let effects =
                 self.others.iter().zip(&self.starts).map(|(f, start)| start + f.level(row));
             for i in effects.clone() {
-                effects.clone().for_each(|j| entries[i * size + j] += self.weights.of(row));
+                for j in effects.clone() {
+                    entries[i * size + j] += self.weights.of(row);
+                }
             }
         }
         for (level, total) in self.totals.iter().enumerate() {
             for (i, one) in self.mean(level) {
-                self.mean(level)
-                    .for_each(|(j, other)| entries[i * size + j] -= total * one * other);
+                for (j, other) in self.mean(level) {
+                    entries[i * size + j] -= total * one * other;
+                }
             }
         }
         // Scaling to a unit diagonal keeps small levels from being lost in the large ones' rounding.

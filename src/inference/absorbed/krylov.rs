@@ -91,8 +91,7 @@ pub(super) fn inverse_root(
 /// A symmetric matrix with these columns, and their transposes, added at its end.
 fn bordered(matrix: &Array2<f64>, columns: &Array2<f64>) -> Array2<f64> {
     let old = matrix.nrows();
-    Array2::from_shape_fn((columns.nrows(), columns.nrows()), |(i, j)| match i.max(j) < old {
-        true => matrix[[i, j]],
-        false => columns[[i.min(j), i.max(j) - old]],
+    Array2::from_shape_fn((columns.nrows(), columns.nrows()), |(i, j)| {
+        if i.max(j) < old { matrix[[i, j]] } else { columns[[i.min(j), i.max(j) - old]] }
     })
 }

@@ -1,10 +1,11 @@
 //! Effects that are flat, and are swept out of the other columns.
 //!
 //! With A the least-squares effects of the dense columns D, Zα + Dv = Z(α + Av) + (D − ZA)v. Under
-//! plain errors α + Av is independent of all else, so the rest of the model is fitted to the swept
-//! rows alone, which count as many fewer as the indicators' rank.
+//! iid errors α + Av is independent of all else, so the rest of the model is fitted to the swept
+//! rows alone, which count as many fewer as the indicators' rank (Frisch and Waugh 1933; Lovell 1963).
 
 mod block;
+mod cells;
 mod covariance;
 mod effects;
 mod elimination;
@@ -18,8 +19,9 @@ mod sweep;
 mod swept;
 
 #[cfg(feature = "serde")]
-pub(crate) use self::effects::Cells;
-pub(crate) use self::effects::{AbsorbedEffects, Combination};
+pub(crate) use self::cells::Cells;
+pub(crate) use self::covariance::Combination;
+pub(crate) use self::effects::AbsorbedEffects;
 pub(crate) use self::swept::Swept;
 use std::sync::Arc;
 
@@ -38,7 +40,7 @@ pub(crate) struct Absorption {
 
 impl Absorption {
     pub fn effects(&self) -> Result<&Arc<AbsorbedEffects>> {
-        self.effects.as_ref().ok_or(Error::Incompatible {
+        self.effects.as_ref().ok_or(Error::Unsupported {
             reason: "this fit was saved without its absorbed effects; fit it again",
         })
     }

@@ -3,7 +3,7 @@
 use super::factor::Factor;
 use std::sync::Arc;
 
-use super::AbsorbedEffects;
+use super::effects::AbsorbedEffects;
 use crate::data::{Column, Levels, Memo};
 use crate::error::{Error, Result, check};
 use crate::model::{Errors, Family, Model, Rows, Term};
@@ -15,11 +15,17 @@ pub(super) struct Panel {
     pub smooths: usize,
     pub factors: Vec<Factor>,
     /// The absorbed factors', and then the clusters'.
-    pub levels: Vec<(Arc<Levels>, Memo)>,
+    pub levels: Vec<KnownLevels>,
     pub keys: Keys,
     pub weights: PanelWeights,
     pub tally: Tally,
     is_serial: bool,
+}
+
+#[derive(Default)]
+pub(super) struct KnownLevels {
+    pub levels: Arc<Levels>,
+    memo: Memo,
 }
 
 /// What sandwich errors go by.
@@ -79,7 +85,11 @@ impl Panel {
         Self {
             columns: effects.fits.columns().into_iter().map(|fits| cells.sums(fits)).collect(),
             factors: cells.factors.clone(),
-            levels: effects.levels.iter().map(|levels| (levels.clone(), Memo::default())).collect(),
+            levels: effects
+                .levels
+                .iter()
+                .map(|levels| KnownLevels { levels: levels.clone(), memo: Memo::default() })
+                .collect(),
             weights: PanelWeights { totals: cells.weights.clone(), counts: Vec::new() },
             ..Self::new(model, 0)
         }
@@ -90,7 +100,9 @@ impl Panel {
         check::allocation(self.rows() + rows.len(), self.columns.len() - 1)?;
         let smooths = rows.smooth_columns(terms);
         let given = smooths.columns().into_iter().chain(rows.x.columns()).chain([rows.y.view()]);
-        self.columns.iter_mut().zip(given).for_each(|(all, more)| all.extend(more));
+        for (all, more) in self.columns.iter_mut().zip(given) {
+            all.extend(more);
+        }
         let weights = rows.weights();
         if weights.of_one_kind().is_some() || self.weights.all().is_some() {
             self.weights.totals.extend(weights.totals(rows.len()));
@@ -101,7 +113,7 @@ impl Panel {
         let absorbed = &rows.terms[terms.len() - self.factors.len()..];
         let groups = absorbed.iter().filter_map(|term| term.groups.as_ref()).chain(&rows.keys);
         let coded = self.factors.iter_mut().chain(&mut self.keys.clusters).zip(&mut self.levels);
-        for ((factor, (levels, memo)), column) in coded.zip(groups) {
+        for ((factor, KnownLevels { levels, memo }), column) in coded.zip(groups) {
             factor.codes.extend(Arc::make_mut(levels).learn(column, memo));
             factor.levels = levels.names().len();
         }
@@ -131,7 +143,9 @@ impl Panel {
         if removed == 0 {
             return 0;
         }
-        self.columns.iter_mut().for_each(|column| retain(column, &stays));
+        for column in self.columns.iter_mut() {
+            retain(column, &stays);
+        }
         retain(&mut self.weights.totals, &stays);
         retain(&mut self.weights.counts, &stays);
         retain(&mut self.keys.times, &stays);
@@ -163,10 +177,11 @@ impl Panel {
         let mut alone: Vec<u32> = single.map(|level| level.combined).collect();
         let mut stays = vec![true; self.rows()];
         while let Some(row) = alone.pop() {
-            if self.weights.count(row as usize) != 1.0 || !std::mem::take(&mut stays[row as usize])
-            {
+            let has_copies = self.weights.count(row as usize) != 1.0;
+            if has_copies || !stays[row as usize] {
                 continue;
             }
+            stays[row as usize] = false;
             for (factor, own) in self.factors.iter().zip(&mut levels) {
                 let level = &mut own[factor.level(row as usize)];
                 level.count -= 1;

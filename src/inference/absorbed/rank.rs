@@ -27,20 +27,25 @@ pub(super) fn rank(factors: &[&Factor]) -> Result<usize> {
     let levels: usize = factors.iter().map(|factor| factor.levels).sum();
     let nullity = match factors {
         [] | [_] => 0,
-        [first, second] => connected_parts(first, second)
-            .into_iter()
-            .enumerate()
-            .filter(|(level, part)| level == part)
-            .count(),
-        _ => match nullity(factors, WORK_FOR_A_ROW * factors.len() * factors[0].codes.len()) {
-            Some(nullity) => nullity,
-            None => {
-                let merged = merged_levels(factors)?;
-                nullity(&merged.iter().collect::<Vec<_>>(), usize::MAX).unwrap_or_default()
-            }
-        },
+        [first, second] => count_parts(first, second),
+        _ => nullity_of_many(factors)?,
     };
     Ok(levels - nullity)
+}
+
+fn count_parts(first: &Factor, second: &Factor) -> usize {
+    let parts = connected_parts(first, second);
+    (0..parts.len()).filter(|&level| parts[level] == level).count()
+}
+
+fn nullity_of_many(factors: &[&Factor]) -> Result<usize> {
+    let budget = WORK_FOR_A_ROW * factors.len() * factors[0].codes.len();
+    if let Some(nullity) = nullity(factors, budget) {
+        return Ok(nullity);
+    }
+    let merged = merged_levels(factors)?;
+    let merged: Vec<&Factor> = merged.iter().collect();
+    Ok(nullity(&merged, usize::MAX).unwrap_or_default())
 }
 
 /// For each level of the first and then of the second, the lowest level that rows join it to.
@@ -71,7 +76,8 @@ fn merged_levels(factors: &[&Factor]) -> Result<Vec<Factor>> {
         let effects: Vec<f64> = (0..starts[factors.len()]).map(|_| rng.random()).collect();
         let sum =
             |row| factors.iter().zip(&starts).map(|(f, start)| effects[start + f.level(row)]).sum();
-        let solved = sweep.solve(&(0..factors[0].codes.len()).map(sum).collect::<Vec<f64>>())?;
+        let sums: Vec<f64> = (0..factors[0].codes.len()).map(sum).collect();
+        let solved = sweep.solve(&sums)?;
         let found = sweep.effects_of(&solved);
         // The solver's effects give the same sums, so the difference is a null vector.
         for (term, own) in classes.iter_mut().enumerate() {

@@ -7,15 +7,15 @@ use std::cell::OnceCell;
 use ndarray::{Array1, Array2, Array3, Axis, concatenate, s};
 
 use super::block::{HatBlock, ImageLayout};
-use super::factor::{Factor, Members};
-use super::hat::EffectsHat;
+use super::factor::Factor;
+use super::hat::{Clustering, EffectsHat};
 use super::krylov::{self, Accuracy, InverseRoot};
 use super::panel::{Keys, PanelWeights};
 use super::sweep::Sweep;
 use crate::data::{BATCH_ROWS, Column};
 use crate::error::Result;
 use crate::inference::sandwich::{
-    Adjusted, EXACT_FIT, Hat, Numbering, RowCounts, ScoreSums, Scores, Whitened,
+    Adjusted, EXACT_FIT, Hat, LevelEntry, Numbering, RowCounts, ScoreSums, Scores, WhitenedBlock,
     inverse_root_series, keeps_every_unit,
 };
 use crate::numerics::linalg;
@@ -51,7 +51,7 @@ pub(super) struct SweptScores<'a> {
 }
 
 /// One cluster's rows, and its block of the hat matrix.
-struct Cluster<'a> {
+struct ClusterHat<'a> {
     rows: &'a [u32],
     u: Array2<f64>,
     effects: HatBlock<'a>,
@@ -64,11 +64,17 @@ struct Principal {
     loadings: Array2<f64>,
 }
 
+/// Some columns times (I − H)^−½, and the directions of θ that rest on the cluster, as columns.
+struct Inflated {
+    columns: Array2<f64>,
+    unmeasured: Array2<f64>,
+}
+
 fn indices(rows: &[u32]) -> Vec<usize> {
     rows.iter().map(|&row| row as usize).collect()
 }
 
-impl Cluster<'_> {
+impl ClusterHat<'_> {
     fn with_regressors(&self, of_effects: Array2<f64>, x: &Array2<f64>) -> Array2<f64> {
         of_effects + self.u.dot(&self.u.t().dot(x))
     }
@@ -86,7 +92,7 @@ impl Cluster<'_> {
 }
 
 impl<'a> SweptScores<'a> {
-    fn hat(&self, clusters: Option<(&Factor, &Members)>) -> Result<EffectsHat<'a>> {
+    fn hat(&self, clusters: Option<Clustering<'_>>) -> Result<EffectsHat<'a>> {
         EffectsHat::new(self.factors, self.weights, self.rank, clusters)
     }
 
@@ -100,8 +106,8 @@ impl<'a> SweptScores<'a> {
         if u.nrows() <= u.ncols() { Hat::Rows(u) } else { Hat::Dense(u.t().dot(&u)) }
     }
 
-    fn cluster<'b>(&self, hat: &'b EffectsHat<'b>, rows: &'b [u32]) -> Cluster<'b> {
-        Cluster {
+    fn cluster<'b>(&self, hat: &'b EffectsHat<'b>, rows: &'b [u32]) -> ClusterHat<'b> {
+        ClusterHat {
             rows,
             u: self.rows_of(rows),
             effects: HatBlock::new(hat, rows),
@@ -119,28 +125,32 @@ impl<'a> SweptScores<'a> {
             let mut column = vec![0.0; self.e.len()];
             let roots =
                 rows.iter().map(|&row| (row as usize, self.weights.of(row as usize).sqrt()));
-            roots.clone().zip(&own).for_each(|((row, root), entry)| column[row] = entry / root);
+            for ((row, root), entry) in roots.clone().zip(&own) {
+                column[row] = entry / root;
+            }
             sweep.remove_effects(&mut column)?;
-            roots.zip(&mut own).for_each(|((row, root), entry)| *entry -= root * column[row]);
+            for ((row, root), entry) in roots.zip(&mut own) {
+                *entry -= root * column[row];
+            }
         }
         Ok(fitted)
     }
 
-    /// (I − H)^−½ times orthonormal columns, and the directions of θ that rest on the cluster.
-    fn inflate(
-        &self,
-        cluster: &Cluster<'_>,
-        start: &Array2<f64>,
-    ) -> Result<(Array2<f64>, Array2<f64>)> {
-        let none = Array2::zeros((self.u.ncols(), 0));
+    /// `start` has orthonormal columns.
+    fn inflate(&self, cluster: &ClusterHat<'_>, start: &Array2<f64>) -> Result<Inflated> {
+        let all_measured =
+            |columns| Inflated { columns, unmeasured: Array2::zeros((self.u.ncols(), 0)) };
         let hat_times = |x: &Array2<f64>| cluster.hat_times(x);
         if start.is_empty() {
-            return Ok((start.clone(), none));
-        } else if let Some(applied) = inverse_root_series(hat_times, start.clone())? {
-            return Ok((applied, none));
+            return Ok(all_measured(start.clone()));
         }
-        let with_directions =
-            |found: InverseRoot| (found.applied, cluster.u.t().dot(&found.vectors));
+        if let Some(applied) = inverse_root_series(hat_times, start.clone())? {
+            return Ok(all_measured(applied));
+        }
+        let with_directions = |found: InverseRoot| Inflated {
+            columns: found.applied,
+            unmeasured: cluster.u.t().dot(&found.vectors),
+        };
         if cluster.is_exact {
             return krylov::inverse_root(hat_times, start, Accuracy::EXACT, EXACT_FIT)
                 .map(with_directions);
@@ -148,7 +158,7 @@ impl<'a> SweptScores<'a> {
         let rough =
             krylov::inverse_root(hat_times, start, Accuracy::APPROXIMATE, DECISIVE_LEVERAGE)?;
         if cluster.u.t().dot(&rough.vectors).pow2().sum() < REGRESSORS_SHARE {
-            return Ok((rough.applied, none));
+            return Ok(all_measured(rough.applied));
         }
         let by_solver = |x: &Array2<f64>| {
             Ok(cluster.with_regressors(self.effects_times_by_solver(cluster.rows, x)?, x))
@@ -189,7 +199,10 @@ impl<'a> SweptScores<'a> {
     /// Each row's cluster or period.
     fn numbered(&self, numbering: Numbering<'_>) -> Result<Factor> {
         let mut codes = Vec::with_capacity(self.e.len());
-        self.each(&mut |block| numbering(&block).map(|more| codes.extend(more)))?;
+        self.each(&mut |block| {
+            codes.extend(numbering(&block)?);
+            Ok(())
+        })?;
         let levels = codes.iter().max().map_or(0, |&last| last as usize + 1);
         Ok(Factor { codes, levels })
     }
@@ -198,11 +211,12 @@ impl<'a> SweptScores<'a> {
     fn add_pooled(
         &self,
         adjusted: &mut Adjusted,
-        cluster: &Cluster<'_>,
+        cluster: &ClusterHat<'_>,
         e: Array1<f64>,
     ) -> Result<()> {
         let size = linalg::norm(&e).max(f64::MIN_POSITIVE);
-        let (inflated, _) = self.inflate(cluster, &(e / size).insert_axis(Axis(1)))?;
+        let direction = (e / size).insert_axis(Axis(1));
+        let inflated = self.inflate(cluster, &direction)?.columns;
         adjusted.add_score((inflated.column(0).dot(&cluster.u) * size).view());
         adjusted.pool(&cluster.u.dot(adjusted.coefficients()).pow2().sum_axis(Axis(0)));
         Ok(())
@@ -211,13 +225,15 @@ impl<'a> SweptScores<'a> {
     fn add_kept(
         &self,
         adjusted: &mut Adjusted,
-        cluster: &Cluster<'_>,
+        cluster: &ClusterHat<'_>,
         e: Array1<f64>,
         layout: ImageLayout,
     ) -> Result<()> {
         let Principal { axes, loadings } = cluster.principal()?;
-        let (inflated, lone) = self.inflate(cluster, &axes)?;
-        lone.columns().into_iter().for_each(|direction| adjusted.add_lone(direction));
+        let Inflated { columns: inflated, unmeasured } = self.inflate(cluster, &axes)?;
+        for direction in unmeasured.columns() {
+            adjusted.add_unmeasured(direction);
+        }
         adjusted.add_score(e.dot(&inflated).dot(&loadings).view());
         if !loadings.is_empty() {
             let images = concatenate![
@@ -241,7 +257,7 @@ impl Scores for SweptScores<'_> {
         self.counts
     }
 
-    fn each(&self, visit: &mut dyn FnMut(Whitened<'_>) -> Result<()>) -> Result<()> {
+    fn each(&self, visit: &mut dyn FnMut(WhitenedBlock<'_>) -> Result<()>) -> Result<()> {
         let Keys { clusters, times, positions } = self.keys;
         for start in (0..self.e.len()).step_by(BATCH_ROWS) {
             let rows = start..self.e.len().min(start + BATCH_ROWS);
@@ -250,7 +266,7 @@ impl Scores for SweptScores<'_> {
             };
             let keys =
                 clusters.iter().map(codes).chain(times.get(rows.clone()).map(<[f64]>::to_vec));
-            visit(Whitened {
+            visit(WhitenedBlock {
                 u: self.u.slice(s![rows.clone(), ..]).to_owned(),
                 e: self.e.slice(s![rows.clone()]).to_owned(),
                 counts: rows.clone().map(|row| self.weights.count(row)).collect(),
@@ -288,9 +304,10 @@ impl Scores for SweptScores<'_> {
             let of_effects = HatBlock::new(&hat, &[row as u32]).image(&inflated, layout);
             let at_level = inflated[[0, 0]] * (self.weights.of(row) / hat.totals[level]).sqrt();
             adjusted.keep((&u / count.sqrt()).view(), count);
+            let image = concatenate![Axis(1), inflated.dot(&u), of_effects];
             adjusted.add_images(
-                concatenate![Axis(1), inflated.dot(&u), of_effects].view(),
-                Some((level as u32, at_level)),
+                image.view(),
+                Some(LevelEntry { level: level as u32, entry: at_level }),
             );
         }
         Ok(adjusted)
@@ -299,7 +316,7 @@ impl Scores for SweptScores<'_> {
     fn adjust_clusters(&self, key: usize, coefficients: &Array2<f64>) -> Result<Adjusted> {
         let clusters = &self.keys.clusters[key];
         let members = clusters.members();
-        let hat = self.hat(Some((clusters, &members)))?;
+        let hat = self.hat(Some(Clustering { factor: clusters, members: &members }))?;
         let layout = ImageLayout::new(&hat, !hat.first.is_nested_in(clusters));
         let loadings = |rows: &[u32]| rows.len().min(self.u.ncols());
         let keeps_all =
@@ -307,15 +324,15 @@ impl Scores for SweptScores<'_> {
         let mut adjusted = Adjusted::new(coefficients, keeps_all);
         let is_kept = |rows| adjusted.keeps(self.regressors_hat(rows).largest_leverage());
         let kept: Vec<bool> = members.iter().map(is_kept).collect();
-        let kept_loadings =
-            members.iter().zip(&kept).filter(|each| *each.1).map(|each| loadings(each.0));
+        let kept_loadings = (0..kept.len()).filter(|&k| kept[k]).map(|k| loadings(members.of(k)));
         let layout = within_budget(layout, kept_loadings.sum());
         for (rows, is_kept) in members.iter().zip(kept) {
             let cluster = self.cluster(&hat, rows);
             let e = rows.iter().map(|&row| self.e[row as usize]).collect();
-            match is_kept {
-                true => self.add_kept(&mut adjusted, &cluster, e, layout)?,
-                false => self.add_pooled(&mut adjusted, &cluster, e)?,
+            if is_kept {
+                self.add_kept(&mut adjusted, &cluster, e, layout)?
+            } else {
+                self.add_pooled(&mut adjusted, &cluster, e)?
             }
         }
         Ok(adjusted)
@@ -332,7 +349,11 @@ impl Scores for SweptScores<'_> {
         Ok(exact.flat_map(|row| self.u.row(row).to_vec()).collect())
     }
 
-    fn lone_directions(&self, sums: &ScoreSums, numbering: Numbering<'_>) -> Result<Vec<f64>> {
+    fn unmeasured_directions(
+        &self,
+        sums: &ScoreSums,
+        numbering: Numbering<'_>,
+    ) -> Result<Vec<f64>> {
         let heavy = sums.with_leverage_from(REGRESSORS_SHARE);
         if heavy.is_empty() {
             return Ok(Vec::new());
@@ -342,15 +363,16 @@ impl Scores for SweptScores<'_> {
         let mut suspects: Vec<&[u32]> =
             heavy.iter().map(|&level| members.of(level as usize)).collect();
         suspects.retain(|rows| self.regressors_hat(rows).largest_leverage() > REGRESSORS_SHARE);
-        let mut lone = Vec::new();
+        let mut unmeasured = Vec::new();
         if !suspects.is_empty() {
-            let hat = self.hat(Some((&clusters, &members)))?;
+            let hat = self.hat(Some(Clustering { factor: &clusters, members: &members }))?;
             for rows in suspects {
                 let cluster = self.cluster(&hat, rows);
-                lone.extend(self.inflate(&cluster, &cluster.principal()?.axes)?.1.t());
+                let inflated = self.inflate(&cluster, &cluster.principal()?.axes)?;
+                unmeasured.extend(inflated.unmeasured.t());
             }
         }
-        Ok(lone)
+        Ok(unmeasured)
     }
 
     fn absorbed_waves(
@@ -369,7 +391,8 @@ impl Scores for SweptScores<'_> {
             let values = wave(j);
             let by_row: Array1<f64> =
                 periods.codes.iter().map(|&period| values[period as usize]).collect();
-            image.assign(&everyone.image(&(&self.u * &by_row.insert_axis(Axis(1))), layout).t());
+            let waved = &self.u * &by_row.insert_axis(Axis(1));
+            image.assign(&everyone.image(&waved, layout).t());
         }
         Ok(Some(images))
     }

@@ -1,5 +1,5 @@
 //! Takes the factors' effects out of a column: one factor's by its groups' means, and several by
-//! the `within` crate's preconditioned LSMR.
+//! the `within` crate's preconditioned LSMR (Fong and Saunders 2011).
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use within::{Channel, CoefficientAddress, Effect, LsmrOptions, SolveResult, Solver};
@@ -22,12 +22,18 @@ pub(super) struct Sweep<'a> {
     factors: Vec<&'a Factor>,
     weights: Option<&'a [f64]>,
     /// For two factors or more.
-    solver: Option<(Solver<'a>, ThreadPool)>,
+    solver: Option<Lsmr<'a>>,
+}
+
+struct Lsmr<'a> {
+    solver: Solver<'a>,
+    /// It has one thread.
+    pool: ThreadPool,
 }
 
 /// `within` gives the same bits in every run only on one thread. A thread of the caller's pool
 /// would take up other jobs while it waited for that one, and could nest them without limit, so
-/// the waiting is done by a plain thread.
+/// the waiting is done by a thread outside any pool.
 fn on_one_thread<T: Send>(pool: &ThreadPool, job: impl FnOnce() -> T + Send) -> Result<T> {
     let joined = std::thread::scope(|scope| scope.spawn(|| pool.install(job)).join());
     joined.map_err(|_| NOT_CONVERGED)
@@ -45,7 +51,7 @@ impl<'a> Sweep<'a> {
             let effects: Vec<Effect<'a>> = effects.collect::<Result<_, _>>().map_err(failed)?;
             let pool = ThreadPoolBuilder::new().num_threads(1).build().map_err(failed)?;
             let solver = on_one_thread(&pool, || Solver::new(effects, weights, None))?;
-            sweep.solver = Some((solver.map_err(failed)?, pool));
+            sweep.solver = Some(Lsmr { solver: solver.map_err(failed)?, pool });
         }
         Ok(sweep)
     }
@@ -64,16 +70,21 @@ impl<'a> Sweep<'a> {
     fn sweep_once(&self, column: &mut [f64], effects: &mut [f64]) -> Result<f64> {
         // Means are exact and quick, and in a balanced panel they leave the solver nothing to do.
         for (factor, start) in self.factors.iter().zip(starts(&self.factors)) {
-            linalg::subtract_multiple(&mut effects[start..], -1.0, &self.center(factor, column));
+            let means = self.center(factor, column);
+            linalg::subtract_multiple(&mut effects[start..], -1.0, &means);
         }
         let size = linalg::norm(&*column);
         if self.solver.is_none() || size == 0.0 {
             return Ok(size);
         }
-        column.iter_mut().for_each(|entry| *entry /= size);
+        for entry in column.iter_mut() {
+            *entry /= size;
+        }
         let solved = self.solve(column)?;
         linalg::subtract_multiple(effects, -size, &self.effects_of(&solved));
-        column.iter_mut().zip(solved.demeaned).for_each(|(entry, swept)| *entry = swept * size);
+        for (entry, swept) in column.iter_mut().zip(solved.demeaned) {
+            *entry = swept * size;
+        }
         Ok(linalg::norm(&*column))
     }
 
@@ -81,12 +92,11 @@ impl<'a> Sweep<'a> {
     pub fn effects_of(&self, solved: &SolveResult) -> Vec<f64> {
         let mut effects = Vec::with_capacity(solved.x.len());
         for (term, factor) in self.factors.iter().enumerate() {
-            let address =
-                |level| CoefficientAddress { channel: Channel { term, column: 0 }, level };
-            let place = |level| solved.layout.index(address(level));
-            effects.extend(
-                (0..factor.levels as u32).map(|level| place(level).map_or(0.0, |k| solved.x[k])),
-            );
+            for level in 0..factor.levels as u32 {
+                let address = CoefficientAddress { channel: Channel { term, column: 0 }, level };
+                let place = solved.layout.index(address);
+                effects.push(place.map_or(0.0, |k| solved.x[k]));
+            }
         }
         effects
     }
@@ -100,17 +110,18 @@ impl<'a> Sweep<'a> {
             sums[factor.level(row)] += weight * entry;
             totals[factor.level(row)] += weight;
         }
-        sums.iter_mut().zip(totals).for_each(|(sum, total)| *sum /= total);
-        column
-            .iter_mut()
-            .zip(&factor.codes)
-            .for_each(|(entry, &code)| *entry -= sums[code as usize]);
+        for (sum, total) in sums.iter_mut().zip(totals) {
+            *sum /= total;
+        }
+        for (entry, &code) in column.iter_mut().zip(&factor.codes) {
+            *entry -= sums[code as usize];
+        }
         sums
     }
 
     /// The least-squares effects of two factors or more.
     pub fn solve(&self, column: &[f64]) -> Result<SolveResult> {
-        let (solver, pool) = self.solver.as_ref().ok_or(NOT_CONVERGED)?;
+        let Lsmr { solver, pool } = self.solver.as_ref().ok_or(NOT_CONVERGED)?;
         let options =
             LsmrOptions { tol: TOLERANCE, maxiter: MAX_ITERATIONS, ..LsmrOptions::default() };
         let solved = on_one_thread(pool, || solver.solve(column, &options))?.map_err(failed)?;

@@ -3,23 +3,24 @@
 use std::cell::OnceCell;
 
 use super::Absorption;
-use super::effects::Cells;
+use super::cells::Cells;
 use super::factor::{Factor, starts};
 use super::panel::Panel;
 use super::rank::rank;
 use super::scores::SweptScores;
 use super::sweep::Sweep;
+use crate::inference::gaussian::WhitenedRows;
 use crate::inference::sandwich::{LeastSquares, RowCounts};
 use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, Axis, aview1, s};
 
-use super::AbsorbedEffects;
+use super::effects::AbsorbedEffects;
 use crate::data::{BATCH_ROWS, Levels};
 use crate::error::{Error, Result, check};
-use crate::inference::chains::Tell;
 use crate::inference::gaussian::Whitening;
+use crate::inference::sampling::Report;
 use crate::inference::sandwich::Sandwich;
 use crate::likelihood::Likelihood;
 use crate::model::{CoefficientPrior, Errors, Model, Passes, Rows};
@@ -46,20 +47,20 @@ pub(crate) struct Swept {
 }
 
 impl Swept {
-    /// `empty` names the columns of x. `tell` hears of the columns that are done.
+    /// `empty` names the columns of x. `report` hears of the columns that are done.
     pub fn read(
         model: &Model,
         empty: &Statistics,
         passes: Passes<'_>,
-        tell: Tell<'_>,
+        report: Report<'_>,
     ) -> Result<Self> {
         let mut panel = Panel::new(model, empty.columns());
-        let rows = model.needs_rows().then(|| Rows::collect(passes)).transpose()?;
+        let rows = if model.needs_rows() { Some(Rows::collect(passes)?) } else { None };
         match &rows {
             Some(rows) => panel.add(rows, &model.terms)?,
             None => passes(&mut |rows| panel.add(rows, &model.terms))?,
         }
-        Ok(Self { rows, ..Self::of(panel, model, empty, tell)? })
+        Ok(Self { rows, ..Self::of(panel, model, empty, report)? })
     }
 
     /// With more rows than an earlier sweep had. Its rows are stood for by their fits, and by the
@@ -69,17 +70,17 @@ impl Swept {
         effects: &AbsorbedEffects,
         earlier: &Statistics,
         passes: Passes<'_>,
-        tell: Tell<'_>,
+        report: Report<'_>,
     ) -> Result<Self> {
         let mut panel = Panel::of_fits(model, effects);
         passes(&mut |rows| panel.add(rows, &model.terms))?;
         panel.tally.rows += effects.rank as f64;
-        let mut swept = Self::of(panel, model, &earlier.emptied(), tell)?;
+        let mut swept = Self::of(panel, model, &earlier.emptied(), report)?;
         swept.statistics.merge(earlier)?;
         Ok(swept)
     }
 
-    fn of(mut panel: Panel, model: &Model, empty: &Statistics, tell: Tell<'_>) -> Result<Self> {
+    fn of(mut panel: Panel, model: &Model, empty: &Statistics, report: Report<'_>) -> Result<Self> {
         check::at_least_one("rows", panel.rows())?;
         panel.columns.iter_mut().for_each(Vec::shrink_to_fit);
         let mut order: Vec<usize> = (0..panel.factors.len()).collect();
@@ -99,18 +100,22 @@ impl Swept {
         for (done, column) in panel.columns.iter_mut().enumerate() {
             // About its first entry, an offset costs it no digits.
             let first = column[0];
-            column.iter_mut().for_each(|entry| *entry -= first);
+            for entry in column.iter_mut() {
+                *entry -= first;
+            }
             let weighted =
                 column.iter().enumerate().map(|(i, entry)| entry * panel.weights.of(i).sqrt());
             rounding.push(ABSORBED_SHARE * linalg::norm(&weighted.collect::<Vec<_>>()));
             let mut effects = sweep.remove_effects(column)?;
-            effects[..sorted_starts[1]].iter_mut().for_each(|effect| *effect += first);
+            for effect in effects[..sorted_starts[1]].iter_mut() {
+                *effect += first;
+            }
             let of_factor = |k: usize| {
                 let sorted = order.iter().position(|&own| own == k).unwrap_or(0);
                 &effects[sorted_starts[sorted]..sorted_starts[sorted + 1]]
             };
             fits.push((0..order.len()).flat_map(of_factor).copied().collect());
-            tell(done + 1, count)?;
+            report(done + 1, count)?;
         }
         drop(sweep);
 
@@ -119,10 +124,9 @@ impl Swept {
         for batch in panel.batches() {
             let (x, y) = panel.batch(batch.clone());
             let weights = panel.weights.all().map(|all| aview1(&all[batch]));
-            statistics = statistics.with_rows(
-                linalg::Rows { x: x.view(), y: y.view(), weights },
-                std::mem::take(&mut tally),
-            )?;
+            let rows = linalg::RowViews { x: x.view(), y: y.view(), weights };
+            // The first batch brings the tally of them all.
+            statistics = statistics.with_rows(rows, std::mem::take(&mut tally))?;
         }
         let absorbed = model.terms.iter().filter(|term| term.is_absorbed());
         Ok(Self {
@@ -139,7 +143,7 @@ impl Swept {
 
     /// The names of a factor's levels.
     pub fn level_names(&self, factor: usize) -> &[String] {
-        self.panel.levels[factor].0.names()
+        self.panel.levels[factor].levels.names()
     }
 
     pub fn geometry(&self) -> Geometry {
@@ -161,7 +165,9 @@ impl Swept {
             self.statistics = self.statistics.select(columns)?;
             self.rounding = with_outcome().map(|j| self.rounding[j]).collect();
             self.is_zero = with_outcome().map(|j| self.is_zero[j]).collect();
-            self.rows.iter_mut().for_each(|rows| rows.x = rows.x.select(Axis(1), columns));
+            for rows in self.rows.iter_mut() {
+                rows.x = rows.x.select(Axis(1), columns);
+            }
         }
         Ok(self)
     }
@@ -190,7 +196,7 @@ impl Swept {
     pub fn absorption(&mut self, stay: bool) -> Absorption {
         let Panel { factors, levels, weights, .. } = &mut self.panel;
         let levels: Vec<Arc<Levels>> =
-            levels.iter().take(factors.len()).map(|each| each.0.clone()).collect();
+            levels.iter().take(factors.len()).map(|known| known.levels.clone()).collect();
         let rows = Cells {
             factors: if stay { factors.clone() } else { std::mem::take(factors) },
             weights: weights.all().unwrap_or_default().to_vec(),
@@ -205,19 +211,19 @@ impl Swept {
         }
     }
 
-    /// `plain` is the posterior of the swept rows.
-    pub fn sandwich(mut self, plain: Posterior<f64>, errors: &Errors) -> Result<Sandwich> {
+    /// `iid` is the posterior of the swept rows.
+    pub fn sandwich(mut self, iid: Posterior<f64>, errors: &Errors) -> Result<Sandwich> {
         let rank = self.rank - self.panel.remove_singletons();
         self.panel.factors.sort_by_key(|factor| std::cmp::Reverse(factor.levels));
-        let statistics = plain.statistics();
+        let statistics = iid.statistics();
         let residual = statistics.residual_rows(statistics.columns());
         let counts = RowCounts {
             all: statistics.rows() + rank as f64,
             residual,
             residual_in_clusters: residual + self.panel.nested_effects(rank)? as f64,
         };
-        let fit = LeastSquares::new(plain)?;
-        let (u, e) = self.panel.take_whitened(&fit.whitening);
+        let fit = LeastSquares::new(iid)?;
+        let WhitenedRows { u, e } = self.panel.take_whitened(&fit.whitening);
         let Panel { factors, keys, weights, .. } = &self.panel;
         fit.with_errors(
             errors,
@@ -240,18 +246,18 @@ impl Panel {
     }
 
     /// Its rows as u and e, in place of its columns.
-    fn take_whitened(&mut self, whitening: &Whitening) -> (Array2<f64>, Array1<f64>) {
+    fn take_whitened(&mut self, whitening: &Whitening) -> WhitenedRows {
         let mut all_u = Array2::zeros((self.rows(), whitening.columns()));
         let mut all_e = Array1::zeros(self.rows());
         for rows in self.batches() {
             let (x, y) = self.batch(rows.clone());
-            let (u, e) = whitening.rows(&x, &y);
+            let WhitenedRows { u, e } = whitening.rows(&x, &y);
             let roots: Array1<f64> = rows.clone().map(|row| self.weights.of(row).sqrt()).collect();
             all_e.slice_mut(s![rows.clone()]).assign(&(e * &roots));
             all_u.slice_mut(s![rows, ..]).assign(&(u * roots.insert_axis(Axis(1))));
         }
         self.columns.clear();
-        (all_u, all_e)
+        WhitenedRows { u: all_u, e: all_e }
     }
 
     /// The independent effects that are nested in some clusters, but for the one that stands for

@@ -1,7 +1,7 @@
 //! From a model and its rows to an answer: what is read, and how θ is integrated.
 
-use super::{Data, Parts};
-use crate::inference::arrays::SampledPosterior;
+use super::sampled::SampledPosterior;
+use super::{AnswerData, Data};
 use crate::inference::chains::{self, WorkingRows};
 use crate::inference::mixture::Sampled;
 use crate::inference::reml::Reml;
@@ -10,11 +10,13 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Answer, Solution};
-use crate::error::{Error, Result, check};
+use crate::error::{Error, Payload, Result, check};
 use crate::inference::absorbed::Swept;
-use crate::inference::chains::{Run, Sampler, Settings};
-use crate::inference::gaussian::{Reductions, Ridge, Solver};
+use crate::inference::chains::Run;
+use crate::inference::gaussian::{Reductions, Solver};
 use crate::inference::mixture::{Mixture, Values};
+use crate::inference::ridge::Ridge;
+use crate::inference::sampling::{Sampler, Settings};
 use crate::inference::sandwich::Sandwich;
 use crate::inference::summary::{RowSummary, Shift};
 use crate::model::{CoefficientPrior, Model, ModelSpace, NormalPrior, Passes, Rows, Term};
@@ -96,16 +98,16 @@ impl Read {
 /// Gives a run that has not mixed the form in which its caller can look at it.
 fn with_draws(mut error: Error, model: Model, data: Data, settings: Settings) -> Error {
     if let Error::NotMixed { run, .. } = &mut error
-        && let Some(Sampled { mixture, .. }) = run.0.downcast_ref()
+        && let Some(Sampled { mixture, .. }) = run.get()
     {
         let answer = Answer::new(model, data, settings, Some(Solution::Mixture(mixture.clone())));
-        run.0 = Arc::new(SampledPosterior::of(answer, mixture.clone()));
+        *run = Payload::new(SampledPosterior::of(answer, mixture.clone()));
     }
     error
 }
 
 impl Answer {
-    /// For a model with no terms, and plain errors.
+    /// For a model with no terms, and iid errors.
     pub fn of_statistics(
         model: Model,
         statistics: &Statistics,
@@ -123,7 +125,7 @@ impl Answer {
     ) -> Result<Self> {
         if model.has_absorbed_terms() {
             let swept =
-                Swept::read(&model, empty, passes, &|done, total| sampler.tell(done, total))?;
+                Swept::read(&model, empty, passes, &|done, total| sampler.report(done, total))?;
             return Self::of_swept(model, swept, sampler);
         }
         let mut statistics = empty.clone();
@@ -144,7 +146,7 @@ impl Answer {
         model.check()?;
         let read = Read::new(&model, statistics, passes)?;
         let Some(errors) = &model.sandwich else { return read.solve(model, sampler) };
-        let sandwich = Sandwich::read(plain(&model, &read.data)?, errors, passes)?;
+        let sandwich = Sandwich::read(exact_posterior(&model, &read.data)?, errors, passes)?;
         Ok(Self::new(model, read.data, sampler.settings(), Some(Solution::Sandwich(sandwich))))
     }
 
@@ -155,7 +157,7 @@ impl Answer {
             drop(swept);
             return read.solve(model, sampler);
         };
-        let sandwich = swept.sandwich(plain(&model, &read.data)?, errors)?;
+        let sandwich = swept.sandwich(exact_posterior(&model, &read.data)?, errors)?;
         Ok(Self::new(model, read.data, sampler.settings(), Some(Solution::Sandwich(sandwich))))
     }
 
@@ -164,14 +166,15 @@ impl Answer {
         let prior_width = self.model.prior_width * check::POSITIVE.scalar("multiple", multiple)?;
         let model = Model { prior_width, ..self.model.clone() };
         if let Some(sandwich) = self.sandwich() {
-            let solution = Solution::Sandwich(sandwich.with_plain(plain(&model, &self.data)?)?);
+            let solution =
+                Solution::Sandwich(sandwich.with_iid(exact_posterior(&model, &self.data)?)?);
             return Ok(Self::new(model, self.data.clone(), self.settings, Some(solution)));
         }
         Read { data: self.data.clone(), solver: None }.solve(model, &self.settings.sampler())
     }
 }
 
-impl Parts {
+impl AnswerData {
     /// The same model on other rows. A normal prior stays the one that these rows gave.
     pub fn refit_rows(&self, rows: &Rows) -> Result<Answer> {
         let statistics = &self.data.summary.statistics;
@@ -190,8 +193,8 @@ impl Parts {
 
 impl Data {
     pub fn reml(&self, model: &Model) -> Result<Reml> {
-        if !model.law.is_plain() || model.sandwich.is_some() {
-            return Err(Error::Incompatible { reason: "REML is of Errors::normal with no spread" });
+        if !model.law.is_iid_normal() || model.sandwich.is_some() {
+            return Err(Error::Unsupported { reason: "REML is of Errors::normal with no spread" });
         }
         let statistics = &self.summary.statistics;
         statistics.check_full_rank()?;
@@ -202,10 +205,10 @@ impl Data {
     }
 }
 
-/// The posterior under a normal prior and plain errors, with no terms. It must be proper.
-fn plain(model: &Model, data: &Data) -> Result<Posterior<f64>> {
+/// The posterior under a normal prior and iid errors, with no terms. It must be proper.
+fn exact_posterior(model: &Model, data: &Data) -> Result<Posterior<f64>> {
     let CoefficientPrior::Normal(prior) = &model.coefficients else {
-        return Err(Error::Incompatible { reason: "this prior is not normal" });
+        return Err(Error::Unsupported { reason: "this prior is not normal" });
     };
     let statistics = &data.summary.statistics;
     let prior = prior.for_rows(statistics, model.prior_width)?;
@@ -217,11 +220,13 @@ fn plain(model: &Model, data: &Data) -> Result<Posterior<f64>> {
 impl Solution {
     /// `None` if the model has no closed form.
     pub fn in_closed_form(model: &Model, data: &Data) -> Option<Result<Self>> {
-        if !data.summary.terms.is_empty() || !model.law.is_plain() {
+        if !data.summary.terms.is_empty() || !model.law.is_iid_normal() {
             return None;
         }
         match &model.coefficients {
-            CoefficientPrior::Normal(_) => Some(plain(model, data).map(Box::new).map(Self::Exact)),
+            CoefficientPrior::Normal(_) => {
+                Some(exact_posterior(model, data).map(Box::new).map(Self::Exact))
+            }
             CoefficientPrior::Shrinkage(shrinkage) if Ridge::serves(model, shrinkage) => Some(
                 Ridge::new(&data.summary.statistics, shrinkage, model.prior_width)
                     .map(Self::Spectral),
@@ -270,8 +275,8 @@ fn integrate(
     let solver = Arc::new(solver);
     solver.check_noise_is_identified()?;
     let rows = data.working_rows(model, &solver)?;
-    if rows.is_none() && !model.law.is_plain() {
-        return Err(Error::Incompatible {
+    if rows.is_none() && !model.law.is_iid_normal() {
+        return Err(Error::Unsupported {
             reason: "this fit was saved without its rows; fit it again",
         });
     }
@@ -280,7 +285,7 @@ fn integrate(
     if has_gaussians
         && lattice::may_cover(&solver.layout)
         && let Some(lattice) =
-            lattice::cover(&solver, &known, &|done, total| sampler.tell(done, total))?
+            lattice::cover(&solver, &known, &|done, total| sampler.report(done, total))?
     {
         return Mixture::new(solver.clone(), Values::Lattice(lattice), &known).map(Arc::new);
     }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::inference::arrays::Arrays;
 use crate::inference::evidence;
+use crate::model::Arrays;
 use crate::statistics::Flat;
 use std::sync::Arc;
 
@@ -12,9 +12,9 @@ use rand::Rng;
 
 use super::{Answer, Solution};
 use crate::error::{Error, Result, check};
-use crate::inference::fitted::{Fitted, Summary};
+use crate::inference::estimate::Summary;
+use crate::inference::fitted::{Fitted, Private};
 use crate::inference::mixture::Mixture;
-use crate::inference::sandwich::Sandwich;
 use crate::likelihood::Noise;
 use crate::model::{CoefficientPrior, Term};
 use crate::numerics::marginal::Marginal;
@@ -37,7 +37,7 @@ impl Solution {
             Self::Spectral(ridge) => Ok(ridge),
             Self::Subsets(average) => Ok(average),
             Self::Sandwich(sandwich) => Ok(sandwich),
-            Self::Mixture(_) => Err(Error::Incompatible { reason: "a mixture has no closed form" }),
+            Self::Mixture(_) => Err(Error::Unsupported { reason: "a mixture has no closed form" }),
         }
     }
 }
@@ -104,7 +104,8 @@ impl Answer {
 
     /// For two models of the same rows, in which equal names mean equal columns.
     pub fn log_bayes_factor(&self, other: &Self) -> Result<f64> {
-        let (own, others) = (self.improper()?, other.improper()?);
+        let own = self.improper()?;
+        let others = other.improper()?;
         let reason = if own.coefficients != others.coefficients {
             "the models are not flat on the same coefficients; give those they do not share a proper prior"
         } else if own.absorbed != others.absorbed {
@@ -127,7 +128,7 @@ impl Answer {
         } else {
             return Ok(());
         };
-        Err(Error::Incompatible { reason })
+        Err(Error::Unsupported { reason })
     }
 }
 
@@ -207,7 +208,7 @@ impl Fitted for Answer {
         self.model.terms.is_empty().then(|| self.data.summary.statistics.clone())
     }
 
-    fn to_posterior(&self) -> Option<Posterior<f64>> {
+    fn exact_posterior(&self, _: Private) -> Option<Posterior<f64>> {
         match self.solved()? {
             Solution::Exact(posterior) if self.data.absorbed.is_none() => {
                 Some(posterior.solved_copy())
@@ -222,7 +223,7 @@ impl Fitted for Answer {
         y: &ArrayRef1<f64>,
         weights: Weights<'_, f64>,
     ) -> Result<Box<dyn Fitted>> {
-        self.check_leaving_out()?;
+        self.check_leaving_out(Private)?;
         let statistics = &self.data.summary.statistics;
         statistics.check_weighted_rows(x, y, weights)?;
         let mut rows =
@@ -232,17 +233,26 @@ impl Fitted for Answer {
         Ok(Box::new(self.refit_rows(&rows)?))
     }
 
-    fn check_leaving_out(&self) -> Result<()> {
+    fn check_leaving_out(&self, _: Private) -> Result<()> {
         let reason = if !self.model.terms.is_empty() {
             "the terms have columns of their own; use Fit::leave_one_out"
         } else if self.model.law.spread.is_some() && self.data.summary.spread_columns.is_none() {
             "the noise follows columns that are not in x; use Varying::joined"
         } else {
-            return self.sandwich().map_or(Ok(()), Sandwich::check_leaving_out);
+            return self.sandwich().map_or(Ok(()), |sandwich| sandwich.check_leaving_out(Private));
         };
-        Err(Error::Incompatible { reason })
+        Err(Error::Unsupported { reason })
     }
 
+    fn summary(&self, mass: f64) -> Result<Summary> {
+        let mut summary = Summary::of(self, mass)?;
+        self.annotate(&mut summary)?;
+        Ok(summary)
+    }
+}
+
+impl Answer {
+    /// Adds the groups and the errors to a table, and what the solution has to say.
     fn annotate(&self, summary: &mut Summary) -> Result<()> {
         let varying = self.data.summary.groupings.iter().filter_map(|grouping| {
             let term = &self.data.summary.terms[grouping.term];
@@ -261,7 +271,9 @@ impl Fitted for Answer {
         summary.errors = self.model.law.describe();
         match self.solution()? {
             Solution::Mixture(mixture) => mixture.annotate(summary),
-            other => other.closed_form()?.annotate(summary),
+            Solution::Subsets(average) => average.annotate(summary),
+            Solution::Sandwich(sandwich) => sandwich.annotate(summary),
+            Solution::Exact(_) | Solution::Spectral(_) => Ok(()),
         }
     }
 }

@@ -10,9 +10,10 @@ use crate::data::Table;
 use crate::data::names::position_among;
 use crate::error::{Error, Result, check};
 use crate::inference::absorbed::AbsorbedEffects;
-use crate::inference::fitted::{Estimate, Fitted};
+use crate::inference::estimate::Estimate;
+use crate::inference::fitted::Fitted;
 use crate::inference::gaussian::EffectAt;
-use crate::inference::layout::{Layout, Placed};
+use crate::inference::layout::{Layout, PlacedTerm};
 use crate::inference::mixture::Queries;
 use crate::numerics::linalg;
 
@@ -42,7 +43,7 @@ impl Named {
 
     /// Those of every varying term of one grouping, by level and then by term.
     fn add_varying(&mut self, layout: &Layout, grouping: &str) {
-        let is_own = |(_, placed): &(usize, &Placed)| {
+        let is_own = |(_, placed): &(usize, &PlacedTerm)| {
             placed.term.name == grouping && placed.term.is_varying()
         };
         let terms: Vec<_> = layout.grouped.iter().enumerate().filter(is_own).collect();
@@ -132,7 +133,7 @@ impl Answer {
         check::PROBABILITY.scalar("mass", mass)?;
         let groupings = self.groupings();
         if groupings.is_empty() {
-            return Err(Error::Incompatible {
+            return Err(Error::Unsupported {
                 reason: "the formula has no varying or absorbed effect",
             });
         }

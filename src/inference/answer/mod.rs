@@ -4,16 +4,20 @@ mod fit;
 mod fitted;
 mod groups;
 mod responses;
+mod sampled;
 mod update;
 
 pub(crate) use self::fit::Read;
 pub(crate) use self::responses::{Groups, Responses};
+pub use self::sampled::SampledPosterior;
 use crate::error::{Error, Result};
 use crate::inference::absorbed::Absorption;
 use crate::inference::averaging::ModelAverage;
-use crate::inference::chains::{Settings, WorkingRows};
-use crate::inference::gaussian::{Ridge, Solver};
+use crate::inference::chains::WorkingRows;
+use crate::inference::gaussian::Solver;
 use crate::inference::mixture::Mixture;
+use crate::inference::ridge::Ridge;
+use crate::inference::sampling::Settings;
 use crate::inference::sandwich::Sandwich;
 use crate::inference::summary::RowSummary;
 use crate::model::{Model, Rows};
@@ -25,10 +29,10 @@ use std::sync::{Arc, OnceLock};
 use ndarray::Array1;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Answer(Arc<Parts>);
+pub(crate) struct Answer(Arc<AnswerData>);
 
 #[derive(Debug)]
-pub(crate) struct Parts {
+pub(crate) struct AnswerData {
     pub model: Model,
     pub data: Data,
     pub settings: Settings,
@@ -60,9 +64,9 @@ pub(crate) enum Solution {
 }
 
 impl std::ops::Deref for Answer {
-    type Target = Parts;
+    type Target = AnswerData;
 
-    fn deref(&self) -> &Parts {
+    fn deref(&self) -> &AnswerData {
         &self.0
     }
 }
@@ -70,7 +74,7 @@ impl std::ops::Deref for Answer {
 impl Answer {
     pub fn new(model: Model, data: Data, settings: Settings, solution: Option<Solution>) -> Self {
         let solution = solution.map_or_else(OnceLock::new, |solution| OnceLock::from(Ok(solution)));
-        Self(Arc::new(Parts {
+        Self(Arc::new(AnswerData {
             model,
             data,
             settings,
@@ -93,7 +97,7 @@ impl Answer {
     pub fn mixture(&self) -> Result<&Arc<Mixture>> {
         match self.solution()? {
             Solution::Mixture(mixture) => Ok(mixture),
-            _ => Err(Error::Incompatible { reason: "the formula has no varying effect or smooth" }),
+            _ => Err(Error::Unsupported { reason: "the formula has no varying effect or smooth" }),
         }
     }
 
@@ -101,7 +105,7 @@ impl Answer {
         if let Some(Solution::Sandwich(sandwich)) = self.solved() { Some(sandwich) } else { None }
     }
 
-    /// One that gives each row a density. A sandwich does not, so its plain model stands in.
+    /// One that gives each row a density. A sandwich does not, so its iid model stands in.
     pub fn with_likelihood(&self) -> Self {
         let Some(sandwich) = self.sandwich() else { return self.clone() };
         let model = Model { sandwich: None, ..self.model.clone() };
@@ -138,7 +142,7 @@ impl Data {
 
     /// The rows for a solver whose weights are to change.
     fn working_rows(&self, model: &Model, solver: &Solver) -> Result<Option<WorkingRows>> {
-        let rows = self.swept_rows(model)?.filter(|_| !model.law.is_plain());
+        let rows = self.swept_rows(model)?.filter(|_| !model.law.is_iid_normal());
         rows.map(|rows| WorkingRows::new(solver, &self.summary, &rows)).transpose()
     }
 }

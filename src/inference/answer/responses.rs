@@ -83,7 +83,7 @@ impl Responses {
         let draws = checked_draws(fit, rng, count)?;
         let columns = draws.law.spread.as_ref().and_then(|spread| spread.columns.as_ref());
         let spread = columns.map(|columns| x.select(Axis(1), columns));
-        let mixture = Arc::new(Mixture::of_draws(draws, Frame::plain(x.ncols()), Tails::LIGHT));
+        let mixture = Arc::new(Mixture::of_draws(draws, Frame::identity(x.ncols()), Tails::LIGHT));
         let queries = Queries { spread, ..Queries::of_coefficients(&mixture.layout, x) };
         Ok(Self { functions: mixture.functions(queries), apart: None })
     }
@@ -226,7 +226,7 @@ impl Answer {
         rng: &mut dyn Rng,
         count: usize,
     ) -> Result<Responses> {
-        let frame = Frame::plain(question.queries.x.ncols());
+        let frame = Frame::identity(question.queries.x.ncols());
         let mixture = match self.solution()? {
             Solution::Mixture(mixture) => mixture.clone(),
             Solution::Spectral(ridge) => {
@@ -289,7 +289,7 @@ impl Answer {
                 .data
                 .rows
                 .as_ref()
-                .ok_or(Error::Incompatible { reason: "the fit holds no rows" })?;
+                .ok_or(Error::Unsupported { reason: "the fit holds no rows" })?;
             let mut weights = Array1::zeros(rows.len());
             for start in (0..rows.len()).step_by(BATCH_ROWS) {
                 let batch = rows.select(&Vec::from_iter(start..rows.len().min(start + BATCH_ROWS)));

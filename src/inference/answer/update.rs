@@ -16,7 +16,7 @@ impl Answer {
         if model.sandwich.is_some() || model.needs_rows() && rows.is_none() {
             let reason = "this fit does not hold its rows, and needs them all at once; fit it again \
                           to the old and the new together";
-            return Err(Error::Incompatible { reason });
+            return Err(Error::Unsupported { reason });
         }
         if let Some(earlier) = rows {
             let both = |visit: &mut dyn FnMut(&Rows) -> Result<()>| {

@@ -1,4 +1,4 @@
 //! The settings of a run of Markov chains, its draws, and their diagnostics.
 
-pub use super::sampled::SampledPosterior;
-pub use crate::inference::chains::{Diagnostics, Progress, Sampler};
+pub use crate::inference::answer::SampledPosterior;
+pub use crate::inference::sampling::{Diagnostics, Progress, Sampler};

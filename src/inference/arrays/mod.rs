@@ -5,10 +5,6 @@ pub mod mcmc;
 pub mod multilevel;
 pub mod noise;
 mod ridge;
-mod rows;
-mod sampled;
 pub mod shrinkage;
 
 pub use self::ridge::EmpiricalBayes;
-pub use self::rows::Arrays;
-pub use self::sampled::SampledPosterior;

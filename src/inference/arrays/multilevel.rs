@@ -10,29 +10,32 @@
 //! use bayeslm::ndarray::{Array2, array};
 //! use bayeslm::{Fitted, Likelihood, Prior, data::Column, mcmc::Sampler, noise::Rows};
 //!
-//! let (ones, y) = (Array2::ones((6, 1)), array![-1.0, 1.0, 0.0, 2.0, 1.0, 3.0]);
+//! let ones = Array2::ones((6, 1));
+//! let y = array![-1.0, 1.0, 0.0, 2.0, 1.0, 3.0];
 //! let firms = Column::Labels(["a", "a", "b", "b", "c", "c"].into_iter().collect());
 //! let terms = [(Term::varying("firm", ["intercept"]), TermRows::new(&ones).in_groups(&firms))];
 //!
-//! let (prior, noise, run) = (Prior::flat(1)?, Likelihood::unknown_variance(), Sampler::seeded(1));
+//! let prior = Prior::flat(1)?;
+//! let noise = Likelihood::unknown_variance();
+//! let run = Sampler::seeded(1);
 //! let fit = Multilevel::fit(prior, noise, &ScalePriors::default(), &Rows::new(&ones, &y), &terms, &run)?;
 //! assert!((fit.mean()?[0] - 1.0).abs() < 1e-9);
 //! assert!(fit.hyperparameter("sd(intercept | firm)")?.median() < 1.0);
 //! # Ok::<(), bayeslm::Error>(())
 //! ```
 
-use super::Arrays;
 use crate::inference::answer::Groups;
-use crate::inference::fitted::fitted_through;
 pub use crate::inference::reml::Reml;
+use crate::model::Arrays;
 pub use crate::model::{ScalePriors, Term};
 use ndarray::{ArrayRef2, ArrayView2};
 
 use crate::data::{Column, Kind, Request};
 use crate::error::{Error, Result, check};
 use crate::inference::answer::Answer;
-use crate::inference::chains::Sampler;
-use crate::inference::fitted::Estimate;
+use crate::inference::estimate::Estimate;
+use crate::inference::fitted::{Fitted, Wrapper};
+use crate::inference::sampling::Sampler;
 use crate::inference::sandwich::Sandwich;
 use crate::likelihood::Likelihood;
 use crate::model::{Errors, Model, Rows, TermColumns};
@@ -77,7 +80,7 @@ impl<'a> TermRows<'a> {
 
 /// The posterior of a model with varying effects or smooths.
 ///
-/// As a [`Fitted`](crate::Fitted) it has the coefficients that all rows share, and the scales as
+/// As a [`Fitted`] it has the coefficients that all rows share, and the scales as
 /// hyperparameters. Its `predict` is for the population, with an observation from a new group.
 #[derive(Clone, Debug)]
 pub struct Multilevel(pub(crate) Answer);
@@ -150,7 +153,11 @@ impl Multilevel {
     }
 }
 
-fitted_through!(impl[] Multilevel, holding |this| &this.0);
+impl Wrapper for Multilevel {
+    fn inner(&self) -> &(impl Fitted + ?Sized) {
+        &self.0
+    }
+}
 
 fn check_terms(terms: &[Term], given: &[TermRows<'_>], rows: usize) -> Result<()> {
     check::size("terms", terms.len(), given.len())?;
@@ -190,7 +197,7 @@ impl Absorbed {
         errors.check()?;
         check::at_least_one("factors", factors.len())?;
         if errors.spread.is_some() {
-            return Err(Error::Incompatible {
+            return Err(Error::Unsupported {
                 reason: "a spread has a formula; fit it with Regression",
             });
         }
@@ -231,4 +238,8 @@ impl Absorbed {
     }
 }
 
-fitted_through!(impl[] Absorbed, holding |this| &this.0);
+impl Wrapper for Absorbed {
+    fn inner(&self) -> &(impl Fitted + ?Sized) {
+        &self.0
+    }
+}

@@ -16,18 +16,18 @@
 //! let y = array![1.0, 3.0, 2.0, 5.0, 4.0, 8.0, 6.0, 11.0];
 //! let firms = Table::new().with_numbers("firm", vec![1.0, 1.0, 1.0, 2.0, 2.0, 3.0, 3.0, 4.0])?;
 //!
-//! let (rows, errors) = (Rows::new(&x, &y).with_table(&firms), Errors::clustered(["firm"])?);
+//! let rows = Rows::new(&x, &y).with_table(&firms);
+//! let errors = Errors::clustered(["firm"])?;
 //! let fit = Sandwich::fit(Prior::flat(2)?, Likelihood::unknown_variance(), &errors, &rows)?;
 //! assert!((fit.coefficient(1)?.interval(0.95)?.0 - 0.1695145).abs() < 1e-7);
 //! # Ok::<(), bayeslm::Error>(())
 //! ```
 
-pub use super::Arrays as Rows;
-use super::SampledPosterior;
 use crate::inference::answer::Groups;
-use crate::inference::fitted::fitted_through;
+use crate::inference::answer::SampledPosterior;
 pub use crate::inference::sandwich::Sandwich;
 use crate::model;
+pub use crate::model::Arrays as Rows;
 pub use crate::model::Errors;
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, concatenate, s};
 use rand::Rng;
@@ -35,8 +35,8 @@ use rand::Rng;
 use crate::data::names::Names;
 use crate::error::{Result, check};
 use crate::inference::answer::Answer;
-use crate::inference::chains::Sampler;
-use crate::inference::fitted::Fitted;
+use crate::inference::fitted::{Fitted, Wrapper};
+use crate::inference::sampling::Sampler;
 use crate::likelihood::Likelihood;
 use crate::model::{ErrorLaw, Model, Shape};
 use crate::posterior::Posterior;
@@ -62,8 +62,8 @@ impl Sandwich {
         let statistics = rows.summarize(&prior)?;
         let keys = rows.keys(&errors.keys())?;
         Model::with_prior(prior.clone(), likelihood).with_errors(errors, &[]).check()?;
-        let plain = Posterior::from_statistics(prior, likelihood, &statistics)?;
-        Self::read(plain, errors, &|visit| rows.each_batch(&keys, &mut |batch| visit(&batch)))
+        let iid = Posterior::from_statistics(prior, likelihood, &statistics)?;
+        Self::read(iid, errors, &|visit| rows.each_batch(&keys, &mut |batch| visit(&batch)))
     }
 }
 
@@ -113,7 +113,11 @@ impl StudentT {
     }
 }
 
-fitted_through!(impl[] StudentT, holding |this| &this.posterior);
+impl Wrapper for StudentT {
+    fn inner(&self) -> &(impl Fitted + ?Sized) {
+        &self.posterior
+    }
+}
 
 /// A posterior under normal errors with ln σᵢ = ln σ + γᵀ(zᵢ − z̄).
 ///
@@ -137,9 +141,9 @@ impl Varying {
     pub fn fit(
         prior: Prior<f64>,
         likelihood: Likelihood<f64>,
+        rows: &Rows<'_>,
         z: &ArrayRef2<f64>,
         names: impl IntoIterator<Item = impl Into<String>>,
-        rows: &Rows<'_>,
         sampler: &Sampler<'_>,
     ) -> Result<Self> {
         let names: Vec<String> = names.into_iter().map(Into::into).collect();
@@ -173,7 +177,7 @@ impl Varying {
 
     /// The same model as a function of the columns `[x z]`, for checks that take one matrix. The
     /// coefficients of z are 0.
-    pub fn joined(&self) -> impl Fitted + use<> {
+    pub fn joined(&self) -> impl Fitted + std::fmt::Debug + use<> {
         Joined(self.clone())
     }
 
@@ -187,7 +191,11 @@ impl Varying {
     }
 }
 
-fitted_through!(impl[] Varying, holding |this| &this.posterior);
+impl Wrapper for Varying {
+    fn inner(&self) -> &(impl Fitted + ?Sized) {
+        &self.posterior
+    }
+}
 
 /// The rows of positive weight, with their columns of ln σ.
 fn with_spread(rows: &Rows<'_>, z: &ArrayRef2<f64>) -> Result<model::Rows> {
@@ -195,6 +203,7 @@ fn with_spread(rows: &Rows<'_>, z: &ArrayRef2<f64>) -> Result<model::Rows> {
     Ok(model::Rows { spread: Some(z.select(Axis(0), &used.positions)), ..used })
 }
 
+#[derive(Debug)]
 struct Joined(Varying);
 
 impl Joined {
@@ -226,7 +235,8 @@ impl Fitted for Joined {
 
     fn draw(&self, rng: &mut dyn Rng, count: usize) -> Result<Draws> {
         let mut draws = self.0.draw(rng, count)?;
-        let (own, all) = (draws.coefficients.ncols(), self.coefficient_names().len());
+        let own = draws.coefficients.ncols();
+        let all = self.coefficient_names().len();
         if let Some(spread) = &mut draws.law.spread {
             spread.columns = Some((own..all).collect());
         }

@@ -1,11 +1,10 @@
 //! A ridge prior whose size is learned from the rows.
 
 use crate::error::Result;
-use crate::inference::fitted::Snapshot;
-use crate::inference::fitted::fitted_through;
-use crate::inference::gaussian::Ridge;
+use crate::inference::fitted::{Fitted, Snapshot, Wrapper};
+use crate::inference::ridge::Ridge;
 use crate::model::{Shrinkage, ShrinkagePrior};
-use crate::numerics::real::Real;
+use crate::real::Real;
 use crate::statistics::{Scaling, Statistics};
 
 /// Slopes N(0, τ²) and noise σ, with both learned from the rows and integrated over.
@@ -73,4 +72,8 @@ impl<F: Real> EmpiricalBayes<F> {
     }
 }
 
-fitted_through!(impl[F] EmpiricalBayes<F>, holding |this| &this.posterior);
+impl<F: Real> Wrapper for EmpiricalBayes<F> {
+    fn inner(&self) -> &(impl Fitted + ?Sized) {
+        &self.posterior
+    }
+}

@@ -11,14 +11,14 @@
 //! | [`hierarchical`] | partial pooling within named groups | as given: a group shares its units |
 //! | [`Relevance`] | the columns and the one estimate that maximise the evidence | do not matter |
 
-use super::SampledPosterior;
 use crate::error::Result;
 use crate::inference::answer::Answer;
-use crate::inference::chains::Sampler;
+use crate::inference::answer::SampledPosterior;
 pub use crate::inference::modes::lasso::{
     LassoPath, lasso_map, lasso_map_from_scale, lasso_path, lasso_path_at, lasso_penalties,
 };
 pub use crate::inference::modes::relevance::Relevance;
+use crate::inference::sampling::Sampler;
 use crate::likelihood::Likelihood;
 use crate::model::{CoefficientPrior, Model, Shrinkage, ShrinkagePrior};
 pub use crate::model::{GlobalScale, Group, LaplacePrior};
@@ -34,7 +34,8 @@ use crate::statistics::{Scaling, Statistics};
 /// use bayeslm::{Likelihood, Scaling, Statistics, mcmc::Sampler, ndarray::array};
 ///
 /// let statistics = Statistics::from_rows(&array![[2.0]], &array![0.4])?;
-/// let (noise, prior) = (Likelihood::known_sd(1.0)?, LaplacePrior::Scale(1.0));
+/// let noise = Likelihood::known_sd(1.0)?;
+/// let prior = LaplacePrior::Scale(1.0);
 /// let posterior = laplace(&statistics, noise, prior, Scaling::AsGiven, &Sampler::seeded(1))?;
 ///
 /// // The mode is exactly 0 here, and the mean is not.

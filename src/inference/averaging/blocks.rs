@@ -14,7 +14,7 @@ use ndarray::{Array2, ArrayRef2, s};
 use super::partial::PartialAverage;
 use super::space::{RULED_OUT, Space};
 use crate::error::Result;
-use crate::inference::chains::Tell;
+use crate::inference::sampling::Report;
 use crate::numerics::linalg;
 
 /// A block's models differ in this many candidates.
@@ -23,33 +23,34 @@ const BLOCK_LEVELS: usize = 8;
 /// Subtrees with more levels than this are split between threads.
 const PARALLEL_LEVELS: usize = 12;
 
-/// Progress is told after each subtree of this many levels.
-const TOLD_LEVELS: usize = 18;
+/// Progress is reported after each subtree of this many levels.
+const REPORTED_LEVELS: usize = 18;
 
 /// A number whose bits say which candidates a model has, the first candidate's highest.
-pub(super) type Model = usize;
+pub(super) type ModelBits = usize;
 
 #[derive(Debug)]
-pub(super) struct Blocks {
+pub(super) struct ModelBlocks {
     /// The log posterior probability of each block.
     pub ln_probabilities: Vec<f64>,
     pub ln_total: f64,
     levels: usize,
 }
 
-pub(super) fn positions_of(space: &Space, model: Model) -> Vec<usize> {
+pub(super) fn positions_of(space: &Space, model: ModelBits) -> Vec<usize> {
     let count = space.spans.len();
     space.positions_of((0..count).filter(|k| model >> (count - 1 - k) & 1 == 1))
 }
 
-impl Blocks {
-    pub fn enumerate(space: &Space, tell: Tell<'_>) -> Result<(PartialAverage, Self)> {
-        let (candidates, done) = (space.spans.len(), Cell::new(0));
+impl ModelBlocks {
+    pub fn enumerate(space: &Space, report: Report<'_>) -> Result<(PartialAverage, Self)> {
+        let candidates = space.spans.len();
+        let done = Cell::new(0);
         let levels = candidates.min(BLOCK_LEVELS);
         let mut ln_weights = vec![f64::NEG_INFINITY; 1 << (candidates - levels)];
-        let mut average = Subtree::root(space).average_telling(&mut ln_weights, &|models| {
+        let mut average = Subtree::root(space).average_reporting(&mut ln_weights, &|models| {
             done.set(done.get() + models);
-            tell(done.get(), 1 << candidates)
+            report(done.get(), 1 << candidates)
         })?;
         average.include_rows(&space.r, space.always);
         let ln_total = average.ln_weight;
@@ -58,7 +59,7 @@ impl Blocks {
     }
 
     /// Each model of a block, with its log posterior probability.
-    pub fn models(&self, space: &Space, block: usize) -> Vec<(Model, f64)> {
+    pub fn models(&self, space: &Space, block: usize) -> Vec<(ModelBits, f64)> {
         let step = |tree, bit: usize| match block >> bit & 1 {
             0 => Subtree::without_first(&tree),
             _ => Subtree::with_first(&tree),
@@ -74,21 +75,22 @@ impl Blocks {
 
     /// The most probable models with their probabilities. No model outweighs its block, so blocks
     /// are opened from the heaviest until one is too light to matter.
-    pub fn best(&self, space: &Space, count: usize) -> Vec<(Model, f64)> {
-        let falling = |a: &(usize, f64), b: &(usize, f64)| b.1.total_cmp(&a.1);
+    pub fn best(&self, space: &Space, count: usize) -> Vec<(ModelBits, f64)> {
+        let falling = |(_, a): &(usize, f64), (_, b): &(usize, f64)| b.total_cmp(a);
         let mut blocks: Vec<(usize, f64)> =
             self.ln_probabilities.iter().copied().enumerate().collect();
         blocks.sort_by(falling);
-        let (mut best, mut bar) = (Vec::new(), 0.5 * RULED_OUT);
+        let mut best = Vec::new();
+        let mut bar = 0.5 * RULED_OUT;
         for (block, ln_probability) in blocks {
             if ln_probability <= bar {
                 break;
             }
-            best.extend(self.models(space, block).into_iter().filter(|model| model.1 > bar));
+            best.extend(self.models(space, block).into_iter().filter(|&(_, ln)| ln > bar));
             if best.len() / 2 >= count {
                 best.sort_by(falling);
                 best.truncate(count);
-                bar = best.last().map_or(f64::INFINITY, |model| model.1);
+                bar = best.last().map_or(f64::INFINITY, |&(_, ln)| ln);
             }
         }
         best.sort_by(falling);
@@ -131,7 +133,8 @@ impl<'a> Subtree<'a> {
     }
 
     fn with_first(&self) -> Self {
-        let (size, slopes) = (self.size + 1, self.slopes + self.width());
+        let size = self.size + 1;
+        let slopes = self.slopes + self.width();
         Self {
             triangle: after(&self.triangle, self.width()),
             level: self.level + 1,
@@ -155,7 +158,9 @@ impl<'a> Subtree<'a> {
     }
 
     fn combine(&self, mut without: PartialAverage, with: Option<PartialAverage>) -> PartialAverage {
-        (0..self.width()).for_each(|_| without.exclude());
+        for _ in 0..self.width() {
+            without.exclude();
+        }
         if let Some(mut with) = with {
             with.include_rows(&self.triangle, self.width());
             without.merge(&mut with);
@@ -163,21 +168,25 @@ impl<'a> Subtree<'a> {
         without
     }
 
-    /// As [`average`](Self::average), telling this thread how many more models are done.
-    fn average_telling(
+    /// As [`average`](Self::average), reporting on this thread how many more models are done.
+    fn average_reporting(
         &self,
         ln_weights: &mut [f64],
-        tell: &dyn Fn(usize) -> Result<()>,
+        report: &dyn Fn(usize) -> Result<()>,
     ) -> Result<PartialAverage> {
-        if self.levels() <= TOLD_LEVELS {
+        if self.levels() <= REPORTED_LEVELS {
             let average = self.average(ln_weights);
-            return tell(1 << self.levels()).map(|()| average);
+            report(1 << self.levels())?;
+            return Ok(average);
         }
         let (without_weights, with_weights) = halves(ln_weights);
-        let without = self.without_first().average_telling(without_weights, tell)?;
+        let without = self.without_first().average_reporting(without_weights, report)?;
         let with = match self.possible_half() {
-            Some(half) => Some(half.average_telling(with_weights, tell)?),
-            None => tell(1 << (self.levels() - 1)).map(|()| None)?,
+            Some(half) => Some(half.average_reporting(with_weights, report)?),
+            None => {
+                report(1 << (self.levels() - 1))?;
+                None
+            }
         };
         Ok(self.combine(without, with))
     }
@@ -186,9 +195,10 @@ impl<'a> Subtree<'a> {
     /// that has entries.
     fn average(&self, ln_weights: &mut [f64]) -> PartialAverage {
         if self.levels() <= PARALLEL_LEVELS && self.width() <= 1 {
-            let (entries, mut average) =
-                (linalg::entries(&self.triangle), PartialAverage::default());
-            let blank = Level { triangle: entries.to_vec(), average: PartialAverage::default() };
+            let entries = linalg::entries(&self.triangle);
+            let mut average = PartialAverage::default();
+            let blank =
+                Workspace { triangle: entries.to_vec(), average: PartialAverage::default() };
             let tree = Tree {
                 space: self.space,
                 width: self.levels() + 1,
@@ -206,9 +216,10 @@ impl<'a> Subtree<'a> {
         let (without_weights, with_weights) = halves(ln_weights);
         let mut without = || self.without_first().average(without_weights);
         let mut with = || self.possible_half().map(|half| half.average(with_weights));
-        let (without, with) = match self.levels() > PARALLEL_LEVELS {
-            true => linalg::join(without, with),
-            false => (without(), with()),
+        let (without, with) = if self.levels() > PARALLEL_LEVELS {
+            linalg::join(without, with)
+        } else {
+            (without(), with())
         };
         let average = self.combine(without, with);
         if let [total] = ln_weights {
@@ -242,7 +253,7 @@ struct Tree<'a> {
 
 /// Working space for one level.
 #[derive(Clone)]
-struct Level {
+struct Workspace {
     triangle: Vec<f64>,
     average: PartialAverage,
 }
@@ -253,14 +264,14 @@ impl Tree<'_> {
         self,
         triangle: &[f64],
         chosen: u32,
-        levels: &mut [Level],
+        levels: &mut [Workspace],
         average: &mut PartialAverage,
         ln_weights: &mut [f64],
     ) {
         let level = self.width - 1 - levels.len();
         let row = &triangle[level * self.width..][level..self.width];
         let (without_weights, with_weights) = halves(ln_weights);
-        if let [Level { triangle: reduced, average: with }, deeper @ ..] = levels {
+        if let [Workspace { triangle: reduced, average: with }, deeper @ ..] = levels {
             self.exclude(triangle, level, reduced);
             self.visit(reduced, chosen, deeper, average, without_weights);
             average.exclude();
@@ -272,10 +283,9 @@ impl Tree<'_> {
             }
         } else {
             let size = chosen.count_ones() as usize;
-            average.set(
-                &self.space.quadrature(size + self.extra).leaf((row[0] * row[0]).min(1.0)),
-                self.space.ln_prior_of(chosen),
-            );
+            let unexplained = (row[0] * row[0]).min(1.0);
+            let leaf = self.space.quadrature(size + self.extra).leaf(unexplained);
+            average.set(&leaf, self.space.ln_prior_of(chosen));
         }
         if let [total] = ln_weights {
             *total = average.ln_weight;
@@ -295,8 +305,8 @@ impl Tree<'_> {
                 if length > 0.0 { (source[j] / length, spare[j] / length) } else { (1.0, 0.0) };
             target[j] = length;
             for k in j + 1..width {
-                (target[k], spare[k]) =
-                    (cos * source[k] + sin * spare[k], cos * spare[k] - sin * source[k]);
+                target[k] = cos * source[k] + sin * spare[k];
+                spare[k] = cos * spare[k] - sin * source[k];
             }
         }
     }

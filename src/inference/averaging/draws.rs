@@ -3,23 +3,22 @@
 use std::collections::BTreeMap;
 
 use ndarray::Array2;
-use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_distr::weighted::WeightedIndex;
 
-use super::blocks::{Blocks, Model, positions_of};
+use super::blocks::{ModelBits, ModelBlocks, positions_of};
 use super::space::Space;
 use super::visits::Visits;
 use crate::inference::mixture::{Mixture, Moments};
 use crate::numerics::linalg;
-use crate::numerics::random::normal;
+use crate::numerics::random::{Generator, normal};
 use crate::predict::{Draws, NoiseLaw};
 
 /// Draws are made model by model, into rows taken in random order.
 pub(super) struct Drawing<'a> {
     space: &'a Space,
-    rng: Xoshiro256PlusPlus,
+    rng: Generator,
     free_rows: Vec<usize>,
     coefficients: Array2<f64>,
     noise_sds: Vec<f64>,
@@ -27,16 +26,16 @@ pub(super) struct Drawing<'a> {
 
 impl<'a> Drawing<'a> {
     pub fn new(space: &'a Space, count: usize, seed: u64) -> Self {
-        let (mut rng, mut free_rows) =
-            (Xoshiro256PlusPlus::seed_from_u64(seed), Vec::from_iter(0..count));
+        let mut rng = Generator::seed_from_u64(seed);
+        let mut free_rows = Vec::from_iter(0..count);
         free_rows.shuffle(&mut rng);
         let coefficients = Array2::zeros((count, space.statistics.columns()));
         Self { space, rng, free_rows, coefficients, noise_sds: vec![0.0; count] }
     }
 
-    pub fn among_all(mut self, blocks: &Blocks, moments: Moments) -> Mixture {
+    pub fn among_all(mut self, blocks: &ModelBlocks, moments: Moments) -> Mixture {
         for (block, count) in self.tally(&blocks.ln_probabilities, self.free_rows.len()) {
-            let (models, ln_probabilities): (Vec<Model>, Vec<f64>) =
+            let (models, ln_probabilities): (Vec<ModelBits>, Vec<f64>) =
                 blocks.models(self.space, block).into_iter().unzip();
             for (index, count) in self.tally(&ln_probabilities, count) {
                 self.within(&positions_of(self.space, models[index]), count);
@@ -46,9 +45,13 @@ impl<'a> Drawing<'a> {
     }
 
     pub fn among_visited(mut self, visits: &Visits) -> Mixture {
-        let ln_counts: Vec<f64> = visits.models.iter().map(|model| (model.1 as f64).ln()).collect();
+        let ln_counts: Vec<f64> =
+            visits.models.iter().map(|model| (model.count as f64).ln()).collect();
         for (index, count) in self.tally(&ln_counts, self.free_rows.len()) {
-            self.within(&self.space.positions_of(visits.models[index].0.iter().copied()), count);
+            self.within(
+                &self.space.positions_of(visits.models[index].candidates.iter().copied()),
+                count,
+            );
         }
         self.finish()
     }
@@ -64,22 +67,27 @@ impl<'a> Drawing<'a> {
         let largest = ln_weights.iter().copied().fold(f64::MIN, f64::max);
         let choice = chooser(ln_weights.iter().map(|ln| (ln - largest).exp()));
         let mut counts = BTreeMap::new();
-        (0..count).for_each(|_| *counts.entry(self.rng.sample(&choice)).or_default() += 1);
+        for _ in 0..count {
+            *counts.entry(self.rng.sample(&choice)).or_default() += 1;
+        }
         counts
     }
 
     fn within(&mut self, positions: &[usize], count: usize) {
         let Self { space, rng, free_rows, coefficients, noise_sds } = self;
-        let (r, size, centered) = (space.triangle(positions), positions.len(), &space.centered);
-        let (unexplained, mut nodes) = (r[[size, size]].powi(2).min(1.0), Vec::new());
+        let r = space.triangle(positions);
+        let size = positions.len();
+        let centered = &space.centered;
+        let unexplained = r[[size, size]].powi(2).min(1.0);
+        let mut nodes = Vec::new();
         space
             .quadrature(size)
             .walk(unexplained, |remainder, weight| nodes.push((remainder, weight)));
-        let choice = chooser(nodes.iter().map(|node| node.1));
+        let choice = chooser(nodes.iter().map(|&(_, weight)| weight));
         let units: Vec<f64> = positions.iter().map(|&k| space.unit(k)).collect();
         let response_norm = centered.response_norm();
         for row in free_rows.split_off(free_rows.len() - count) {
-            let remainder = nodes[rng.sample(&choice)].0;
+            let (remainder, _) = nodes[rng.sample(&choice)];
             let sd = space.noise.draw(unexplained + (1.0 - unexplained) * remainder, rng);
             let shrinkage = 1.0 - remainder;
             let mut slopes: Vec<f64> = (0..size)

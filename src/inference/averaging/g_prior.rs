@@ -2,10 +2,12 @@
 //!
 //! With k slopes that leave a share U of the sum of squares unexplained, and r = 1/(1 + g), the
 //! weight is r^(k/2) times that of the share U + (1 − U)·r in [`noise`](super::noise). Under
-//! p(σ²) ∝ 1/σ² that is the Bayes factor against the intercept alone.
+//! p(σ²) ∝ 1/σ² that is the Bayes factor against the intercept alone (Liang, Paulo, Molina,
+//! Clyde and Berger 2008).
 
 use std::sync::{Arc, OnceLock};
 
+use super::interpolate::interpolate;
 use super::noise::NoiseIntegral;
 use crate::model::GPrior;
 
@@ -16,9 +18,19 @@ const DEPTH: f64 = 30.0;
 const TABLE_DENSITY: f64 = 64.0;
 const TABLE_LENGTH: usize = 2560;
 
+/// The integrand's curvature in ln g is about (k + 1)/2. With this much more for its skew, and at this
+/// share of the sd that follows, the trapezoid rule keeps 11 digits.
+const CURVATURE_FOR_SKEW: f64 = 4.5;
+const STEP_IN_SDS: f64 = 0.8;
+
+/// The nodes start this far in ln g below the mode for a model that explains nothing, where the prior
+/// has vanished. They span this much, which reaches the mode of a fit that is exact to rounding.
+const REACH_BELOW: f64 = 6.0;
+const SPAN: f64 = 150.0;
+
 /// A value of g.
 #[derive(Clone, Copy, Debug)]
-struct Node {
+struct GNode {
     /// r = 1/(1 + g)
     remainder: f64,
     /// ln of its prior weight times r^(k/2).
@@ -28,7 +40,7 @@ struct Node {
 /// The values of g that are summed over for models of one size.
 #[derive(Debug)]
 pub(super) struct Quadrature {
-    nodes: Vec<Node>,
+    nodes: Vec<GNode>,
     /// The spacing in ln g, and the node at the mode for a model that explains nothing.
     step: f64,
     start: usize,
@@ -43,10 +55,19 @@ pub(super) struct Quadrature {
 /// What one model contributes.
 pub(super) struct Leaf {
     pub ln_bayes_factor: f64,
-    /// The mean and variance of the shrinkage s = g/(1 + g).
-    pub shrinkage: (f64, f64),
-    /// The means of σ² and of s·σ², over y's sum of squares.
-    pub noise: (f64, f64),
+    /// Those of the shrinkage s = g/(1 + g).
+    pub shrinkage_mean: f64,
+    pub shrinkage_variance: f64,
+    pub noise: NoiseMeans,
+}
+
+/// Posterior means, over y's sum of squares.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct NoiseMeans {
+    /// That of σ².
+    pub variance: f64,
+    /// That of s·σ².
+    pub shrunk_variance: f64,
 }
 
 impl GPrior {
@@ -58,7 +79,7 @@ impl GPrior {
         multiple: f64,
         noise: Arc<NoiseIntegral>,
     ) -> Quadrature {
-        let node = |g: f64, ln_prior: f64| Node {
+        let node = |g: f64, ln_prior: f64| GNode {
             remainder: (1.0 + g).recip(),
             ln_weight: ln_prior - 0.5 * size * g.ln_1p(),
         };
@@ -75,17 +96,16 @@ impl GPrior {
                 table: OnceLock::new(),
             };
         }
-        // The integrand's curvature is about (k + 1)/2; at this step the trapezoid rule keeps 11
-        // digits.
-        let step = 0.8 / (0.5 * size + 4.5).sqrt();
-        let (start, center) = ((6.0 / step) as usize, (rows / (size + 1.0)).ln());
+        let step = STEP_IN_SDS / (0.5 * size + CURVATURE_FOR_SKEW).sqrt();
+        let start = (REACH_BELOW / step) as usize;
+        let center = (rows / (size + 1.0)).ln();
         let at = |i: usize| {
             let g = (center + (i as f64 - start as f64) * step).exp();
             let rate = 0.5 * rows / g;
             node(g, 0.5 * (rate / std::f64::consts::PI).ln() - rate + step.ln())
         };
         Quadrature {
-            nodes: (0..(150.0 / step) as usize).map(at).collect(),
+            nodes: (0..(SPAN / step) as usize).map(at).collect(),
             step,
             start,
             degrees_of_freedom,
@@ -101,7 +121,7 @@ impl Quadrature {
     /// The integrand has one peak, so it is walked outwards from a guess at that.
     #[inline]
     pub fn walk(&self, unexplained: f64, mut visit: impl FnMut(f64, f64)) -> f64 {
-        let ln_term = |node: &Node| {
+        let ln_term = |node: &GNode| {
             let left = unexplained + (1.0 - unexplained) * node.remainder;
             node.ln_weight + self.noise.ln_weight(left)
         };
@@ -118,10 +138,11 @@ impl Quadrature {
             while let Some(next) = self.nodes.get(peak.wrapping_add_signed(direction)).map(ln_term)
                 && next > highest
             {
-                (peak, highest) = (peak.wrapping_add_signed(direction), next);
+                peak = peak.wrapping_add_signed(direction);
+                highest = next;
             }
         }
-        let mut take = |node: &Node| {
+        let mut take = |node: &GNode| {
             let ln = ln_term(node) - highest;
             visit(node.remainder, ln.exp());
             ln > -DEPTH
@@ -145,39 +166,36 @@ impl Quadrature {
             self.leaf(unexplained).ln_bayes_factor - steep_part(unexplained)
         };
         let table = self.table.get_or_init(|| (0..TABLE_LENGTH).map(entry).collect());
-        let first = (at as usize).saturating_sub(1);
-        cubic(std::array::from_fn(|k| table[first + k]), at - first as f64)
-            + steep_part(unexplained)
+        interpolate(|k| table[k], at) + steep_part(unexplained)
     }
 
     #[inline]
     pub fn leaf(&self, unexplained: f64) -> Leaf {
         let mut total = 0.0;
-        let mut remainders = (0.0, 0.0);
-        let mut noise = (0.0, 0.0);
+        let mut remainders = 0.0;
+        let mut squared_remainders = 0.0;
+        let mut variances = 0.0;
+        let mut shrunk_variances = 0.0;
         let ln_unit = self.walk(unexplained, |remainder, weight| {
-            let variance =
-                weight * self.noise.variance(unexplained + (1.0 - unexplained) * remainder);
+            let left = unexplained + (1.0 - unexplained) * remainder;
+            let variance = weight * self.noise.variance(left);
             total += weight;
-            remainders.0 += weight * remainder;
-            remainders.1 += weight * remainder * remainder;
-            noise.0 += variance;
-            noise.1 += variance * (1.0 - remainder);
+            remainders += weight * remainder;
+            squared_remainders += weight * remainder * remainder;
+            variances += variance;
+            shrunk_variances += variance * (1.0 - remainder);
         });
-        let mean = remainders.0 / total;
+        let mean = remainders / total;
         Leaf {
             ln_bayes_factor: if total == 1.0 { ln_unit } else { ln_unit + total.ln() },
-            shrinkage: (1.0 - mean, (remainders.1 / total - mean * mean).max(0.0)),
-            noise: (noise.0 / total, noise.1 / total),
+            shrinkage_mean: 1.0 - mean,
+            shrinkage_variance: (squared_remainders / total - mean * mean).max(0.0),
+            noise: NoiseMeans {
+                variance: variances / total,
+                shrunk_variance: shrunk_variances / total,
+            },
         }
     }
-}
-
-/// The cubic through values at 0, 1, 2 and 3, by its differences.
-pub(super) fn cubic([a, b, c, d]: [f64; 4], at: f64) -> f64 {
-    let second = c - 2.0 * b + a;
-    let third = d - 3.0 * (c - b) - a;
-    a + at * (b - a + (at - 1.0) / 2.0 * (second + (at - 2.0) / 3.0 * third))
 }
 
 #[cfg(test)]

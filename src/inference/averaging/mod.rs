@@ -5,7 +5,9 @@
 
 mod blocks;
 mod draws;
+mod fitted;
 mod g_prior;
+mod interpolate;
 mod model_prior;
 mod model_space;
 mod noise;
@@ -19,23 +21,30 @@ use std::sync::{Arc, OnceLock};
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
 
-use self::blocks::Blocks;
+use self::blocks::ModelBlocks;
 use self::draws::Drawing;
 use self::partial::PartialAverage;
 use self::space::Space;
-pub(crate) use self::visits::Visits;
-use crate::error::{Error, Result, check, listed};
-use crate::inference::chains::{Mixing, Sampler};
-use crate::inference::fitted::{Fitted, Summary, unit_vector};
+pub(crate) use self::visits::{Visited, Visits};
+use crate::error::{Error, Result, check};
+use crate::inference::estimate::Summary;
+use crate::inference::fitted::{Fitted, unit_vector};
 use crate::inference::mixture::{Mixture, Moments};
+use crate::inference::sampling::Sampler;
 pub use crate::model::{GPrior, ModelPrior, ModelSpace};
 use crate::numerics::marginal::Marginal;
-use crate::numerics::real::Real;
-use crate::predict::{Draws, Predictive};
-use crate::statistics::{Statistics, Weights};
+use crate::predict::Predictive;
+use crate::real::Real;
+use crate::statistics::Statistics;
 
 /// The most candidates that can be enumerated.
 pub const MAX_CANDIDATES: usize = 25;
+
+/// This many draws put a 95% interval's ends within about 1% of its width.
+const DEFAULT_DRAWS: usize = 10_000;
+
+/// With this many visits to the best model, its share of them is known to about 5%.
+const MIN_VISITS: usize = 400;
 
 /// The posterior averaged over the 2ᵏ subsets of k candidates. [`ModelSpace`] has every setting.
 ///
@@ -58,15 +67,15 @@ pub const MAX_CANDIDATES: usize = 25;
 #[derive(Clone, Debug)]
 pub struct ModelAverage {
     space: Arc<Space>,
-    method: Arc<Method>,
+    method: Arc<Averaging>,
     pub(crate) draw_count: usize,
     pub(crate) seed: u64,
     draws: OnceLock<Arc<Mixture>>,
 }
 
 #[derive(Debug)]
-enum Method {
-    Listed { blocks: Blocks, inclusion: Array1<f64>, moments: Moments },
+enum Averaging {
+    Listed { blocks: ModelBlocks, inclusion: Array1<f64>, moments: Moments },
     Sampled(Visits),
 }
 
@@ -92,21 +101,7 @@ impl ModelAverage {
         g_prior: GPrior,
         model_prior: ModelPrior,
     ) -> Result<Self> {
-        Self::enumerate_keeping(statistics, g_prior, model_prior, &[])
-    }
-
-    /// As [`enumerate`](Self::enumerate), with the columns `always` in every model. They share the
-    /// g-prior, and count neither towards the limit of 25 nor in the model prior.
-    ///
-    /// # Errors
-    /// As [`enumerate`](Self::enumerate), and if those columns are repeated, absent or collinear.
-    pub fn enumerate_keeping(
-        statistics: &Statistics,
-        g_prior: GPrior,
-        model_prior: ModelPrior,
-        always: &[usize],
-    ) -> Result<Self> {
-        ModelSpace::new(g_prior, model_prior).keeping(always).enumerate(statistics)
+        ModelSpace::new(g_prior, model_prior).enumerate(statistics)
     }
 
     /// The same average as [`enumerate`](Self::enumerate), for any number of columns, also more than
@@ -123,18 +118,24 @@ impl ModelAverage {
         ModelSpace::new(g_prior, model_prior).sample(statistics, sampler)
     }
 
-    fn new(space: Arc<Space>, method: Method, seed: u64) -> Self {
-        Self { space, method: Arc::new(method), draw_count: 10_000, seed, draws: OnceLock::new() }
+    fn new(space: Arc<Space>, method: Averaging, seed: u64) -> Self {
+        Self {
+            space,
+            method: Arc::new(method),
+            draw_count: DEFAULT_DRAWS,
+            seed,
+            draws: OnceLock::new(),
+        }
     }
 
-    fn listed(space: Space, average: &PartialAverage, blocks: Blocks) -> Result<Self> {
+    fn listed(space: Space, average: &PartialAverage, blocks: ModelBlocks) -> Result<Self> {
         let (inclusion, moments) = space.summarize(average)?;
-        Ok(Self::new(Arc::new(space), Method::Listed { blocks, inclusion, moments }, 0))
+        Ok(Self::new(Arc::new(space), Averaging::Listed { blocks, inclusion, moments }, 0))
     }
 
     fn sampled(space: Arc<Space>, visits: Visits) -> Self {
         let seed = visits.settings.seed;
-        Self::new(space, Method::Sampled(visits), !seed)
+        Self::new(space, Averaging::Sampled(visits), !seed)
     }
 
     /// A sampled average from what it saved.
@@ -147,12 +148,13 @@ impl ModelAverage {
         let space = Space::new(statistics, settings)?;
         let count = space.spans.len();
         check::size("probabilities, one for each candidate", count, visits.inclusion.len())?;
-        let is_model = |(model, visits): &(Vec<usize>, usize)| {
-            let is_subset = model.is_sorted_by(|a, b| a < b) && model.iter().all(|&k| k < count);
-            *visits > 0 && is_subset && {
-                let triangle = space.triangle(&space.positions_of(model.iter().copied()));
-                triangle.diag().iter().rev().skip(1).all(|&pivot| pivot > 0.0)
+        let is_model = |Visited { candidates, count: visits }: &Visited| {
+            let is_rising = candidates.is_sorted_by(|a, b| a < b);
+            if *visits == 0 || !is_rising || candidates.iter().any(|&k| k >= count) {
+                return false;
             }
+            let triangle = space.triangle(&space.positions_of(candidates.iter().copied()));
+            triangle.diag().iter().rev().skip(1).all(|&pivot| pivot > 0.0)
         };
         if visits.models.is_empty() || !visits.models.iter().all(is_model) {
             return Err(Error::Incompatible { reason: "the subsets are not models of these rows" });
@@ -161,7 +163,7 @@ impl ModelAverage {
     }
 
     pub(crate) fn visits(&self) -> Option<&Visits> {
-        if let Method::Sampled(visits) = &*self.method { Some(visits) } else { None }
+        if let Averaging::Sampled(visits) = &*self.method { Some(visits) } else { None }
     }
 
     /// The models that it is over.
@@ -189,8 +191,8 @@ impl ModelAverage {
     /// than the share of the subsets that hold it.
     pub fn inclusion_probabilities(&self) -> Array1<f64> {
         match &*self.method {
-            Method::Listed { inclusion, .. } => inclusion.clone(),
-            Method::Sampled(visits) => self.space.by_slope(1.0, &visits.inclusion),
+            Averaging::Listed { inclusion, .. } => inclusion.clone(),
+            Averaging::Sampled(visits) => self.space.by_slope(1.0, &visits.inclusion),
         }
     }
 
@@ -208,24 +210,25 @@ impl ModelAverage {
             probability,
         };
         match &*self.method {
-            Method::Listed { blocks, .. } => {
+            Averaging::Listed { blocks, .. } => {
                 let best = blocks.best(space, count).into_iter();
                 best.map(|(model, share)| subset(blocks::positions_of(space, model), share))
                     .collect()
             }
-            Method::Sampled(Visits { models, .. }) => {
-                let total: f64 = models.iter().map(|model| model.1 as f64).sum();
-                let visited = |(model, visits): &(Vec<usize>, usize)| {
-                    subset(space.positions_of(model.iter().copied()), *visits as f64 / total)
+            Averaging::Sampled(visits) => {
+                let total = visits.total();
+                let visited = |model: &Visited| {
+                    let positions = space.positions_of(model.candidates.iter().copied());
+                    subset(positions, model.count as f64 / total)
                 };
-                models.iter().take(count).map(visited).collect()
+                visits.models.iter().take(count).map(visited).collect()
             }
         }
     }
 
     /// The averaged coefficients.
     pub fn mean(&self) -> Array1<f64> {
-        let Method::Listed { moments, .. } = &*self.method else {
+        let Averaging::Listed { moments, .. } = &*self.method else {
             return self.drawn().coefficient_means();
         };
         let mut mean = moments.mean.to_vec();
@@ -297,33 +300,20 @@ impl ModelAverage {
     /// Exact moments need no more than one draw to stand in a mixture.
     fn for_moments(&self) -> Arc<Mixture> {
         match &*self.method {
-            Method::Listed { blocks, moments, .. } => {
+            Averaging::Listed { blocks, moments, .. } => {
                 Arc::new(Drawing::new(&self.space, 1, self.seed).among_all(blocks, moments.clone()))
             }
-            Method::Sampled(_) => self.drawn().clone(),
+            Averaging::Sampled(_) => self.drawn().clone(),
         }
     }
 
     /// With density 1 along the intercept, and an improper prior of σ as it stands. A sampled average
     /// has it from its best model's share of the visits.
     pub(crate) fn unnormalized_evidence(&self) -> Result<f64> {
-        const MIN_VISITS: usize = 400;
         let space = &self.space;
         let ln_total = match &*self.method {
-            Method::Listed { blocks, .. } => Some(blocks.ln_total),
-            Method::Sampled(Visits { models, .. }) => {
-                let (best, visits) = &models[0];
-                let share = *visits as f64 / models.iter().map(|model| model.1 as f64).sum::<f64>();
-                let positions = space.positions_of(best.iter().copied());
-                let of_best = |left| {
-                    space.ln_priors[best.len()]
-                        + space.quadrature(positions.len()).leaf(left).ln_bayes_factor
-                };
-                space
-                    .unexplained(&positions)
-                    .filter(|_| *visits >= MIN_VISITS)
-                    .map(|left| of_best(left) - share.ln())
-            }
+            Averaging::Listed { blocks, .. } => Some(blocks.ln_total),
+            Averaging::Sampled(visits) => self.ln_total_from_best(visits),
         };
         let (ln_total, ln_mass) = ln_total.zip(space.ln_prior_mass()).ok_or(Error::NoEvidence {
             reason: "the subsets are too many to sum over; compare by leave-one-out",
@@ -331,104 +321,29 @@ impl ModelAverage {
         Ok(space.centered.ln_flat_constant() + space.noise.ln_constant() + ln_total - ln_mass)
     }
 
+    /// ln Σ prior × Bayes factor, unless the best model's share is too uncertain to give it.
+    fn ln_total_from_best(&self, visits: &Visits) -> Option<f64> {
+        let space = &self.space;
+        let best = &visits.models[0];
+        if best.count < MIN_VISITS {
+            return None;
+        }
+        let positions = space.positions_of(best.candidates.iter().copied());
+        let leaf = space.quadrature(positions.len()).leaf(space.unexplained(&positions)?);
+        let share = best.count as f64 / visits.total();
+        Some(space.ln_priors[best.candidates.len()] + leaf.ln_bayes_factor - share.ln())
+    }
+
     fn drawn(&self) -> &Arc<Mixture> {
         let draw = || {
             let drawing = Drawing::new(&self.space, self.draw_count, self.seed);
             Arc::new(match &*self.method {
-                Method::Listed { blocks, moments, .. } => {
+                Averaging::Listed { blocks, moments, .. } => {
                     drawing.among_all(blocks, moments.clone())
                 }
-                Method::Sampled(visits) => drawing.among_visited(visits),
+                Averaging::Sampled(visits) => drawing.among_visited(visits),
             })
         };
         self.draws.get_or_init(draw)
-    }
-}
-
-impl Error {
-    /// The average of a run over subsets that ended in [`NotMixed`](Self::NotMixed).
-    pub fn unmixed_average(&self) -> Option<&ModelAverage> {
-        let Self::NotMixed { run, .. } = self else { return None };
-        run.0.downcast_ref()
-    }
-}
-
-impl Mixing for ModelAverage {
-    fn unmixed(&self) -> Result<Vec<String>> {
-        let errors = self.space.centered.by_column(0.0, self.inclusion_errors());
-        let named = self.coefficient_names().into_iter().zip(errors);
-        Ok(named.filter(|each| each.1 > visits::MAX_ERROR).map(|each| each.0).collect())
-    }
-}
-
-impl Fitted for ModelAverage {
-    fn coefficient_names(&self) -> Vec<String> {
-        self.statistics().headings()
-    }
-
-    fn rows(&self) -> f64 {
-        self.statistics().rows()
-    }
-
-    fn statistics(&self) -> Option<Statistics> {
-        Some(self.statistics().clone())
-    }
-
-    fn draw(&self, rng: &mut dyn rand::Rng, count: usize) -> Result<Draws> {
-        self.drawn().draw(rng, count)
-    }
-
-    fn contrast(&self, weights: &ArrayRef1<f64>) -> Result<Marginal<f64>> {
-        self.contrast(weights)
-    }
-
-    fn mean(&self) -> Result<Array1<f64>> {
-        Ok(self.mean())
-    }
-
-    fn covariance(&self) -> Result<Array2<f64>> {
-        Ok(self.covariance())
-    }
-
-    fn noise_sd(&self) -> Result<Marginal<f64>> {
-        Ok(self.noise_sd())
-    }
-
-    fn noise_variance(&self) -> Result<Marginal<f64>> {
-        Ok(self.drawn().noise(2))
-    }
-
-    fn predict(&self, x: &ArrayRef2<f64>) -> Result<Predictive<f64>> {
-        self.predict(x)
-    }
-
-    fn refit(
-        &self,
-        x: &ArrayRef2<f64>,
-        y: &ArrayRef1<f64>,
-        weights: Weights<'_, f64>,
-    ) -> Result<Box<dyn Fitted>> {
-        let statistics = self.statistics().of_other_rows(x, y, weights)?;
-        let average = match self.visits() {
-            Some(visits) => self.model_space().sample(&statistics, &visits.settings.sampler())?,
-            None => self.model_space().enumerate(&statistics)?,
-        };
-        Ok(Box::new(average.with_draws(self.draw_count, self.seed)?))
-    }
-
-    fn annotate(&self, summary: &mut Summary) -> Result<()> {
-        let probabilities = self.space.centered.by_column(1.0, self.inclusion_probabilities());
-        for (estimate, probability) in summary.coefficients.iter_mut().zip(probabilities) {
-            estimate.inclusion_probability = Some(probability);
-        }
-        let unmixed = self.unmixed()?;
-        if !unmixed.is_empty() {
-            let names = listed(&unmixed);
-            summary.warnings.push(format!(
-                "The inclusion probabilities of {names} are not yet steady; take more draws."
-            ));
-        }
-        summary.note_early_stop(self.visits().is_some_and(|visits| visits.stopped_early));
-        Ok(())
     }
 }

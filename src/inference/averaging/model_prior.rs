@@ -15,7 +15,8 @@ impl ModelPrior {
                 sizes.map(|size| size as f64 * ln_odds).collect()
             }
             Self::BetaBinomial { a, b } => {
-                let (a, b) = (check::POSITIVE.scalar("a", a)?, check::POSITIVE.scalar("b", b)?);
+                let a = check::POSITIVE.scalar("a", a)?;
+                let b = check::POSITIVE.scalar("b", b)?;
                 let ln_rising = |from: f64, terms: usize| {
                     (0..terms).map(|i| (from + i as f64).ln()).sum::<f64>()
                 };

@@ -3,14 +3,17 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::blocks::Blocks;
-use super::search::Search;
+use super::blocks::ModelBlocks;
+use super::search::SubsetSearch;
 use super::space::Space;
 use super::visits::Visits;
 use super::{MAX_CANDIDATES, ModelAverage, ModelSpace};
 use crate::error::{Error, Result, check};
-use crate::inference::chains::{Length, Progress, Sampler, Tell};
+use crate::inference::sampling::{Length, Progress, Report, Sampler};
 use crate::statistics::Statistics;
+
+/// A step keeps its subset, which is seldom longer than this.
+const NUMBERS_A_STEP: usize = 64;
 
 impl ModelSpace {
     /// Averages over every subset of at most 25 candidates, in a few megabytes. A subset with
@@ -27,11 +30,11 @@ impl ModelSpace {
         progress: impl Fn(Progress) -> ControlFlow<()>,
     ) -> Result<ModelAverage> {
         self.list(statistics, &|done, total| {
-            progress(Progress { done, total }).continue_value().ok_or(Error::Stopped)
+            progress(Progress::solving(done, total)).continue_value().ok_or(Error::Stopped)
         })
     }
 
-    fn list(&self, statistics: &Statistics, tell: Tell<'_>) -> Result<ModelAverage> {
+    fn list(&self, statistics: &Statistics, report: Report<'_>) -> Result<ModelAverage> {
         let candidates = self.candidates(statistics)?;
         check::at_most(
             "candidates to enumerate, and not sample,",
@@ -39,7 +42,7 @@ impl ModelSpace {
             MAX_CANDIDATES,
         )?;
         let space = Space::new(statistics, self)?;
-        let (average, blocks) = Blocks::enumerate(&space, tell)?;
+        let (average, blocks) = ModelBlocks::enumerate(&space, report)?;
         ModelAverage::listed(space, &average, blocks)
     }
 
@@ -50,10 +53,9 @@ impl ModelSpace {
     /// 0.005, and past its limit ends in [`Error::NotMixed`].
     pub fn sample(&self, statistics: &Statistics, sampler: &Sampler<'_>) -> Result<ModelAverage> {
         let space = Arc::new(Space::new(statistics, self)?);
-        let search = Search::new(&space);
-        // A step keeps its subset, which is seldom longer than this.
+        let search = SubsetSearch::new(&space);
         sampler.walk(
-            64,
+            NUMBERS_A_STEP,
             Length::LONG,
             |rng| search.chain(rng),
             |chains, stopped_early| {
@@ -73,7 +75,7 @@ impl ModelSpace {
         if self.candidates(statistics)?.len() > MAX_CANDIDATES {
             return self.sample(statistics, sampler);
         }
-        self.list(statistics, &|done, total| sampler.tell(done, total))
+        self.list(statistics, &|done, total| sampler.report(done, total))
     }
 
     /// The columns of each candidate, the widest first.
@@ -88,7 +90,9 @@ impl ModelSpace {
         let single = (0..statistics.columns()).filter(|j| named.binary_search(j).is_err());
         let mut all: Vec<_> =
             self.together.iter().cloned().chain(single.map(|j| vec![j])).collect();
-        all.iter_mut().for_each(|columns| columns.retain(|&j| Some(j) != intercept));
+        for columns in all.iter_mut() {
+            columns.retain(|&j| Some(j) != intercept);
+        }
         all.retain(|columns| !columns.is_empty());
         all.sort_by_key(|columns| (std::cmp::Reverse(columns.len()), columns[0]));
         Ok(all)

@@ -10,6 +10,7 @@ use crate::numerics::optimize::Grid;
 use rand::distr::weighted::WeightedIndex;
 use rand::{Rng, RngExt};
 
+use super::interpolate::interpolate;
 use crate::error::Result;
 use crate::likelihood::{Likelihood, Noise};
 use crate::numerics::marginal::{ln_sum_exp, normalized};
@@ -40,8 +41,15 @@ pub(super) struct NoiseIntegral {
     added: f64,
     degrees_of_freedom: f64,
     to_variance: f64,
-    /// At each step: the log weight, and ln E(σ²/S).
-    table: Vec<[f64; 2]>,
+    /// Empty unless the prior has no closed form.
+    table: Vec<TableEntry>,
+}
+
+#[derive(Debug)]
+struct TableEntry {
+    ln_weight: f64,
+    /// ln E(σ²/S)
+    ln_variance: f64,
 }
 
 impl NoiseIntegral {
@@ -54,7 +62,9 @@ impl NoiseIntegral {
             if degrees_of_freedom > 2.0 { (degrees_of_freedom - 2.0).recip() } else { 1.0 };
         let mut integral =
             Self { noise, rows, norm, added, degrees_of_freedom, to_variance, table: Vec::new() };
-        if let (Noise::Unknown(prior), Some(_)) = (noise, noise.half()) {
+        if let Noise::Unknown(prior) = noise
+            && prior.half.is_some()
+        {
             for k in 0..ENTRIES {
                 let share = (-STEP * k as f64).exp();
                 let grid = integral.grid(prior, share)?;
@@ -64,7 +74,10 @@ impl NoiseIntegral {
                     };
                     ln_sum_exp(grid.nodes.iter().map(term))
                 };
-                let entry = [ln_moment(0.0) + grid.step.ln(), ln_moment(2.0) - ln_moment(0.0)];
+                let entry = TableEntry {
+                    ln_weight: ln_moment(0.0) + grid.step.ln(),
+                    ln_variance: ln_moment(2.0) - ln_moment(0.0),
+                };
                 integral.table.push(entry);
             }
         }
@@ -87,14 +100,9 @@ impl NoiseIntegral {
         Grid::cover(range, 1.0, DEPTH, |_| 0.0, |ln_sd| Ok(self.ln_density(prior, share, ln_sd)))
     }
 
-    /// By the cubic through the four nearest entries.
-    fn looked_up(&self, share: f64, column: usize) -> f64 {
+    fn looked_up(&self, share: f64, field: impl Fn(&TableEntry) -> f64) -> f64 {
         let at = (-share.ln() / STEP).min((ENTRIES - 3) as f64);
-        let first = (at as usize).saturating_sub(1);
-        super::g_prior::cubic(
-            std::array::from_fn(|k| self.table[first + k][column]),
-            at - first as f64,
-        )
+        interpolate(|k| field(&self.table[k]), at)
     }
 
     /// Less [`ln_constant`](Self::ln_constant).
@@ -102,7 +110,9 @@ impl NoiseIntegral {
     pub fn ln_weight(&self, share: f64) -> f64 {
         match self.noise {
             Noise::Known { sd } => -0.5 * share * (self.norm / sd).powi(2),
-            Noise::Unknown(_) if !self.table.is_empty() => self.looked_up(share, 0),
+            Noise::Unknown(_) if !self.table.is_empty() => {
+                self.looked_up(share, |entry| entry.ln_weight)
+            }
             Noise::Unknown(_) => -0.5 * self.degrees_of_freedom * (share + self.added).ln(),
         }
     }
@@ -123,7 +133,9 @@ impl NoiseIntegral {
     pub fn variance(&self, share: f64) -> f64 {
         match self.noise {
             Noise::Known { sd } => (sd / self.norm).powi(2),
-            Noise::Unknown(_) if !self.table.is_empty() => self.looked_up(share, 1).exp(),
+            Noise::Unknown(_) if !self.table.is_empty() => {
+                self.looked_up(share, |entry| entry.ln_variance).exp()
+            }
             Noise::Unknown(_) => (share + self.added) * self.to_variance,
         }
     }

@@ -9,16 +9,18 @@
 
 use ndarray::Array2;
 
-use super::g_prior::Leaf;
+use super::g_prior::{Leaf, NoiseMeans};
 use crate::numerics::linalg;
+
+/// A smaller sum of squares adds nothing, and its reciprocal could overflow.
+const NEGLIGIBLE_SQUARES: f64 = 1e-290;
 
 /// Entry 0 is the shrinkage s, and entry i is the coefficient of the i-th column from the last.
 #[derive(Clone, Debug, Default)]
 pub(super) struct PartialAverage {
     /// ln Σ prior × Bayes factor
     pub ln_weight: f64,
-    /// As [`Leaf::noise`].
-    pub noise: (f64, f64),
+    pub noise: NoiseMeans,
     pub mean: Vec<f64>,
     pub inclusion: Vec<f64>,
     /// The lower triangle L of the covariance LLᵀ, row by row.
@@ -33,14 +35,14 @@ impl PartialAverage {
 
     /// Becomes one model, with no column open.
     pub fn set(&mut self, leaf: &Leaf, ln_prior: f64) {
-        (self.ln_weight, self.noise) = (ln_prior + leaf.ln_bayes_factor, leaf.noise);
-        let (mean, variance) = leaf.shrinkage;
-        for (vector, entry) in
-            [(&mut self.mean, mean), (&mut self.inclusion, 1.0), (&mut self.root, variance.sqrt())]
-        {
-            vector.clear();
-            vector.push(entry);
-        }
+        self.ln_weight = ln_prior + leaf.ln_bayes_factor;
+        self.noise = leaf.noise;
+        self.mean.clear();
+        self.mean.push(leaf.shrinkage_mean);
+        self.inclusion.clear();
+        self.inclusion.push(1.0);
+        self.root.clear();
+        self.root.push(leaf.shrinkage_variance.sqrt());
     }
 
     /// Opens a column that every model here leaves out.
@@ -53,17 +55,19 @@ impl PartialAverage {
     /// Opens a column that every model here includes. Its row of the triangle is `[pivot, later
     /// columns, y]`, so its coefficient is (s·y − later·β + √s·σ·z)/pivot with z standard normal.
     pub fn include(&mut self, row: &[f64]) {
-        let (open, reciprocal) = (self.mean.len(), row[0].recip());
+        let open = self.mean.len();
+        let reciprocal = row[0].recip();
         let weight =
             |i: usize| if i == 0 { row[open] * reciprocal } else { -row[open - i] * reciprocal };
-        let (mut mean, start) = (0.0, self.root.len());
+        let mut mean = 0.0;
+        let start = self.root.len();
         self.root.resize(start + open, 0.0);
         let (earlier, new) = self.root.split_at_mut(start);
         for i in 0..open {
             linalg::subtract_multiple(new, -weight(i), &earlier[i * (i + 1) / 2..][..=i]);
             mean += weight(i) * self.mean[i];
         }
-        self.root.push(self.noise.1.max(0.0).sqrt() * reciprocal);
+        self.root.push(self.noise.shrunk_variance.max(0.0).sqrt() * reciprocal);
         self.mean.push(mean);
         self.inclusion.push(1.0);
     }
@@ -71,34 +75,43 @@ impl PartialAverage {
     /// Includes the first few columns of a triangle whose others are open.
     pub fn include_rows(&mut self, triangle: &Array2<f64>, count: usize) {
         let rows = linalg::entries(triangle).chunks_exact(triangle.ncols()).take(count);
-        rows.enumerate().rev().for_each(|(k, row)| self.include(&row[k..]));
+        for (k, row) in rows.enumerate().rev() {
+            self.include(&row[k..]);
+        }
     }
 
     /// Adds another set with the same columns open, and uses up its root.
     pub fn merge(&mut self, other: &mut Self) {
         let ratio = (-(self.ln_weight - other.ln_weight).abs()).exp();
-        let (heavier, lighter) = (1.0 / (1.0 + ratio), ratio / (1.0 + ratio));
+        let heavier = 1.0 / (1.0 + ratio);
+        let lighter = ratio / (1.0 + ratio);
         let (ours, theirs) =
             if self.ln_weight >= other.ln_weight { (heavier, lighter) } else { (lighter, heavier) };
         self.ln_weight = self.ln_weight.max(other.ln_weight) + ratio.ln_1p();
         let blend = |a: f64, b: f64| ours * a + theirs * b;
-        self.noise = (blend(self.noise.0, other.noise.0), blend(self.noise.1, other.noise.1));
-        let (our_root, their_root) = (ours.sqrt(), theirs.sqrt());
-        self.root.iter_mut().for_each(|entry| *entry *= our_root);
-        other.root.iter_mut().for_each(|entry| *entry *= their_root);
+        self.noise = NoiseMeans {
+            variance: blend(self.noise.variance, other.noise.variance),
+            shrunk_variance: blend(self.noise.shrunk_variance, other.noise.shrunk_variance),
+        };
+        let our_root = ours.sqrt();
+        let their_root = theirs.sqrt();
+        for entry in self.root.iter_mut() {
+            *entry *= our_root;
+        }
+        for entry in other.root.iter_mut() {
+            *entry *= their_root;
+        }
         linalg::with_scratch(self.mean.len(), |apart| {
             for ((apart, ours), theirs) in apart.iter_mut().zip(&self.mean).zip(&other.mean) {
                 *apart = our_root * their_root * (ours - theirs);
             }
             add_roots(&mut self.root, &mut other.root, apart);
         });
-        for (entries, others) in
-            [(&mut self.mean, &other.mean), (&mut self.inclusion, &other.inclusion)]
-        {
-            entries
-                .iter_mut()
-                .zip(others)
-                .for_each(|(entry, other)| *entry = blend(*entry, *other));
+        for (mean, theirs) in self.mean.iter_mut().zip(&other.mean) {
+            *mean = blend(*mean, *theirs);
+        }
+        for (inclusion, theirs) in self.inclusion.iter_mut().zip(&other.inclusion) {
+            *inclusion = blend(*inclusion, *theirs);
         }
     }
 }
@@ -108,16 +121,19 @@ fn add_roots(l: &mut [f64], m: &mut [f64], d: &mut [f64]) {
     for i in 0..d.len() {
         let start = i * (i + 1) / 2;
         let (own, later) = m[start..].split_at_mut(i + 1);
-        let (pivot, squares) = (l[start + i], linalg::dot(own, own) + d[i] * d[i]);
-        if squares < 1e-290 {
+        let pivot = l[start + i];
+        let squares = linalg::dot(own, own) + d[i] * d[i];
+        if squares < NEGLIGIBLE_SQUARES {
             continue;
         }
         let length = (pivot * pivot + squares).sqrt().copysign(pivot);
-        let (head, mut at) = (pivot + length, 0);
+        let head = pivot + length;
+        let mut at = 0;
         let reciprocal = (head * length).recip();
         l[start + i] = -length;
         for k in i + 1..d.len() {
-            let (entry, row) = (&mut l[start + i + 1 + at + i], &mut later[at..=at + i]);
+            let entry = &mut l[start + i + 1 + at + i];
+            let row = &mut later[at..=at + i];
             let along = (head * *entry + linalg::dot(own, row) + d[i] * d[k]) * reciprocal;
             *entry -= along * head;
             linalg::subtract_multiple(row, along, own);

@@ -15,13 +15,17 @@ use rand::seq::IteratorRandom;
 use rand_distr::weighted::WeightedIndex;
 
 use super::space::Space;
-use super::sweep::Swept;
-use super::visits::Record;
-use crate::inference::chains::Walk;
+use super::sweep::SweptProducts;
+use super::visits::ChainVisits;
+use crate::inference::sampling::Walk;
 use crate::numerics::linalg;
 use crate::numerics::random::{Generator, accepts};
 
+/// A neighbourhood holds a usual block of correlated candidates, and is still cheap to try in full.
 const NEIGHBOURS: usize = 16;
+
+/// Each candidate flips together with this many of its nearest.
+const PARTNERS: usize = 2;
 
 /// A step visits one neighbourhood and one pair in this many, and one step in this many draws a place
 /// among all the candidates.
@@ -46,16 +50,28 @@ const SETTLING_STEPS: usize = 8;
 /// A lead in the log posterior that wandering within one mode does not give.
 const DECISIVE_LEAD: f64 = 20.0;
 
-pub(super) struct Search<'a> {
+pub(super) struct SubsetSearch<'a> {
     space: &'a Space,
     products: Array2<f64>,
     /// Each candidate, and then those with the columns most correlated with its own.
     neighbours: Vec<Vec<usize>>,
-    /// Each candidate with its nearest two, and whether they are twins.
-    pairs: Vec<([usize; 2], bool)>,
+    pairs: Vec<Pair>,
 }
 
-impl<'a> Search<'a> {
+/// A candidate, and one of its nearest.
+#[derive(Clone, Copy)]
+struct Pair {
+    candidates: [usize; 2],
+    are_twins: bool,
+}
+
+#[derive(Clone, Copy)]
+struct ModelSize {
+    candidates: usize,
+    slopes: usize,
+}
+
+impl<'a> SubsetSearch<'a> {
     pub fn new(space: &'a Space) -> Self {
         let products = linalg::gram(&space.r);
         let nearest = |k: usize| {
@@ -66,11 +82,14 @@ impl<'a> Search<'a> {
             };
             let mut others: Vec<_> =
                 (0..space.spans.len()).filter(|&other| other != k).map(likeness).collect();
-            others.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-            let partners = others.iter().filter(|other| other.0 < TWINS.end).take(2);
-            let pairs: Vec<_> =
-                partners.map(|other| ([k, other.1], TWINS.contains(&other.0))).collect();
-            let nearest = others.iter().map(|other| other.1).take(NEIGHBOURS - 1);
+            others.sort_unstable_by(|(a, _), (b, _)| b.total_cmp(a));
+            let partners = others.iter().filter(|&&(likeness, _)| likeness < TWINS.end);
+            let pair = |(likeness, other): &(f64, usize)| Pair {
+                candidates: [k, *other],
+                are_twins: TWINS.contains(likeness),
+            };
+            let pairs: Vec<Pair> = partners.take(PARTNERS).map(pair).collect();
+            let nearest = others.iter().map(|&(_, other)| other).take(NEIGHBOURS - 1);
             ([k].into_iter().chain(nearest).collect(), pairs)
         };
         let (neighbours, pairs): (_, Vec<_>) =
@@ -97,17 +116,17 @@ impl<'a> Search<'a> {
         let mut chain = SubsetChain {
             search: self,
             is_in: vec![false; count],
-            size: (0, self.space.always),
+            size: ModelSize { candidates: 0, slopes: self.space.always },
             swept: None,
             ln_posterior: 0.0,
             flipped: Vec::new(),
             steps: 0,
-            record: Record::default(),
+            record: ChainVisits::default(),
         };
         chain.ln_posterior = chain.try_flipping(&[]).ln_posterior;
         for k in rand::seq::index::sample(rng, count, count.min(columns)) {
             let trial = chain.try_flipping(&[k]);
-            if trial.ln_posterior.is_finite() && trial.size.1 <= self.space.always + columns {
+            if trial.ln_posterior.is_finite() && trial.size.slopes <= self.space.always + columns {
                 chain.flip(&[k], trial);
             }
         }
@@ -123,24 +142,23 @@ impl<'a> Search<'a> {
 }
 
 pub(super) struct SubsetChain<'a> {
-    search: &'a Search<'a>,
+    search: &'a SubsetSearch<'a>,
     is_in: Vec<bool>,
-    /// Its numbers of candidates and of slopes.
-    size: (usize, usize),
+    size: ModelSize,
     /// `None` while the model is too ill-conditioned for cross-products, and QR has to serve.
-    swept: Option<Swept<'a>>,
+    swept: Option<SweptProducts<'a>>,
     ln_posterior: f64,
     /// Working space for the positions that a move changes.
     flipped: Vec<usize>,
     steps: usize,
-    pub record: Record,
+    pub record: ChainVisits,
 }
 
 /// A neighbouring model.
 #[derive(Clone, Copy)]
 struct Trial {
     ln_posterior: f64,
-    size: (usize, usize),
+    size: ModelSize,
     is_swept: bool,
 }
 
@@ -150,29 +168,32 @@ impl SubsetChain<'_> {
     }
 
     /// Lists the positions of these candidates, those that would leave first, and gives the new size.
-    fn list_positions(&mut self, candidates: &[usize]) -> (usize, usize) {
-        let (mut size, mut slopes) = self.size;
+    fn list_positions(&mut self, candidates: &[usize]) -> ModelSize {
+        let mut size = self.size;
         self.flipped.clear();
         for leaves in [true, false] {
             for &k in candidates.iter().filter(|&&k| self.is_in[k] == leaves) {
                 let span = self.search.space.spans[k].clone();
-                (size, slopes) = if leaves {
-                    (size - 1, slopes - span.len())
+                if leaves {
+                    size.candidates -= 1;
+                    size.slopes -= span.len();
                 } else {
-                    (size + 1, slopes + span.len())
-                };
+                    size.candidates += 1;
+                    size.slopes += span.len();
+                }
                 self.flipped.extend(span);
             }
         }
-        (size, slopes)
+        size
     }
 
     fn try_flipping(&mut self, candidates: &[usize]) -> Trial {
-        let (space, size) = (self.search.space, self.list_positions(candidates));
+        let space = self.search.space;
+        let size = self.list_positions(candidates);
         let rows = space.centered.degrees_of_freedom;
         let is_constant = |&j: &usize| space.centered.norms[space.order[j]] == 0.0;
         let is_allowed = space.allows(|k| self.is_in[k] != candidates.contains(&k));
-        let is_too_large = size.0 > 0 && size.1 as f64 > rows.ceil();
+        let is_too_large = size.candidates > 0 && size.slopes as f64 > rows.ceil();
         if is_too_large || !is_allowed || self.flipped.iter().any(is_constant) {
             return Trial { ln_posterior: f64::NEG_INFINITY, size, is_swept: false };
         }
@@ -181,7 +202,7 @@ impl SubsetChain<'_> {
             let is_apart = error * space.min_pivot.powi(2) < f64::EPSILON;
             let is_sharp = 0.5 * rows * error < MAX_LN_ERROR * unexplained;
             // With a slope for each row, the fit is perfect.
-            if size.1 as f64 == rows && !is_sharp {
+            if size.slopes as f64 == rows && !is_sharp {
                 is_apart.then_some(0.0)
             } else {
                 (is_apart && is_sharp).then_some(unexplained.min(1.0))
@@ -192,15 +213,19 @@ impl SubsetChain<'_> {
             space.unexplained(&space.positions_of(stays))
         });
         let ln_posterior = unexplained.map_or(f64::NEG_INFINITY, |unexplained| {
-            space.ln_priors[size.0] + space.quadrature(size.1).ln_bayes_factor(unexplained)
+            space.ln_priors[size.candidates]
+                + space.quadrature(size.slopes).ln_bayes_factor(unexplained)
         });
         Trial { ln_posterior, size, is_swept: quick.is_some() }
     }
 
     fn flip(&mut self, candidates: &[usize], trial: Trial) {
         self.list_positions(candidates);
-        candidates.iter().for_each(|&k| self.is_in[k] ^= true);
-        (self.size, self.ln_posterior) = (trial.size, trial.ln_posterior);
+        for &k in candidates.iter() {
+            self.is_in[k] ^= true;
+        }
+        self.size = trial.size;
+        self.ln_posterior = trial.ln_posterior;
         match &mut self.swept {
             Some(swept) if trial.is_swept => self.flipped.iter().for_each(|&j| swept.flip(j)),
             _ => self.sweep_afresh(),
@@ -209,8 +234,10 @@ impl SubsetChain<'_> {
 
     /// This clears the rounding that sweeping back and forth leaves.
     fn sweep_afresh(&mut self) {
-        self.swept =
-            Swept::new(&self.search.products, &self.search.space.positions_of(self.chosen()));
+        self.swept = SweptProducts::new(
+            &self.search.products,
+            &self.search.space.positions_of(self.chosen()),
+        );
     }
 
     /// Returns the chance that the candidate had of being in.
@@ -241,7 +268,7 @@ impl SubsetChain<'_> {
                 trials.push((k, self.try_flipping(&[old, k])));
             }
         }
-        let each = trials.iter().map(|trial| trial.1.ln_posterior).chain([self.ln_posterior]);
+        let each = trials.iter().map(|(_, trial)| trial.ln_posterior).chain([self.ln_posterior]);
         let best = each.clone().fold(f64::MIN, f64::max);
         let choice = WeightedIndex::new(each.map(|ln| (ln - best).exp()));
         if let Some(&(new, trial)) =
@@ -254,14 +281,15 @@ impl SubsetChain<'_> {
 
 impl Walk for SubsetChain<'_> {
     fn step(&mut self, rng: &mut Generator, is_kept: bool) {
-        let (search, count) = (self.search, self.is_in.len());
+        let search = self.search;
+        let count = self.is_in.len();
         let chances: Array1<f64> = (0..count).map(|k| self.draw_inclusion(k, rng)).collect();
         for neighbourhood in search.neighbours.iter().skip(self.steps % STRIDE).step_by(STRIDE) {
             self.relocate(neighbourhood, rng);
         }
-        for (k, (pair, are_twins)) in search.pairs.iter().enumerate() {
-            if *are_twins || (k + self.steps).is_multiple_of(STRIDE) {
-                self.flip_pair(pair, rng);
+        for (k, pair) in search.pairs.iter().enumerate() {
+            if pair.are_twins || (k + self.steps).is_multiple_of(STRIDE) {
+                self.flip_pair(&pair.candidates, rng);
             }
         }
         if self.steps.is_multiple_of(STRIDE) {

@@ -20,6 +20,14 @@ use crate::statistics::{Centered, Flat, Statistics};
 /// The log prior of a subset that is not allowed. It is finite, so that sums of weights stay numbers.
 pub(super) const RULED_OUT: f64 = -1e300;
 
+/// A pivot is collinear within this many times the columns' rounding, and within these limits.
+const PIVOT_MARGIN: f64 = 16.0;
+const MIN_PIVOT: Range<f64> = 1e-10..1e-3;
+
+/// A residual is surely real if it is over this share of y's norm and this many times its rounding.
+const SURE_SHARE: f64 = 1e-3;
+const SURE_MULTIPLE: f64 = 1e3;
+
 #[derive(Debug)]
 pub(super) struct Space {
     pub statistics: Statistics,
@@ -60,15 +68,17 @@ impl Space {
             &centered.r.select(Axis(1), &[&order[..], &[order.len()]].concat()),
         );
         r.column_mut(order.len()).mapv_inplace(|entry| entry / centered.response_norm());
-        let (always, mut spans) = (kept.len() - centered.first, Vec::<Range<usize>>::new());
+        let always = kept.len() - centered.first;
+        let mut spans = Vec::<Range<usize>>::new();
         for columns in &candidates {
             let start = spans.last().map_or(always, |span| span.end);
             spans.push(start..start + columns.len());
         }
+        let rounding = linalg::norm(&centered.rounding[..order.len()]);
         Ok(Self {
             statistics: statistics.clone(),
             settings: settings.clone(),
-            min_pivot: (16.0 * linalg::norm(&centered.rounding[..order.len()])).clamp(1e-10, 1e-3),
+            min_pivot: (PIVOT_MARGIN * rounding).clamp(MIN_PIVOT.start, MIN_PIVOT.end),
             quadratures: (0..=order.len()).map(|_| OnceLock::new()).collect(),
             ln_priors: settings.model_prior.ln_weights(candidates.len())?,
             needs: needs_of(settings, &candidates, statistics.columns())?,
@@ -102,7 +112,8 @@ impl Space {
 
     /// The share of y's sum of squares that a model leaves, unless its columns are collinear.
     pub fn unexplained(&self, positions: &[usize]) -> Option<f64> {
-        let (triangle, size) = (self.triangle(positions), positions.len());
+        let triangle = self.triangle(positions);
+        let size = positions.len();
         (self.always..size)
             .all(|k| triangle[[k, k]] > self.min_pivot)
             .then(|| triangle[[size, size]].powi(2).min(1.0))
@@ -154,7 +165,9 @@ impl Space {
     pub fn by_slope(&self, of_kept: f64, values: &Array1<f64>) -> Array1<f64> {
         let mut all = Array1::from_elem(self.order.len(), of_kept);
         for (span, &value) in self.spans.iter().zip(values) {
-            span.clone().for_each(|k| all[self.order[k]] = value);
+            for k in span.clone() {
+                all[self.order[k]] = value;
+            }
         }
         all
     }
@@ -176,7 +189,7 @@ impl Space {
     pub fn summarize(&self, average: &PartialAverage) -> Result<(Array1<f64>, Moments)> {
         let slopes = self.order.len();
         let entry = |position: usize| slopes - position;
-        let noise_sd = self.centered.response_norm() * average.noise.0.sqrt();
+        let noise_sd = self.centered.response_norm() * average.noise.variance.sqrt();
         let first = self.centered.first;
         let mut inclusion = Array1::zeros(slopes);
         let mut mean = Array1::zeros(first + slopes);
@@ -224,8 +237,10 @@ fn needs_of(
 /// Such a fit has unbounded evidence as g grows.
 fn fits_with_rows_to_spare(centered: &Centered) -> Result<bool> {
     // The corner is at most the residual, and settles most cases without a decomposition.
-    let (slopes, norm) = (centered.slopes(), centered.response_norm());
-    if centered.r[[slopes, slopes]] > 1e-3 * norm + 1e3 * centered.rounding[slopes] {
+    let slopes = centered.slopes();
+    let norm = centered.response_norm();
+    if centered.r[[slopes, slopes]] > SURE_SHARE * norm + SURE_MULTIPLE * centered.rounding[slopes]
+    {
         return Ok(false);
     }
     let spectrum = centered.spectrum(&centered.unit_scales())?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ndarray::{Array1, Array2, Axis};
 
 use super::space::Space;
-use crate::inference::chains::Settings;
+use crate::inference::sampling::Settings;
 
 /// A default run draws on until every inclusion probability has at most this Monte Carlo error.
 pub(super) const MAX_ERROR: f64 = 0.005;
@@ -15,7 +15,7 @@ const BATCHES: usize = 8;
 
 /// What one chain keeps.
 #[derive(Default)]
-pub(super) struct Record {
+pub(super) struct ChainVisits {
     /// Each subset of candidates, and how often the chain was there.
     models: BTreeMap<Vec<usize>, usize>,
     /// The sums of each candidate's chance of being in. The last batch may be short.
@@ -24,7 +24,7 @@ pub(super) struct Record {
     steps: usize,
 }
 
-impl Record {
+impl ChainVisits {
     pub fn add(&mut self, model: Vec<usize>, chances: &Array1<f64>) {
         *self.models.entry(model).or_default() += 1;
         match self.batches.get_mut(self.steps >> self.doublings) {
@@ -39,10 +39,18 @@ impl Record {
     }
 }
 
+/// A subset, and how often the chains were there.
+#[derive(Clone, Debug)]
+pub(crate) struct Visited {
+    /// In rising order.
+    pub candidates: Vec<usize>,
+    pub count: usize,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Visits {
-    /// The subsets of candidates with their counts, the most visited first.
-    pub models: Vec<(Vec<usize>, usize)>,
+    /// The most visited first.
+    pub models: Vec<Visited>,
     /// Each candidate's probability, and its Monte Carlo error.
     pub inclusion: Array1<f64>,
     pub errors: Array1<f64>,
@@ -51,21 +59,28 @@ pub(crate) struct Visits {
 }
 
 impl Visits {
+    pub(super) fn total(&self) -> f64 {
+        self.models.iter().map(|model| model.count as f64).sum()
+    }
+
     /// The errors come from the batches of all chains at once, so chains that disagree show in them.
     pub(super) fn new(
         space: &Space,
-        records: &[&Record],
+        records: &[&ChainVisits],
         settings: Settings,
         stopped_early: bool,
     ) -> Self {
-        let Record { steps, doublings, .. } = *records[0];
-        let (whole, mut counts) = (steps >> doublings, BTreeMap::new());
+        let ChainVisits { steps, doublings, .. } = *records[0];
+        let whole = steps >> doublings;
+        let mut counts = BTreeMap::new();
         for (model, count) in records.iter().flat_map(|record| &record.models) {
             *counts.entry(model).or_default() += count;
         }
-        let mut models: Vec<_> =
-            counts.into_iter().map(|(model, count)| (model.clone(), count)).collect();
-        models.sort_by_key(|model| std::cmp::Reverse(model.1));
+        let mut models: Vec<_> = counts
+            .into_iter()
+            .map(|(model, count)| Visited { candidates: model.clone(), count })
+            .collect();
+        models.sort_by_key(|model| std::cmp::Reverse(model.count));
         let batches = records.iter().flat_map(|record| &record.batches);
         let sums = batches.fold(Array1::<f64>::zeros(space.spans.len()), |sum, batch| sum + batch);
         let means = Array2::from_shape_fn((records.len() * whole, sums.len()), |(i, k)| {

@@ -1,218 +1,42 @@
 //! Moves the error law's parameters given the residuals, and turns them into working weights.
 
-use super::plan::Plan;
-use super::state::State;
-use std::borrow::Cow;
-
-use ndarray::{Array1, Array2, ArrayRef1, Axis, aview_mut1, aview1, s};
+use ndarray::Array1;
 use rand::RngExt;
 
-use crate::error::{Error, Result};
+use super::coefficients::PriorResiduals;
+use super::plan::Plan;
+use super::state::ChainState;
+use super::working_rows::WorkingRows;
 use crate::inference::gaussian::Solver;
-use crate::inference::layout::{Covariance, Layout};
-use crate::inference::summary::{Coded, Products, RowSummary};
+use crate::inference::layout::Covariance;
 use crate::likelihood::Noise;
-use crate::model::{Rows, Shape};
+use crate::model::Shape;
 use crate::numerics::linalg;
-use crate::numerics::marginal::LN_SQRT_2PI;
 use crate::numerics::random::{Generator, reflect, slice};
 
 /// A slice starts about this many posterior sds wide.
 pub(super) const SLICE_SDS: f64 = 3.0;
 
-/// Groups' effects bend to the last ν, and so hold the next one near it. This share of its moves are
+/// Groups' effects adapt to the last ν, and so hold the next one near it. This share of its moves are
 /// then reflections.
 const REFLECTIONS: f64 = 0.7;
 
-/// Residuals below this share of the outcomes' median size are rounding.
-const ROUNDING: f64 = 1e-15;
-
-/// σ has piled up at 0 if it is under so many times that rounding.
-const PILED_UP: f64 = 100.0;
-
-/// No row's precision goes above e to this power times σ's.
-const MAX_LN_PRECISION: f64 = 600.0;
-
-/// The rows in a solver's terms.
-#[derive(Clone)]
-pub(crate) struct WorkingRows {
-    /// The whitened dense columns, one a row; and, if there are groups, the same row by row.
-    columns: Array2<f64>,
-    by_row: Array2<f64>,
-    coded: Coded,
-    precisions: Vec<f64>,
-    counts: Option<Vec<f64>>,
-    /// The sum of the counts.
-    pub rows: f64,
-    /// The spread's columns, standardised and then rotated to be orthogonal, one a row.
-    spread: Array2<f64>,
-    /// From the slopes of those, which are N(0, 1), to the caller's; and back.
-    unrotate: Array2<f64>,
-    rotate: Array2<f64>,
-    /// About the posterior sd of each rotated slope.
-    pub spread_sds: Array1<f64>,
-    /// Below this σ, the residuals are rounding.
-    floor: f64,
-}
-
-impl WorkingRows {
-    pub fn new(solver: &Solver, summary: &RowSummary, rows: &Rows) -> Result<Self> {
-        let layout = &solver.layout;
-        let mut coded = summary.clone().code(rows)?;
-        let mut dense = summary.dense_columns(rows);
-        if let Some(shift) = &summary.shift {
-            shift.apply(&mut dense, &coded);
-        }
-        for (z, placed) in coded.columns.iter_mut().zip(&layout.grouped) {
-            *z = linalg::row_major(&z.dot(&placed.standardize));
-        }
-        let by_row = solver.whiten_dense(&dense);
-        let weights = rows.weights();
-        let counts = Array1::from_shape_fn(rows.len(), |i| weights.count(i));
-
-        let no_spread = || Array2::zeros((rows.len(), 0));
-        let z = rows.spread.as_ref().map_or_else(no_spread, |z| z - &layout.spread_center);
-        let weighted = &z * &(&counts / counts.sum()).sqrt().insert_axis(Axis(1));
-        let sds = weighted.map_axis(Axis(0), linalg::norm);
-        if let Some(j) = sds.iter().position(|&sd| sd == 0.0) {
-            let label = format!("the column {:?} of ln σ", layout.law.spread_names()[j]);
-            return Err(Error::Constant { label });
-        }
-        let standard = weighted / &sds;
-        let (variances, rotation) = match sds.is_empty() {
-            true => (Array1::zeros(0), Array2::zeros((0, 0))),
-            false => linalg::symmetric_eigen(&standard.t().dot(&standard))?,
-        };
-        let unrotate = &rotation / &sds.view().insert_axis(Axis(1));
-
-        let size = |i: usize| rows.y[i].abs() * weights.precision(i).sqrt();
-        let mut sizes: Vec<f64> = (0..rows.len()).map(size).filter(|&size| size > 0.0).collect();
-        sizes.sort_by(f64::total_cmp);
-        Ok(Self {
-            columns: linalg::row_major(&by_row.t()),
-            by_row: if layout.grouped.is_empty() { Array2::zeros((0, 0)) } else { by_row },
-            coded,
-            precisions: (0..rows.len()).map(|i| weights.precision(i)).collect(),
-            counts: rows.counts.as_ref().map(|counts| counts.to_vec()),
-            rows: counts.sum(),
-            spread: linalg::row_major(&z.dot(&unrotate).t()),
-            rotate: rotation.reversed_axes() * sds,
-            unrotate,
-            spread_sds: (variances * (2.0 * counts.sum()) + 1.0).sqrt().recip(),
-            floor: ROUNDING * sizes.get(sizes.len() / 2).unwrap_or(&solver.whitening.unit),
-        })
-    }
-
-    pub fn len(&self) -> usize {
-        self.precisions.len()
-    }
-
-    pub fn check_noise_is_left(&self, noise_sd: f64) -> Result<()> {
-        if noise_sd >= PILED_UP * self.floor {
-            return Ok(());
-        }
-        Err(Error::Incompatible {
-            reason: "most of the rows are fitted exactly, so the posterior of σ piles up at 0; use \
-                     Errors::robust, or Likelihood::inverse_gamma with a positive scale",
-        })
-    }
-
-    pub fn count(&self, row: usize) -> f64 {
-        self.counts.as_ref().map_or(1.0, |counts| counts[row])
-    }
-
-    /// Whitened, as the unknowns are.
-    pub fn residuals(&self, layout: &Layout, unknowns: &[f64]) -> Vec<f64> {
-        let dense = unknowns[layout.effects()..].iter().map(|unknown| -unknown).chain([1.0]);
-        let (mut residuals, _) = linalg::combine_rows(&Array1::from_iter(dense), &self.columns)
-            .into_raw_vec_and_offset();
-        for (t, placed) in layout.grouped.iter().enumerate() {
-            let effects = &unknowns[placed.unknowns.clone()];
-            linalg::subtract_gathered(
-                &mut residuals, &self.coded.levels[t], &self.coded.columns[t], effects,
-            );
-        }
-        residuals
-    }
-
-    pub fn rotated(&self, layout: &Layout, point: &[f64]) -> Array1<f64> {
-        self.rotate.dot(&aview1(&point[layout.spread_parameters()]))
-    }
-
-    pub fn set_rotated(&self, layout: &Layout, point: &mut [f64], rotated: &ArrayRef1<f64>) {
-        aview_mut1(&mut point[layout.spread_parameters()]).assign(&self.unrotate.dot(rotated));
-    }
-
-    /// Each row's σ²/σᵢ².
-    pub fn precisions_at(&self, rotated: &ArrayRef1<f64>) -> Cow<'_, [f64]> {
-        if rotated.is_empty() {
-            return Cow::Borrowed(&self.precisions);
-        }
-        let ln_scales = linalg::combine_rows(rotated, &self.spread);
-        let of_row =
-            |(ln, precision): (&f64, &f64)| precision * (-2.0 * ln).min(MAX_LN_PRECISION).exp();
-        ln_scales.iter().zip(&self.precisions).map(of_row).collect()
-    }
-
-    /// The squares of the residuals, each times its row's σ²/σᵢ².
-    pub fn squares(&self, mut residuals: Vec<f64>, rotated: &ArrayRef1<f64>) -> Vec<f64> {
-        for (residual, precision) in residuals.iter_mut().zip(&*self.precisions_at(rotated)) {
-            *residual = residual.powi(2) * precision;
-        }
-        residuals
-    }
-
-    /// ln p(y | all), but for the rows' own precisions. The spread's logarithms sum to 0.
-    pub fn ln_likelihood(&self, squares: &[f64], nu: f64, noise_sd: f64, unit: f64) -> f64 {
-        let precision = (unit / noise_sd).powi(2);
-        Shape::ln_likelihood(nu, squares, precision, self.counts.as_deref(), self.rows)
-            - self.rows * noise_sd.ln()
-    }
-
-    /// The log prior density of the spread's slopes, in the caller's units, and of ν's parameter.
-    pub fn ln_prior(&self, layout: &Layout, point: &[f64]) -> f64 {
-        let rotated = self.rotated(layout, point);
-        let ln_sds = self.rotate.map_axis(Axis(0), linalg::norm).ln().sum();
-        let of_spread = ln_sds - 0.5 * rotated.dot(&rotated) - rotated.len() as f64 * LN_SQRT_2PI;
-        of_spread + layout.nu_parameter().map_or(0.0, |k| Shape::ln_prior(point[k]))
-    }
-
-    /// The same rows, with these whitened amounts added to the outcome.
-    pub fn with_outcome_moved(&self, changes: &[f64]) -> Self {
-        let mut moved = self.clone();
-        moved.columns.slice_mut(s![-1, ..]).scaled_add(1.0, &aview1(changes));
-        if !moved.by_row.is_empty() {
-            moved.by_row.slice_mut(s![.., -1]).scaled_add(1.0, &aview1(changes));
-        }
-        moved
-    }
-
-    /// Makes `products`, which are of these rows, those at other weights.
-    pub fn weigh(&self, products: &mut Products, weights: &[f64]) {
-        products.clear();
-        if !self.by_row.is_empty() {
-            products.add_groups(&self.coded, &self.by_row, weights);
-        }
-        products.dense = linalg::weighted_gram(&self.columns, weights);
-    }
-}
-
 /// The density of σ, the spread and ν given the unknowns, with the weights integrated out.
-pub(super) struct Given<'a> {
+pub(super) struct LawDensity<'a> {
     solver: &'a Solver,
     rows: &'a WorkingRows,
-    prior_residuals: (f64, f64),
+    prior_residuals: PriorResiduals,
 }
 
-impl<'a> Given<'a> {
-    pub fn new(solver: &'a Solver, rows: &'a WorkingRows, state: &State) -> Self {
+impl<'a> LawDensity<'a> {
+    pub fn new(solver: &'a Solver, rows: &'a WorkingRows, state: &ChainState) -> Self {
         Self { solver, rows, prior_residuals: state.prior_residuals(solver) }
     }
 
     /// Up to a constant, and without the priors of the spread and of ν.
     pub fn ln_density(&self, squares: &[f64], nu: f64, ln_sd: f64) -> f64 {
         let mut ln = self.rows.ln_likelihood(squares, nu, ln_sd.exp(), self.solver.whitening.unit);
-        let (residual, count) = self.prior_residuals;
+        let PriorResiduals { norm: residual, rows: count } = self.prior_residuals;
         ln += match self.solver.noise {
             Noise::Known { sd } => -0.5 * (residual / sd).powi(2),
             Noise::Unknown(_) if ln_sd.exp() < self.rows.floor => f64::NEG_INFINITY,
@@ -222,7 +46,7 @@ impl<'a> Given<'a> {
     }
 }
 
-impl State {
+impl ChainState {
     pub(super) fn move_errors(&mut self, plan: &Plan<'_>, rng: &mut Generator) {
         let Some(rows) = plan.rows else { return };
         let solver = plan.solver;
@@ -250,7 +74,7 @@ impl State {
         rng: &mut Generator,
     ) -> Vec<f64> {
         let layout = &solver.layout;
-        let given = Given::new(solver, rows, self);
+        let given = LawDensity::new(solver, rows, self);
         let mut rotated = rows.rotated(layout, &self.point);
         let mut squares = rows.squares(rows.residuals(layout, &self.unknowns), &rotated);
         self.move_spread(&given, &mut rotated, &mut squares, rng);
@@ -260,12 +84,12 @@ impl State {
 
     fn move_spread(
         &mut self,
-        given: &Given<'_>,
+        given: &LawDensity<'_>,
         rotated: &mut Array1<f64>,
         squares: &mut Vec<f64>,
         rng: &mut Generator,
     ) {
-        let Given { solver, rows, .. } = given;
+        let LawDensity { solver, rows, .. } = given;
         let nu = solver.layout.nu(&self.point);
         let ln_sd = solver.layout.noise_sd(&self.point).ln();
         for (k, slope) in rotated.iter_mut().enumerate() {
@@ -286,7 +110,12 @@ impl State {
     }
 
     /// The terms' sds stay as they are in y's units.
-    fn move_scale_and_tails(&mut self, given: &Given<'_>, squares: &[f64], rng: &mut Generator) {
+    fn move_scale_and_tails(
+        &mut self,
+        given: &LawDensity<'_>,
+        squares: &[f64],
+        rng: &mut Generator,
+    ) {
         let layout = &given.solver.layout;
         let start = layout.noise_sd(&self.point).ln();
         let is_known = layout.known_sd.is_some();
@@ -304,9 +133,10 @@ impl State {
                 let nu = 1.0 + ln_excess.exp();
                 given.ln_density(squares, nu, ln_sd_at(nu)) + Shape::ln_prior(ln_excess)
             };
-            self.point[k] = match layout.effects() > 0 && rng.random_bool(REFLECTIONS) {
-                true => reflect(self.point[k], 1.0, rng, ln_density),
-                false => slice(self.point[k], 1.0, rng, ln_density),
+            self.point[k] = if layout.effects() > 0 && rng.random_bool(REFLECTIONS) {
+                reflect(self.point[k], 1.0, rng, ln_density)
+            } else {
+                slice(self.point[k], 1.0, rng, ln_density)
             };
             ln_sd = ln_sd_at(layout.nu(&self.point));
         }

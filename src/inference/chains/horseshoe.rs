@@ -24,7 +24,7 @@ impl Slopes {
         rng: &mut Generator,
     ) {
         let global = (self.global / scale).powi(2);
-        let mut sweep = Sweep {
+        let mut sweep = LocalSweep {
             columns: linalg::row_major(&data.slice(s![..-1, ..-1]).t()),
             residuals: self.residuals(data).to_vec(),
             locals: self.sds.iter().map(|sd| bounded((sd / scale).powi(2))).collect(),
@@ -51,7 +51,7 @@ impl Slopes {
     }
 }
 
-struct Sweep {
+struct LocalSweep {
     /// The slopes' columns of the triangle, as rows.
     columns: Array2<f64>,
     residuals: Vec<f64>,
@@ -61,7 +61,7 @@ struct Sweep {
     noise_sd: f64,
 }
 
-impl Sweep {
+impl LocalSweep {
     /// Moves each sⱼ with its own βⱼ integrated out, and then draws that. Given βⱼ, a small sⱼ stays
     /// small.
     fn pass(&mut self, values: &mut [f64], rng: &mut Generator) {

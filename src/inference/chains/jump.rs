@@ -1,10 +1,11 @@
 //! Metropolis with independent proposals that are shaped like the posterior. Where that is near
 //! normal, a draw costs one evaluation of the density and is nearly independent of the last.
 
-use super::errors::{Given, WorkingRows};
+use super::errors::LawDensity;
 use super::plan::Plan;
 use super::proposal::Proposal;
-use super::state::State;
+use super::state::ChainState;
+use super::working_rows::WorkingRows;
 use std::borrow::Cow;
 
 use ndarray::{Array1, ArrayRef1, Axis, aview_mut1, s};
@@ -16,21 +17,13 @@ use crate::numerics::random::{Generator, accepts};
 /// Under working weights an iteration is dear, so it has this many jumps.
 const JUMPS_A_WEIGHING: usize = 2;
 
-pub(super) enum Jumps {
-    None,
-    /// Of the terms' scales, and of σ unless there are working weights.
-    OfScales(Proposal),
-    /// Of β and the error law's parameters, with no weights, for a model that has nothing else.
-    OfAll(Proposal),
-}
-
 /// The coordinates in which scales are proposed. An sd near 0 has a long tail in its logarithm, and
 /// none in its square root.
 pub(super) struct Scales<'a>(pub &'a Solver);
 
 impl Scales<'_> {
     fn noise_parameter(&self) -> Option<usize> {
-        self.0.layout.noise_parameter().filter(|_| self.0.layout.law.is_plain())
+        self.0.layout.noise_parameter().filter(|_| self.0.layout.law.is_iid_normal())
     }
 
     fn ln_noise(&self, point: &[f64]) -> f64 {
@@ -81,7 +74,7 @@ pub(super) struct Tried {
 }
 
 impl<'a> ScaleTarget<'a> {
-    pub fn new(solver: &'a Solver, state: &State) -> Option<Self> {
+    pub fn new(solver: &'a Solver, state: &ChainState) -> Option<Self> {
         let joint = solver.joint.as_ref()?;
         let equations = match &state.working {
             Some(working) => Cow::Owned(joint.load(working)),
@@ -114,7 +107,7 @@ pub(super) struct Everything<'a> {
 }
 
 impl Everything<'_> {
-    pub fn of_state(&self, state: &State) -> Array1<f64> {
+    pub fn of_state(&self, state: &ChainState) -> Array1<f64> {
         let layout = &self.solver.layout;
         let mut point = state.point.clone();
         aview_mut1(&mut point[layout.spread_parameters()])
@@ -122,7 +115,7 @@ impl Everything<'_> {
         state.unknowns.iter().copied().chain(point).collect()
     }
 
-    pub fn rough_sds(&self, state: &State) -> Array1<f64> {
+    pub fn rough_sds(&self, state: &ChainState) -> Array1<f64> {
         let of_coefficients =
             self.solver.layout.noise_sd(&state.point) / self.solver.whitening.unit;
         let mut sds = vec![of_coefficients; state.unknowns.len()];
@@ -131,18 +124,21 @@ impl Everything<'_> {
     }
 
     /// The state at these coordinates, and its log density up to a constant.
-    pub fn at(&self, coordinates: &ArrayRef1<f64>) -> (State, f64) {
+    pub fn at(&self, coordinates: &ArrayRef1<f64>) -> (ChainState, f64) {
         let Self { solver, rows } = self;
         let layout = &solver.layout;
         let (unknowns, point) = coordinates.view().split_at(Axis(0), layout.coefficients);
         let rotated = point.slice(s![layout.spread_parameters()]);
-        let mut state = State::bare(point.to_vec(), unknowns.to_vec());
+        let mut state = ChainState::bare(point.to_vec(), unknowns.to_vec());
         rows.set_rotated(layout, &mut state.point, &rotated);
 
         let squares = rows.squares(rows.residuals(layout, &state.unknowns), &rotated);
         let ln_sd = layout.noise_sd(&state.point).ln();
-        let mut ln =
-            Given::new(solver, rows, &state).ln_density(&squares, layout.nu(&state.point), ln_sd);
+        let mut ln = LawDensity::new(solver, rows, &state).ln_density(
+            &squares,
+            layout.nu(&state.point),
+            ln_sd,
+        );
         ln += rows.ln_prior(layout, &state.point);
         if let Coefficients::Normal(prior) = &solver.coefficients
             && !prior.is_relative
@@ -153,7 +149,7 @@ impl Everything<'_> {
     }
 }
 
-impl State {
+impl ChainState {
     pub(super) fn jump_scales(
         &mut self,
         plan: &Plan<'_>,
@@ -191,7 +187,8 @@ impl State {
         let target = Everything { solver: plan.solver, rows };
         let present = self.ln_ratio.unwrap_or_else(|| {
             let coordinates = target.of_state(self);
-            target.at(&coordinates).1 - proposal.ln_density(&coordinates)
+            let (_, ln_density) = target.at(&coordinates);
+            ln_density - proposal.ln_density(&coordinates)
         });
         self.ln_ratio = Some(present);
         let coordinates = proposal.draw(rng);

@@ -1,4 +1,4 @@
-//! Markov chains over θ, for when it is too long for a lattice or the errors are not plain.
+//! Markov chains over θ, for when it is too long for a lattice or the errors are not iid.
 //!
 //! One iteration is made of these moves, each of which leaves the posterior as it is:
 //!
@@ -10,38 +10,40 @@
 //! | [`terms`] | one term's scales, one at a time | that term's effects |
 //!
 //! With many groups the scales are near normal, and jumps do nearly all the work. With few groups and
-//! many scales the last move does, and seldom factors the crossed terms together. [`plan`] chooses.
+//! many scales the last move does, and seldom factors the crossed terms together. [`tuning`] chooses.
 
 mod coefficients;
-mod diagnostics;
 mod errors;
 mod horseshoe;
 mod jump;
 mod lasso;
+mod noise_move;
 mod plan;
 mod proposal;
 mod record;
-mod sampler;
 mod slopes;
+mod spectra;
 mod state;
+mod step;
 mod terms;
+mod tuning;
+mod unwhitening;
+mod working_rows;
 
-pub use self::diagnostics::Diagnostics;
-pub(crate) use self::errors::WorkingRows;
 use self::plan::Plan;
-use self::record::Record;
+use self::record::ChainRecord;
 pub(crate) use self::record::Run;
-pub(crate) use self::sampler::{Length, Mixing, Settings, Tell, Walk};
-pub use self::sampler::{Progress, Sampler};
-use self::state::State;
+use self::state::ChainState;
+pub(crate) use self::working_rows::WorkingRows;
 use crate::error::Result;
 use crate::inference::gaussian::Solver;
+use crate::inference::sampling::{Mixing, Sampler, Walk};
 use crate::numerics::random::Generator;
 
 struct Chain<'a> {
     plan: &'a Plan<'a>,
-    state: State,
-    record: Record,
+    state: ChainState,
+    record: ChainRecord,
 }
 
 impl Walk for Chain<'_> {
@@ -64,15 +66,18 @@ pub(crate) fn run<T: Mixing>(
 ) -> Result<T> {
     let settings = sampler.settings();
     settings.check()?;
-    let plan = Plan::new(solver, rows, draws_unknowns, sampler)?;
+    let mut plan = Plan::new(solver, rows, draws_unknowns);
+    if !solver.has_own_triangle() {
+        plan.tune(sampler)?;
+    }
     let start = |rng: &mut Generator| Chain {
         plan: &plan,
         state: plan.scattered(rng),
-        record: Record::new(&plan, settings.chains),
+        record: ChainRecord::new(&plan, settings.chains),
     };
     let width = solver.layout.parameters() + usize::from(draws_unknowns) * solver.products.width();
     sampler.walk(width, plan.length(), start, |chains, stopped_early| {
-        let records: Vec<&Record> = chains.iter().map(|chain| &chain.record).collect();
+        let records: Vec<&ChainRecord> = chains.iter().map(|chain| &chain.record).collect();
         finish(Run::of(&records, &plan, settings, stopped_early)?)
     })
 }

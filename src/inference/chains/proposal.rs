@@ -22,7 +22,7 @@ const MAX_STEPS: usize = 12;
 /// A proposal follows a peak for no more than so many sds along an axis.
 const LONGEST_STEP: f64 = 6.0;
 
-/// A bend cuts the shorter tail off, at no fewer than this many sds.
+/// A skew cuts the shorter tail off, at no fewer than this many sds.
 const NEAREST_END: f64 = 6.0;
 
 #[derive(Clone)]
@@ -31,7 +31,7 @@ pub(super) struct Proposal {
     root: Array2<f64>,
     inverse_root: Array2<f64>,
     /// Each coordinate's a.
-    bends: Array1<f64>,
+    skews: Array1<f64>,
     /// The centre of the Student-t, at which the bent law has its peak at 0.
     offset: Array1<f64>,
     /// How the density that it was shaped on rises along each axis.
@@ -50,14 +50,14 @@ impl Proposal {
         let peak = guess.climb(&ln_density, 1.0, 0.1, MAX_STEPS)?.peak;
         let root = peak.triangle();
         let covariance = root.dot(&root.t());
-        let bends = bends(&ln_density, &peak.center, &covariance);
+        let skews = skews(&ln_density, &peak.center, &covariance);
         let mut proposal = Self {
             inverse_root: linalg::invert_triangular(&root.t()).reversed_axes(),
-            offset: covariance.dot(&bends),
+            offset: covariance.dot(&skews),
             rises: rises(&ln_density, &peak.center, &root),
             peak: peak.center,
             root,
-            bends,
+            skews,
             acceptance: 0.0,
         };
         proposal.acceptance = proposal.share_taken(&ln_density, rng);
@@ -96,7 +96,7 @@ impl Proposal {
         let standard = Array1::from_shape_simple_fn(self.peak.len(), || normal(rng));
         let straight = self.root.dot(&standard) * square.sqrt() + &self.offset;
         let bend = |&t: &f64, &a: &f64| if a == 0.0 { t } else { (a * t).exp_m1() / a };
-        Zip::from(&straight).and(&self.bends).map_collect(bend) + &self.peak
+        Zip::from(&straight).and(&self.skews).map_collect(bend) + &self.peak
     }
 
     /// Up to a constant. Past the end of a tail it is −∞, and only other moves leave that place.
@@ -104,8 +104,8 @@ impl Proposal {
         let nu = self.degrees_of_freedom();
         let bent = &point.view() - &self.peak;
         let straighten = |&x: &f64, &a: &f64| if a == 0.0 { x } else { (a * x).ln_1p() / a };
-        let straight = Zip::from(&bent).and(&self.bends).map_collect(straighten);
-        let ln_jacobian = straight.dot(&self.bends);
+        let straight = Zip::from(&bent).and(&self.skews).map_collect(straighten);
+        let ln_jacobian = straight.dot(&self.skews);
         let square = self.inverse_root.dot(&(straight - &self.offset)).pow2().sum();
         let ln = -0.5 * (nu + self.peak.len() as f64) * (square / nu).ln_1p() - ln_jacobian;
         if ln.is_nan() { f64::NEG_INFINITY } else { ln }
@@ -122,9 +122,9 @@ fn rises(
     root.columns().into_iter().map(|axis| ln_density(&(center + &axis)) - here).collect()
 }
 
-/// Each coordinate's a. Along the line on which the others follow it, that bend alone makes a third
+/// Each coordinate's a. Along the line on which the others follow it, that skew alone makes a third
 /// derivative of the log density, which is 3a in units of its sd.
-fn bends(
+fn skews(
     ln_density: &impl Fn(&ArrayRef1<f64>) -> f64,
     peak: &Array1<f64>,
     covariance: &Array2<f64>,
@@ -133,8 +133,8 @@ fn bends(
         let sd = covariance[[k, k]].sqrt();
         let at = |sds: f64| ln_density(&(&covariance.row(k) * (sds / sd) + peak));
         let third_derivative = 0.5 * (at(2.0) - at(-2.0)) - (at(1.0) - at(-1.0));
-        let bend = (third_derivative / 3.0).clamp(-1.0 / NEAREST_END, 1.0 / NEAREST_END);
-        if third_derivative.is_finite() { bend / sd } else { 0.0 }
+        let skew = (third_derivative / 3.0).clamp(-1.0 / NEAREST_END, 1.0 / NEAREST_END);
+        if third_derivative.is_finite() { skew / sd } else { 0.0 }
     };
     (0..peak.len()).map(bend_of).collect()
 }

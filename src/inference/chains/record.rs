@@ -1,15 +1,14 @@
 //! What a chain keeps.
 
 use super::plan::Plan;
-use super::state::State;
+use super::state::ChainState;
 use std::ops::Range;
 
 use ndarray::Array2;
 
-use super::Settings;
 use crate::error::{Result, check};
 use crate::inference::gaussian::{Coefficients, Solver};
-use crate::numerics::linalg;
+use crate::inference::sampling::Settings;
 
 /// All chains together keep about this many numbers of the effects, but each chain keeps at least and
 /// at most so many draws of them, and up to twice that.
@@ -46,13 +45,13 @@ impl Run {
     }
 
     pub(super) fn of(
-        records: &[&Record],
+        records: &[&ChainRecord],
         plan: &Plan<'_>,
         settings: Settings,
         stopped_early: bool,
     ) -> Result<Self> {
-        let Record { draws, stride, .. } = *records[0];
-        let table = |rows: usize, part: fn(&Record) -> &Vec<f64>| {
+        let ChainRecord { draws, stride, .. } = *records[0];
+        let table = |rows: usize, part: fn(&ChainRecord) -> &Vec<f64>| {
             let values: Vec<f64> =
                 records.iter().flat_map(|record| part(record)).copied().collect();
             check::representable("a draw", &values)?;
@@ -71,7 +70,7 @@ impl Run {
     }
 }
 
-pub(super) struct Record {
+pub(super) struct ChainRecord {
     draws: usize,
     points: Vec<f64>,
     dense: Vec<f64>,
@@ -82,7 +81,7 @@ pub(super) struct Record {
     room: usize,
 }
 
-impl Record {
+impl ChainRecord {
     pub fn new(plan: &Plan<'_>, chains: usize) -> Self {
         let effects = usize::from(plan.draws_unknowns) * plan.solver.layout.effects();
         let room = match effects {
@@ -100,7 +99,7 @@ impl Record {
         }
     }
 
-    pub fn add(&mut self, plan: &Plan<'_>, state: &State) {
+    pub fn add(&mut self, plan: &Plan<'_>, state: &ChainState) {
         self.points.extend(&state.point);
         if plan.draws_unknowns {
             self.add_dense(plan, state);
@@ -111,7 +110,7 @@ impl Record {
         self.draws += 1;
     }
 
-    fn add_dense(&mut self, plan: &Plan<'_>, state: &State) {
+    fn add_dense(&mut self, plan: &Plan<'_>, state: &ChainState) {
         let Solver { layout, whitening, coefficients, .. } = plan.solver;
         let smooths = &state.unknowns[layout.effects()..layout.first_coefficient()];
         self.dense.extend(smooths.iter().map(|coefficient| coefficient * whitening.unit));
@@ -126,7 +125,7 @@ impl Record {
         }
     }
 
-    fn add_thinned(&mut self, solver: &Solver, state: &State) {
+    fn add_thinned(&mut self, solver: &Solver, state: &ChainState) {
         if self.thinned.len() == 2 * self.room * self.thinned_width {
             let pairs = self.thinned.chunks_exact(2 * self.thinned_width);
             self.thinned = pairs.flat_map(|pair| &pair[..self.thinned_width]).copied().collect();
@@ -137,33 +136,5 @@ impl Record {
             self.thinned.extend(effects.iter().map(|effect| effect * solver.whitening.unit));
         }
         self.thinned.extend(state.ln_local_scales(solver));
-    }
-}
-
-/// From whitened coefficients to those of the centred frame.
-pub(super) struct Unwhitening {
-    center: Vec<f64>,
-    /// What 1 in each whitened coefficient adds, one a row.
-    changes: Array2<f64>,
-}
-
-impl Unwhitening {
-    pub fn new(solver: &Solver) -> Self {
-        let frame = &solver.centered_frame;
-        let (center, root) = solver.whitening.coefficients();
-        let mut center = center.to_vec();
-        frame.shift_coefficients(&mut center);
-        let mut changes = linalg::row_major(&root.t());
-        for change in linalg::entries_mut(&mut changes).chunks_exact_mut(center.len()) {
-            frame.shift_coefficients(change);
-        }
-        Self { center, changes }
-    }
-
-    fn write(&self, whitened: &[f64], target: &mut [f64]) {
-        target.copy_from_slice(&self.center);
-        for (k, weight) in whitened.iter().enumerate() {
-            linalg::subtract_multiple(target, -weight, linalg::row(&self.changes, k));
-        }
     }
 }

@@ -1,7 +1,7 @@
 //! What the moves of ridge, the lasso and the horseshoe share: β and σ given the slopes' sds, in
 //! O(p³) a draw.
 
-use super::coefficients::NoiseMove;
+use super::noise_move::NoiseMove;
 use ndarray::{Array1, Array2, ArrayView1, aview1, s};
 
 use crate::inference::gaussian::{ScaleLaw, Shrunk, Triangle};
@@ -117,7 +117,9 @@ impl Slopes {
             + ((1.0 + square) / (1.0 + square * factor * factor)).ln();
         if accepts(ln_ratio, rng) {
             std::mem::swap(&mut self.joint, &mut self.spare);
-            self.sds.iter_mut().for_each(|sd| *sd *= factor);
+            for sd in self.sds.iter_mut() {
+                *sd *= factor;
+            }
             self.global *= factor;
         }
     }

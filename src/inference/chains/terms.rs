@@ -8,7 +8,8 @@
 //! ```
 
 use super::plan::Plan;
-use super::state::State;
+use super::spectra::{SmoothFactor, Spectra};
+use super::state::ChainState;
 use crate::numerics::linalg::LnProduct;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -17,9 +18,9 @@ use ndarray::{aview1, s};
 use rand::RngExt;
 
 use crate::inference::gaussian::Solver;
-use crate::inference::layout::{Placed, Precision};
+use crate::inference::layout::{PlacedTerm, Precision};
 use crate::numerics::linalg::{self, Blocks, Tridiagonal};
-use crate::numerics::random::{Generator, normal, slice};
+use crate::numerics::random::{Generator, slice};
 
 /// The present effects' squares under a tried prior are added and taken off again. Past this size the
 /// rounding would pass for likelihood, so one move shrinks an sd by no more than about a million.
@@ -27,7 +28,7 @@ const MAX_PRIOR_MISSES: f64 = 1e13;
 
 /// `crossed` has the products of the term's columns with what the other grouped terms add.
 pub(super) fn move_grouped(
-    state: &mut State,
+    state: &mut ChainState,
     plan: &Plan<'_>,
     term: usize,
     crossed: &[f64],
@@ -38,7 +39,7 @@ pub(super) fn move_grouped(
     let Some(covariance) = &placed.covariance else { return };
     let ln_sd = solver.layout.noise_sd(&state.point).ln();
     let noise_sd = ln_sd.exp() / solver.whitening.unit;
-    let mut groups = Groups::new(state, solver, term, crossed);
+    let mut groups = TermGroups::new(state, solver, term, crossed);
     for k in covariance.range.clone() {
         state.point[k] = slice(state.point[k], plan.widths[k], rng, |value| {
             state.point[k] = value;
@@ -56,7 +57,7 @@ pub(super) fn move_grouped(
 
 /// The groups' equations for a change in their effects. About the present effects nothing is large,
 /// however large those are.
-struct Groups {
+struct TermGroups {
     blocks: Blocks,
     /// Each group's W, and its products with the residuals.
     given: Vec<f64>,
@@ -66,8 +67,8 @@ struct Groups {
     factored: Vec<f64>,
 }
 
-impl Groups {
-    fn new(state: &State, solver: &Solver, term: usize, crossed: &[f64]) -> Self {
+impl TermGroups {
+    fn new(state: &ChainState, solver: &Solver, term: usize, crossed: &[f64]) -> Self {
         let products = state.products(solver);
         let size = products.size(term);
         let blocks = Blocks::new(products.levels(term), size, size + 1);
@@ -87,7 +88,9 @@ impl Groups {
                     linalg::dot(within, &unknowns[level * size..]) + linalg::dot(beside, dense);
                 given[blocks.at(i, size) + level] =
                     beside[dense.len()] - fitted - crossed[level * size + i];
-                (i..size).for_each(|j| given[blocks.at(i, j) + level] = within[j]);
+                for j in i..size {
+                    given[blocks.at(i, j) + level] = within[j];
+                }
                 effects[blocks.at(i, 0) + level] = own[i];
                 linalg::subtract_multiple(&mut outer[i * size..], -own[i], own);
             }
@@ -123,22 +126,21 @@ impl Groups {
         }
         blocks.solve(&self.factored, &mut changes);
         for (level, own) in effects.chunks_exact_mut(blocks.size).enumerate() {
-            (0..blocks.size).for_each(|row| own[row] += changes[blocks.at(row, 0) + level]);
+            for row in 0..blocks.size {
+                own[row] += changes[blocks.at(row, 0) + level];
+            }
         }
     }
 }
 
-/// Each smooth's W as Q·T·Qᵀ with T tridiagonal, after which any scale costs O(k).
-pub(super) struct Spectra(Vec<Option<Tridiagonal>>);
-
-pub(super) fn move_smooths(state: &mut State, plan: &Plan<'_>, rng: &mut Generator) {
+pub(super) fn move_smooths(state: &mut ChainState, plan: &Plan<'_>, rng: &mut Generator) {
     let solver = plan.solver;
     let layout = &solver.layout;
     if layout.smooths.is_empty() {
         return;
     }
     let products = state.working.as_ref().unwrap_or(&solver.products);
-    let columns_of = |placed: &Placed| layout.dense_columns(placed);
+    let columns_of = |placed: &PlacedTerm| layout.dense_columns(placed);
     let mut dense = Cow::Borrowed(&products.dense);
     let mut with_outcome = dense.row(products.width() - 1).to_owned();
     for (term, placed) in layout.grouped.iter().enumerate() {
@@ -165,59 +167,11 @@ pub(super) fn move_smooths(state: &mut State, plan: &Plan<'_>, rng: &mut Generat
         state.unknowns[placed.unknowns.clone()].fill(0.0);
         let others = aview1(&state.unknowns[layout.effects()..]);
         let left = |j: usize| with_outcome[j] - dense.slice(s![j, ..-1]).dot(&others);
-        let mut smooth = Smooth::new(spectrum, columns_of(placed).map(left).collect());
+        let mut smooth = SmoothFactor::new(spectrum, columns_of(placed).map(left).collect());
         state.point[k] = slice(state.point[k], plan.widths[k], rng, |value| {
             smooth.ln_likelihood(value, noise_sd) + covariance.ln_kernel(k, value, ln_sd)
         });
         smooth.ln_likelihood(state.point[k], noise_sd);
         smooth.draw(&mut state.unknowns[placed.unknowns.clone()], noise_sd, rng);
-    }
-}
-
-/// T + λI as LDLᵀ, with L bidiagonal.
-struct Smooth<'a> {
-    spectrum: &'a Tridiagonal,
-    /// Qᵀc
-    rotated: Vec<f64>,
-    /// D, and L⁻¹Qᵀc.
-    pivots: Vec<f64>,
-    solved: Vec<f64>,
-}
-
-impl<'a> Smooth<'a> {
-    fn new(spectrum: &'a Tridiagonal, mut rotated: Vec<f64>) -> Self {
-        spectrum.rotate(&mut rotated);
-        Self { spectrum, pivots: rotated.clone(), solved: rotated.clone(), rotated }
-    }
-
-    fn ln_likelihood(&mut self, ln_scale: f64, noise_sd: f64) -> f64 {
-        let precision = (-2.0 * ln_scale).exp();
-        let Tridiagonal { diagonal, off_diagonal, .. } = self.spectrum;
-        let mut squares = 0.0;
-        let mut ratios = LnProduct::ONE;
-        for k in 0..diagonal.len() {
-            self.pivots[k] = diagonal[k] + precision;
-            self.solved[k] = self.rotated[k];
-            if k > 0 {
-                let multiple = off_diagonal[k] / self.pivots[k - 1];
-                self.pivots[k] -= multiple * off_diagonal[k];
-                self.solved[k] -= multiple * self.solved[k - 1];
-            }
-            squares += self.solved[k] * self.solved[k] / self.pivots[k];
-            ratios.multiply(&[precision / self.pivots[k]]);
-        }
-        let ln = 0.5 * (squares / (noise_sd * noise_sd) + ratios.value());
-        if ln.is_finite() { ln } else { f64::NEG_INFINITY }
-    }
-
-    /// At the scale that was last tried.
-    fn draw(&self, coefficients: &mut [f64], noise_sd: f64, rng: &mut Generator) {
-        let mut later = 0.0;
-        for k in (0..coefficients.len()).rev() {
-            let noise = noise_sd * self.pivots[k].sqrt() * normal(rng);
-            coefficients[k] = (self.solved[k] + noise - later) / self.pivots[k];
-            later = self.spectrum.off_diagonal[k] * coefficients[k];
-        }
-        self.spectrum.rotate_back(coefficients);
     }
 }

@@ -3,12 +3,13 @@
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
 use rand::Rng;
 
-use super::{Fitted, Summary};
+use super::{Fitted, Private};
 use crate::error::{Result, check};
+use crate::inference::estimate::Summary;
 use crate::numerics::marginal::Marginal;
-use crate::numerics::real::Real;
 use crate::posterior::Posterior;
 use crate::predict::{Draws, Predictive};
+use crate::real::Real;
 use crate::statistics::{Statistics, Weights};
 
 impl<F: Real> Posterior<F> {
@@ -67,14 +68,15 @@ impl<F: Real> Fitted for Posterior<F> {
     }
 
     fn log_evidence(&self) -> Result<f64> {
-        self.check_proper_prior().and_then(|()| self.unnormalized_log_evidence())
+        self.check_proper_prior()?;
+        self.unnormalized_log_evidence()
     }
 
     fn statistics(&self) -> Option<Statistics> {
         Some(Posterior::statistics(self).clone())
     }
 
-    fn to_posterior(&self) -> Option<Posterior<f64>> {
+    fn exact_posterior(&self, _: Private) -> Option<Posterior<f64>> {
         Some(self.solved_copy())
     }
 
@@ -84,8 +86,7 @@ impl<F: Real> Fitted for Posterior<F> {
         y: &ArrayRef1<f64>,
         weights: Weights<'_, f64>,
     ) -> Result<Box<dyn Fitted>> {
-        Ok(Box::new(
-            self.with_statistics(Posterior::statistics(self).of_other_rows(x, y, weights)?),
-        ))
+        let statistics = Posterior::statistics(self).of_other_rows(x, y, weights)?;
+        Ok(Box::new(self.with_statistics(statistics)))
     }
 }

@@ -3,17 +3,20 @@
 mod exact;
 mod snapshot;
 mod summary;
+mod wrapper;
 
+use std::fmt;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
 use rand::Rng;
 
 pub use snapshot::Snapshot;
-pub use summary::{Estimate, OlsEstimate, Summary};
+pub(crate) use wrapper::Wrapper;
 
 use crate::data::names::position_among;
 use crate::error::{Error, Result, check};
+use crate::inference::estimate::Summary;
 use crate::inference::mixture::{Mixture, Tails};
 use crate::numerics::linalg::Frame;
 use crate::numerics::marginal::Marginal;
@@ -24,6 +27,10 @@ use crate::statistics::{Statistics, Weights};
 
 /// The draws behind an answer that has no closed form.
 pub(crate) const DEFAULT_DRAWS: usize = 4000;
+
+/// The argument of the two methods of [`Fitted`] that only this crate can call or replace.
+#[derive(Clone, Copy, Debug)]
+pub struct Private;
 
 /// A fitted model: exact, sampled, averaged or dynamic. Tables, figures and checks take any.
 ///
@@ -58,7 +65,7 @@ pub(crate) const DEFAULT_DRAWS: usize = 4000;
 /// # Errors
 /// Every question fails while the posterior is improper, and on an index, name or shape that does
 /// not fit.
-pub trait Fitted {
+pub trait Fitted: Send + Sync {
     /// One name for each coefficient: `x0`, `x1` and so on where none was given.
     fn coefficient_names(&self) -> Vec<String>;
 
@@ -138,11 +145,6 @@ pub trait Fitted {
         None
     }
 
-    /// The [`Posterior`] that gives the same answers, if there is one. Checks use its closed forms.
-    fn to_posterior(&self) -> Option<Posterior<f64>> {
-        None
-    }
-
     /// The same model, with all that it chooses, fitted afresh to these rows. Leave-one-out calls
     /// it for the rows that it cannot leave out in any quicker way.
     fn refit(
@@ -152,89 +154,35 @@ pub trait Fitted {
         weights: Weights<'_, f64>,
     ) -> Result<Box<dyn Fitted>> {
         let _ = (x, y, weights);
-        Err(Error::Incompatible { reason: "this model cannot be fitted again without a row" })
-    }
-
-    /// Refuses leave-one-out if it would mislead, as it would for rows in time.
-    fn check_leaving_out(&self) -> Result<()> {
-        Ok(())
-    }
-
-    /// Adds to a table what only this kind of model knows, such as diagnostics.
-    fn annotate(&self, summary: &mut Summary) -> Result<()> {
-        let _ = summary;
-        Ok(())
+        Err(Error::Unsupported { reason: "this model cannot be fitted again without a row" })
     }
 
     /// The table of coefficients, σ and hyperparameters, with intervals of this mass.
     fn summary(&self, mass: f64) -> Result<Summary> {
         Summary::of(self, mass)
     }
+
+    /// The [`Posterior`] that gives the same answers, if there is one. Checks use its closed forms.
+    #[doc(hidden)]
+    fn exact_posterior(&self, _: Private) -> Option<Posterior<f64>> {
+        None
+    }
+
+    /// Refuses leave-one-out if it would mislead, as it would for rows in time.
+    #[doc(hidden)]
+    fn check_leaving_out(&self, _: Private) -> Result<()> {
+        Ok(())
+    }
 }
 
-/// Implements [`Fitted`] through an expression for a reference to another value that has it. If
-/// that value
-/// has to be made, the expression may use `?`, and the methods that cannot fail are given apart.
-macro_rules! fitted_through {
-    (
-        impl[$($generics:tt)*] $type:ty, by |$this:ident| $inner:expr,
-        $($rest:item)*
-    ) => {
-        const _: () = {
-            use $crate::error::Result;
-            use $crate::inference::fitted::Fitted;
-            use $crate::inference::fitted::Summary;
-            impl<$($generics)*> Fitted for $type {
-                $crate::inference::fitted::fitted_through!(@answers $this, $inner);
-                $crate::inference::fitted::fitted_through!(@each $this, $inner; summary(mass: f64) -> Summary;);
-                $($rest)*
-            }
-        };
-    };
-    // For a value that is simply held.
-    (impl[$($generics:tt)*] $type:ty, holding |$this:ident| $inner:expr) => {
-        $crate::inference::fitted::fitted_through!(
-            impl[$($generics)*] $type, by |$this| $inner,
-            fn coefficient_names(&self) -> Vec<String> { let $this = self; Fitted::coefficient_names($inner) }
-            fn rows(&self) -> f64 { let $this = self; Fitted::rows($inner) }
-            fn statistics(&self) -> Option<$crate::statistics::Statistics> { let $this = self; Fitted::statistics($inner) }
-            fn to_posterior(&self) -> Option<$crate::posterior::Posterior<f64>> { let $this = self; Fitted::to_posterior($inner) }
-            fn check_leaving_out(&self) -> Result<()> { let $this = self; Fitted::check_leaving_out($inner) }
-        );
-    };
-    // Every question that can fail, but for the summary.
-    (@answers $this:ident, $inner:expr) => {
-        $crate::inference::fitted::fitted_through!(@each $this, $inner;
-            draw(rng: &mut dyn rand::Rng, count: usize) -> $crate::predict::Draws;
-            contrast(weights: &ndarray::ArrayRef1<f64>) -> $crate::numerics::marginal::Marginal<f64>;
-            coefficient(index: usize) -> $crate::numerics::marginal::Marginal<f64>;
-            coefficients() -> Vec<$crate::numerics::marginal::Marginal<f64>>;
-            mean() -> ndarray::Array1<f64>;
-            covariance() -> ndarray::Array2<f64>;
-            noise_sd() -> $crate::numerics::marginal::Marginal<f64>;
-            noise_variance() -> $crate::numerics::marginal::Marginal<f64>;
-            hyperparameters() -> Vec<(String, $crate::numerics::marginal::Marginal<f64>)>;
-            predict(x: &ndarray::ArrayRef2<f64>) -> $crate::predict::Predictive<f64>;
-            log_evidence() -> f64;
-            refit(
-                x: &ndarray::ArrayRef2<f64>,
-                y: &ndarray::ArrayRef1<f64>,
-                weights: $crate::statistics::Weights<'_, f64>
-            ) -> Box<dyn Fitted>;
-            annotate(summary: &mut $crate::inference::fitted::Summary) -> ();
-        );
-    };
-    (@each $this:ident, $inner:expr; $($name:ident($($argument:ident: $kind:ty),*) -> $output:ty;)*) => {
-        $(fn $name(&self, $($argument: $kind),*) -> Result<$output> {
-            let $this = self;
-            Fitted::$name($inner, $($argument),*)
-        })*
-    };
+impl fmt::Debug for dyn Fitted + '_ {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Fitted")
+            .field("coefficients", &self.coefficient_names())
+            .field("rows", &self.rows())
+            .finish_non_exhaustive()
+    }
 }
-pub(crate) use fitted_through;
-
-fitted_through!(impl[T: Fitted + ?Sized] Box<T>, holding |this| &**this);
-fitted_through!(impl[T: Fitted + ?Sized] &T, holding |this| &**this);
 
 /// Draws that have been checked against the model's own size.
 pub(crate) fn checked_draws(
@@ -251,7 +199,7 @@ pub(crate) fn checked_draws(
 
 fn drawn(fit: &(impl Fitted + ?Sized)) -> Result<Arc<Mixture>> {
     let draws = checked_draws(fit, &mut fixed_rng(), DEFAULT_DRAWS)?;
-    let frame = Frame::plain(draws.coefficients.ncols());
+    let frame = Frame::identity(draws.coefficients.ncols());
     Ok(Arc::new(Mixture::of_draws(draws, frame, Tails::LIGHT)))
 }
 

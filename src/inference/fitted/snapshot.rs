@@ -1,22 +1,19 @@
 //! A result in the caller's float type.
 
-use std::fmt::Debug;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis};
 use rand::Rng;
 
-use super::{Fitted, Summary, fitted_through};
+use super::{Fitted, Wrapper};
 use crate::error::{Result, check};
+use crate::inference::estimate::Summary;
 use crate::numerics::marginal::Marginal;
-use crate::numerics::real::{Real, narrow_array, widen_array};
 use crate::predict::{Predictive, RowPredictive};
+use crate::real::{Real, narrow_array, widen_array};
 use crate::statistics::Statistics;
 use crate::statistics::ols::Ols;
-
-trait Shared: Fitted + Debug + Send + Sync {}
-impl<T: Fitted + Debug + Send + Sync> Shared for T {}
 
 /// A posterior that can be asked but not updated, because its model is more than a prior and a
 /// likelihood: it moves through time, or is averaged over a hyperparameter.
@@ -25,23 +22,21 @@ impl<T: Fitted + Debug + Send + Sync> Shared for T {}
 /// As for any [`Fitted`], whose methods these are in the caller's float type.
 #[derive(Clone, Debug)]
 pub struct Snapshot<F> {
-    fit: Arc<dyn Shared>,
+    fit: Arc<dyn Fitted>,
     statistics: Statistics,
     float: PhantomData<F>,
 }
 
 impl<F: Real> Snapshot<F> {
-    pub(crate) fn new(
-        fit: impl Fitted + Debug + Send + Sync + 'static,
-        statistics: Statistics,
-    ) -> Self {
+    pub(crate) fn new(fit: impl Fitted + 'static, statistics: Statistics) -> Self {
         Self { fit: Arc::new(fit), statistics, float: PhantomData }
     }
 
     /// E(β | y)
     pub fn mean(&self) -> Result<Array1<F>> {
         let mean = self.fit.mean()?;
-        check::representable_as::<F>("the posterior mean", &mean).map(|()| narrow_array(&mean))
+        check::representable_as::<F>("the posterior mean", &mean)?;
+        Ok(narrow_array(&mean))
     }
 
     /// Cov(β | y)
@@ -135,4 +130,8 @@ impl<F: Real> Snapshot<F> {
     }
 }
 
-fitted_through!(impl[F] Snapshot<F>, holding |this| &*this.fit);
+impl<F: Real> Wrapper for Snapshot<F> {
+    fn inner(&self) -> &(impl Fitted + ?Sized) {
+        &*self.fit
+    }
+}

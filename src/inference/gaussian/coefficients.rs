@@ -1,5 +1,6 @@
 //! The coefficients' posterior given θ: their prior, stacked on what the terms leave of the rows.
 
+use super::WhitenedPrior;
 use super::shrunk::Triangle;
 use ndarray::{Array2, Axis, concatenate, s};
 
@@ -35,7 +36,7 @@ pub(crate) struct Solved {
 
 impl NormalRows {
     pub fn new(prior: &Prior<f64>, whitening: &Whitening) -> Self {
-        let (a, d) = whitening.prior(prior);
+        let WhitenedPrior { a, d } = whitening.prior(prior);
         let rows = linalg::row_major(&concatenate![Axis(1), a, d.insert_axis(Axis(1))]);
         Self {
             products: linalg::row_major(&rows.t().dot(&rows)),

@@ -12,35 +12,33 @@
 //! |---|---|---|
 //! | sparse | the effects and the smooths | [`system`] |
 //! | dense | the coefficients, on what those leave | [`coefficients`] |
-//! | spectral | ridge alone, where one decomposition serves every τ | [`spectral`] |
+//! | spectral | ridge alone, where one decomposition serves every τ | `inference::ridge` |
 
 mod coefficients;
 mod pattern;
 mod pins;
-mod reference;
+mod recenter;
+mod reductions;
+mod setup;
 mod shrunk;
-mod spectral;
 mod standardized;
 mod substitute;
 mod system;
 mod whitening;
 
-use std::cell::RefCell;
 use std::f64::consts::LN_2;
-use std::rc::Rc;
 
 pub(crate) use self::coefficients::{Coefficients, NormalRows, Solved};
 pub(crate) use self::pins::Pins;
+pub(crate) use self::reductions::Reductions;
 pub(crate) use self::shrunk::{GammaLaw, ScaleLaw, Shrunk, Triangle};
-pub(crate) use self::spectral::Ridge;
 pub(crate) use self::standardized::Standardized;
 pub(crate) use self::substitute::{Loadings, Root};
 pub(crate) use self::system::{EffectAt, Eliminated, Equations, System};
-pub(crate) use self::whitening::Whitening;
+pub(crate) use self::whitening::{WhitenedInputs, WhitenedPrior, WhitenedRows, Whitening};
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use ndarray::Array2;
 
 use crate::error::{Error, Result};
@@ -68,12 +66,20 @@ pub(crate) struct Solver {
     pub coefficients: Coefficients,
     /// At the rows' own weights.
     pub products: Products,
-    /// The term of a [`Shift`], and its whitened fits.
-    pub shift: Option<(usize, Array2<f64>)>,
-    /// All the terms together, unless they are too entangled.
+    pub shift: Option<WhitenedShift>,
+    /// All the terms together, unless they are crossed too densely.
     pub joint: Option<Joint>,
 }
 
+/// A [`Shift`](super::summary::Shift) in whitened terms.
+#[derive(Debug)]
+pub(crate) struct WhitenedShift {
+    pub term: usize,
+    /// A row for each of its effects, and a column for each dense one.
+    pub fits: Array2<f64>,
+}
+
+/// The equations of all the terms.
 #[derive(Debug)]
 pub(crate) struct Joint {
     pub system: System,
@@ -99,7 +105,7 @@ pub(crate) struct Factored {
 
 impl Solver {
     pub fn joint(&self) -> Result<&Joint> {
-        self.joint.as_ref().ok_or(Error::Incompatible {
+        self.joint.as_ref().ok_or(Error::Unsupported {
             reason: "the groupings are crossed too densely to be factored together, which this \
                      needs; their posterior itself does not",
         })
@@ -112,7 +118,7 @@ impl Solver {
 
     /// Whether the coefficients' triangle is the rows' own, whatever θ is.
     pub fn has_own_triangle(&self) -> bool {
-        !self.layout.has_terms() && self.layout.law.is_plain()
+        !self.layout.has_terms() && self.layout.law.is_iid_normal()
     }
 
     pub fn precisions(&self, point: &[f64]) -> Vec<Option<Precision>> {
@@ -143,14 +149,16 @@ impl Solver {
     }
 
     pub fn shifted_prior(&self, precisions: &[Option<Precision>]) -> Option<ShiftedPrior> {
-        let (term, fits) = self.shift.as_ref()?;
+        let WhitenedShift { term, fits } = self.shift.as_ref()?;
         let precision = &precisions[*term].as_ref()?.matrix;
         let size = self.products.size(*term);
         let mut beside = Array2::zeros(fits.raw_dim());
-        for (k, row) in linalg::entries_mut(&mut beside).chunks_exact_mut(fits.ncols()).enumerate()
-        {
-            for (l, &entry) in precision[k % size * size..][..size].iter().enumerate() {
-                linalg::subtract_multiple(row, entry, linalg::row(fits, k - k % size + l));
+        let rows = linalg::entries_mut(&mut beside).chunks_exact_mut(fits.ncols());
+        for (effect, row) in rows.enumerate() {
+            let column = effect % size;
+            let first_of_level = effect - column;
+            for (other, &entry) in precision[column * size..][..size].iter().enumerate() {
+                linalg::subtract_multiple(row, entry, linalg::row(fits, first_of_level + other));
             }
         }
         Some(ShiftedPrior { term: *term, dense: -fits.t().dot(&beside), beside })
@@ -171,9 +179,10 @@ impl Solver {
         };
         let sd =
             |j: usize| ln_sds.get(j).unwrap_or_else(|| &point[self.layout.term_parameters()]).exp();
-        Some(match self.has_own_triangle() {
-            true => prior.solve(&prior.own, noise_sd, sd),
-            false => prior.solve(&prior.triangle(left, &self.whitening)?, noise_sd, sd),
+        Some(if self.has_own_triangle() {
+            prior.solve(&prior.own, noise_sd, sd)
+        } else {
+            prior.solve(&prior.triangle(left, &self.whitening)?, noise_sd, sd)
         })
     }
 
@@ -230,14 +239,16 @@ impl Solver {
         ln_sds: &[f64],
         eliminated: Option<&Eliminated>,
     ) -> f64 {
-        let density = |eliminated: &Eliminated| {
-            let solved = self.solve(&eliminated.left, point, ln_sds)?;
-            let ln_likelihood =
-                self.ln_likelihood(self.layout.noise_sd(point), eliminated, &solved);
-            Some(ln_likelihood + self.ln_prior(point, ln_sds))
+        let Some(eliminated) = eliminated else { return f64::NEG_INFINITY };
+        if !self.is_in_range(point) {
+            return f64::NEG_INFINITY;
+        }
+        let Some(solved) = self.solve(&eliminated.left, point, ln_sds) else {
+            return f64::NEG_INFINITY;
         };
-        let found = eliminated.filter(|_| self.is_in_range(point)).and_then(density);
-        found.filter(|ln| ln.is_finite()).unwrap_or(f64::NEG_INFINITY)
+        let ln_likelihood = self.ln_likelihood(self.layout.noise_sd(point), eliminated, &solved);
+        let ln_density = ln_likelihood + self.ln_prior(point, ln_sds);
+        if ln_density.is_finite() { ln_density } else { f64::NEG_INFINITY }
     }
 
     /// Writes a system's whitened unknowns given the whitened coefficients: their mean, or a draw.
@@ -275,10 +286,12 @@ impl Solver {
         unknowns
     }
 
-    /// A grouped term's whitened effects, which under a [`Shift`] are not among the unknowns.
+    /// A grouped term's whitened effects, which under a shift are not among the unknowns.
     pub fn effects<'a>(&self, term: usize, unknowns: &'a [f64]) -> Cow<'a, [f64]> {
         let own = &unknowns[self.layout.grouped[term].unknowns.clone()];
-        let Some((_, fits)) = self.shift.as_ref().filter(|shift| shift.0 == term) else {
+        let Some(WhitenedShift { fits, .. }) =
+            self.shift.as_ref().filter(|shift| shift.term == term)
+        else {
             return own.into();
         };
         let dense = &unknowns[self.layout.effects()..];
@@ -289,10 +302,10 @@ impl Solver {
         own.iter().enumerate().map(unshifted).collect()
     }
 
-    /// Rewrites a function of the effects and the dense unknowns for a [`Shift`], and returns a
+    /// Rewrites a function of the effects and the dense unknowns for a shift, and returns a
     /// constant to add to it.
     pub fn unshift(&self, effects: &[(EffectAt, f64)], dense: &mut [f64]) -> f64 {
-        let Some((term, fits)) = &self.shift else { return 0.0 };
+        let Some(WhitenedShift { term, fits }) = &self.shift else { return 0.0 };
         let size = self.products.size(*term);
         let mut constant = 0.0;
         for (effect, weight) in effects.iter().filter(|(effect, _)| effect.term == *term) {
@@ -310,39 +323,4 @@ pub(crate) struct ShiftedPrior {
     pub term: usize,
     pub beside: Array2<f64>,
     pub dense: Array2<f64>,
-}
-
-/// Remembers what the terms leave at each θ, since points that differ in σ alone share it.
-pub(crate) struct Reductions<'a> {
-    solver: &'a Solver,
-    known: RefCell<HashMap<Vec<u64>, Option<Rc<Eliminated>>>>,
-}
-
-impl<'a> Reductions<'a> {
-    /// It starts afresh when it holds so many numbers, counting this many more for each entry.
-    const CAPACITY: usize = 1 << 23;
-    const OVERHEAD: usize = 100;
-
-    pub fn new(solver: &'a Solver) -> Self {
-        Self { solver, known: RefCell::default() }
-    }
-
-    /// It has the smooths' rows, and none of the effects'.
-    pub fn at(&self, point: &[f64]) -> Option<Rc<Eliminated>> {
-        let layout = &self.solver.layout;
-        let key = point[..layout.term_parameters()].iter().map(|entry| entry.to_bits()).collect();
-        let mut known = self.known.borrow_mut();
-        if known.len() * (self.solver.products.dense.len() + Self::OVERHEAD) > Self::CAPACITY {
-            known.clear();
-        }
-        let reduce = || {
-            let eliminated = self.solver.eliminate_at(point)?;
-            Some(Rc::new(eliminated.without_effects(layout.smooth_columns())))
-        };
-        known.entry(key).or_insert_with(reduce).clone()
-    }
-
-    pub fn ln_density(&self, point: &[f64]) -> f64 {
-        self.solver.ln_density(point, &[], self.at(point).as_deref())
-    }
 }

@@ -40,8 +40,15 @@ pub(super) struct Pattern {
     /// For each grouped term, the position of each level's first effect. It is empty for a term that
     /// is left out.
     pub positions: Vec<Vec<u32>>,
-    /// The term and the first position of each level in the corner.
-    pub corner_levels: Vec<(usize, usize)>,
+    pub corner_levels: Vec<CornerLevel>,
+}
+
+/// A level that is in no front.
+#[derive(Debug)]
+pub(super) struct CornerLevel {
+    pub term: usize,
+    /// That of its first effect.
+    pub position: usize,
 }
 
 /// Where the numbers of one effect's row are.
@@ -71,7 +78,7 @@ impl FrontRow<'_> {
     }
 }
 
-struct Level {
+struct LinkedLevel {
     term: usize,
     level: usize,
     /// The later levels that it is linked to, by their number in the order.
@@ -82,10 +89,12 @@ impl Pattern {
     /// For some of the grouped terms, beside so many dense columns. `None` if it fills in too much.
     pub fn new(products: &Products, terms: &[usize], width: usize) -> Option<Self> {
         let mut levels = ordered_levels(products, terms);
-        let size_of = |level: &Level| products.size(level.term);
+        let size_of = |level: &LinkedLevel| products.size(level.term);
         let mut firsts = vec![0];
         let mut positions = vec![Vec::new(); products.grouped.len()];
-        terms.iter().for_each(|&t| positions[t] = vec![0; products.levels(t)]);
+        for &t in terms.iter() {
+            positions[t] = vec![0; products.levels(t)];
+        }
         for (k, level) in levels.iter().enumerate() {
             positions[level.term][level.level] = firsts[k] as u32;
             firsts.push(firsts[k] + size_of(level));
@@ -119,7 +128,7 @@ impl Pattern {
         let mut fronts = Vec::new();
         let mut first = 0;
         let mut start = 0;
-        let is_alike = |a: &Level, b: &Level| a.term == b.term && a.links == b.links;
+        let is_alike = |a: &LinkedLevel, b: &LinkedLevel| a.term == b.term && a.links == b.links;
         for members in levels[..sparse_levels].chunk_by(is_alike) {
             let links: Vec<u32> =
                 members[0].links.iter().flat_map(effects_of).map(|p| p as u32).collect();
@@ -137,8 +146,9 @@ impl Pattern {
             start += blocks.len();
         }
         check::allocation(start, 1).ok()?;
-        let corner_levels =
-            (sparse_levels..levels.len()).map(|k| (levels[k].term, firsts[k])).collect();
+        let corner_levels = (sparse_levels..levels.len())
+            .map(|k| CornerLevel { term: levels[k].term, position: firsts[k] })
+            .collect();
         let mut pattern = Self { fronts, sparse: first, effects, positions, corner_levels };
         pattern.find_targets(width)?;
         Some(pattern)
@@ -184,15 +194,15 @@ impl Pattern {
 
 /// Within a term, levels with the same links are put together. The last term is ordered first, so
 /// that links can be by the final numbers.
-fn ordered_levels(products: &Products, terms: &[usize]) -> Vec<Level> {
+fn ordered_levels(products: &Products, terms: &[usize]) -> Vec<LinkedLevel> {
     let mut terms = terms.to_vec();
     terms.sort_by_key(|&t| std::cmp::Reverse(products.levels(t)));
     let mut numbers: Vec<Option<Vec<u32>>> = vec![None; products.grouped.len()];
     let mut end: usize = terms.iter().map(|&t| products.levels(t)).sum();
     let mut by_term = Vec::new();
     for &term in terms.iter().rev() {
-        let level = |level| Level { term, level, links: Vec::new() };
-        let mut levels: Vec<Level> = (0..products.levels(term)).map(level).collect();
+        let level = |level| LinkedLevel { term, level, links: Vec::new() };
+        let mut levels: Vec<LinkedLevel> = (0..products.levels(term)).map(level).collect();
         for cells in &products.cells {
             let Some(own) = cells.terms.iter().position(|&t| t == term) else { continue };
             let Some(later) = &numbers[cells.terms[1 - own]] else { continue };
@@ -200,7 +210,9 @@ fn ordered_levels(products: &Products, terms: &[usize]) -> Vec<Level> {
                 levels[pair[own] as usize].links.push(later[pair[1 - own] as usize]);
             }
         }
-        levels.iter_mut().for_each(|level| level.links.sort_unstable());
+        for level in levels.iter_mut() {
+            level.links.sort_unstable();
+        }
         levels.sort_by(|a, b| a.links.cmp(&b.links));
         end -= levels.len();
         let mut own = vec![0; levels.len()];

@@ -1,6 +1,8 @@
 //! Slopes that are N(0, sdⱼ²) given scales that are learned: ridge, the lasso and the horseshoe.
 //!
 //! The prior is stacked on a triangle by reflections, so scales of any size keep QR's accuracy.
+//!
+//! The lasso is Park and Casella's (2008), and the horseshoe Carvalho, Polson and Scott's (2010).
 
 use std::f64::consts::{FRAC_PI_2, LN_2, PI};
 
@@ -65,9 +67,10 @@ impl Shrunk {
     pub fn new(model: &Model, shrinkage: &Shrinkage, statistics: &Statistics) -> Result<Self> {
         let centered = Centered::new(statistics);
         let is_relative = shrinkage.prior.is_relative_to_noise();
-        let scales = match is_relative && shrinkage.prior.is_local() {
-            true => centered.scales_in_noise(shrinkage.scaling, statistics)?,
-            false => centered.scales(shrinkage.scaling, statistics)?,
+        let scales = if is_relative && shrinkage.prior.is_local() {
+            centered.scales_in_noise(shrinkage.scaling, statistics)?
+        } else {
+            centered.scales(shrinkage.scaling, statistics)?
         };
         let standardized = Standardized::new(&centered, scales, shrinkage);
         let spectrum = centered.spectrum(&centered.unit_scales())?;
@@ -78,8 +81,11 @@ impl Shrunk {
         )?;
 
         let slopes = standardized.triangle(centered.scaled(&vec![1.0; centered.slopes()]).view());
-        let mut level = vec![0.0; centered.first * (slopes.ncols() + 1)];
-        level.iter_mut().take(1).for_each(|pivot| *pivot = centered.root_weight);
+        let mut level = Vec::new();
+        if centered.first == 1 {
+            level.push(centered.root_weight);
+            level.resize(slopes.ncols() + 1, 0.0);
+        }
         let size = linalg::norm(slopes.slice(s![.., ..-1]));
         let rows = centered.degrees_of_freedom;
         let law = match shrinkage.prior {
@@ -90,7 +96,7 @@ impl Shrunk {
             ShrinkagePrior::Lasso(prior) => lasso_law(prior, statistics.rows(), model.prior_width)?,
             ShrinkagePrior::Horseshoe(scale) => {
                 let is_cut = rank as f64 >= rows && rows > 0.0 && model.known_noise_sd().is_none();
-                let columns = Columns { count: standardized.len() as f64, size, rows };
+                let columns = ColumnSizes { count: standardized.len() as f64, size, rows };
                 horseshoe_law(scale, &columns, is_cut, model.prior_width)?
             }
         };
@@ -112,10 +118,8 @@ impl Shrunk {
         });
         factor.frame = self.centered.frame.clone();
         factor.frame.origin[first + norms.len()] = *response_mean;
-        let unexplained = match self.is_saturated {
-            true => self.centered.response_norm(),
-            false => factor.residual_norm(),
-        };
+        let unexplained =
+            if self.is_saturated { self.centered.response_norm() } else { factor.residual_norm() };
         let unit = if unexplained > 0.0 { unexplained / rows.sqrt() } else { 1.0 };
         Whitening::of_factor(factor, known_sd.unwrap_or(unit))
     }
@@ -205,12 +209,13 @@ fn lasso_law(prior: Option<LaplacePrior>, rows: f64, width: f64) -> Result<Scale
         Some(LaplacePrior::GammaOnLambdaSquared { shape, rate }) => {
             learned(positive("shape", shape)?, positive("rate", rate)?)
         }
+        // λ is then half-normal, with the root of the rows as its scale.
         None => learned(0.5, 0.5 / rows),
     })
 }
 
 /// The standardised columns' number and joint norm, and the rows that are left to them.
-struct Columns {
+struct ColumnSizes {
     count: f64,
     size: f64,
     rows: f64,
@@ -221,15 +226,14 @@ const EFFECTS_A_ROW: f64 = 0.1;
 
 fn horseshoe_law(
     given: GlobalScale,
-    columns: &Columns,
+    columns: &ColumnSizes,
     is_cut: bool,
     width: f64,
 ) -> Result<ScaleLaw> {
-    let &Columns { count, size, rows } = columns;
+    let &ColumnSizes { count, size, rows } = columns;
     // The τ at which the prior expects this many effects (Piironen and Vehtari 2017).
-    let scale_for = |effects: f64| match size > 0.0 {
-        true => effects / (count - effects).max(0.0) / (size / count.sqrt()),
-        false => 1.0,
+    let scale_for = |effects: f64| {
+        if size > 0.0 { effects / (count - effects).max(0.0) / (size / count.sqrt()) } else { 1.0 }
     };
     let mut most_effects = 2.0 * EFFECTS_A_ROW * rows;
     let scale = match given {

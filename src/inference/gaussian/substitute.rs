@@ -35,8 +35,9 @@ impl Loadings {
     /// The covariance of two functions.
     pub fn dot(&self, other: &Self) -> f64 {
         let shared = self.sparse.iter().filter_map(|(number, weight)| {
-            let found = other.sparse.binary_search_by_key(number, |entry| entry.0).ok()?;
-            Some(weight * other.sparse[found].1)
+            let found = other.sparse.binary_search_by_key(number, |&(own, _)| own).ok()?;
+            let (_, other_weight) = other.sparse[found];
+            Some(weight * other_weight)
         });
         shared.sum::<f64>() + aview1(&self.dense).dot(&aview1(&other.dense))
     }
@@ -121,12 +122,16 @@ impl System {
             }
             for row in 0..blocks.size {
                 let entries = &mut right[blocks.at(row, 0)..][..blocks.members];
-                entries.iter_mut().for_each(|entry| *entry += noise());
+                for entry in entries.iter_mut() {
+                    *entry += noise();
+                }
             }
             blocks.solve(values, &mut right);
             let own = solved[front.first..].chunks_exact_mut(blocks.size).take(blocks.members);
             for (member, effects) in own.enumerate() {
-                (0..blocks.size).for_each(|row| effects[row] = right[blocks.at(row, 0) + member]);
+                for row in 0..blocks.size {
+                    effects[row] = right[blocks.at(row, 0) + member];
+                }
             }
         }
 

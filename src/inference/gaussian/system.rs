@@ -11,16 +11,19 @@
 
 use std::sync::OnceLock;
 
-use super::pattern::{Front, Pattern};
+use super::pattern::{CornerLevel, Front, Pattern};
 use crate::numerics::linalg::LnProduct;
 use ndarray::{Array2, s};
 
 use crate::inference::layout::Precision;
-use crate::inference::summary::{Cells, Products};
+use crate::inference::summary::{LevelPairs, Products};
 use crate::numerics::linalg::{self, Blocks};
 
 /// The most effects in the dense corner.
 const MAX_CORNER: usize = 6000;
+
+/// This gives a ridge to a column of zeros too.
+const LEAST_RIDGE: f64 = 1e-300;
 
 /// The place of a product that is below the diagonal.
 const NOWHERE: u32 = u32::MAX;
@@ -68,16 +71,14 @@ pub(crate) struct Eliminated {
 }
 
 impl System {
-    /// `None` if the terms are too entangled to factor together.
+    /// `None` if the terms are crossed too densely to be factored together.
     pub fn new(products: &Products, terms: Vec<usize>) -> Option<Self> {
         let width = products.width();
         let pattern = Pattern::new(products, &terms, width)?;
-        (pattern.effects - pattern.sparse <= MAX_CORNER).then_some(Self {
-            pattern,
-            terms,
-            width,
-            places: OnceLock::new(),
-        })
+        if pattern.effects - pattern.sparse > MAX_CORNER {
+            return None;
+        }
+        Some(Self { pattern, terms, width, places: OnceLock::new() })
     }
 
     pub fn corner_effects(&self) -> usize {
@@ -129,8 +130,10 @@ impl System {
         let mut places = &self.places.get_or_init(|| self.places_of(products))[..];
         for values in self.sources(products) {
             let (own, later) = places.split_at(values.len());
-            for (&place, &value) in own.iter().zip(values).filter(|entry| *entry.0 != NOWHERE) {
-                *equations.entry(place as usize) += value;
+            for (&place, &value) in own.iter().zip(values) {
+                if place != NOWHERE {
+                    *equations.entry(place as usize) += value;
+                }
             }
             places = later;
         }
@@ -138,7 +141,7 @@ impl System {
         equations
     }
 
-    fn own_cells<'a>(&self, products: &'a Products) -> impl Iterator<Item = &'a Cells> {
+    fn own_cells<'a>(&self, products: &'a Products) -> impl Iterator<Item = &'a LevelPairs> {
         products
             .cells
             .iter()
@@ -159,12 +162,12 @@ impl System {
             for k in 0..products.grouped[term].nrows() {
                 let first = self.position(term, k / size);
                 let row = first + k % size;
-                places.extend(
-                    (first..first + size)
-                        .map(|own| if own < row { NOWHERE } else { place(row, own) }),
-                );
-                places
-                    .extend((0..self.width).map(|dense| place(row, self.pattern.effects + dense)));
+                for own in first..first + size {
+                    places.push(if own < row { NOWHERE } else { place(row, own) });
+                }
+                for dense in 0..self.width {
+                    places.push(place(row, self.pattern.effects + dense));
+                }
             }
         }
         for cells in self.own_cells(products) {
@@ -172,9 +175,9 @@ impl System {
             for (levels, _) in cells.iter() {
                 let first = self.position(cells.terms[0], levels[0]);
                 let second = self.position(cells.terms[1], levels[1]);
-                places.extend(
-                    (0..rows * columns).map(|k| place(first + k / columns, second + k % columns)),
-                );
+                for row in first..first + rows {
+                    places.extend((second..second + columns).map(|column| place(row, column)));
+                }
             }
         }
         places
@@ -238,7 +241,7 @@ impl System {
             });
         }
 
-        for &(term, position) in &self.pattern.corner_levels {
+        for &CornerLevel { term, position } in &self.pattern.corner_levels {
             let Some(Precision { matrix, .. }) = &grouped[term] else { continue };
             let size = matrix.len().isqrt();
             let first = position - self.pattern.sparse;
@@ -309,7 +312,7 @@ fn eliminate_rows(mut matrix: Array2<f64>, rows: usize) -> Option<(Array2<f64>, 
         return Some((Array2::zeros((0, matrix.ncols())), matrix));
     }
     // The rest may be singular until it has its prior, so a ridge of its own size takes it through.
-    let ridge = matrix.diag().slice(s![rows..]).abs() + 1e-300;
+    let ridge = matrix.diag().slice(s![rows..]).abs() + LEAST_RIDGE;
     matrix.diag_mut().slice_mut(s![rows..]).scaled_add(1.0, &ridge);
     let r = linalg::cholesky(matrix)?;
     let last = r.slice(s![rows.., rows..]);

@@ -1,4 +1,8 @@
-//! Coordinates in which the plain model's posterior is round, and free of units.
+//! Coordinates in which the iid model's posterior is round, and free of units.
+//!
+//! With R the triangle of the rows and the prior, a row's inputs become u = R⁻ᵀx, and its outcome
+//! e = (y − xᵀβ̂)/σ̂. Then Σuuᵀ is near I and e is near 1 in size, whatever the columns' units and
+//! collinearity, so cross-products of these lose few digits.
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, aview1, concatenate, s};
 
@@ -8,7 +12,7 @@ use crate::numerics::linalg::Factor;
 use crate::posterior::Posterior;
 use crate::prior::Prior;
 
-/// β = β̂ + unit·R⁻¹θ, where β̂ and R are the plain model's and the unit is its σ.
+/// β = β̂ + unit·R⁻¹θ, where β̂ and R are the iid model's and the unit is its σ.
 #[derive(Clone, Debug)]
 pub(crate) struct Whitening {
     factor: Factor,
@@ -16,13 +20,31 @@ pub(crate) struct Whitening {
     pub unit: f64,
 }
 
+/// Rows whose residuals are unit·(e − uᵀθ).
+pub(crate) struct WhitenedRows {
+    pub u: Array2<f64>,
+    pub e: Array1<f64>,
+}
+
+/// Inputs whose mean responses are fitted + unit·uᵀθ.
+pub(crate) struct WhitenedInputs {
+    pub fitted: Array1<f64>,
+    pub u: Array2<f64>,
+}
+
+/// A normal prior, as Aθ − d ~ N(0, I).
+pub(crate) struct WhitenedPrior {
+    pub a: Array2<f64>,
+    pub d: Array1<f64>,
+}
+
 impl Whitening {
-    pub fn new(plain: &Posterior<f64>) -> Result<Self> {
-        let stacked = &plain.solution()?.stacked;
+    pub fn new(iid: &Posterior<f64>) -> Result<Self> {
+        let stacked = &iid.solution()?.stacked;
         Ok(Self {
             factor: stacked.factor.clone(),
             shifted: stacked.shifted.clone(),
-            unit: plain.noise_sd()?.median(),
+            unit: iid.noise_sd()?.median(),
         })
     }
 
@@ -68,39 +90,44 @@ impl Whitening {
         Self { unit, ..self }
     }
 
-    /// Each row as `(xᵀβ̂, R⁻ᵀx)`.
-    pub fn inputs(&self, x: &ArrayRef2<f64>) -> (Array1<f64>, Array2<f64>) {
-        let (level, fitted, u) = self.parts(x);
-        (level + fitted, u)
+    pub fn inputs(&self, x: &ArrayRef2<f64>) -> WhitenedInputs {
+        let WhitenedInputs { fitted, u } = self.inputs_about_level(x);
+        WhitenedInputs { fitted: self.level(x) + fitted, u }
     }
 
-    /// The fit comes in two parts, so that a large level cancels before it is rounded.
-    fn parts(&self, x: &ArrayRef2<f64>) -> (Array1<f64>, Array1<f64>, Array2<f64>) {
-        let (u, frame) = (linalg::whiten(&self.factor, x.view()), &self.factor.frame);
+    pub fn rows(&self, x: &ArrayRef2<f64>, y: &ArrayRef1<f64>) -> WhitenedRows {
+        let WhitenedInputs { fitted, u } = self.inputs_about_level(x);
+        // A large level must cancel before the rest of the fit is rounded to its size.
+        let about_level = &y.view() - &self.level(x);
+        WhitenedRows { u, e: (about_level - fitted) / self.unit }
+    }
+
+    /// The part of each fit that the frame's origin gives.
+    fn level(&self, x: &ArrayRef2<f64>) -> Array1<f64> {
+        let frame = &self.factor.frame;
+        &x.column(frame.lead) / frame.unit * frame.origin[frame.columns()]
+    }
+
+    fn inputs_about_level(&self, x: &ArrayRef2<f64>) -> WhitenedInputs {
+        let u = linalg::whiten(&self.factor, x.view());
         let projections = self.factor.design().dot(&aview1(&self.shifted)) * self.factor.scale;
-        (&x.column(frame.lead) / frame.unit * frame.origin[frame.columns()], u.dot(&projections), u)
-    }
-
-    /// u and e such that a row's residual is unit·(e − uᵀθ).
-    pub fn rows(&self, x: &ArrayRef2<f64>, y: &ArrayRef1<f64>) -> (Array2<f64>, Array1<f64>) {
-        let (level, fitted, u) = self.parts(x);
-        (u, (&y.view() - &level - fitted) / self.unit)
+        WhitenedInputs { fitted: u.dot(&projections), u }
     }
 
     /// [u e], from [x y].
     pub fn joined_rows(&self, rows: &ArrayRef2<f64>) -> Array2<f64> {
-        let (u, e) = self.rows(&rows.slice(s![.., ..-1]), &rows.slice(s![.., -1]));
+        let WhitenedRows { u, e } = self.rows(&rows.slice(s![.., ..-1]), &rows.slice(s![.., -1]));
         concatenate![Axis(1), u, e.insert_axis(Axis(1))]
     }
 
-    /// The prior as A and d with Aθ − d ~ N(0, I). One that is relative to the noise is at σ = unit.
-    pub fn prior(&self, prior: &Prior<f64>) -> (Array2<f64>, Array1<f64>) {
+    /// A prior that is relative to the noise is at σ = unit.
+    pub fn prior(&self, prior: &Prior<f64>) -> WhitenedPrior {
         let rows = self.prior_rows(prior);
         let used: Vec<usize> =
             (0..rows.nrows()).filter(|&i| rows.row(i).iter().any(|&entry| entry != 0.0)).collect();
         let rows = rows.select(Axis(0), &used);
-        let (fitted, u) = self.inputs(&rows.slice(s![.., ..-1]));
-        (u * self.unit, &rows.column(rows.ncols() - 1) - &fitted)
+        let WhitenedInputs { fitted, u } = self.inputs(&rows.slice(s![.., ..-1]));
+        WhitenedPrior { a: u * self.unit, d: &rows.column(rows.ncols() - 1) - &fitted }
     }
 
     /// For each coefficient, the root of the prior's precision given the others. It is 0 if flat.
@@ -127,10 +154,15 @@ impl Whitening {
         self.factor.ln_determinant()
     }
 
-    /// β̂ and unit·R⁻¹, for the caller's coefficients.
-    pub fn coefficients(&self) -> (Array1<f64>, Array2<f64>) {
-        let mut mean = self.shifted.clone();
-        self.factor.frame.unshift_coefficients(&mut mean);
-        (mean.into(), self.factor.inverse_root() * self.unit)
+    /// β̂, for the caller's coefficients.
+    pub fn center(&self) -> Array1<f64> {
+        let mut center = self.shifted.clone();
+        self.factor.frame.unshift_coefficients(&mut center);
+        center.into()
+    }
+
+    /// unit·R⁻¹, which takes θ to a change in the caller's coefficients.
+    pub fn root(&self) -> Array2<f64> {
+        self.factor.inverse_root() * self.unit
     }
 }

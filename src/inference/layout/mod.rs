@@ -8,7 +8,7 @@ mod covariance;
 mod placed;
 
 pub(crate) use self::covariance::{Covariance, Precision};
-pub(crate) use self::placed::Placed;
+pub(crate) use self::placed::PlacedTerm;
 use crate::predict::SpreadDraws;
 use std::ops::Range;
 
@@ -23,8 +23,8 @@ use crate::predict::NoiseLaw;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Layout {
-    pub grouped: Vec<Placed>,
-    pub smooths: Vec<Placed>,
+    pub grouped: Vec<PlacedTerm>,
+    pub smooths: Vec<PlacedTerm>,
     pub coefficients: usize,
     /// The scales of β's prior.
     pub scalars: Vec<Scalar>,
@@ -76,11 +76,11 @@ impl Layout {
             ..Self::of_coefficients(summary.statistics.columns())
         };
         for g in 0..summary.groupings.len() {
-            let placed = Placed::grouped(model, summary, g, &layout)?;
+            let placed = PlacedTerm::grouped(model, summary, g, &layout)?;
             layout.grouped.push(placed);
         }
         for t in (0..summary.terms.len()).filter(|&t| summary.terms[t].is_shared()) {
-            let placed = Placed::smooth(model, summary, t, &layout);
+            let placed = PlacedTerm::smooth(model, summary, t, &layout);
             layout.smooths.push(placed);
         }
         let sds = layout.covariances().flat_map(|each| &each.names[..each.size()]);
@@ -94,7 +94,7 @@ impl Layout {
         Ok(layout)
     }
 
-    pub fn terms(&self) -> impl Iterator<Item = &Placed> {
+    pub fn terms(&self) -> impl Iterator<Item = &PlacedTerm> {
         self.grouped.iter().chain(&self.smooths)
     }
 
@@ -121,13 +121,13 @@ impl Layout {
     }
 
     /// Where a smooth's columns are among the dense ones.
-    pub fn dense_columns(&self, smooth: &Placed) -> Range<usize> {
+    pub fn dense_columns(&self, smooth: &PlacedTerm) -> Range<usize> {
         smooth.unknowns.start - self.effects()..smooth.unknowns.end - self.effects()
     }
 
     /// What standardises each smooth column.
     pub fn smooth_scales(&self) -> Array1<f64> {
-        let of_term = |placed: &Placed| vec![placed.standardize[[0, 0]]; placed.repeats()];
+        let of_term = |placed: &PlacedTerm| vec![placed.standardize[[0, 0]]; placed.repeats()];
         self.smooths.iter().flat_map(of_term).collect()
     }
 
@@ -188,7 +188,9 @@ impl Layout {
             names.push("log_sd(intercept)".to_owned());
             names.extend(self.law.spread_names().iter().map(|name| format!("log_sd({name})")));
         }
-        names.extend(self.nu_parameter().map(|_| "nu".to_owned()));
+        if self.nu_parameter().is_some() {
+            names.push("nu".to_owned());
+        }
         names
     }
 
@@ -220,7 +222,9 @@ impl Layout {
             values.push(noise_sd.ln() - aview1(slopes).dot(&self.spread_center));
             values.extend(slopes);
         }
-        values.extend(self.nu_parameter().map(|_| self.nu(point)));
+        if self.nu_parameter().is_some() {
+            values.push(self.nu(point));
+        }
     }
 
     /// σ at each point, and the rest of the errors' law.

@@ -9,12 +9,12 @@ use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
 use super::{Covariance, Layout, Precision};
 use crate::data::Levels;
 use crate::error::{Error, Result};
-use crate::inference::summary::{Grouping, RowSummary};
+use crate::inference::summary::{GroupedTerm, RowSummary};
 use crate::model::{Model, Structure, Term};
 use crate::numerics::linalg;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Placed {
+pub(crate) struct PlacedTerm {
     pub term: Term,
     /// Its index among the model's terms.
     pub index: usize,
@@ -32,7 +32,7 @@ pub(crate) struct Placed {
     moments: Array2<f64>,
 }
 
-impl Placed {
+impl PlacedTerm {
     /// The summary's grouped term with this index, which follows those in `before`.
     pub(super) fn grouped(
         model: &Model,
@@ -40,7 +40,7 @@ impl Placed {
         g: usize,
         before: &Layout,
     ) -> Result<Self> {
-        let Grouping { term: index, levels, origin } = summary.groupings[g].clone();
+        let GroupedTerm { term: index, levels, origin } = summary.groupings[g].clone();
         let term = summary.terms[index].clone();
         let size = term.size();
         if levels.names().len() < 2 && !term.is_absorbed() {
@@ -56,7 +56,9 @@ impl Placed {
 
         let mut standardize = Array2::eye(size);
         let mut unshift = Array2::eye(size);
-        for j in (0..size).filter(|_| !term.is_absorbed()) {
+        // An absorbed term has no prior, so its column may stay as it is.
+        let standardized_columns = if term.is_absorbed() { 0 } else { size };
+        for j in 0..standardized_columns {
             let mean = if term.is_centered() && j > 0 { moments[[0, j]] } else { 0.0 };
             let spread = (moments[[j, j]] - mean * mean).sqrt();
             if spread.is_nan() || spread == 0.0 {
@@ -68,19 +70,10 @@ impl Placed {
             unshift[[0, j]] -= origin[j];
         }
 
-        let covariance = term.is_varying().then(|| {
-            let column = |j: usize| &term.columns[j];
-            let mut names: Vec<String> =
-                (0..size).map(|j| format!("sd({} | {})", column(j), term.name)).collect();
-            let scales: Vec<f64> =
-                (0..size).map(|j| scale(model, summary, &names[j], standardize[[j, j]])).collect();
-            if term.structure == Structure::Correlated {
-                let name = |(i, j)| format!("cor({}, {} | {})", column(j), column(i), term.name);
-                names.extend(pairs(size).map(name));
-            }
-            let eta = model.scale_priors.concentration;
-            Covariance::new(before.term_parameters(), names, &scales, eta)
-        });
+        let mut covariance = None;
+        if term.is_varying() {
+            covariance = Some(covariance_of(&term, &standardize, model, summary, before));
+        }
         Ok(Self {
             unknowns: before.effects()..before.effects() + products.nrows(),
             to_caller: unshift.dot(&standardize),
@@ -131,9 +124,10 @@ impl Placed {
     }
 
     pub fn standardized(&self, z: &ArrayRef2<f64>) -> Array2<f64> {
-        match self.term.is_shared() {
-            true => &z.view() * self.standardize[[0, 0]],
-            false => linalg::row_major(&(&z.view() - &self.origin).dot(&self.standardize)),
+        if self.term.is_shared() {
+            &z.view() * self.standardize[[0, 0]]
+        } else {
+            linalg::row_major(&(&z.view() - &self.origin).dot(&self.standardize))
         }
     }
 
@@ -154,7 +148,9 @@ impl Placed {
         for row in rows.chunks_exact_mut(size) {
             let sd = linalg::norm(&*row);
             values.push(sd * noise_sd);
-            row.iter_mut().for_each(|entry| *entry /= sd);
+            for entry in row.iter_mut() {
+                *entry /= sd;
+            }
         }
         if self.term.structure == Structure::Correlated {
             let row = |i: usize| &rows[i * size..][..size];
@@ -171,6 +167,29 @@ impl Placed {
         let of_row = |i: usize| (0..size).map(move |j| moment(i, j) * linalg::dot(row(i), row(j)));
         (0..size).flat_map(of_row).sum::<f64>().max(0.0)
     }
+}
+
+/// That of a varying term, whose parameters follow those in `before`.
+fn covariance_of(
+    term: &Term,
+    standardize: &Array2<f64>,
+    model: &Model,
+    summary: &RowSummary,
+    before: &Layout,
+) -> Covariance {
+    let mut names = Vec::new();
+    let mut scales = Vec::new();
+    for (j, column) in term.columns.iter().enumerate() {
+        let name = format!("sd({column} | {})", term.name);
+        scales.push(scale(model, summary, &name, standardize[[j, j]]));
+        names.push(name);
+    }
+    if term.structure == Structure::Correlated {
+        for (i, j) in pairs(term.size()) {
+            names.push(format!("cor({}, {} | {})", term.columns[j], term.columns[i], term.name));
+        }
+    }
+    Covariance::new(before.term_parameters(), names, &scales, model.scale_priors.concentration)
 }
 
 /// The prior scale of a standardised sd, whose column has been multiplied by this.

@@ -9,7 +9,7 @@ use super::{Points, Values};
 use crate::error::{Error, Result};
 use crate::inference::chains::Run;
 use crate::inference::gaussian::{Reductions, Root, Solver};
-use crate::inference::layout::{Layout, Placed};
+use crate::inference::layout::{Layout, PlacedTerm};
 use crate::numerics::linalg;
 use crate::predict::NoiseLaw;
 
@@ -41,6 +41,12 @@ pub(crate) struct Components {
     pub(super) roots: Vec<Root>,
     /// For each point, a root of each grouped term's covariance, where it has one.
     term_roots: OnceLock<Vec<Vec<Vec<f64>>>>,
+}
+
+/// The unknowns at one point.
+struct Gaussian {
+    mean: Vec<f64>,
+    root: Root,
 }
 
 /// The first two moments of the dense unknowns and of σ.
@@ -98,7 +104,7 @@ impl Components {
             let coefficients =
                 solver.coefficients.whitened(solved.solve(&mut || 0.0), &solver.whitening);
             let root = eliminated.root(&solver.coefficients.root(&solved, &solver.whitening));
-            Some((eliminated.solve_corner(&coefficients, &mut || 0.0), root))
+            Some(Gaussian { mean: eliminated.solve_corner(&coefficients, &mut || 0.0), root })
         };
         let gaussians: Vec<_> = points.iter().map(gaussian).collect();
         if gaussians.iter().all(Option::is_none) {
@@ -117,20 +123,18 @@ impl Components {
             let root = factored
                 .eliminated
                 .root(&solver.coefficients.root(&factored.solved, &solver.whitening));
-            Some((solver.unknowns(system, &factored, &mut || 0.0), root))
+            Some(Gaussian { mean: solver.unknowns(system, &factored, &mut || 0.0), root })
         };
         Self::of_solved(&solver.layout, &points, linalg::map(points.iter(), gaussian))
     }
 
     /// Leaves out any point at which rounding left no factor.
-    fn of_solved(
-        layout: &Layout,
-        points: &Points,
-        gaussians: Vec<Option<(Vec<f64>, Root)>>,
-    ) -> Self {
+    fn of_solved(layout: &Layout, points: &Points, gaussians: Vec<Option<Gaussian>>) -> Self {
         let kept: Vec<usize> = (0..gaussians.len()).filter(|&k| gaussians[k].is_some()).collect();
-        let (means, roots): (Vec<Vec<f64>>, Vec<Root>) = gaussians.into_iter().flatten().unzip();
-        let means = Array2::from_shape_fn((means[0].len(), kept.len()), |(j, k)| means[k][j]);
+        let gaussians: Vec<Gaussian> = gaussians.into_iter().flatten().collect();
+        let shape = (gaussians[0].mean.len(), kept.len());
+        let means = Array2::from_shape_fn(shape, |(j, k)| gaussians[k].mean[j]);
+        let roots = gaussians.into_iter().map(|gaussian| gaussian.root).collect();
         Self::new(layout, points.select(&kept), means, roots)
     }
 
@@ -146,7 +150,7 @@ impl Components {
         self.term_roots.get_or_init(|| {
             let at = |point: &[f64]| {
                 let root =
-                    |placed: &Placed| placed.covariance.as_ref().map(|each| each.root(point));
+                    |placed: &PlacedTerm| placed.covariance.as_ref().map(|each| each.root(point));
                 layout.grouped.iter().map(|placed| root(placed).unwrap_or_default()).collect()
             };
             self.points.iter().map(at).collect()
@@ -171,7 +175,8 @@ impl Components {
             rows = linalg::triangularize(&rows);
         }
         for (k, root) in self.roots.iter().enumerate() {
-            linalg::stack(&mut rows, &(&root.corner.t() * (shares[k] * self.noise_sds[k] / unit)));
+            let multiple = shares[k] * self.noise_sds[k] / unit;
+            linalg::stack(&mut rows, &(&root.corner.t() * multiple));
         }
         Moments {
             mean: self.average.clone(),

@@ -30,10 +30,17 @@ pub(crate) struct JointDraws {
     pub chains: usize,
 }
 
+/// Which points some draws are of.
+struct Chosen {
+    places: Vec<usize>,
+    /// They are of so many chains of one length, each in its order.
+    chains: usize,
+}
+
 impl Functions {
     pub fn draw(&self, rng: &mut dyn Rng, count: usize) -> Result<JointDraws> {
         check::allocation(count, self.len().max(self.mixture.layout.parameters()))?;
-        let mut draws = match self.mixture.solver.as_ref().filter(|_| !self.mixture.are_drawn()) {
+        let mut draws = match self.mixture.gaussian_solver() {
             Some(solver) => self.draw_gaussians(solver, rng, count)?,
             None => self.redraw(rng, count),
         };
@@ -45,12 +52,12 @@ impl Functions {
         Ok(draws)
     }
 
-    /// Which of so many points to take, and of how many chains they are.
-    fn choose(&self, held: usize, rng: &mut dyn Rng, count: usize) -> (Vec<usize>, usize) {
+    /// `count` of the `held` points.
+    fn choose(&self, held: usize, rng: &mut dyn Rng, count: usize) -> Chosen {
         let chains = self.mixture.run().map(|run| run.settings.chains);
         let Some(chains) = chains.filter(|&chains| count.is_multiple_of(chains) && count <= held)
         else {
-            return (choose(rng, held, count), 1);
+            return Chosen { places: choose(rng, held, count), chains: 1 };
         };
         let length = held / chains;
         let mut chosen = Vec::new();
@@ -59,18 +66,19 @@ impl Functions {
             own.sort_unstable();
             chosen.extend(own.into_iter().map(|k| chain * length + k));
         }
-        (chosen, chains)
+        Chosen { places: chosen, chains }
     }
 
     fn redraw(&self, rng: &mut dyn Rng, count: usize) -> JointDraws {
         let components = self.components();
-        let (chosen, chains) = self.choose(components.len(), rng, count);
+        let Chosen { places: chosen, chains } = self.choose(components.len(), rng, count);
         let mut values = Array2::zeros((count, self.len()));
         let length = (BLOCK_NUMBERS / components.means.nrows()).max(1);
         for (chosen, mut block) in
             chosen.chunks(length).zip(values.axis_chunks_iter_mut(Axis(0), length))
         {
-            block.assign(&self.at(&components.means.select(Axis(1), chosen).reversed_axes()));
+            let unknowns = components.means.select(Axis(1), chosen).reversed_axes();
+            block.assign(&self.at(&unknowns));
         }
         JointDraws {
             points: linalg::gather(components.points.values.view(), &chosen),
@@ -87,15 +95,16 @@ impl Functions {
         rng: &mut dyn Rng,
         count: usize,
     ) -> Result<JointDraws> {
-        let cloud = self.mixture.cloud();
-        let (chosen, chains) = match self.mixture.run() {
-            Some(_) => self.choose(cloud.len(), rng, count),
+        let fine_points = self.mixture.fine_points();
+        let Chosen { places: chosen, chains } = match self.mixture.run() {
+            Some(_) => self.choose(fine_points.len(), rng, count),
             None => {
-                let choice = WeightedIndex::new(&cloud.weights).map_err(|_| Error::PerfectFit)?;
-                ((0..count).map(|_| rng.sample(&choice)).collect(), 1)
+                let choice =
+                    WeightedIndex::new(&fine_points.weights).map_err(|_| Error::PerfectFit)?;
+                Chosen { places: (0..count).map(|_| rng.sample(&choice)).collect(), chains: 1 }
             }
         };
-        let points = linalg::gather(cloud.values.view(), &chosen);
+        let points = linalg::gather(fine_points.values.view(), &chosen);
         let (noise_sds, law) = solver.layout.noise_at(&points);
         let system = &solver.joint()?.system;
         let anchors = ((FACTOR_TIME / system.cost()) as usize).max(MIN_FACTORS);
@@ -129,7 +138,7 @@ impl Functions {
         let mut values = unknowns.slice(s![.., first_dense..]).dot(&self.dense.t());
         for row in 0..self.queries.effects.len() {
             for (j, weight) in
-                self.weights(row, unknowns.ncols()).take_while(|entry| entry.0 < first_dense)
+                self.weights(row, unknowns.ncols()).take_while(|&(j, _)| j < first_dense)
             {
                 values.column_mut(row).scaled_add(weight, &unknowns.column(j));
             }
@@ -140,11 +149,9 @@ impl Functions {
     /// Rows of one new group share its draw.
     fn add_new_groups(&self, draws: &mut JointDraws, rng: &mut dyn Rng) {
         for new in &self.queries.new_groups {
-            let (Some(covariance), Some(z)) =
-                (&self.mixture.layout.grouped[new.term].covariance, &new.z)
-            else {
-                continue;
-            };
+            let placed = &self.mixture.layout.grouped[new.term];
+            let Some(covariance) = &placed.covariance else { continue };
+            let Some(z) = &new.z else { continue };
             let size = covariance.size();
             let groups = new.numbers.iter().flatten().max().map_or(0, |&last| last as usize + 1);
             for (k, mut values) in draws.values.rows_mut().into_iter().enumerate() {
@@ -173,9 +180,11 @@ fn nearest(points: &Array2<f64>, anchors: usize) -> Vec<Vec<usize>> {
         for k in anchors..points.nrows() {
             let distance = |anchor: &usize| {
                 let pairs = linalg::row(&scaled, k).iter().zip(linalg::row(&scaled, *anchor));
+                // Numbers that are not negative have the order of their bits.
                 pairs.map(|(a, b)| (a - b) * (a - b)).sum::<f64>().to_bits()
             };
-            members[(0..anchors).min_by_key(distance).unwrap_or(0)].push(k);
+            let nearest = (0..anchors).min_by_key(distance).unwrap_or(0);
+            members[nearest].push(k);
         }
     }
     members

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, ArrayView1, Axis, concatenate};
 
 use super::{Components, Mixture, Queries};
-use crate::inference::gaussian::{EffectAt, Loadings, Root};
+use crate::inference::gaussian::{EffectAt, Loadings, Root, WhitenedInputs};
 use crate::inference::layout::Layout;
 use crate::numerics::linalg;
 use crate::predict::Predictive;
@@ -20,7 +20,7 @@ pub(crate) struct Functions {
 }
 
 /// One function at each of some values of θ.
-pub(crate) struct Given {
+pub(crate) struct ConditionalLaws {
     pub means: Array1<f64>,
     /// Over σ. Draws have none.
     pub loadings: Vec<Loadings>,
@@ -28,18 +28,9 @@ pub(crate) struct Given {
 
 impl Mixture {
     pub fn functions(self: &Arc<Self>, queries: Queries) -> Functions {
-        let (mut constants, x) = match (&self.frame, &self.solver) {
-            (None, Some(solver)) => solver.whitening.inputs(&queries.x),
-            (frame, _) => {
-                let mut x = linalg::row_major(&queries.x);
-                for row in linalg::entries_mut(&mut x).chunks_exact_mut(self.layout.coefficients) {
-                    frame.as_ref().map(|frame| frame.shift(row));
-                }
-                (Array1::zeros(x.nrows()), x)
-            }
-        };
+        let WhitenedInputs { fitted: mut constants, u: x } = self.in_own_terms(&queries.x);
         let mut dense = linalg::row_major(&concatenate![Axis(1), queries.smooths, x]);
-        if let Some(solver) = self.solver.as_ref().filter(|_| !self.are_drawn()) {
+        if let Some(solver) = self.gaussian_solver() {
             let rows =
                 linalg::entries_mut(&mut dense).chunks_exact_mut(solver.products.width() - 1);
             for ((row, effects), constant) in rows.zip(&queries.effects).zip(&mut constants) {
@@ -47,6 +38,20 @@ impl Mixture {
             }
         }
         Functions { mixture: self.clone(), queries, constants, dense }
+    }
+
+    /// Weights on the caller's coefficients, as weights on those that the mixture holds.
+    fn in_own_terms(&self, x: &Array2<f64>) -> WhitenedInputs {
+        if let Some(solver) = self.gaussian_solver() {
+            return solver.whitening.inputs(x);
+        }
+        let mut u = linalg::row_major(x);
+        if let Some(frame) = &self.frame {
+            for row in linalg::entries_mut(&mut u).chunks_exact_mut(self.layout.coefficients) {
+                frame.shift(row);
+            }
+        }
+        WhitenedInputs { fitted: Array1::zeros(u.nrows()), u }
     }
 }
 
@@ -91,14 +96,18 @@ impl Functions {
         };
         let dense =
             (count - self.dense.ncols()..).zip(linalg::row(&self.dense, row).iter().copied());
-        self.queries.effects_of(row).iter().map(place).chain(dense.filter(|entry| entry.1 != 0.0))
+        self.queries
+            .effects_of(row)
+            .iter()
+            .map(place)
+            .chain(dense.filter(|&(_, weight)| weight != 0.0))
     }
 
     /// The posterior mean of each, less its constant.
     fn change(&self, row: usize) -> f64 {
         let average = &self.components_of(row).average;
-        self.mixture.unit()
-            * self.weights(row, average.len()).map(|(j, weight)| weight * average[j]).sum::<f64>()
+        let terms = self.weights(row, average.len()).map(|(j, weight)| weight * average[j]);
+        self.mixture.unit() * terms.sum::<f64>()
     }
 
     pub fn means(&self) -> Array1<f64> {
@@ -110,11 +119,8 @@ impl Functions {
         let unit = self.mixture.unit();
         let mut sums = vec![-self.change(row); components.len()];
         for (j, weight) in self.weights(row, components.means.nrows()) {
-            linalg::subtract_long_multiple(
-                &mut sums,
-                -unit * weight,
-                linalg::row(&components.means, j),
-            );
+            let at_points = linalg::row(&components.means, j);
+            linalg::subtract_long_multiple(&mut sums, -unit * weight, at_points);
         }
         sums.into()
     }
@@ -124,18 +130,18 @@ impl Functions {
         let dense = linalg::row(&self.dense, row);
         let has_effects = components.means.nrows() > dense.len();
         let joint = self.mixture.solver.as_ref().and_then(|solver| solver.joint.as_ref());
-        let of_root = |root: &Root| match joint.filter(|_| has_effects) {
-            Some(joint) => joint.system.loadings(root, effects, dense),
-            None => Loadings { sparse: Vec::new(), dense: root.dense_loadings(dense) },
+        let of_root = |root: &Root| match joint {
+            Some(joint) if has_effects => joint.system.loadings(root, effects, dense),
+            _ => Loadings { sparse: Vec::new(), dense: root.dense_loadings(dense) },
         };
         components.roots.iter().map(of_root).collect()
     }
 
     /// At each of its [`components`](Self::components).
-    pub fn given(&self, row: usize) -> Given {
+    pub fn given(&self, row: usize) -> ConditionalLaws {
         let components = self.components();
         let means = self.deviations(components, row) + (self.constants[row] + self.change(row));
-        Given { means, loadings: self.loadings(components, row) }
+        ConditionalLaws { means, loadings: self.loadings(components, row) }
     }
 
     /// The columns that a row's noise follows.
@@ -152,9 +158,10 @@ impl Functions {
         let root = self.dense.dot(&self.mixture.moments().root);
         let mut covariance = linalg::gram_times(&linalg::row_major(&root), self.mixture.unit());
         let heavy: Vec<bool> = (0..self.len()).map(|row| self.is_heavy(row)).collect();
-        for (_, entry) in covariance.indexed_iter_mut().filter(|((i, j), _)| heavy[*i] && heavy[*j])
-        {
-            *entry = linalg::times(*entry, f64::INFINITY);
+        for ((i, j), entry) in covariance.indexed_iter_mut() {
+            if heavy[i] && heavy[j] {
+                *entry = linalg::times(*entry, f64::INFINITY);
+            }
         }
         covariance
     }

@@ -18,7 +18,8 @@ const STUDENT_PARTS: usize = 500;
 /// The sds of functions of the dense unknowns are taken this many rows at a time.
 const BLOCK_ROWS: usize = 1024;
 
-/// The steps of a sequence that fills the unit interval evenly.
+/// The start and the step of a sequence that fills the unit interval evenly.
+const FIRST_SHARE: f64 = 0.25;
 const GOLDEN: f64 = 0.618_033_988_749_894_9;
 
 impl Functions {
@@ -30,14 +31,15 @@ impl Functions {
         if tails.is_heavy(self.dense.slice(s![row, smooths..])) {
             return true;
         }
-        let Some(solver) = mixture.solver.as_ref().filter(|_| !tails.far.is_empty()) else {
+        if tails.far.is_empty() {
             return false;
-        };
+        }
+        let Some(solver) = &mixture.solver else { return false };
         let x = self.queries.x.slice(s![row..=row, ..]);
         let whitened = concatenate![
             Axis(0),
             self.queries.smooths.row(row),
-            solver.whitening.inputs(&x).1.row(0)
+            solver.whitening.inputs(&x).u.row(0)
         ];
         // A known group's row is pinned down by its data, and an effect alone is not.
         match self.queries.effects_of(row) {
@@ -66,12 +68,16 @@ impl Functions {
     }
 
     /// The root mean square of those, which is infinite if some term's sd has no variance.
-    fn new_sd(&self, components: &Components, sds: Option<&Array1<f64>>) -> f64 {
-        match sds {
-            None => 0.0,
-            Some(_) if !self.mixture.tails.far.is_empty() => f64::INFINITY,
-            Some(sds) => components.root_mean_square(sds),
+    fn new_sd(&self, components: &Components, sds: &Array1<f64>) -> f64 {
+        if self.mixture.tails.far.is_empty() {
+            components.root_mean_square(sds)
+        } else {
+            f64::INFINITY
         }
+    }
+
+    fn new_groups_sd(&self, components: &Components, row: usize) -> f64 {
+        self.new_sds(components, row).map_or(0.0, |sds| self.new_sd(components, &sds))
     }
 
     /// The sd of a new error at a row.
@@ -107,12 +113,11 @@ impl Functions {
     }
 
     fn sds_at(&self, components: &Components, row: usize) -> Array1<f64> {
-        match components.are_drawn() {
-            true => Array1::zeros(components.len()),
-            false => {
-                Array1::from_iter(self.loadings(components, row).iter().map(Loadings::norm))
-                    * &components.noise_sds
-            }
+        if components.are_drawn() {
+            Array1::zeros(components.len())
+        } else {
+            Array1::from_iter(self.loadings(components, row).iter().map(Loadings::norm))
+                * &components.noise_sds
         }
     }
 }
@@ -123,23 +128,17 @@ impl RowLaws for Functions {
         if has_new || !self.queries.effects.is_empty() {
             let sd = |row: usize| {
                 let components = self.components_of(row);
-                let sd = self.sd(
-                    components,
-                    row,
-                    &self.deviations(components, row),
-                    &self.sds_at(components, row),
-                );
-                let new_sds = self.new_sds(components, row).filter(|_| has_new);
-                sd.hypot(self.new_sd(components, new_sds.as_ref()))
+                let deviations = self.deviations(components, row);
+                let sd = self.sd(components, row, &deviations, &self.sds_at(components, row));
+                if has_new { sd.hypot(self.new_groups_sd(components, row)) } else { sd }
             };
             return linalg::map(0..self.len(), sd).into();
         }
         let root = &self.mixture.moments().root;
         let of_block = |block: ArrayView2<'_, f64>| block.dot(root).map_axis(Axis(1), linalg::norm);
         let sds = self.dense.axis_chunks_iter(Axis(0), BLOCK_ROWS).flat_map(of_block);
-        let in_units = |(row, sd): (usize, f64)| match sd > 0.0 && self.is_heavy(row) {
-            true => f64::INFINITY,
-            false => sd * self.mixture.unit(),
+        let in_units = |(row, sd): (usize, f64)| {
+            if sd > 0.0 && self.is_heavy(row) { f64::INFINITY } else { sd * self.mixture.unit() }
         };
         sds.enumerate().map(in_units).collect()
     }
@@ -148,12 +147,13 @@ impl RowLaws for Functions {
         let has_new = !self.queries.new_groups.is_empty() && self.queries.is_population;
         let sd = |row: usize| {
             let components = &self.mixture.dense;
-            let new_sds = self.new_sds(components, row).filter(|_| has_new);
-            self.noise_sd(components, row).hypot(self.new_sd(components, new_sds.as_ref()))
+            let sd = self.noise_sd(components, row);
+            if has_new { sd.hypot(self.new_groups_sd(components, row)) } else { sd }
         };
         let differ =
             self.queries.spread.is_some() || has_new && self.queries.new_groups[0].z.is_some();
-        linalg::map(0..if differ { self.len() } else { self.len().min(1) }, sd)
+        let count = if differ { self.len() } else { self.len().min(1) };
+        linalg::map(0..count, sd)
     }
 
     /// The noise is integrated, not drawn, which makes a new observation's density and tails smooth.
@@ -163,8 +163,8 @@ impl RowLaws for Functions {
         let mut sds = self.sds_at(components, row);
         let mut sd = self.sd(components, row, &deviations, &sds);
         let has_new = noise_multiple > 0.0 || !self.queries.is_population;
-        if let Some(new_sds) = self.new_sds(components, row).filter(|_| has_new) {
-            sd = sd.hypot(self.new_sd(components, Some(&new_sds)));
+        if has_new && let Some(new_sds) = self.new_sds(components, row) {
+            sd = sd.hypot(self.new_sd(components, &new_sds));
             sds.zip_mut_with(&new_sds, |sd, new| *sd = sd.hypot(*new));
         }
         let mut scales = Array1::zeros(components.len());
@@ -182,7 +182,8 @@ impl RowLaws for Functions {
         let scale = sds.dot(&components.points.weights);
         if sd == 0.0 {
             return Marginal::point(mean);
-        } else if scale == 0.0 {
+        }
+        if scale == 0.0 {
             return Marginal::new(mean, 1.0, Empirical::new(deviations.to_vec(), (0.0, sd)));
         }
         let component = |k: usize| Component {
@@ -205,7 +206,7 @@ fn students(
 ) -> Marginal<f64> {
     let step = deviations.len().div_ceil(STUDENT_PARTS);
     let center = |k: usize| {
-        let share = ((k / step) as f64 * GOLDEN + 0.25).fract();
+        let share = ((k / step) as f64 * GOLDEN + FIRST_SHARE).fract();
         let tail = if share < 0.5 { Tail::Lower } else { Tail::Upper };
         deviations[k] + linalg::times(sds[k], Normal.quantile(share.min(1.0 - share), tail))
     };
@@ -214,7 +215,9 @@ fn students(
     let spread = linalg::norm(deviations.iter().chain(sds)) / (deviations.len() as f64).sqrt();
     let stretch = spread / centers.std(0.0).max(f64::MIN_POSITIVE);
     let part = |(k, center): (usize, &f64)| {
-        (1.0, Marginal::student(stretch * (center - middle), scales[k * step], law.nu(k * step)))
+        let draw = k * step;
+        let equal_weight = 1.0;
+        (equal_weight, Marginal::student(stretch * (center - middle), scales[draw], law.nu(draw)))
     };
     blend(centers.iter().enumerate().map(part))
 }

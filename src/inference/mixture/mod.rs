@@ -12,14 +12,15 @@ mod law;
 mod points;
 mod queries;
 mod scales;
+mod stopping;
 mod tails;
 
 pub(crate) use self::components::{Components, Moments};
 pub(crate) use self::draw::JointDraws;
-pub(crate) use self::functions::{Functions, Given};
+pub(crate) use self::functions::{ConditionalLaws, Functions};
 pub(crate) use self::points::Points;
 pub(crate) use self::queries::Queries;
-pub(crate) use self::scales::Sampled;
+pub(crate) use self::stopping::Sampled;
 pub(crate) use self::tails::Tails;
 use std::sync::{Arc, OnceLock};
 
@@ -27,14 +28,15 @@ use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, concatenate, s};
 use rand::Rng;
 
 use crate::error::{Result, check};
-use crate::inference::chains::{Diagnostics, Run};
+use crate::inference::chains::Run;
 use crate::inference::gaussian::{Reductions, Solver};
 use crate::inference::layout::{Layout, Link, Scalar};
+use crate::inference::sampling::Diagnostics;
 use crate::numerics::linalg::{self, Frame};
 use crate::numerics::marginal::Marginal;
 use crate::numerics::optimize::Lattice;
-use crate::numerics::real::Real;
 use crate::predict::{Draws, Predictive, RowLaws};
+use crate::real::Real;
 
 /// The values of θ.
 #[derive(Clone, Debug)]
@@ -59,7 +61,7 @@ pub(crate) struct Mixture {
     with_effects: OnceLock<Components>,
     moments: OnceLock<Moments>,
     /// Points fine enough for quantiles, and what is reported at each.
-    cloud: OnceLock<Points>,
+    fine_points: OnceLock<Points>,
     reported: OnceLock<Array2<f64>>,
     diagnostics: OnceLock<Result<Vec<Diagnostics>>>,
 }
@@ -71,7 +73,7 @@ impl Mixture {
             frame: None,
             with_effects: OnceLock::new(),
             moments: OnceLock::new(),
-            cloud: OnceLock::new(),
+            fine_points: OnceLock::new(),
             reported: OnceLock::new(),
             diagnostics: OnceLock::new(),
             layout,
@@ -84,13 +86,13 @@ impl Mixture {
     /// `known` may have some of the points' reductions already.
     pub fn new(solver: Arc<Solver>, values: Values, known: &Reductions<'_>) -> Result<Self> {
         let layout = solver.layout.clone();
-        let (dense, frame) = match &values {
+        let dense = match &values {
             Values::Chains(Run { points, dense: Some(draws), .. }) => {
-                let frame = solver.centered_frame.clone();
-                (Components::of_draws(&layout, points.clone(), draws), Some(frame))
+                Components::of_draws(&layout, points.clone(), draws)
             }
-            _ => (Components::of_dense_gaussians(&solver, &values, known)?, None),
+            _ => Components::of_dense_gaussians(&solver, &values, known)?,
         };
+        let frame = dense.are_drawn().then(|| solver.centered_frame.clone());
         let tails = Tails::of(&solver, &dense);
         Ok(Self { solver: Some(solver), frame, ..Self::of_parts(layout, values, dense, tails) })
     }
@@ -159,10 +161,12 @@ impl Mixture {
 
     /// What 1 in the unknowns is in y's units.
     fn unit(&self) -> f64 {
-        self.solver
-            .as_ref()
-            .filter(|_| !self.are_drawn())
-            .map_or(1.0, |solver| solver.whitening.unit)
+        self.gaussian_solver().map_or(1.0, |solver| solver.whitening.unit)
+    }
+
+    /// The solver, if the Gaussians are made again from it and were not drawn from.
+    fn gaussian_solver(&self) -> Option<&Solver> {
+        if self.are_drawn() { None } else { self.solver.as_deref() }
     }
 
     /// The coefficients, as functions.
@@ -207,7 +211,7 @@ impl Mixture {
 
     /// At rows that have only x, and whose entries have been checked.
     pub fn predict<F: Real>(self: &Arc<Self>, x: &ArrayRef2<F>) -> Result<Predictive<F>> {
-        let queries = Queries::of_matrix(&self.layout, crate::numerics::real::widen_array(x));
+        let queries = Queries::of_matrix(&self.layout, crate::real::widen_array(x));
         self.functions(queries).predict().narrow()
     }
 

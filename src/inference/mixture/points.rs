@@ -22,9 +22,10 @@ impl Points {
     }
 
     pub fn of_weighted(points: Vec<(Array1<f64>, f64)>) -> Self {
-        let width = points.first().map_or(0, |first| first.0.len());
-        let weights: Array1<f64> = points.iter().map(|point| point.1).collect();
-        let values = Array2::from_shape_fn((points.len(), width), |(i, k)| points[i].0[k]);
+        let (points, weights): (Vec<Array1<f64>>, Vec<f64>) = points.into_iter().unzip();
+        let width = points.first().map_or(0, Array1::len);
+        let values = Array2::from_shape_fn((points.len(), width), |(i, k)| points[i][k]);
+        let weights = Array1::from(weights);
         Self { values, weights: &weights / weights.sum() }
     }
 
@@ -74,7 +75,7 @@ impl Points {
             return Marginal::of_draws(values.into_iter().collect());
         }
         let mut weighted: Vec<(f64, &f64)> = values.into_iter().zip(&self.weights).collect();
-        weighted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        weighted.sort_unstable_by(|(a, _), (b, _)| a.total_cmp(b));
         let mut passed = 0.5;
         let mut quantiles = Vec::new();
         for (value, weight) in weighted {

@@ -4,7 +4,7 @@ use ndarray::{Array2, Axis, s};
 
 use crate::data::{Column, Levels, Memo};
 use crate::inference::gaussian::EffectAt;
-use crate::inference::layout::{Layout, Placed};
+use crate::inference::layout::{Layout, PlacedTerm};
 use crate::model::{Rows, TermColumns};
 use crate::numerics::linalg;
 
@@ -47,7 +47,7 @@ impl Queries {
 
     /// Rows of the population that have only x.
     pub fn of_matrix(layout: &Layout, x: Array2<f64>) -> Self {
-        let new_groups = |(term, placed): (usize, &Placed)| {
+        let new_groups = |(term, placed): (usize, &PlacedTerm)| {
             let numbers = (0..x.nrows() as u32).map(Some).collect();
             placed.term.is_varying().then_some(NewGroups { term, z: None, numbers })
         };
@@ -71,16 +71,12 @@ impl Queries {
                 .slice_mut(s![.., columns])
                 .assign(&placed.standardized(&rows.terms[placed.index].z));
         }
-        for (term, placed) in
-            layout.grouped.iter().enumerate().filter(|each| each.1.term.is_varying())
-        {
-            let TermColumns { z, groups } = &rows.terms[placed.index];
-            queries.add_groups(
-                term,
-                placed,
-                placed.standardized(z),
-                groups.as_ref().filter(|_| !is_population),
-            );
+        for (term, placed) in layout.grouped.iter().enumerate() {
+            if placed.term.is_varying() {
+                let TermColumns { z, groups } = &rows.terms[placed.index];
+                let groups = if is_population { None } else { groups.as_ref() };
+                queries.add_groups(term, placed, placed.standardized(z), groups);
+            }
         }
         queries
     }
@@ -88,7 +84,7 @@ impl Queries {
     fn add_groups(
         &mut self,
         term: usize,
-        placed: &Placed,
+        placed: &PlacedTerm,
         z: Array2<f64>,
         groups: Option<&Column>,
     ) {
@@ -98,16 +94,18 @@ impl Queries {
         };
         let levels = placed.levels.find_each(groups);
         for (row, level) in levels.iter().enumerate() {
-            level.inspect(|&level| {
-                self.add_effects(row, term, level as usize, linalg::row(&z, row))
-            });
+            if let Some(level) = level {
+                self.add_effects(row, term, *level as usize, linalg::row(&z, row));
+            }
         }
         let new: Vec<usize> = (0..levels.len()).filter(|&row| levels[row].is_none()).collect();
         if !new.is_empty() {
             let codes =
                 Levels::default().learn(&groups.select(new.iter().copied()), &mut Memo::default());
             let mut numbers = vec![None; levels.len()];
-            new.into_iter().zip(codes).for_each(|(row, code)| numbers[row] = Some(code));
+            for (row, code) in new.into_iter().zip(codes) {
+                numbers[row] = Some(code);
+            }
             self.new_groups.push(NewGroups { term, z: Some(z), numbers });
         }
     }

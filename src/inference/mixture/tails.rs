@@ -1,16 +1,22 @@
 //! The orders from which moments are infinite. No sum or sample can show that, so the model says it.
+//!
+//! A tail index of k means that the density falls as the power −(k + 1), so there is a variance only
+//! if k > 2.
 
 use ndarray::{Array1, Array2, ArrayView1};
 
 use super::Components;
 use crate::inference::gaussian::{Coefficients, ScaleLaw, Shrunk, Solver};
-use crate::inference::layout::{Layout, Placed};
+use crate::inference::layout::{Layout, PlacedTerm};
 use crate::likelihood::Noise;
 use crate::numerics::linalg;
 use crate::statistics::Centered;
 
 /// An sd's tail is judged at e to this power times its usual value.
 const FAR: f64 = 7.0;
+
+/// An inner product that cancels to this share of its terms is 0.
+const ORTHOGONAL: f64 = 1e-9;
 
 /// A function grows with a scale if its sd there is this many times its usual one.
 const GROWTH: f64 = 20.0;
@@ -63,13 +69,13 @@ impl Tails {
     }
 
     /// Each direction in which the rows see a term's spread takes one more power of its sd.
-    fn add_term(&mut self, solver: &Solver, placed: &Placed, usual: &[f64]) {
+    fn add_term(&mut self, solver: &Solver, placed: &PlacedTerm, usual: &[f64]) {
         let Some(covariance) = &placed.covariance else { return };
         let may_be_heavy = placed.repeats() <= solver.layout.coefficients + solver.rank + 2;
         let root_at = |point: &[f64]| solver.dense_root(point).map(|root| root.corner);
         for k in covariance.range.clone() {
             let is_judged = may_be_heavy && covariance.sds().contains(&k);
-            let seen = is_judged.then(|| solver.directions_seen(usual, &[k], FAR)).flatten();
+            let seen = if is_judged { solver.directions_seen(usual, &[k], FAR) } else { None };
             let index = seen.map_or(f64::INFINITY, |seen| 1.0 + seen.round());
             self.hyperparameters.push(index);
             if index <= 2.0 {
@@ -105,7 +111,7 @@ impl Tails {
     /// Whether a function of the coefficients, in their frame, has no variance if it varies at all.
     pub(super) fn is_heavy(&self, row: ArrayView1<'_, f64>) -> bool {
         let reaches = |direction: &Array1<f64>| {
-            row.dot(direction).abs() > 1e-9 * row.abs().dot(&direction.abs())
+            row.dot(direction).abs() > ORTHOGONAL * row.abs().dot(&direction.abs())
         };
         self.coefficients <= 2.0
             || self.directions.iter().any(|(direction, index)| *index <= 2.0 && reaches(direction))

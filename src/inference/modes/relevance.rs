@@ -9,11 +9,11 @@ use std::marker::PhantomData;
 
 use ndarray::{Array1, Array2};
 
-use crate::error::{Error, IMPROPER_NOISE, Result, check};
+use crate::error::{Error, Result, check};
 use crate::likelihood::{Likelihood, Noise};
-use crate::numerics::real::{Real, narrow_vector};
 use crate::posterior::{Posterior, Scale};
-use crate::prior::{Prior, Root};
+use crate::prior::{PrecisionRoot, Prior};
+use crate::real::{Real, narrow_vector};
 use crate::statistics::{Centered, Statistics};
 
 /// The gain in log evidence below which a step is not worth taking.
@@ -21,6 +21,20 @@ const TOLERANCE: f64 = 1e-12;
 
 /// The λ of every column, at unit norm, in the searches that start with all of them.
 const FULL_STARTS: [f64; 2] = [1e3, 1e9];
+
+/// A search from another start must gain this much to replace the first, so that rounding never chooses.
+const CLEAR_GAIN: f64 = 1e-6;
+
+/// For a column of unit norm, this sd leaves no trace in any answer.
+const PRUNED_SD: f64 = 1e-30;
+
+/// Correlated columns trade their λ in many small steps. These allow far more than that takes.
+const MAX_STEPS: usize = 100_000;
+const MAX_STEPS_PER_SLOPE: usize = 100;
+
+/// The whitened columns are made afresh after one step for each slope and this many more, which about
+/// doubles the cost.
+const EXTRA_STEPS_TO_REBUILD: usize = 16;
 
 /// One sparse estimate: the mean under the prior sds, one for each slope, that maximise the
 /// evidence. Many of those come out as exactly 0.
@@ -56,21 +70,27 @@ impl<F: Real> Relevance<F> {
     /// not converge.
     pub fn fit(statistics: &Statistics, likelihood: Likelihood<F>) -> Result<Self> {
         if likelihood.noise.half().is_some() {
-            return Err(Error::Incompatible {
+            return Err(Error::Unsupported {
                 reason: "relevance determination needs known noise or an inverse-gamma prior",
             });
         }
         let centered = Centered::new(statistics);
         centered.check_rows("automatic relevance determination")?;
         let from = |start: f64| {
-            let variances = Search::new(&centered, likelihood.noise, start).run()?;
+            let variances = RelevanceSearch::new(&centered, likelihood.noise, start).run()?;
             Self::at(&variances, &centered, statistics, Likelihood::new(likelihood.noise))
         };
-        let has_rows = centered.degrees_of_freedom > centered.slopes() as f64;
-        let others =
-            FULL_STARTS.into_iter().filter(|_| has_rows).filter_map(|start| from(start).ok());
-        let gains = |best: &Self, other: &Self| other.log_evidence > best.log_evidence + 1e-6;
-        Ok(others.fold(from(0.0)?, |best, other| if gains(&best, &other) { other } else { best }))
+        let mut best = from(0.0)?;
+        if centered.degrees_of_freedom > centered.slopes() as f64 {
+            for start in FULL_STARTS {
+                if let Ok(other) = from(start)
+                    && other.log_evidence > best.log_evidence + CLEAR_GAIN
+                {
+                    best = other;
+                }
+            }
+        }
+        Ok(best)
     }
 
     fn at(
@@ -79,8 +99,6 @@ impl<F: Real> Relevance<F> {
         statistics: &Statistics,
         likelihood: Likelihood<f64>,
     ) -> Result<Self> {
-        // For a column of unit norm, this sd leaves no trace in any answer.
-        const PRUNED_SD: f64 = 1e-30;
         let sds = |floor: f64| {
             let each = variances.iter().zip(centered.unit_scales());
             centered.by_column(
@@ -88,15 +106,19 @@ impl<F: Real> Relevance<F> {
                 each.map(|(variance, norm)| variance.sqrt().max(floor) / norm),
             )
         };
-        let prior =
-            Prior::new(vec![0.0; statistics.columns()], Root::Diagonal { sd: sds(PRUNED_SD) });
+        let prior = Prior::new(
+            vec![0.0; statistics.columns()],
+            PrecisionRoot::Diagonal { sd: sds(PRUNED_SD) },
+        );
         let posterior =
             Posterior::from_statistics(prior.relative_to_noise(), likelihood, statistics)?;
-        let (mut mean, prior_sds) = (posterior.mean()?.to_vec(), sds(0.0));
-        mean.iter_mut()
-            .zip(&prior_sds)
-            .filter(|(_, sd)| **sd == 0.0)
-            .for_each(|(entry, _)| *entry = 0.0);
+        let mut mean = posterior.mean()?.to_vec();
+        let prior_sds = sds(0.0);
+        for (entry, &sd) in mean.iter_mut().zip(&prior_sds) {
+            if sd == 0.0 {
+                *entry = 0.0;
+            }
+        }
         Ok(Self { mean, prior_sds, log_evidence: posterior.evidence_kernel()?, float: PhantomData })
     }
 
@@ -125,7 +147,13 @@ impl<F: Real> Relevance<F> {
     }
 }
 
-struct Search<'a> {
+/// A column's best λ, and what moving to it adds to the log evidence.
+struct Step {
+    variance: f64,
+    gain: f64,
+}
+
+struct RelevanceSearch<'a> {
     centered: &'a Centered,
     noise: Noise,
     /// λ
@@ -134,7 +162,7 @@ struct Search<'a> {
     whitened: Array2<f64>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> RelevanceSearch<'a> {
     fn new(centered: &'a Centered, noise: Noise, start: f64) -> Self {
         Self {
             centered,
@@ -150,14 +178,14 @@ impl<'a> Search<'a> {
 
     fn run(mut self) -> Result<Vec<f64>> {
         let slopes = self.variances.len();
-        for iteration in 0..100_000 + 100 * slopes {
-            if iteration % (slopes + 16) == 0 {
+        for iteration in 0..MAX_STEPS + MAX_STEPS_PER_SLOPE * slopes {
+            if iteration % (slopes + EXTRA_STEPS_TO_REBUILD) == 0 {
                 self.rebuild();
             }
             let noise_sd = self.noise_sd()?;
             let steps = (0..slopes).map(|j| (j, self.best_step(j, noise_sd)));
-            match steps.max_by(|(_, a), (_, b)| a.1.total_cmp(&b.1)) {
-                Some((j, (variance, gain))) if gain > TOLERANCE => {
+            match steps.max_by(|(_, a), (_, b)| a.gain.total_cmp(&b.gain)) {
+                Some((j, Step { variance, gain })) if gain > TOLERANCE => {
                     self.whiten(j, variance - self.variances[j]);
                     self.variances[j] = variance;
                 }
@@ -170,17 +198,20 @@ impl<'a> Search<'a> {
     /// Starts again from the columns, which clears the rounding error of earlier steps.
     fn rebuild(&mut self) {
         self.whitened = self.centered.r.t().as_standard_layout().into_owned();
-        (0..self.variances.len()).for_each(|j| self.whiten(j, self.variances[j]));
+        for j in 0..self.variances.len() {
+            self.whiten(j, self.variances[j]);
+        }
     }
 
     fn noise_sd(&self) -> Result<f64> {
-        let (slopes, rows) = (self.variances.len(), self.centered.degrees_of_freedom);
+        let slopes = self.variances.len();
+        let rows = self.centered.degrees_of_freedom;
         let residual = crate::numerics::linalg::norm(self.whitened.row(slopes));
         let scale = Scale::after(self.noise, residual, rows);
         if let Noise::Unknown(prior) = self.noise {
             let kept = self.variances.iter().filter(|&&variance| variance > 0.0).count();
             if scale.degrees_of_freedom <= 0.0 {
-                return Err(self.centered.too_few_rows(IMPROPER_NOISE));
+                return Err(Error::too_few_rows_for_noise(self.centered.tally.rows));
             } else if prior.scale == 0.0
                 && (kept as f64 >= rows || residual <= self.centered.rounding[slopes])
             {
@@ -190,19 +221,16 @@ impl<'a> Search<'a> {
         Ok(scale.value)
     }
 
-    /// The best λⱼ, and what moving to it adds to the log evidence.
-    fn best_step(&self, j: usize, noise_sd: f64) -> (f64, f64) {
+    fn best_step(&self, j: usize, noise_sd: f64) -> Step {
         let column = self.whitened.row(j);
-        let (s, q) =
-            (column.dot(&column), column.dot(&self.whitened.row(self.variances.len())) / noise_sd);
+        let s = column.dot(&column);
+        let q = column.dot(&self.whitened.row(self.variances.len())) / noise_sd;
         if s == 0.0 {
-            return (self.variances[j], 0.0);
+            return Step { variance: self.variances[j], gain: 0.0 };
         }
         let change = ((q / s).powi(2) - s.recip()).max(-self.variances[j]);
-        (
-            self.variances[j] + change,
-            0.5 * (q * q * change / (1.0 + change * s) - (change * s).ln_1p()),
-        )
+        let gain = 0.5 * (q * q * change / (1.0 + change * s) - (change * s).ln_1p());
+        Step { variance: self.variances[j] + change, gain }
     }
 
     /// Adds change·xⱼxⱼᵀ to C, which scales each row's component along row j by 1/√(1 + change·S).

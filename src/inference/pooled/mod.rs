@@ -14,10 +14,11 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, Axis, aview1, concatenate};
 
 use crate::error::{Error, Result};
-use crate::inference::chains::{Run, Sampler};
+use crate::inference::chains::Run;
 use crate::inference::gaussian::Solver;
 use crate::inference::layout::{Layout, Link, Scalar};
 use crate::inference::mixture::{Mixture, Tails};
+use crate::inference::sampling::Sampler;
 use crate::inference::summary::RowSummary;
 use crate::likelihood::{Likelihood, Noise};
 use crate::model::{Group, Model, Term};
@@ -57,6 +58,7 @@ pub(super) fn sample(
 struct Ordinary {
     /// The coefficients that it moves, by their place in the frame.
     moves: Vec<usize>,
+    /// A mean and an sd, unless it is flat.
     prior: Option<(f64, f64)>,
 }
 
@@ -78,7 +80,9 @@ impl<'a> Pools<'a> {
             let is_flat = group.mean_prior.is_none()
                 && statistics.check_identified(&Flat::Directions(widened.clone())).is_ok();
             has_means.push(is_flat || group.mean_prior.is_some());
-            flat = if is_flat { widened } else { flat };
+            if is_flat {
+                flat = widened;
+            }
         }
 
         let beyond = BeyondFlat::new(&root, &flat);
@@ -112,9 +116,10 @@ impl<'a> Pools<'a> {
             }
             layout.scalars.push(Scalar { name: format!("{} sd", group.name), link: Link::Exp });
             tails.hyperparameters.push(index);
-            sd_scales.push(
-                group.sd_scale.map_or_else(|| default_sd_scale(group, &root, variation), Ok)?,
-            );
+            sd_scales.push(match group.sd_scale {
+                Some(scale) => scale,
+                None => default_sd_scale(group, &root, variation)?,
+            });
         }
         for (mut direction, index) in heavy {
             centered.frame.shift_coefficients(&mut direction);
@@ -147,7 +152,7 @@ impl<'a> Pools<'a> {
 
     /// The means come first.
     fn ordinary(&self) -> Vec<Ordinary> {
-        let with_means = self.groups.iter().zip(&self.has_means).filter(|each| *each.1);
+        let with_means = self.groups.iter().zip(&self.has_means).filter(|&(_, &has_mean)| has_mean);
         let mut all: Vec<Ordinary> = with_means
             .map(|(group, _)| Ordinary { moves: self.places(group), prior: group.mean_prior })
             .collect();
@@ -171,16 +176,14 @@ impl<'a> Pools<'a> {
         let sum = |(i, f): (usize, usize)| ordinary[f].moves.iter().map(|&k| root[[i, k]]).sum();
         let x = Array2::from_shape_fn((root.nrows(), ordinary.len()), sum);
         let y = root.column(columns);
-        let rows = linalg::Rows { x: x.view(), y, weights: None };
+        let rows = linalg::RowViews { x: x.view(), y, weights: None };
         let statistics =
             Statistics::new(ordinary.len())?.with_rows(rows, self.statistics.tally())?;
 
         let priors = ordinary.iter().map(|each| each.prior.unwrap_or((0.0, f64::INFINITY)));
         let (means, sds): (Vec<f64>, Vec<f64>) = priors.unzip();
-        let mut model = Model::with_prior(
-            Prior::from_mean_sd(&aview1(&means), &aview1(&sds))?,
-            self.likelihood,
-        );
+        let prior = Prior::from_mean_sd(&aview1(&means), &aview1(&sds))?;
+        let mut model = Model::with_prior(prior, self.likelihood);
         for (group, &scale) in self.groups.iter().zip(&self.sd_scales) {
             model.terms.push(Term::penalized(&group.name, group.columns.len()));
             model.scale_priors =
@@ -208,15 +211,21 @@ impl<'a> Pools<'a> {
             let (effects, centered) = linalg::row(&given, k).split_at(members.len());
             let mut own = centered.to_vec();
             solver.centered_frame.unshift_coefficients(&mut own);
-            members.iter().zip(effects).for_each(|(&place, effect)| sums[place] += effect);
+            for (&place, effect) in members.iter().zip(effects) {
+                sums[place] += effect;
+            }
             for (each, value) in ordinary.iter().zip(&own) {
-                each.moves.iter().for_each(|&place| sums[place] += value);
+                for &place in each.moves.iter() {
+                    sums[place] += value;
+                }
             }
             let point = linalg::row(&run.points, k);
             let ln_sd = solver.layout.noise_sd(point).ln();
             let mut means = own.into_iter();
             for (ln_ratio, &has_mean) in point.iter().zip(&self.has_means) {
-                points.extend(means.by_ref().take(usize::from(has_mean)));
+                if has_mean {
+                    points.extend(means.next());
+                }
                 points.push(ln_ratio + ln_sd);
             }
             points.extend(&point[self.groups.len()..]);

@@ -20,6 +20,12 @@ impl<'a> BeyondFlat<'a> {
     /// A part of a column this small is rounding error.
     const NEGLIGIBLE: f64 = 1e-12;
 
+    /// What is left of y is rounding if it is under this share of it.
+    const NO_RESPONSE: f64 = 1e-15;
+
+    /// An entry of a unit direction below this is rounding.
+    const NO_CHANGE: f64 = 1e-9;
+
     pub fn new(root: &Array2<f64>, flat: &'a Array2<f64>) -> Self {
         let along = root.slice(s![.., ..-1]).dot(flat);
         Self { flat, r: linalg::triangularize(&ndarray::concatenate![Axis(1), along, *root]) }
@@ -28,7 +34,7 @@ impl<'a> BeyondFlat<'a> {
     pub fn response_norm(&self) -> f64 {
         let response = self.r.slice(s![.., -1]);
         let norm = linalg::norm(response.slice(s![self.flat.ncols()..]));
-        if norm > 1e-15 * linalg::norm(response) { norm } else { 0.0 }
+        if norm > Self::NO_RESPONSE * linalg::norm(response) { norm } else { 0.0 }
     }
 
     /// How many directions these columns add, and the changes of β along which they add none.
@@ -42,9 +48,14 @@ impl<'a> BeyondFlat<'a> {
             let mut multiples = block.slice(s![..count, ..]).dot(&within).to_vec();
             linalg::solve_triangular(&self.r, &mut multiples);
             let mut direction = -self.flat.dot(&ndarray::aview1(&multiples));
-            columns.iter().zip(within).for_each(|(&j, entry)| direction[j] += entry);
+            for (&j, entry) in columns.iter().zip(within) {
+                direction[j] += entry;
+            }
             // What is left of a change that a flat mean undoes exactly is rounding error.
-            direction.iter().map(|&entry| if entry.abs() > 1e-9 { entry } else { 0.0 }).collect()
+            direction
+                .iter()
+                .map(|&entry| if entry.abs() > Self::NO_CHANGE { entry } else { 0.0 })
+                .collect()
         };
         Ok((seen, v.slice(s![.., seen..]).columns().into_iter().map(unseen).collect()))
     }

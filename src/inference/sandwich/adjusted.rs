@@ -5,8 +5,8 @@
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 
-use super::scores::{EXACT_FIT, Whitened};
-use super::units::{Images, Levels, POOLED_LEVERAGE, Units};
+use super::units::{ImageLevels, Images, POOLED_LEVERAGE, Units};
+use super::whitened::{EXACT_FIT, WhitenedBlock};
 use crate::error::Result;
 use crate::numerics::linalg;
 use crate::numerics::linalg::gram;
@@ -44,6 +44,7 @@ pub(crate) fn inverse_root_series(
     Ok(None)
 }
 
+/// The adjusted scores so far.
 pub(crate) struct Adjusted {
     /// Each coefficient's unit contrast, as a column.
     coefficients: Array2<f64>,
@@ -52,7 +53,7 @@ pub(crate) struct Adjusted {
     meat: Array2<f64>,
     waiting: Array2<f64>,
     clusters: usize,
-    lone: Vec<f64>,
+    unmeasured: Vec<f64>,
     loadings: Array2<f64>,
     ends: Vec<usize>,
     counts: Vec<f64>,
@@ -62,11 +63,17 @@ pub(crate) struct Adjusted {
     pooled_squares: Array1<f64>,
 }
 
+/// The entry of a row's image at its level of one factor.
+pub(crate) struct LevelEntry {
+    pub level: u32,
+    pub entry: f64,
+}
+
 /// What [`Adjusted`] has gathered.
 pub(super) struct Gathered {
     pub meat: Array2<f64>,
     /// Directions one after another, which may depend on each other.
-    pub lone: Vec<f64>,
+    pub unmeasured: Vec<f64>,
     pub units: Units,
     pub clusters: usize,
 }
@@ -80,7 +87,7 @@ impl Adjusted {
             meat: Array2::zeros((columns, columns)),
             waiting: Array2::zeros((0, columns)),
             clusters: 0,
-            lone: Vec::new(),
+            unmeasured: Vec::new(),
             loadings: Array2::zeros((0, columns)),
             ends: Vec::new(),
             counts: Vec::new(),
@@ -100,13 +107,13 @@ impl Adjusted {
     }
 
     /// Adds the scores of rows with these leverages, and returns the rows that are to be kept.
-    pub fn add_rows(&mut self, block: &Whitened<'_>, leverages: &Array1<f64>) -> Vec<usize> {
+    pub fn add_rows(&mut self, block: &WhitenedBlock<'_>, leverages: &Array1<f64>) -> Vec<usize> {
         let mut scores = block.u.clone();
         let mut kept = Vec::new();
         let mut pooled = Vec::new();
         for (i, mut score) in scores.rows_mut().into_iter().enumerate() {
             if leverages[i] >= EXACT_FIT {
-                self.add_lone(score.view());
+                self.add_unmeasured(score.view());
                 score.fill(0.0);
                 continue;
             }
@@ -149,8 +156,8 @@ impl Adjusted {
         }
     }
 
-    pub fn add_lone(&mut self, direction: ArrayView1<'_, f64>) {
-        self.lone.extend(direction);
+    pub fn add_unmeasured(&mut self, direction: ArrayView1<'_, f64>) {
+        self.unmeasured.extend(direction);
     }
 
     /// Notes a cluster that is not kept, by its share of each coefficient.
@@ -168,12 +175,12 @@ impl Adjusted {
 
     /// Gives the last unit's loadings their images, if absorbed effects make those differ from
     /// what the loadings imply. A row's image has one more entry, at its level of one factor.
-    pub fn add_images(&mut self, dense: ArrayView2<'_, f64>, at_level: Option<(u32, f64)>) {
+    pub fn add_images(&mut self, dense: ArrayView2<'_, f64>, at_level: Option<LevelEntry>) {
         let empty = || Images { dense: Array2::zeros((0, dense.ncols())), levels: None };
         let images = self.images.get_or_insert_with(empty);
         images.dense.append(Axis(0), dense).expect("the widths agree");
-        if let Some((level, entry)) = at_level {
-            let levels = images.levels.get_or_insert_with(Levels::default);
+        if let Some(LevelEntry { level, entry }) = at_level {
+            let levels = images.levels.get_or_insert_with(ImageLevels::default);
             levels.codes.push(level);
             levels.entries.push(entry);
         }
@@ -181,14 +188,13 @@ impl Adjusted {
 
     pub(super) fn finish(mut self) -> Gathered {
         self.multiply_out();
-        let concentration = |(share, square): (&f64, &f64)| match *share > 0.0 {
-            true => (square / share / share).min(1.0),
-            false => 0.0,
+        let concentration = |(share, square): (&f64, &f64)| {
+            if *share > 0.0 { (square / share / share).min(1.0) } else { 0.0 }
         };
         let concentrations = self.pooled_shares.iter().zip(&self.pooled_squares).map(concentration);
-        let concentrations = (!self.keeps_all).then(|| concentrations.collect());
+        let concentrations = if self.keeps_all { None } else { Some(concentrations.collect()) };
         let images = self.images.map(Images::compressed);
         let units = Units::new(self.loadings, self.ends, self.counts, images, concentrations);
-        Gathered { meat: self.meat, lone: self.lone, units, clusters: self.clusters }
+        Gathered { meat: self.meat, unmeasured: self.unmeasured, units, clusters: self.clusters }
     }
 }

@@ -2,19 +2,25 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
-use super::scores::Whitened;
+use super::whitened::WhitenedBlock;
 use crate::data::{Column, Levels, Memo};
 use crate::error::Result;
 use crate::numerics::linalg;
 use crate::numerics::linalg::gram;
 
+/// A cluster's rows wait until there are this many, since a product of fewer is slow for each.
+const MIN_FOLDED_ROWS: usize = 32;
+
 /// Numbers the clusters in the order in which they come.
 #[derive(Default)]
-pub(super) struct Grouping(Levels, Memo);
+pub(super) struct ClusterNumbers {
+    levels: Levels,
+    memo: Memo,
+}
 
-impl Grouping {
+impl ClusterNumbers {
     pub fn codes(&mut self, key: &Column) -> Vec<u32> {
-        self.0.learn(key, &mut self.1)
+        self.levels.learn(key, &mut self.memo)
     }
 }
 
@@ -35,14 +41,13 @@ impl ScoreSums {
 
     /// The clusters whose leverages sum to at least this, in rising order.
     pub fn with_leverage_from(&self, least: f64) -> Vec<u32> {
-        (0..).zip(&self.leverages).filter(|each| *each.1 >= least).map(|each| each.0).collect()
+        let clusters = 0..self.count() as u32;
+        clusters.filter(|&cluster| self.leverages[cluster as usize] >= least).collect()
     }
 
-    pub fn add(&mut self, block: &Whitened<'_>, codes: &[u32]) {
-        let (columns, count) = (
-            self.scores.ncols(),
-            codes.iter().fold(self.count(), |count, &code| count.max(code as usize + 1)),
-        );
+    pub fn add(&mut self, block: &WhitenedBlock<'_>, codes: &[u32]) {
+        let columns = self.scores.ncols();
+        let count = codes.iter().fold(self.count(), |count, &code| count.max(code as usize + 1));
         self.scores
             .append(Axis(0), Array2::zeros((count - self.count(), columns)).view())
             .expect("the widths agree");
@@ -73,24 +78,27 @@ pub(crate) enum Hat {
 
 impl Cluster {
     fn fold(&mut self, width: usize) {
-        let more = gram(
-            &ArrayView2::from_shape((self.rows.len() / width, width), &self.rows)
-                .expect("the rows are whole")
-                .to_owned(),
-        );
+        let shape = (self.rows.len() / width, width);
+        let rows = ArrayView2::from_shape(shape, &self.rows).expect("the rows are whole");
+        let mut summed = gram(&rows.to_owned());
+        if let Some(earlier) = &self.summed {
+            summed += earlier;
+        }
+        self.summed = Some(summed);
         self.rows.clear();
-        self.summed = Some(self.summed.take().into_iter().fold(more, |more, summed| more + summed));
     }
 
     /// G, and the score Σu·e.
     fn finish(mut self, columns: usize) -> (Hat, Array1<f64>) {
-        let (width, count) = (columns + 1, self.rows.len() / (columns + 1));
+        let width = columns + 1;
+        let count = self.rows.len() / (columns + 1);
         if self.summed.is_none() && 2 * count <= columns {
             let rows =
                 Array2::from_shape_vec((count, width), self.rows).expect("the rows are whole");
             let score = rows.column(columns).dot(&rows.slice(s![.., ..-1]));
             return (Hat::Rows(rows.slice_move(s![.., ..-1])), score);
-        } else if count > 0 {
+        }
+        if count > 0 {
             self.fold(width);
         }
         let summed = self.summed.unwrap_or_default();
@@ -130,15 +138,15 @@ impl Hat {
 }
 
 #[derive(Default)]
-pub(super) struct Clusters(Vec<Cluster>);
+pub(super) struct ClusterProducts(Vec<Cluster>);
 
-impl Clusters {
+impl ClusterProducts {
     pub fn count(&self) -> usize {
         self.0.len()
     }
 
     /// Adds each row that has a code.
-    pub fn add(&mut self, block: &Whitened<'_>, codes: impl Iterator<Item = Option<usize>>) {
+    pub fn add(&mut self, block: &WhitenedBlock<'_>, codes: impl Iterator<Item = Option<usize>>) {
         let width = block.u.ncols() + 1;
         for ((u, &e), code) in
             linalg::entries(&block.u).chunks_exact(width - 1).zip(&block.e).zip(codes)
@@ -150,7 +158,7 @@ impl Clusters {
             let cluster = &mut self.0[code];
             cluster.rows.extend_from_slice(u);
             cluster.rows.push(e);
-            if cluster.rows.len() >= width * width.max(32) {
+            if cluster.rows.len() >= width * width.max(MIN_FOLDED_ROWS) {
                 cluster.fold(width);
             }
         }

@@ -17,6 +17,7 @@ use ndarray::{Array1, Array2, Array3, ArrayView1, Axis, concatenate, s};
 
 use super::correction::Correction;
 use super::packed;
+use super::satterthwaite::FormMoments;
 use super::scores::{Numbering, Scores};
 use crate::error::{Result, check};
 use crate::numerics::linalg;
@@ -29,6 +30,9 @@ const BINS_FOR_A_COSINE: f64 = 16.0;
 
 /// The most numbers that wait to be multiplied by the cosines.
 const WAITING: usize = 1 << 22;
+
+/// Bins whose cosines are found at a time, few enough for those to stay in cache.
+const CHUNK: usize = 64;
 
 /// Past so many cosines, Q is not formed for a contrast of which the fit takes under this share.
 const MANY_COSINES: usize = 128;
@@ -45,10 +49,15 @@ pub(crate) struct Cosines {
     pub absorbed: Option<Array3<f64>>,
 }
 
+/// B is this times the periods to the power ⅔, which is Lazarus and others' rule for a 5% test.
+const COSINES_FACTOR: f64 = 0.4;
+
+/// This keeps a whole number that rounding has put just below itself from being rounded down.
+const ROUNDING: f64 = 1e-9;
+
 /// B, for a series of so many periods.
 pub(super) fn count(periods: f64) -> usize {
-    // The small term keeps a cube from rounding down.
-    (0.4 * (periods * periods).cbrt() + 1e-9) as usize
+    (COSINES_FACTOR * (periods * periods).cbrt() + ROUNDING) as usize
 }
 
 /// Where each period is among the cosines.
@@ -77,7 +86,9 @@ impl Waves {
         for (score, &bin) in linalg::entries(scores).chunks_exact(scores.ncols()).zip(&self.bins) {
             linalg::subtract_multiple(sums.slot(bin), -1.0, score);
         }
-        gram(&sums.finish().slice(s![1.., ..]).to_owned()) * (2.0 / self.count as f64)
+        // Cosine 0 is the constant, on which the scores sum to 0.
+        let projections = sums.finish().slice(s![1.., ..]).to_owned();
+        gram(&projections) * (2.0 / self.count as f64)
     }
 
     pub fn leverage(
@@ -137,19 +148,13 @@ impl<'a> CosineSums<'a> {
     }
 
     fn multiply_out(&mut self) {
-        const CHUNK: usize = 64;
         let (orders, width) = self.sums.dim();
         for (bins, vectors) in self.bins.chunks(CHUNK).zip(self.waiting.chunks(CHUNK * width)) {
             let first: Vec<f64> = bins.iter().map(|&bin| self.waves.angle(bin).cos()).collect();
             let vectors = ndarray::aview1(vectors).into_shape_with_order((bins.len(), width));
             let vectors = vectors.expect("there is a vector for each bin");
-            general_mat_mul(
-                1.0,
-                &multiples_of_angles(&first, orders),
-                &vectors,
-                1.0,
-                &mut self.sums,
-            );
+            let cosines = multiples_of_angles(&first, orders);
+            general_mat_mul(1.0, &cosines, &vectors, 1.0, &mut self.sums);
         }
         self.bins.clear();
         self.places.clear();
@@ -211,7 +216,8 @@ impl Cosines {
             };
             products.indexed_iter().map(|each| entry(each).powi(2)).sum()
         };
-        let degrees_of_freedom = (trace * trace / squared_norm).clamp(1.0, count as f64);
+        let degrees_of_freedom =
+            FormMoments { trace, squared_norm }.degrees_of_freedom().min(count as f64);
         Correction { inflation: count as f64 / trace, degrees_of_freedom }
     }
 }

@@ -9,10 +9,12 @@
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 use rand::{Rng, RngExt};
 
-use super::correction::{Contrast, Correction, Corrector};
+use super::correction::{Contrast, Correction};
+use super::corrector::Corrector;
 use super::meat::Meat;
-use super::stacking::{GainCovariance, Informed, NEGLIGIBLE, PriorRows, Stacking};
+use super::stacking::{GainCovariance, Informed, NEGLIGIBLE, Stacking};
 use crate::error::{Error, Result, check};
+use crate::inference::fitted::unit_vector;
 use crate::inference::gaussian::Whitening;
 use crate::numerics::linalg;
 use crate::numerics::linalg::times;
@@ -33,12 +35,12 @@ fn reaches(contrast: ArrayView1<'_, f64>, directions: &Array2<f64>) -> bool {
 
 /// A Student-t error that is added to a contrast.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Noise {
+pub(super) struct NewError {
     pub scale: f64,
     pub degrees_of_freedom: f64,
 }
 
-impl Noise {
+impl NewError {
     pub const NONE: Self = Self { scale: 0.0, degrees_of_freedom: f64::INFINITY };
 
     /// Its sum with another Student-t, on Satterthwaite's degrees of freedom.
@@ -53,14 +55,27 @@ impl Noise {
     }
 }
 
+/// Least squares' error about one contrast, which is Student-t.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct SamplingLaw {
+    pub standard_error: f64,
+    pub degrees_of_freedom: f64,
+}
+
+impl SamplingLaw {
+    pub fn about(self, estimate: f64) -> Marginal<f64> {
+        Marginal::student(estimate, self.standard_error, self.degrees_of_freedom)
+    }
+}
+
 /// A value of s², and its posterior probability.
-struct Node {
+struct ScaleNode {
     weight: f64,
     square: f64,
 }
 
 #[derive(Debug)]
-pub(super) struct Law {
+pub(super) struct ContrastLaw {
     pub meat: Meat,
     /// Each coefficient's unit contrast, as a row.
     coefficients: Array2<f64>,
@@ -78,7 +93,7 @@ pub(super) struct Law {
 
 /// A contrast in the terms of the stacking.
 struct Projected {
-    /// The mean, and the loadings on the prior's noise, from the rows that measure lone directions.
+    /// The mean, and the loadings on the prior's noise, from the rows that measure unmeasured directions.
     center: f64,
     fixed: Array1<f64>,
     /// Its loadings on ε's standard normals, before any gain.
@@ -89,15 +104,16 @@ struct Projected {
     is_bounded: bool,
 }
 
-impl Law {
+impl ContrastLaw {
     pub fn new(meat: Meat, whitening: &Whitening, prior: &Prior<f64>) -> Result<Self> {
-        let contrasts = whitening.coefficients().1;
+        let contrasts = whitening.root();
         let coefficients = super::unit_rows(&contrasts);
         let mut informed = Vec::new();
-        for (j, &strength) in
-            whitening.prior_strengths(prior).iter().enumerate().filter(|each| *each.1 > 0.0)
-        {
-            let weights = crate::inference::fitted::unit_vector(j, contrasts.nrows())?;
+        for (j, &strength) in whitening.prior_strengths(prior).iter().enumerate() {
+            if strength == 0.0 {
+                continue;
+            }
+            let weights = unit_vector(j, contrasts.nrows())?;
             let contrast =
                 Contrast { weights: weights.view(), whitened: contrasts.row(j), among: 1 };
             let correction = meat.corrector.correct(contrast, &coefficients);
@@ -110,8 +126,7 @@ impl Law {
         };
         let is_known = smallest.is_some();
         let gain = GainCovariance::shrunk(&meat, if is_known { &[] } else { &informed })?;
-        let (a, d) = whitening.prior(prior);
-        let stacking = Stacking::new(PriorRows { a, d }, &meat.lone, &gain.root)?;
+        let stacking = Stacking::new(whitening.prior(prior), &meat.unmeasured, &gain.root)?;
         let mut law = Self {
             row_errors: stacking.rows.t().dot(&meat.root),
             // Each contrast's variance has an error of its own, so many conflicts count as one.
@@ -122,7 +137,9 @@ impl Law {
             coefficients,
             stacking,
         };
-        law.mean_moves = (!is_known).then(|| law.mean_moves_on(gain.degrees_of_freedom));
+        if !is_known {
+            law.mean_moves = Some(law.mean_moves_on(gain.degrees_of_freedom));
+        }
         Ok(law)
     }
 
@@ -131,21 +148,20 @@ impl Law {
     }
 
     /// Least squares' standard error and degrees of freedom, before any prior.
-    pub fn sampling(&self, contrast: Contrast<'_>) -> (f64, f64) {
+    pub fn sampling(&self, contrast: Contrast<'_>) -> SamplingLaw {
         let Correction { inflation, degrees_of_freedom } =
             self.meat.corrector.correct(contrast, &self.coefficients);
-        if reaches(contrast.whitened, &self.meat.lone) || inflation.is_infinite() {
-            return (f64::INFINITY, degrees_of_freedom);
+        if reaches(contrast.whitened, &self.meat.unmeasured) || inflation.is_infinite() {
+            return SamplingLaw { standard_error: f64::INFINITY, degrees_of_freedom };
         }
-        (
-            inflation.sqrt() * linalg::norm(&contrast.whitened.dot(&self.meat.root)),
-            degrees_of_freedom,
-        )
+        let loadings = contrast.whitened.dot(&self.meat.root);
+        let standard_error = inflation.sqrt() * linalg::norm(&loadings);
+        SamplingLaw { standard_error, degrees_of_freedom }
     }
 
-    fn nodes(&self, degrees_of_freedom: f64) -> Vec<Node> {
+    fn nodes(&self, degrees_of_freedom: f64) -> Vec<ScaleNode> {
         if degrees_of_freedom.is_infinite() {
-            return vec![Node { weight: 1.0, square: 1.0 }];
+            return vec![ScaleNode { weight: 1.0, square: 1.0 }];
         }
         let Stacking { strengths, targets, .. } = &self.stacking;
         let ln_density = |ln_square: f64| {
@@ -162,23 +178,23 @@ impl Law {
         weights
             .into_iter()
             .zip(places)
-            .map(|(weight, u)| Node { weight, square: u.exp() })
+            .map(|(weight, u)| ScaleNode { weight, square: u.exp() })
             .collect()
     }
 
     fn mean_moves_on(&self, degrees_of_freedom: f64) -> Array1<f64> {
         let mut gains = Array1::zeros(self.stacking.targets.len());
         if !gains.is_empty() {
-            for Node { weight, square } in self.nodes(degrees_of_freedom) {
+            for ScaleNode { weight, square } in self.nodes(degrees_of_freedom) {
                 gains.scaled_add(weight, &self.stacking.gains(square));
             }
         }
         gains * &self.stacking.targets
     }
 
-    /// The contrast's loadings on the prior's noise in lone directions, and the contrast of ε that
+    /// The contrast's loadings on the prior's noise in unmeasured directions, and the contrast of ε that
     /// is left once those directions are fixed.
-    fn past_lone(&self, whitened: ArrayView1<'_, f64>) -> (Array1<f64>, Array1<f64>) {
+    fn past_unmeasured(&self, whitened: ArrayView1<'_, f64>) -> (Array1<f64>, Array1<f64>) {
         let fixed = whitened.dot(&self.stacking.fixed);
         let rest = &whitened - &fixed.dot(&self.stacking.fixed_rows);
         (fixed, rest)
@@ -186,17 +202,17 @@ impl Law {
 
     /// E(cᵀθ), which takes no degrees of freedom of its own.
     pub fn mean(&self, contrast: Contrast<'_>) -> f64 {
-        let (fixed, rest) = self.past_lone(contrast.whitened);
+        let (fixed, rest) = self.past_unmeasured(contrast.whitened);
         let moves = rest.dot(&self.stacking.moves);
         let moved = match &self.mean_moves {
             Some(mean_moves) => moves.dot(mean_moves),
-            None => moves.dot(&self.mean_moves_on(self.sampling(contrast).1)),
+            None => moves.dot(&self.mean_moves_on(self.sampling(contrast).degrees_of_freedom)),
         };
         fixed.dot(&self.stacking.fixed_targets) + moved
     }
 
     fn project(&self, contrast: Contrast<'_>) -> Projected {
-        let (fixed, rest) = self.past_lone(contrast.whitened);
+        let (fixed, rest) = self.past_unmeasured(contrast.whitened);
         let moves = rest.dot(&self.stacking.moves);
         let left = &rest - self.stacking.rows.dot(&(self.stacking.gains(1.0) * &moves));
         // Under a prior that settles the contrast, what is left has no direction but rounding's.
@@ -229,19 +245,19 @@ impl Law {
     }
 
     /// The distribution of cᵀθ plus some noise, about a mean of 0.
-    pub fn deviation(&self, contrast: Contrast<'_>, noise: Noise) -> Marginal<f64> {
+    pub fn deviation(&self, contrast: Contrast<'_>, noise: NewError) -> Marginal<f64> {
         let projected = self.project(contrast);
         let Correction { inflation, degrees_of_freedom } = projected.correction;
         let fixed = linalg::norm(&projected.fixed);
         if !projected.is_bounded {
             return Marginal::student(0.0, f64::INFINITY, 1.0);
-        } else if fixed == 0.0 && projected.moves.is_empty()
-            || linalg::norm(contrast.whitened) == 0.0
-        {
+        }
+        let is_free_of_prior = fixed == 0.0 && projected.moves.is_empty();
+        if is_free_of_prior || linalg::norm(contrast.whitened) == 0.0 {
             let scale = inflation.sqrt() * linalg::norm(&projected.errors);
             return noise.added_to(0.0, scale, degrees_of_freedom);
         }
-        let component = |Node { weight, square }| {
+        let component = |ScaleNode { weight, square }| {
             let Conditional { mean, of_errors, of_prior } = self.given(&projected, square);
             let sd = linalg::norm(&[fixed, linalg::norm(&of_errors), linalg::norm(&of_prior)]);
             Component { weight, mean, sd }
@@ -271,14 +287,16 @@ impl Law {
             let weights = contrast.weights.view();
             let mut own =
                 self.project(Contrast { weights, whitened: unit.view(), among: contrast.among });
-            own.correction.inflation = if own.is_bounded { own.correction.inflation } else { 1.0 };
+            if !own.is_bounded {
+                own.correction.inflation = 1.0;
+            }
             own
         };
         let projected: Vec<Projected> = contrasts.iter().map(project).collect();
         let nodes = self.nodes(if self.has_prior() { self.shared_degrees } else { f64::INFINITY });
         let moves = self.mean_moves_on(self.shared_degrees);
         let mut products = Array2::zeros((contrasts.len(), contrasts.len()));
-        for Node { weight, square } in nodes {
+        for ScaleNode { weight, square } in nodes {
             let mut loadings = Vec::new();
             for own in &projected {
                 let Conditional { mean, of_errors, of_prior } = self.given(own, square);
@@ -312,23 +330,26 @@ impl Law {
         for (&contrast, mut column) in contrasts.iter().zip(draws.columns_mut()) {
             let projected = self.project(contrast);
             if !projected.is_bounded {
-                return Err(Error::Incompatible {
+                return Err(Error::Unsupported {
                     reason: "some coefficient rests on one row, cluster or period, so it \
                         cannot be drawn; give it a prior",
                 });
             }
             let mut below = 0.0;
             let mut shift = self.mean(contrast);
+            let mut cumulative = Vec::new();
             let mut conditionals = Vec::new();
-            for Node { weight, square } in self.nodes(projected.correction.degrees_of_freedom) {
+            for ScaleNode { weight, square } in self.nodes(projected.correction.degrees_of_freedom)
+            {
                 let conditional = self.given(&projected, square);
                 below += weight;
                 shift -= weight * conditional.mean;
-                conditionals.push((below, conditional));
+                cumulative.push(below);
+                conditionals.push(conditional);
             }
             for (i, draw) in column.iter_mut().enumerate() {
-                let place = conditionals.partition_point(|each| each.0 < quantiles[i]);
-                let given = &conditionals[place.min(conditionals.len() - 1)].1;
+                let place = cumulative.partition_point(|&below| below < quantiles[i]);
+                let given = &conditionals[place.min(conditionals.len() - 1)];
                 *draw = shift
                     + given.mean
                     + given.of_errors.dot(&of_errors.row(i))

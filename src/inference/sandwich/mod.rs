@@ -7,17 +7,22 @@ mod adjusted;
 mod clustered;
 mod clusters;
 mod correction;
+mod corrector;
 mod cosines;
+mod estimator;
 mod law;
 mod meat;
 mod packed;
 mod periods;
 mod quartic;
+mod robust;
+mod satterthwaite;
 mod scores;
 mod serial;
 mod stacking;
 mod streamed;
 mod units;
+mod whitened;
 
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
@@ -25,22 +30,25 @@ use std::sync::{Arc, OnceLock};
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, s};
 use rand::Rng;
 
-pub(crate) use self::adjusted::{Adjusted, inverse_root_series, keeps_every_unit};
+pub(crate) use self::adjusted::{Adjusted, LevelEntry, inverse_root_series, keeps_every_unit};
 pub(crate) use self::clusters::{Hat, ScoreSums};
 use self::correction::Contrast;
-use self::law::{Law, Noise};
+use self::law::{ContrastLaw, NewError, SamplingLaw};
 pub(crate) use self::meat::Meat;
-pub(crate) use self::scores::{EXACT_FIT, Numbering, RowCounts, Scores, Whitened};
+pub(crate) use self::scores::{Numbering, RowCounts, Scores};
 use self::streamed::Streamed;
+pub(crate) use self::whitened::{EXACT_FIT, WhitenedBlock};
 #[cfg(feature = "serde")]
 pub(crate) use self::{
-    correction::{Corrector, TwoWay, TwoWayRule},
+    corrector::{Corrector, TwoWay, TwoWayRule},
     cosines::Cosines,
     meat::orthonormal,
-    units::{Images, Levels as ImageLevels, Units},
+    units::{ImageLevels, Images, Units},
 };
 use crate::error::{Error, Result, check};
-use crate::inference::fitted::{Fitted, Summary};
+use crate::inference::estimate::Summary;
+use crate::inference::fitted::{Fitted, Private};
+use crate::inference::gaussian::WhitenedInputs;
 use crate::inference::gaussian::Whitening;
 use crate::model::{Errors, Passes};
 use crate::numerics::linalg;
@@ -49,6 +57,9 @@ use crate::posterior::Posterior;
 use crate::predict::{Draws, Predictive, RowLaws};
 use crate::prior::Prior;
 use crate::statistics::Statistics;
+
+/// The probability below the upper end of a 95% interval.
+const UPPER_95: f64 = 0.975;
 
 /// A posterior under `robust`, `clustered`, `serial` or `newey_west` [`Errors`].
 ///
@@ -59,24 +70,24 @@ use crate::statistics::Statistics;
 /// σ and the band of a new observation are the average row's, and the likelihood bears only on
 /// those. There is no evidence.
 #[derive(Clone, Debug)]
-pub struct Sandwich(Arc<Parts>);
+pub struct Sandwich(Arc<SandwichData>);
 
 #[derive(Debug)]
-struct Parts {
-    plain: Posterior<f64>,
+struct SandwichData {
+    iid: Posterior<f64>,
     whitening: Whitening,
-    law: Law,
+    law: ContrastLaw,
     noise_sd: Marginal<f64>,
     noise_variance: Marginal<f64>,
     /// One new error.
-    noise: Noise,
-    /// Each coefficient's standard error and degrees of freedom.
-    sampling: OnceLock<Vec<(f64, f64)>>,
+    noise: NewError,
+    /// Each coefficient's, before any prior.
+    sampling: OnceLock<Vec<SamplingLaw>>,
 }
 
 /// Least squares, in whose whitened terms a sandwich is held.
 pub(crate) struct LeastSquares {
-    plain: Posterior<f64>,
+    iid: Posterior<f64>,
     flat: Posterior<f64>,
     pub whitening: Whitening,
 }
@@ -86,16 +97,15 @@ fn unit_rows(matrix: &Array2<f64>) -> Array2<f64> {
 }
 
 impl LeastSquares {
-    /// For the rows that `plain` has seen.
-    pub fn new(plain: Posterior<f64>) -> Result<Self> {
-        let statistics = plain.statistics();
+    /// For the rows that `iid` has seen.
+    pub fn new(iid: Posterior<f64>) -> Result<Self> {
+        let statistics = iid.statistics();
         let columns = statistics.columns();
         if statistics.rows() <= columns as f64 {
-            return Err(Error::TooFewRows { rows: statistics.rows(), purpose: "sandwich errors" });
+            return Err(Error::too_few_rows(statistics.rows(), "sandwich errors"));
         }
-        let flat =
-            Posterior::from_statistics(Prior::flat(columns)?, plain.likelihood(), statistics)?;
-        Ok(Self { whitening: Whitening::new(&flat)?, flat, plain })
+        let flat = Posterior::from_statistics(Prior::flat(columns)?, iid.likelihood(), statistics)?;
+        Ok(Self { whitening: Whitening::new(&flat)?, flat, iid })
     }
 
     pub fn with_errors(self, errors: &Errors, scores: &dyn Scores) -> Result<Sandwich> {
@@ -104,63 +114,62 @@ impl LeastSquares {
     }
 
     fn meat(&self, errors: &Errors, scores: &dyn Scores) -> Result<Meat> {
-        let coefficients = unit_rows(&self.whitening.coefficients().1);
-        Meat::read(errors, scores, &linalg::row_major(&coefficients.t()))
+        let coefficients = unit_rows(&self.whitening.root());
+        estimator::estimate_meat(errors, scores, &linalg::row_major(&coefficients.t()))
     }
 
     pub fn with_meat(self, meat: Meat) -> Result<Sandwich> {
-        let Self { plain, flat, whitening } = self;
-        let statistics = plain.statistics();
+        let Self { iid, flat, whitening } = self;
+        let statistics = iid.statistics();
         let noise_sd = flat.noise_sd()?;
-        let degrees_of_freedom = match noise_sd.sd() == 0.0 {
-            true => f64::INFINITY,
-            false => statistics.rows() - statistics.columns() as f64,
-        };
-        // The Student-t with the 95% interval of the plain model's error, whatever σ's prior.
+        let is_noise_known = noise_sd.sd() == 0.0;
+        let residual_rows = statistics.rows() - statistics.columns() as f64;
+        let degrees_of_freedom = if is_noise_known { f64::INFINITY } else { residual_rows };
+        // The Student-t with the 95% interval of the iid model's error, whatever σ's prior.
         let error = flat.predict(&Array2::zeros((1, statistics.columns())))?.observation(0)?;
         let standard = Marginal::<f64>::student(0.0, 1.0, degrees_of_freedom);
-        let scale = error.quantile(0.975)? / standard.quantile(0.975)?;
-        Ok(Sandwich(Arc::new(Parts {
-            law: Law::new(meat, &whitening, plain.prior())?,
+        let scale = error.quantile(UPPER_95)? / standard.quantile(UPPER_95)?;
+        Ok(Sandwich(Arc::new(SandwichData {
+            law: ContrastLaw::new(meat, &whitening, iid.prior())?,
             noise_variance: flat.noise_variance()?,
             noise_sd,
-            noise: Noise { scale, degrees_of_freedom },
+            noise: NewError { scale, degrees_of_freedom },
             sampling: OnceLock::new(),
-            plain,
+            iid,
             whitening,
         })))
     }
 }
 
 impl Sandwich {
-    /// `plain` has seen the rows once.
-    pub(crate) fn read(plain: Posterior<f64>, errors: &Errors, passes: Passes<'_>) -> Result<Self> {
-        let fit = LeastSquares::new(plain)?;
+    /// `iid` has seen the rows once.
+    pub(crate) fn read(iid: Posterior<f64>, errors: &Errors, passes: Passes<'_>) -> Result<Self> {
+        let fit = LeastSquares::new(iid)?;
         let scores =
-            Streamed { passes, whitening: &fit.whitening, statistics: fit.plain.statistics() };
+            Streamed { passes, whitening: &fit.whitening, statistics: fit.iid.statistics() };
         let meat = fit.meat(errors, &scores)?;
         fit.with_meat(meat)
     }
 
-    /// The same errors under the prior of another plain posterior of the same rows.
-    pub(crate) fn with_plain(&self, plain: Posterior<f64>) -> Result<Self> {
-        LeastSquares::new(plain)?.with_meat(self.0.law.meat.clone())
+    /// The same errors under the prior of another iid posterior of the same rows.
+    pub(crate) fn with_iid(&self, iid: Posterior<f64>) -> Result<Self> {
+        LeastSquares::new(iid)?.with_meat(self.0.law.meat.clone())
     }
 
     /// Each coefficient's sandwich standard error, before any prior. It is infinite for one that
     /// rests on a single row, cluster or period.
     pub fn standard_errors(&self) -> Array1<f64> {
-        self.0.sampling().iter().map(|each| each.0).collect()
+        self.0.sampling().iter().map(|law| law.standard_error).collect()
     }
 
     /// Each coefficient's ν.
     pub fn degrees_of_freedom(&self) -> Array1<f64> {
-        self.0.sampling().iter().map(|each| each.1).collect()
+        self.0.sampling().iter().map(|law| law.degrees_of_freedom).collect()
     }
 
     /// The posterior under the same prior if the errors were independent, equal and normal.
     pub fn plain(&self) -> &Posterior<f64> {
-        &self.0.plain
+        &self.0.iid
     }
 
     #[cfg(feature = "serde")]
@@ -169,19 +178,19 @@ impl Sandwich {
     }
 
     fn identity(&self) -> Array2<f64> {
-        Array2::eye(self.0.plain.statistics().columns())
+        Array2::eye(self.0.iid.statistics().columns())
     }
 }
 
 /// Some contrasts, one a row.
 #[derive(Debug)]
-struct Contrasts {
+struct WhitenedContrasts {
     weights: Array2<f64>,
     whitened: Array2<f64>,
     least_squares: Array1<f64>,
 }
 
-impl Contrasts {
+impl WhitenedContrasts {
     fn get(&self, row: usize) -> Contrast<'_> {
         let among = self.weights.nrows();
         Contrast { weights: self.weights.row(row), whitened: self.whitened.row(row), among }
@@ -192,15 +201,15 @@ impl Contrasts {
     }
 }
 
-impl Parts {
-    fn contrasts(&self, weights: Array2<f64>) -> Contrasts {
-        let (least_squares, u) = self.whitening.inputs(&weights);
-        Contrasts { weights, whitened: u * self.whitening.unit, least_squares }
+impl SandwichData {
+    fn contrasts(&self, weights: Array2<f64>) -> WhitenedContrasts {
+        let WhitenedInputs { fitted: least_squares, u } = self.whitening.inputs(&weights);
+        WhitenedContrasts { weights, whitened: u * self.whitening.unit, least_squares }
     }
 
-    fn sampling(&self) -> &[(f64, f64)] {
+    fn sampling(&self) -> &[SamplingLaw] {
         self.sampling.get_or_init(|| {
-            let contrasts = self.contrasts(Array2::eye(self.plain.statistics().columns()));
+            let contrasts = self.contrasts(Array2::eye(self.iid.statistics().columns()));
             linalg::map(contrasts.iter(), |contrast| self.law.sampling(contrast))
         })
     }
@@ -208,29 +217,28 @@ impl Parts {
 
 impl Fitted for Sandwich {
     fn coefficient_names(&self) -> Vec<String> {
-        self.0.plain.coefficient_names()
+        self.0.iid.coefficient_names()
     }
 
     fn rows(&self) -> f64 {
-        self.0.plain.statistics().rows()
+        self.0.iid.statistics().rows()
     }
 
     fn statistics(&self) -> Option<Statistics> {
-        Some(self.0.plain.statistics().clone())
+        Some(self.0.iid.statistics().clone())
     }
 
     /// The level at the columns' means is drawn in place of the intercept. Each coefficient has a
     /// scale of its own, and far from the means their differences would swamp that level.
     fn draw(&self, rng: &mut dyn Rng, count: usize) -> Result<Draws> {
-        let statistics = self.0.plain.statistics();
-        let noise_sds = self.0.plain.draw(rng, count)?.noise_sds;
+        let statistics = self.0.iid.statistics();
+        let noise_sds = self.0.iid.draw(rng, count)?.noise_sds;
         let mut weights = self.identity();
         if let Some(intercept) = statistics.intercept() {
             let root = statistics.root().slice_move(s![.., ..-1]);
             let length = linalg::norm(root.column(intercept));
-            weights
-                .row_mut(intercept)
-                .assign(&((&root.column(intercept) / length).dot(&root) / length));
+            let column_means = (&root.column(intercept) / length).dot(&root) / length;
+            weights.row_mut(intercept).assign(&column_means);
         }
         let contrasts = self.0.contrasts(weights);
         let deviations = self.0.law.draw(&contrasts.iter().collect::<Vec<_>>(), rng, count)?;
@@ -245,7 +253,7 @@ impl Fitted for Sandwich {
     }
 
     fn contrast(&self, weights: &ArrayRef1<f64>) -> Result<Marginal<f64>> {
-        check::row("weights", self.0.plain.statistics().columns(), weights)?;
+        check::row("weights", self.0.iid.statistics().columns(), weights)?;
         self.predict(&weights.view().insert_axis(Axis(0)))?.latent(0)
     }
 
@@ -254,10 +262,8 @@ impl Fitted for Sandwich {
         if self.0.law.has_prior() {
             return (0..at.rows()).map(|j| at.latent(j)).collect();
         }
-        let law = |(mean, &(scale, degrees_of_freedom))| {
-            Marginal::student(mean, scale, degrees_of_freedom)
-        };
-        Ok(at.mean().into_iter().zip(self.0.sampling()).map(law).collect())
+        let laws = self.0.sampling().iter().zip(at.mean());
+        Ok(laws.map(|(law, mean)| law.about(mean)).collect())
     }
 
     fn mean(&self) -> Result<Array1<f64>> {
@@ -283,7 +289,7 @@ impl Fitted for Sandwich {
     }
 
     fn predict(&self, x: &ArrayRef2<f64>) -> Result<Predictive<f64>> {
-        self.0.plain.statistics().check_inputs(x)?;
+        self.0.iid.statistics().check_inputs(x)?;
         let contrasts = self.0.contrasts(x.to_owned());
         let mut mean = contrasts.least_squares.to_vec();
         if self.0.law.has_prior() {
@@ -291,7 +297,7 @@ impl Fitted for Sandwich {
                 *mean += self.0.law.mean(contrast);
             }
         }
-        let rows = SandwichRows { parts: self.0.clone(), contrasts };
+        let rows = SandwichRows { data: self.0.clone(), contrasts };
         Predictive::<f64>::new(mean, Arc::new(rows)).narrow()
     }
 
@@ -299,22 +305,27 @@ impl Fitted for Sandwich {
         Err(Error::NoEvidence { reason: "sandwich errors give the rows no likelihood" })
     }
 
-    fn check_leaving_out(&self) -> Result<()> {
-        Err(Error::Incompatible {
+    fn check_leaving_out(&self, _: Private) -> Result<()> {
+        Err(Error::Unsupported {
             reason: "sandwich errors give the rows no likelihood; leave rows or \
                 whole clusters out of Sandwich::plain",
         })
     }
 
-    /// Least squares is shown with these errors too.
-    fn annotate(&self, summary: &mut Summary) -> Result<()> {
+    fn summary(&self, mass: f64) -> Result<Summary> {
+        let mut summary = Summary::of(self, mass)?;
+        self.annotate(&mut summary)?;
+        Ok(summary)
+    }
+}
+
+impl Sandwich {
+    /// Names the errors in a table, and shows least squares with them too.
+    pub(crate) fn annotate(&self, summary: &mut Summary) -> Result<()> {
         summary.errors = Some(self.0.law.meat.method.clone());
-        for (line, &(scale, degrees_of_freedom)) in
-            summary.coefficients.iter_mut().zip(self.0.sampling())
-        {
+        for (line, law) in summary.coefficients.iter_mut().zip(self.0.sampling()) {
             if let Some(ols) = &mut line.ols {
-                ols.interval = Marginal::student(ols.value, scale, degrees_of_freedom)
-                    .interval(summary.mass)?;
+                ols.interval = law.about(ols.value).interval(summary.mass)?;
             }
         }
         Ok(())
@@ -323,22 +334,22 @@ impl Fitted for Sandwich {
 
 #[derive(Debug)]
 struct SandwichRows {
-    parts: Arc<Parts>,
-    contrasts: Contrasts,
+    data: Arc<SandwichData>,
+    contrasts: WhitenedContrasts,
 }
 
 impl RowLaws for SandwichRows {
     fn latent_sds(&self) -> Cow<'_, [f64]> {
-        let sd = |contrast| self.parts.law.deviation(contrast, Noise::NONE).sd();
+        let sd = |contrast| self.data.law.deviation(contrast, NewError::NONE).sd();
         linalg::map(self.contrasts.iter(), sd).into()
     }
 
     fn noise_sds(&self) -> Vec<f64> {
-        vec![self.parts.noise_variance.mean().sqrt()]
+        vec![self.data.noise_variance.mean().sqrt()]
     }
 
     fn marginal(&self, row: usize, mean: f64, noise_multiple: f64) -> Marginal<f64> {
-        let noise = Noise { scale: noise_multiple * self.parts.noise.scale, ..self.parts.noise };
-        self.parts.law.deviation(self.contrasts.get(row), noise).shifted(mean)
+        let noise = NewError { scale: noise_multiple * self.data.noise.scale, ..self.data.noise };
+        self.data.law.deviation(self.contrasts.get(row), noise).shifted(mean)
     }
 }

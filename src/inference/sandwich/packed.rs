@@ -2,6 +2,8 @@
 
 use ndarray::{Array1, ArrayView1};
 
+use crate::numerics::linalg;
+
 pub(super) fn length(size: usize) -> usize {
     size * (size + 1) / 2
 }
@@ -18,11 +20,12 @@ pub(super) fn place(size: usize, i: usize, j: usize) -> usize {
 }
 
 /// packed += multiple·aaᵀ
-pub(super) fn add_outer(mut packed: &mut [f64], multiple: f64, a: &[f64]) {
+pub(super) fn add_outer(packed: &mut [f64], multiple: f64, a: &[f64]) {
+    let mut start = 0;
     for (i, entry) in a.iter().enumerate() {
-        let row;
-        (row, packed) = packed.split_at_mut(a.len() - i);
-        crate::numerics::linalg::subtract_multiple(row, -multiple * entry, &a[i..]);
+        let end = start + a.len() - i;
+        linalg::subtract_multiple(&mut packed[start..end], -multiple * entry, &a[i..]);
+        start = end;
     }
 }
 

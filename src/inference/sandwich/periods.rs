@@ -55,7 +55,9 @@ fn without_weekends(steps: Vec<f64>) -> Vec<f64> {
         days.push(days[days.len() - 1].saturating_add(step as u64));
     }
     let mut occurs = [false; WEEK as usize];
-    days.iter().for_each(|day| occurs[(day % WEEK) as usize] = true);
+    for day in days.iter() {
+        occurs[(day % WEEK) as usize] = true;
+    }
     let is_off = |day: u64| !occurs[(day % WEEK) as usize];
     let has_weekend = (0..WEEK).any(|day| is_off(day) && is_off(day + 1));
     let working = occurs.iter().filter(|&&occurs| occurs).count() as u64;

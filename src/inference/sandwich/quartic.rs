@@ -1,13 +1,13 @@
-//! The sums behind [`Units`]' degrees of freedom as polynomials in the contrast, so that each of
+//! The sums behind Bell and McCaffrey's degrees of freedom as polynomials in the contrast, so that each of
 //! many predictions takes time free of the number of units.
 //!
 //! A unit has d = cᵀGc and v = Kc, where G = Σaaᵀ and K = Σaaᵀ/√(1 − aᵀa). So d, vᵀv and each entry
 //! of Σvvᵀ are linear in ccᵀ, and the squared norm is a quadratic form in it.
 
-use ndarray::{Array1, Array2, ArrayView1, Axis};
+use ndarray::{Array1, Array2, ArrayView1};
 
 use super::packed;
-use super::units::Units;
+use super::satterthwaite::{FormMoments, Unit};
 use crate::numerics::linalg;
 use crate::numerics::linalg::gram;
 
@@ -26,50 +26,73 @@ pub(super) struct Quartic {
     squared_norm: Array2<f64>,
 }
 
+/// Something of each of G, K and K².
+struct Powers<T> {
+    g: T,
+    k: T,
+    k_squared: T,
+}
+
+impl<T: Clone> Powers<T> {
+    fn all(value: T) -> Self {
+        Self { g: value.clone(), k: value.clone(), k_squared: value }
+    }
+}
+
 impl Quartic {
-    /// Whether it takes fewer operations for so many contrasts.
-    pub fn pays_for(units: &Units, contrasts: usize) -> bool {
-        let columns = units.loadings.ncols();
-        let direct = (units.loadings.len() + units.ends.len() * columns * columns) as f64;
+    /// Whether it is accurate, and takes fewer operations for so many contrasts.
+    pub fn pays_for(
+        loadings: &Array2<f64>,
+        units: usize,
+        largest_inflation: f64,
+        contrasts: usize,
+    ) -> bool {
+        let columns = loadings.ncols();
+        let direct = (loadings.len() + units * columns * columns) as f64;
         let entries = (packed::length(columns) as f64).powi(2);
-        let making = 3.0 * units.ends.len() as f64 * entries;
+        let making = 3.0 * units as f64 * entries;
         let is_quicker = contrasts as f64 * (direct - entries) > making;
-        is_quicker
-            && columns <= MAX_COLUMNS
-            && units.images.is_none()
-            && units.largest_inflation <= MAX_INFLATION
+        is_quicker && columns <= MAX_COLUMNS && largest_inflation <= MAX_INFLATION
     }
 
-    pub fn new(units: &Units) -> Self {
-        let columns = units.loadings.ncols();
+    /// `inflations` has 1/√(1 − aᵀa) for each loading a.
+    pub fn new(units: &[Unit], loadings: &Array2<f64>, inflations: &[f64]) -> Self {
+        let columns = loadings.ncols();
         let length = packed::length(columns);
         let mut trace = Array1::zeros(length);
-        // The sums over the units of the outer products of G, of K and of K², each packed.
-        let mut sums = [(); 3].map(|()| Array2::<f64>::zeros((length, length)));
-        for chunk in units.each().collect::<Vec<_>>().chunks(CHUNK) {
-            let mut matrices = [(); 3].map(|()| Array2::zeros((chunk.len(), length)));
-            for (g, (own, count)) in chunk.iter().enumerate() {
-                for k in own.clone() {
-                    let a = &linalg::entries(&units.loadings)[k * columns..][..columns];
-                    let inflation = units.inflations[k];
-                    let multiples = [1.0, inflation, inflation * inflation * linalg::dot(a, a)];
-                    for (matrix, multiple) in matrices.iter_mut().zip(multiples) {
-                        let row = &mut linalg::entries_mut(matrix)[g * length..][..length];
-                        packed::add_outer(row, count.sqrt() * multiple, a);
-                    }
+        // The sums over the units of each packed matrix's outer product.
+        let mut sums = Powers::all(Array2::<f64>::zeros((length, length)));
+        for chunk in units.chunks(CHUNK) {
+            let mut matrices = Powers::all(Array2::zeros((chunk.len(), length)));
+            for (place, unit) in chunk.iter().enumerate() {
+                let root_count = unit.count.sqrt();
+                for own in unit.loadings.clone() {
+                    let a = linalg::row(loadings, own);
+                    let inflation = inflations[own];
+                    let add = |matrix: &mut Array2<f64>, multiple: f64| {
+                        let row = &mut linalg::entries_mut(matrix)[place * length..][..length];
+                        packed::add_outer(row, root_count * multiple, a);
+                    };
+                    add(&mut matrices.g, 1.0);
+                    add(&mut matrices.k, inflation);
+                    add(&mut matrices.k_squared, inflation * inflation * linalg::dot(a, a));
                 }
-                trace.scaled_add(count.sqrt(), &matrices[0].index_axis(Axis(0), g));
+                trace.scaled_add(root_count, &matrices.g.row(place));
             }
-            sums.iter_mut().zip(&matrices).for_each(|(sum, matrix)| *sum += &gram(matrix));
+            sums.g += &gram(&matrices.g);
+            sums.k += &gram(&matrices.k);
+            sums.k_squared += &gram(&matrices.k_squared);
         }
-        let [diagonal, of_k, own] = sums;
-        Self { trace, squared_norm: diagonal - own + gram(&outer_map(&of_k, columns)) }
+        let of_all_pairs = gram(&outer_map(&sums.k, columns));
+        Self { trace, squared_norm: sums.g - sums.k_squared + of_all_pairs }
     }
 
-    /// The trace and the squared norm.
-    pub fn at(&self, contrast: ArrayView1<'_, f64>) -> (f64, f64) {
+    pub fn at(&self, contrast: ArrayView1<'_, f64>) -> FormMoments {
         let weights = packed::quadratic_weights(contrast);
-        (self.trace.dot(&weights), self.squared_norm.dot(&weights).dot(&weights))
+        FormMoments {
+            trace: self.trace.dot(&weights),
+            squared_norm: self.squared_norm.dot(&weights).dot(&weights),
+        }
     }
 }
 

@@ -1,28 +1,14 @@
-//! The rows as a sandwich needs them: whitened, so that Σuuᵀ = I and a row's score is u·e.
+//! What a sandwich asks of its rows, whether they are streamed or had effects absorbed.
 
-use ndarray::{Array1, Array2, Array3};
+use ndarray::{Array2, Array3};
 
 use super::adjusted::Adjusted;
 use super::clusters::ScoreSums;
-use crate::data::Column;
+use super::whitened::WhitenedBlock;
 use crate::error::Result;
 
-/// A leverage this near 1 means that a unit is fitted exactly, whatever its errors.
-pub(crate) const EXACT_FIT: f64 = 1.0 - 1e-9;
-
-/// Some whitened rows. A row that counts m times has u and e multiplied by √m.
-pub(crate) struct Whitened<'a> {
-    /// It is row-major.
-    pub u: Array2<f64>,
-    pub e: Array1<f64>,
-    pub counts: Array1<f64>,
-    /// The columns of clusters, or that of time.
-    pub keys: &'a [Column],
-    pub positions: &'a [usize],
-}
-
 /// Gives each row of a block the number of its cluster or period.
-pub(crate) type Numbering<'a> = &'a mut dyn FnMut(&Whitened<'_>) -> Result<Vec<u32>>;
+pub(crate) type Numbering<'a> = &'a mut dyn FnMut(&WhitenedBlock<'_>) -> Result<Vec<u32>>;
 
 /// How many rows there are, and what the fit leaves of them.
 #[derive(Clone, Copy)]
@@ -39,7 +25,7 @@ pub(crate) struct RowCounts {
 pub(crate) trait Scores {
     fn counts(&self) -> RowCounts;
 
-    fn each(&self, visit: &mut dyn FnMut(Whitened<'_>) -> Result<()>) -> Result<()>;
+    fn each(&self, visit: &mut dyn FnMut(WhitenedBlock<'_>) -> Result<()>) -> Result<()>;
 
     /// HC2's scores. `coefficients` has each one's unit contrast as a column.
     fn adjust_rows(&self, coefficients: &Array2<f64>) -> Result<Adjusted>;
@@ -53,7 +39,8 @@ pub(crate) trait Scores {
     }
 
     /// The directions that rest on one cluster or period, given each one's sums.
-    fn lone_directions(&self, sums: &ScoreSums, numbering: Numbering<'_>) -> Result<Vec<f64>>;
+    fn unmeasured_directions(&self, sums: &ScoreSums, numbering: Numbering<'_>)
+    -> Result<Vec<f64>>;
 
     /// For each of so many waves, what any absorbed effects take from u times that wave: a matrix
     /// with a column for each of u's. `wave` gives a wave's value in each period.

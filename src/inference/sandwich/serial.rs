@@ -1,14 +1,18 @@
 //! The long-run covariance of scores that are correlated through time.
+//!
+//! Each period's scores are summed first, so a panel's units may be correlated too (Driscoll and
+//! Kraay 1998). The sums then go to [`cosines`], or to Bartlett's weights (Newey and West 1987).
 
 use foldhash::HashMap;
 use ndarray::{Array1, Array2, Axis};
 
 use super::clusters::ScoreSums;
-use super::correction::Corrector;
+use super::corrector::Corrector;
 use super::cosines::{self, Waves};
 use super::meat::{Meat, orthonormal};
 use super::periods;
-use super::scores::{Scores, Whitened};
+use super::scores::Scores;
+use super::whitened::WhitenedBlock;
 use crate::data::Column;
 use crate::error::{Error, Result};
 use crate::model::{Errors, Family};
@@ -25,13 +29,19 @@ struct Times {
 }
 
 impl Times {
-    fn codes(&mut self, block: &Whitened<'_>, name: &str, may_repeat: bool) -> Result<Vec<u32>> {
+    fn codes(
+        &mut self,
+        block: &WhitenedBlock<'_>,
+        name: &str,
+        may_repeat: bool,
+    ) -> Result<Vec<u32>> {
         let code = |(i, &position): (usize, &usize)| {
             let fault = |reason: String| {
                 Err(Error::data(format!("row {position}, column {name:?}"), reason))
             };
             let time = match block.keys.first() {
                 None => position as f64,
+                // Adding 0 turns −0 into 0, whose bits differ.
                 Some(Column::Numbers(times)) if times[i].is_finite() => times[i] + 0.0,
                 Some(other) => {
                     return fault(format!("{:?} is not a number or a date", other.text(i)));
@@ -51,7 +61,7 @@ impl Times {
     }
 
     /// The same on a later reading, which must have no new time.
-    fn known_codes(&mut self, block: &Whitened<'_>, name: &str) -> Result<Vec<u32>> {
+    fn known_codes(&mut self, block: &WhitenedBlock<'_>, name: &str) -> Result<Vec<u32>> {
         let known = self.values.len();
         let codes = self.codes(block, name, true)?;
         if self.values.len() > known {
@@ -97,7 +107,9 @@ pub(super) fn read(scores: &dyn Scores, errors: &Errors, columns: usize) -> Resu
     let mut times = Times::default();
     let mut sums = ScoreSums::new(columns);
     scores.each(&mut |block| {
-        times.codes(&block, name, errors.panel).map(|codes| sums.add(&block, &codes))
+        let codes = times.codes(&block, name, errors.panel)?;
+        sums.add(&block, &codes);
+        Ok(())
     })?;
     let periods = sums.count();
     if periods < MIN_PERIODS {
@@ -105,8 +117,8 @@ pub(super) fn read(scores: &dyn Scores, errors: &Errors, columns: usize) -> Resu
         return Err(Error::data("serial errors", reason));
     }
     let timeline = Timeline::new(&times.values, errors.time.as_deref())?;
-    let mut numbering = |block: &Whitened<'_>| times.known_codes(block, name);
-    let lone = orthonormal(&scores.lone_directions(&sums, &mut numbering)?, columns)?;
+    let mut numbering = |block: &WhitenedBlock<'_>| times.known_codes(block, name);
+    let unmeasured = orthonormal(&scores.unmeasured_directions(&sums, &mut numbering)?, columns)?;
     let kind = if errors.panel { "serial in a panel" } else { "serial" };
     let method = |estimator: String| format!("{kind} ({periods} periods), {estimator}");
 
@@ -121,35 +133,45 @@ pub(super) fn read(scores: &dyn Scores, errors: &Errors, columns: usize) -> Resu
         let in_order = sums.scores.select(Axis(0), &timeline.order);
         let matrix = bartlett(&in_order, &places, window) * (rows.all / rows.residual);
         let corrector = Corrector::Fixed(rows.residual.min(periods as f64 - 1.0));
-        return Meat::new(&matrix, lone, corrector, method(format!("Newey-West with {lags} lags")));
+        return Meat::new(
+            &matrix,
+            unmeasured,
+            corrector,
+            method(format!("Newey-West with {lags} lags")),
+        );
     }
 
     let count = cosines::count(periods as f64);
     let mut places = vec![0.0; periods];
-    for (&period, place) in
-        timeline.order.iter().zip(timeline.places(periods.div_ceil(count) as f64))
-    {
+    let reach = periods.div_ceil(count) as f64;
+    for (&period, place) in timeline.order.iter().zip(timeline.places(reach)) {
         places[period] = place;
     }
     let waves = Waves::new(count, &places);
     let corrector = Corrector::Cosines(waves.leverage(scores, columns, &mut numbering)?.into());
-    Meat::new(&waves.meat(&sums.scores), lone, corrector, method(format!("{count} cosines")))
+    Meat::new(&waves.meat(&sums.scores), unmeasured, corrector, method(format!("{count} cosines")))
 }
 
 /// Bartlett's weights are the overlaps of sliding windows, so this averages the outer products of
 /// the windows' sums, in time free of the number of lags.
 fn bartlett(scores: &Array2<f64>, places: &[f64], window: f64) -> Array2<f64> {
-    let (mut sum, mut sums) =
-        (Array1::zeros(scores.ncols()), Array2::zeros((2 * places.len(), scores.ncols())));
-    let (mut entered, mut left, mut now) = (0, 0, 0.0);
+    let mut sum = Array1::zeros(scores.ncols());
+    let mut sums = Array2::zeros((2 * places.len(), scores.ncols()));
+    let mut entered = 0;
+    let mut left = 0;
+    let mut now = 0.0;
     for mut row in sums.rows_mut() {
-        let (entry, exit) =
-            (places.get(entered).copied().unwrap_or(f64::INFINITY), places[left] + window);
+        let entry = places.get(entered).copied().unwrap_or(f64::INFINITY);
+        let exit = places[left] + window;
         row.scaled_add(((entry.min(exit) - now) / window).sqrt(), &sum);
         now = entry.min(exit);
-        let (next, sign) = if entry < exit { (&mut entered, 1.0) } else { (&mut left, -1.0) };
-        sum.scaled_add(sign, &scores.row(*next));
-        *next += 1;
+        if entry < exit {
+            sum += &scores.row(entered);
+            entered += 1;
+        } else {
+            sum -= &scores.row(left);
+            left += 1;
+        }
     }
     gram(&sums)
 }

@@ -14,13 +14,14 @@ use ndarray::{Array1, Array2, Axis, concatenate, s};
 use super::correction::Correction;
 use super::meat::Meat;
 use crate::error::Result;
+use crate::inference::gaussian::WhitenedPrior;
 use crate::numerics::linalg;
 use crate::numerics::linalg::Svd;
 
 /// A share of a contrast below this is rounding.
 pub(super) const NEGLIGIBLE: f64 = 1e-6;
 
-/// A prior's share in a lone direction below this is set to 0, since a tight prior would magnify it.
+/// A prior's share in a unmeasured direction below this is set to 0, since a tight prior would magnify it.
 const ROUNDED_SHARE: f64 = 1e-9;
 
 /// A singular value below this share of the matrix is rounding.
@@ -32,12 +33,6 @@ const DEGREES_FOR_A_COEFFICIENT: f64 = 10.0;
 
 /// A variance that cannot be measured enters the gain as this multiple of the meat's.
 const MAX_INFLATION: f64 = 1e12;
-
-/// The prior's rows, as Aθ − d ~ N(0, I).
-pub(super) struct PriorRows {
-    pub a: Array2<f64>,
-    pub d: Array1<f64>,
-}
 
 /// A coefficient that has a prior.
 pub(super) struct Informed {
@@ -63,7 +58,7 @@ impl GainCovariance {
         let mut per_degree = 0.0;
         let mut inflation = 0.0;
         for Informed { contrast, correction } in informed {
-            let measured = contrast - meat.lone.dot(&contrast.dot(&meat.lone));
+            let measured = contrast - meat.unmeasured.dot(&contrast.dot(&meat.unmeasured));
             let length = linalg::norm(&measured);
             if length <= NEGLIGIBLE * linalg::norm(contrast) {
                 continue;
@@ -85,7 +80,8 @@ impl GainCovariance {
         let trust = (1.0 + (DEGREES_FOR_A_COEFFICIENT * per_degree).powi(2)).recip();
         let estimated = &meat.root * (trust * inflation / informative).sqrt();
         let degrees_of_freedom = informative / per_degree;
-        let sds = pooled(&sds.into(), &(Array1::from(shares) / informative), degrees_of_freedom);
+        let weights = Array1::from(shares) / informative;
+        let sds = pooled(&sds.into(), &weights, degrees_of_freedom);
         let working = rescaled_identity(&directions, &sds)? * (1.0 - trust).sqrt();
         Ok(Self { root: concatenate![Axis(1), estimated, working], degrees_of_freedom })
     }
@@ -100,9 +96,9 @@ fn pooled(sds: &Array1<f64>, weights: &Array1<f64>, degrees_of_freedom: f64) -> 
     if by_chance <= 0.0 {
         return sds.clone();
     }
-    let pull = (by_chance / spread).min(1.0);
+    let shrinkage = (by_chance / spread).min(1.0);
     let common = linalg::norm(&(sds * weights.sqrt()));
-    sds.mapv(|sd| sd.powf(1.0 - pull) * common.powf(pull))
+    sds.mapv(|sd| sd.powf(1.0 - shrinkage) * common.powf(shrinkage))
 }
 
 /// A root of the covariance under which these unit directions, one a row, have these sds and the
@@ -130,7 +126,7 @@ fn significant(matrix: &Array2<f64>, floor: f64) -> Result<Svd> {
 pub(super) struct Stacking {
     /// Directions that neither the rows nor the prior measure.
     pub flat: Array2<f64>,
-    /// The rows that measure lone directions: θ moves by `fixed`·(d − Aθ) for those.
+    /// The rows that measure unmeasured directions: θ moves by `fixed`·(d − Aθ) for those.
     pub fixed: Array2<f64>,
     pub fixed_rows: Array2<f64>,
     pub fixed_targets: Array1<f64>,
@@ -144,12 +140,13 @@ pub(super) struct Stacking {
 
 impl Stacking {
     pub fn new(
-        PriorRows { a, d }: PriorRows,
-        lone: &Array2<f64>,
+        WhitenedPrior { a, d }: WhitenedPrior,
+        unmeasured: &Array2<f64>,
         gain_root: &Array2<f64>,
     ) -> Result<Self> {
         let norms = a.map_axis(Axis(1), linalg::norm).insert_axis(Axis(1));
-        let shares = (a.dot(lone) / &norms).mapv(|v| if v.abs() > ROUNDED_SHARE { v } else { 0.0 });
+        let shares =
+            (a.dot(unmeasured) / &norms).mapv(|v| if v.abs() > ROUNDED_SHARE { v } else { 0.0 });
         let measured = significant(&shares, NEGLIGIBLE)?.v;
         let along = significant(&(shares * &norms).dot(&measured), 0.0)?;
         let fixed_rows = along.u.t().dot(&a);
@@ -158,8 +155,8 @@ impl Stacking {
         let others = a - along.u.dot(&fixed_rows);
         let both = significant(&others.dot(gain_root), floor)?;
         Ok(Self {
-            flat: lone - lone.dot(&measured).dot(&measured.t()),
-            fixed: lone.dot(&measured).dot(&along.v) / &along.values,
+            flat: unmeasured - unmeasured.dot(&measured).dot(&measured.t()),
+            fixed: unmeasured.dot(&measured).dot(&along.v) / &along.values,
             fixed_rows,
             fixed_targets: along.u.t().dot(&d),
             rows: others.t().dot(&both.u),

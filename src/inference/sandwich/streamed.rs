@@ -3,9 +3,11 @@
 use ndarray::{Array1, Array2, Axis};
 
 use super::adjusted::{Adjusted, inverse_root_series, keeps_every_unit};
-use super::clusters::{Clusters, Grouping, Hat, ScoreSums};
-use super::scores::{EXACT_FIT, Numbering, RowCounts, Scores, Whitened};
+use super::clusters::{ClusterNumbers, ClusterProducts, Hat, ScoreSums};
+use super::scores::{Numbering, RowCounts, Scores};
+use super::whitened::{EXACT_FIT, WhitenedBlock};
 use crate::error::Result;
+use crate::inference::gaussian::WhitenedRows;
 use crate::inference::gaussian::Whitening;
 use crate::model::Passes;
 use crate::numerics::linalg;
@@ -23,16 +25,16 @@ impl Scores for Streamed<'_> {
         RowCounts { all: self.statistics.rows(), residual, residual_in_clusters: residual }
     }
 
-    fn each(&self, visit: &mut dyn FnMut(Whitened<'_>) -> Result<()>) -> Result<()> {
+    fn each(&self, visit: &mut dyn FnMut(WhitenedBlock<'_>) -> Result<()>) -> Result<()> {
         (self.passes)(&mut |rows| {
-            let (mut u, mut e) = self.whitening.rows(&rows.x, &rows.y);
+            let WhitenedRows { mut u, mut e } = self.whitening.rows(&rows.x, &rows.y);
             if rows.weights().of_one_kind().is_some() {
                 let roots = rows.weights().totals(rows.len()).sqrt();
                 e *= &roots;
                 u *= &roots.insert_axis(Axis(1));
             }
             let counts = rows.counts.clone().unwrap_or_else(|| Array1::ones(rows.len()));
-            visit(Whitened { u, e, counts, keys: &rows.keys, positions: &rows.positions })
+            visit(WhitenedBlock { u, e, counts, keys: &rows.keys, positions: &rows.positions })
         })
     }
 
@@ -51,10 +53,10 @@ impl Scores for Streamed<'_> {
     }
 
     fn adjust_clusters(&self, key: usize, coefficients: &Array2<f64>) -> Result<Adjusted> {
-        let mut clusters = Clusters::default();
-        let mut grouping = Grouping::default();
+        let mut clusters = ClusterProducts::default();
+        let mut numbers = ClusterNumbers::default();
         self.each(&mut |block| {
-            let codes = grouping.codes(&block.keys[key]);
+            let codes = numbers.codes(&block.keys[key]);
             clusters.add(&block, codes.into_iter().map(|code| Some(code as usize)));
             Ok(())
         })?;
@@ -68,9 +70,13 @@ impl Scores for Streamed<'_> {
 
     /// Only a cluster whose leverages sum to 1 can have any, so this reads the rows again only if
     /// there is such a one.
-    fn lone_directions(&self, sums: &ScoreSums, numbering: Numbering<'_>) -> Result<Vec<f64>> {
+    fn unmeasured_directions(
+        &self,
+        sums: &ScoreSums,
+        numbering: Numbering<'_>,
+    ) -> Result<Vec<f64>> {
         let heavy = sums.with_leverage_from(EXACT_FIT);
-        let mut clusters = Clusters::default();
+        let mut clusters = ClusterProducts::default();
         if !heavy.is_empty() {
             self.each(&mut |block| {
                 let codes = numbering(&block)?;
@@ -78,13 +84,13 @@ impl Scores for Streamed<'_> {
                 Ok(())
             })?;
         }
-        let mut lone = Vec::new();
+        let mut unmeasured = Vec::new();
         for (hat, _) in clusters.finish(self.statistics.columns()) {
             let (values, vectors) = hat.spectrum()?;
             let exact = (0..values.len()).filter(|&k| values[k] >= EXACT_FIT);
-            lone.extend(exact.flat_map(|k| vectors.column(k)));
+            unmeasured.extend(exact.flat_map(|k| vectors.column(k)));
         }
-        Ok(lone)
+        Ok(unmeasured)
     }
 }
 
@@ -103,7 +109,7 @@ fn add_cluster(adjusted: &mut Adjusted, hat: &Hat, score: Array1<f64>) -> Result
     let mut loadings = Array2::zeros((0, score.len()));
     for (&leverage, direction) in values.iter().zip(vectors.columns()) {
         if leverage >= EXACT_FIT {
-            adjusted.add_lone(direction);
+            adjusted.add_unmeasured(direction);
         } else if leverage > f64::EPSILON * linalg::norm(&values) {
             inflated.scaled_add(direction.dot(&score) / (1.0 - leverage).sqrt(), &direction);
             loadings.push_row((&direction * leverage.sqrt()).view()).expect("the widths agree");

@@ -10,12 +10,12 @@
 //! A unit is held as a few loadings a_k, each with an image z_k, such that d = Σ(a_kᵀc)² and
 //! v = Σ(a_kᵀc)·z_k. Without absorbed effects the loadings are orthogonal, and z = a/√(1 − aᵀa).
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
 use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 
 use super::quartic::Quartic;
+use super::satterthwaite::{FormMoments, Unit};
 use crate::numerics::linalg;
 use crate::numerics::linalg::gram;
 
@@ -35,8 +35,8 @@ pub(crate) struct Units {
     /// If units were pooled: for each coefficient, their Σd²/(Σd)².
     pub concentrations: Option<Vec<f64>>,
     /// 1/√(1 − aᵀa) for each loading, if there are no images.
-    pub(super) inflations: Vec<f64>,
-    pub(super) largest_inflation: f64,
+    inflations: Vec<f64>,
+    largest_inflation: f64,
     quartic: OnceLock<Quartic>,
 }
 
@@ -44,13 +44,13 @@ pub(crate) struct Units {
 pub(crate) struct Images {
     /// One for each loading.
     pub dense: Array2<f64>,
-    pub levels: Option<Levels>,
+    pub levels: Option<ImageLevels>,
 }
 
 /// For units that are rows: one more entry of each image, in a place of its own for each level of
 /// a factor. The rows of a level follow each other.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Levels {
+pub(crate) struct ImageLevels {
     pub codes: Vec<u32>,
     pub entries: Vec<f64>,
 }
@@ -90,10 +90,11 @@ impl Units {
         }
     }
 
-    /// Each unit's loadings, and its count.
-    pub(super) fn each(&self) -> impl Iterator<Item = (Range<usize>, f64)> {
-        let starts = [0].into_iter().chain(self.ends.iter().copied());
-        starts.zip(&self.ends).map(|(start, &end)| start..end).zip(self.counts.iter().copied())
+    fn each(&self) -> impl Iterator<Item = Unit> {
+        (0..self.ends.len()).map(|g| {
+            let start = if g == 0 { 0 } else { self.ends[g - 1] };
+            Unit { loadings: start..self.ends[g], count: self.counts[g] }
+        })
     }
 
     /// ν for a unit contrast, which is one of so many that may be asked about. `coefficients` has
@@ -104,32 +105,41 @@ impl Units {
         among: usize,
         coefficients: &Array2<f64>,
     ) -> f64 {
-        let (mut trace, mut squared_norm) = match Quartic::pays_for(self, among) {
-            true => self.quartic.get_or_init(|| Quartic::new(self)).at(contrast),
-            false => self.trace_and_squared_norm(contrast),
-        };
+        let mut moments = self.moments(contrast, among);
         if let Some(concentrations) = &self.concentrations {
             // The shares sum to 1. The pooled ones are taken to be as uneven as they are for the
             // nearest coefficient.
             let cosines = coefficients.dot(&contrast).abs();
             let nearest = (0..cosines.len()).max_by(|&a, &b| cosines[a].total_cmp(&cosines[b]));
-            let share = (1.0 - trace).max(0.0);
-            squared_norm +=
-                share * POOLED_LEVERAGE.min(concentrations[nearest.unwrap_or(0)] * share);
-            trace += share;
+            let concentration = concentrations[nearest.unwrap_or(0)];
+            let share = (1.0 - moments.trace).max(0.0);
+            moments.squared_norm += share * POOLED_LEVERAGE.min(concentration * share);
+            moments.trace += share;
         }
-        // A contrast that lies wholly in one unit has 0/0, and gets 1.
-        (trace * trace / squared_norm).max(1.0)
+        moments.degrees_of_freedom()
     }
 
-    fn trace_and_squared_norm(&self, contrast: ArrayView1<'_, f64>) -> (f64, f64) {
+    fn moments(&self, contrast: ArrayView1<'_, f64>, among: usize) -> FormMoments {
+        let is_quartic_better =
+            Quartic::pays_for(&self.loadings, self.ends.len(), self.largest_inflation, among);
+        if self.images.is_some() || !is_quartic_better {
+            return self.moments_unit_by_unit(contrast);
+        }
+        let quartic = self.quartic.get_or_init(|| {
+            let units: Vec<Unit> = self.each().collect();
+            Quartic::new(&units, &self.loadings, &self.inflations)
+        });
+        quartic.at(contrast)
+    }
+
+    fn moments_unit_by_unit(&self, contrast: ArrayView1<'_, f64>) -> FormMoments {
         let coordinates = self.loadings.dot(&contrast);
         let images = self.images.as_ref().map_or(&self.loadings, |images| &images.dense);
         let width = images.ncols();
         let mut v = Array2::zeros((self.ends.len(), width));
         let mut trace = 0.0;
         let mut diagonal = 0.0;
-        for ((own, count), v) in
+        for (Unit { loadings: own, count }, v) in
             self.each().zip(linalg::entries_mut(&mut v).chunks_exact_mut(width))
         {
             let mut share = 0.0;
@@ -143,7 +153,8 @@ impl Units {
         }
         let levels = self.images.as_ref().and_then(|images| images.levels.as_ref());
         let within = levels.map_or(0.0, |levels| levels.squares(&coordinates, &v, &self.counts));
-        (trace, diagonal + squares_off_diagonal(v, &self.counts) + within)
+        let off_diagonal = squares_off_diagonal(v, &self.counts);
+        FormMoments { trace, squared_norm: diagonal + off_diagonal + within }
     }
 }
 
@@ -155,8 +166,10 @@ fn squares_off_diagonal(mut v: Array2<f64>, counts: &[f64]) -> f64 {
     let lengths = v.map_axis(Axis(1), |row| row.dot(&row));
     let are_few = v.nrows() <= v.ncols();
     let apart: Vec<usize> = (0..v.nrows()).filter(|&g| are_few || lengths[g] > 1.0).collect();
-    for (mut row, count) in v.rows_mut().into_iter().zip(counts).filter(|each| *each.1 != 1.0) {
-        row *= count.sqrt();
+    for (mut row, count) in v.rows_mut().into_iter().zip(counts) {
+        if *count != 1.0 {
+            row *= count.sqrt();
+        }
     }
     let long = v.select(Axis(0), &apart);
     let mut products = long.dot(&long.t());
@@ -168,17 +181,14 @@ fn squares_off_diagonal(mut v: Array2<f64>, counts: &[f64]) -> f64 {
     }
     let mut own = 0.0;
     for (g, mut row) in v.rows_mut().into_iter().enumerate() {
-        match lengths[g] > 1.0 {
-            true => row.fill(0.0),
-            false => own += counts[g] * lengths[g] * lengths[g],
-        }
+        if lengths[g] > 1.0 { row.fill(0.0) } else { own += counts[g] * lengths[g] * lengths[g] }
     }
     let outer = gram(&v);
     let across = (long.dot(&outer) * long).sum();
     among_long + 2.0 * across + outer.pow2().sum() - own
 }
 
-impl Levels {
+impl ImageLevels {
     /// What their entries add to the squares off the diagonal, for pairs of rows in one level.
     fn squares(&self, coordinates: &Array1<f64>, v: &Array2<f64>, counts: &[f64]) -> f64 {
         let mut total = 0.0;

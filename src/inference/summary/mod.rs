@@ -11,7 +11,7 @@ mod sizes;
 use ndarray::linalg::general_mat_mul;
 
 pub(crate) use self::dominant::Shift;
-pub(crate) use self::products::{Cells, Coded, Products};
+pub(crate) use self::products::{Coded, LevelPairs, Products};
 pub(crate) use self::sizes::Sizes;
 use std::sync::Arc;
 
@@ -33,7 +33,7 @@ pub(crate) struct RowSummary {
     /// The first of the model's terms. Absorbed ones are left out where they stand apart.
     pub terms: Vec<Term>,
     /// One for each grouped term.
-    pub groupings: Vec<Grouping>,
+    pub groupings: Vec<GroupedTerm>,
     /// Of the dense products it has only the smooths' rows, since the rest are in `statistics`.
     pub products: Products,
     pub sizes: Sizes,
@@ -48,7 +48,7 @@ pub(crate) struct RowSummary {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Grouping {
+pub(crate) struct GroupedTerm {
     /// Which term it is.
     pub term: usize,
     pub levels: Arc<Levels>,
@@ -69,7 +69,7 @@ impl RowSummary {
             }
             check::at_most("columns in one varying term", term.size(), MAX_VARYING)?;
             let origin = Array1::zeros(term.size());
-            groupings.push(Grouping { term: index, levels: Arc::default(), origin });
+            groupings.push(GroupedTerm { term: index, levels: Arc::default(), origin });
         }
         check::coefficient_count(smooths + statistics.columns())?;
         let sizes: Vec<usize> = groupings.iter().map(|each| each.origin.len()).collect();

@@ -1,4 +1,7 @@
 //! The cross-products of the terms' columns and the dense ones, group by group.
+//!
+//! They are the blocks ZᵀWZ and ZᵀW[X y] of the mixed-model equations. Two terms' block has an entry
+//! only for each pair of levels that share a row, which is called a cell.
 
 use foldhash::HashMap;
 use ndarray::{Array2, Axis, aview_mut1, aview1};
@@ -12,13 +15,13 @@ pub(crate) struct Products {
     /// then the dense ones.
     pub grouped: Vec<Array2<f64>>,
     /// One for each two grouped terms.
-    pub cells: Vec<Cells>,
+    pub cells: Vec<LevelPairs>,
     pub dense: Array2<f64>,
 }
 
 /// The pairs of two terms' levels that share a row.
 #[derive(Clone, Debug)]
-pub(crate) struct Cells {
+pub(crate) struct LevelPairs {
     pub terms: [usize; 2],
     pub sizes: [usize; 2],
     pub levels: Vec<[u32; 2]>,
@@ -37,7 +40,7 @@ pub(crate) struct Coded {
     pub cells: Vec<Vec<u32>>,
 }
 
-impl Cells {
+impl LevelPairs {
     pub fn area(&self) -> usize {
         self.sizes[0] * self.sizes[1]
     }
@@ -64,7 +67,7 @@ impl Products {
     pub fn empty(sizes: &[usize], dense: Array2<f64>) -> Self {
         let mut cells = Vec::new();
         for second in 0..sizes.len() {
-            cells.extend((0..second).map(|first| Cells {
+            cells.extend((0..second).map(|first| LevelPairs {
                 terms: [first, second],
                 sizes: [sizes[first], sizes[second]],
                 levels: Vec::new(),
@@ -96,8 +99,12 @@ impl Products {
     }
 
     pub fn clear(&mut self) {
-        self.grouped.iter_mut().for_each(|products| products.fill(0.0));
-        self.cells.iter_mut().for_each(|cells| cells.values.fill(0.0));
+        for products in self.grouped.iter_mut() {
+            products.fill(0.0);
+        }
+        for cells in self.cells.iter_mut() {
+            cells.values.fill(0.0);
+        }
         self.dense.fill(0.0);
     }
 
@@ -124,7 +131,7 @@ impl Products {
 
     /// Each row's cell in each two terms, from its level in each.
     pub fn number_cells(&mut self, levels: &[Vec<u32>]) -> Result<Vec<Vec<u32>>> {
-        let number = |cells: &mut Cells| {
+        let number = |cells: &mut LevelPairs| {
             let pairs = levels[cells.terms[0]].iter().zip(&levels[cells.terms[1]]);
             let numbers = pairs.map(|(&first, &second)| cells.number([first, second])).collect();
             check::allocation(cells.levels.len(), cells.area())?;
@@ -137,13 +144,8 @@ impl Products {
     pub fn add_groups(&mut self, coded: &Coded, dense: &Array2<f64>, weights: &[f64]) {
         for (t, products) in self.grouped.iter_mut().enumerate() {
             let z = &coded.columns[t];
-            linalg::add_outer_products(
-                linalg::entries_mut(products),
-                &coded.levels[t],
-                weights,
-                z,
-                &[z, dense],
-            );
+            let entries = linalg::entries_mut(products);
+            linalg::add_outer_products(entries, &coded.levels[t], weights, z, &[z, dense]);
         }
         for (cells, numbers) in self.cells.iter_mut().zip(&coded.cells) {
             let [first, second] = cells.terms.map(|t| &coded.columns[t]);
@@ -182,11 +184,8 @@ impl Products {
         let size = self.size(term);
         let mut sums = vec![0.0; self.width()];
         for (k, effect) in effects.iter().enumerate() {
-            linalg::subtract_multiple(
-                &mut sums,
-                -effect,
-                &linalg::row(&self.grouped[term], k)[size..],
-            );
+            let with_dense = &linalg::row(&self.grouped[term], k)[size..];
+            linalg::subtract_multiple(&mut sums, -effect, with_dense);
         }
         sums
     }
@@ -226,7 +225,9 @@ fn transform(rows: &mut [f64], width: usize, left: &Array2<f64>, right: &Array2<
     for i in (0..left.nrows()).rev() {
         let (earlier, rest) = rows.split_at_mut(i * width);
         let row = &mut rest[..width];
-        row.iter_mut().for_each(|entry| *entry *= left[[i, i]]);
+        for entry in row.iter_mut() {
+            *entry *= left[[i, i]];
+        }
         for (l, earlier) in earlier.chunks_exact(width).enumerate() {
             linalg::subtract_multiple(row, -left[[l, i]], earlier);
         }

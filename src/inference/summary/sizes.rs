@@ -44,7 +44,7 @@ impl Sizes {
             self.mean += deviation * count / self.rows;
             self.squares += count * deviation * (y - self.mean);
         }
-        if let Some(precisions) = rows.precisions.as_ref().filter(|_| noise_is_known) {
+        if noise_is_known && let Some(precisions) = &rows.precisions {
             self.noise_multiples.extend(precisions.sqrt().recip());
             self.counts.extend(rows.counts.iter().flatten());
         }

@@ -51,7 +51,8 @@ impl Basis {
             let leading = Array2::zeros((0, columns + 1));
             return Self { leading, fit: vec![0.0; columns], idle };
         }
-        let (mut pivots, mut independent) = (Cow::Borrowed(r), Cow::Borrowed(r));
+        let mut pivots = Cow::Borrowed(r);
+        let mut independent = Cow::Borrowed(r);
         for j in (0..columns).filter(|&j| idle[j]) {
             for triangle in [pivots.to_mut(), independent.to_mut()] {
                 triangle.row_mut(j).fill(0.0);
@@ -67,11 +68,13 @@ impl Basis {
         solve_triangular(&independent, &mut slopes);
         fit[depth..].copy_from_slice(&slopes[depth..]);
         let mut leading = pivots.slice_axis(Axis(0), Slice::from(..depth)).to_owned();
-        for j in (depth..columns).filter(|_| sparing && depth > 0) {
-            let mut column = leading.column_mut(j);
-            if norm(&column) < SPARED_SHARE * norms[j] {
-                aview_mut1(&mut fit[..depth]).scaled_add(-slopes[j], &column);
-                column.fill(0.0);
+        if sparing && depth > 0 {
+            for j in depth..columns {
+                let mut column = leading.column_mut(j);
+                if norm(&column) < SPARED_SHARE * norms[j] {
+                    aview_mut1(&mut fit[..depth]).scaled_add(-slopes[j], &column);
+                    column.fill(0.0);
+                }
             }
         }
         Self { leading, fit, idle }
@@ -91,7 +94,8 @@ impl Basis {
 
     /// Turns the triangle of `[z r]` into that of `[x y]`.
     pub fn undo(&self, mut r: Array2<f64>) -> Array2<f64> {
-        let (depth, columns) = (self.depth(), self.fit.len());
+        let depth = self.depth();
+        let columns = self.fit.len();
         for (i, row) in entries_mut(&mut r).chunks_exact_mut(columns + 1).enumerate() {
             row[columns] += dot(&row[i..], &self.fit[i..]);
         }
@@ -141,7 +145,9 @@ fn needed_depth(r: &Array2<f64>) -> usize {
 /// The inflation of an intercept is at least the number of levels of any factor beside it. That is
 /// no near-dependence of a few columns: their rounding errors enter it as an average.
 pub(super) fn first_column_allowance(columns: usize) -> f64 {
-    (columns as f64).sqrt().min(1.0 + columns as f64 / 64.0)
+    // Narrow designs have few levels, and get next to none.
+    const COLUMNS_PER_UNIT: f64 = 64.0;
+    (columns as f64).sqrt().min(1.0 + columns as f64 / COLUMNS_PER_UNIT)
 }
 
 /// The diagonal of (XᵀX)⁻¹, from the triangle of `[X y]`.

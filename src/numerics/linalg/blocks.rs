@@ -117,9 +117,10 @@ impl Blocks {
         pulp::Arch::new().dispatch(
             #[inline(always)]
             || {
-                match self.is_thin() {
-                    true => self.factor_lanes::<1>(values),
-                    false => self.factor_lanes::<LANES>(values),
+                if self.is_thin() {
+                    self.factor_lanes::<1>(values)
+                } else {
+                    self.factor_lanes::<LANES>(values)
                 }
                 for k in 0..self.size {
                     inverse.multiply(&values[self.at(k, k)..][..self.members]);
@@ -169,7 +170,9 @@ impl Blocks {
             }
             for (l, earlier) in above.chunks_exact_mut(self.stride).enumerate() {
                 let pairs = factored[self.at(l, row)..].iter().zip(&*solved);
-                earlier.iter_mut().zip(pairs).for_each(|(entry, (a, b))| *entry -= a * b);
+                for (entry, (a, b)) in earlier.iter_mut().zip(pairs) {
+                    *entry -= a * b;
+                }
             }
         }
     }
@@ -192,7 +195,9 @@ impl Blocks {
                 for (entry, value) in scratch.iter_mut().zip(beside[i..].iter().step_by(length)) {
                     *entry = *value;
                 }
-                (0..width).for_each(|a| visit(a, scratch[a], &scratch[a..]));
+                for a in 0..width {
+                    visit(a, scratch[a], &scratch[a..]);
+                }
             }
         } else if width >= MIN_TILED.0 && length >= MIN_TILED.1 {
             let rows = ArrayView2::from_shape((length, width).f(), beside);

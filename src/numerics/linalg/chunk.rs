@@ -4,11 +4,13 @@ use ndarray::{ArrayView1, ArrayView2, Axis};
 use pulp::{Simd, WithSimd};
 
 use super::frame::Frame;
+use super::lookahead::CACHE_LINE;
 use super::scratch::Scratch;
 use super::simd::{Isa, kernel};
 use super::transpose::transpose;
-use crate::numerics::real::Real;
+use crate::real::Real;
 
+/// Enough rows to repay a kernel's start, and few enough for a chunk to stay in the near caches.
 pub(super) const CHUNK_ROWS: usize = 256;
 
 /// The distance between columns. The extra cache line keeps them out of each other's cache sets.
@@ -28,7 +30,7 @@ pub(super) struct Chunk {
 impl Chunk {
     pub fn new(width: usize) -> Self {
         let mut buffer = Scratch::new((width + 1) * STRIDE + 7);
-        let start = buffer.0.as_ptr().addr().wrapping_neg() % 64 / size_of::<f64>();
+        let start = buffer.0.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<f64>();
         buffer.0[start + width * STRIDE..][..STRIDE].fill(0.0);
         Self { buffer, start, width, rows: 0 }
     }
@@ -73,7 +75,8 @@ impl Chunk {
         frame: &Frame,
         counts: impl Fn(usize) -> bool,
     ) -> bool {
-        let (lead, origin) = (frame.lead, &frame.origin[..x.ncols()]);
+        let lead = frame.lead;
+        let origin = &frame.origin[..x.ncols()];
         if lead == 0 {
             self.pack(isa, 0, x, origin);
         } else {
@@ -82,7 +85,8 @@ impl Chunk {
             self.pack(isa, 1, before.split_at(Axis(1), lead).0, &origin[1..=lead]);
             self.pack(isa, lead + 1, after, &origin[lead + 1..]);
         }
-        let (first, unit) = (self.column_mut(0), frame.unit);
+        let first = self.column_mut(0);
+        let unit = frame.unit;
         let constant = differing_bits(isa, first, unit) == 0;
         if constant && unit == 1.0 {
             return true;
@@ -112,9 +116,13 @@ impl Chunk {
         source: ArrayView2<'_, F>,
         origin: &[f64],
     ) {
-        let (target, origin) = (&mut self.data_mut()[first * STRIDE..], &origin[..source.ncols()]);
-        let done =
-            if source.strides()[1] == 1 { transpose(isa, target, source, origin) } else { 0 };
+        let target = &mut self.data_mut()[first * STRIDE..];
+        let origin = &origin[..source.ncols()];
+        let done = if source.strides()[1] == 1 {
+            transpose::<F, STRIDE>(isa, target, source, origin)
+        } else {
+            0
+        };
         if done < source.nrows() {
             let rest = source.split_at(Axis(0), done).1;
             for (j, &origin) in origin.iter().enumerate() {
@@ -141,7 +149,9 @@ impl Chunk {
     pub fn weigh(&mut self, columns: std::ops::Range<usize>, roots: Option<&[f64]>) {
         let Some(roots) = roots else { return };
         for j in columns {
-            self.column_mut(j).iter_mut().zip(roots).for_each(|(entry, root)| *entry *= root);
+            for (entry, root) in self.column_mut(j).iter_mut().zip(roots) {
+                *entry *= root;
+            }
         }
     }
 

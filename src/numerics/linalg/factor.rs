@@ -5,6 +5,7 @@ use ndarray::{Array2, ArrayRef2, Axis, aview_mut1, s};
 use super::frame::{Constant, Frame};
 use super::givens;
 use super::householder::{stack, stack_with, triangularize};
+use super::provider::invert_triangular;
 use super::simd::Isa;
 use super::vector::{
     SAFE_SQUARES, dot, entries, entries_mut, norm, solve_transposed, solve_triangular,
@@ -34,7 +35,7 @@ pub(crate) struct Factor {
 impl Factor {
     pub fn empty(columns: usize) -> Self {
         let r = Array2::zeros((columns + 1, columns + 1));
-        Self { r, scale: 1.0, frame: Frame::plain(columns) }
+        Self { r, scale: 1.0, frame: Frame::identity(columns) }
     }
 
     /// p, the number of columns of x.
@@ -67,12 +68,16 @@ impl Factor {
     }
 
     pub fn clear_origin(&mut self) {
-        (0..=self.columns()).for_each(|j| self.move_column(j, 0.0));
+        for j in 0..=self.columns() {
+            self.move_column(j, 0.0);
+        }
     }
 
     /// Moves the origin to a row `[x y]` that has the intercept.
     pub fn center_on(&mut self, row: &[f64]) {
-        (1..=self.columns()).for_each(|j| self.move_column(j, row[self.frame.column_at(j)]));
+        for j in 1..=self.columns() {
+            self.move_column(j, row[self.frame.column_at(j)]);
+        }
     }
 
     #[inline]
@@ -83,17 +88,19 @@ impl Factor {
     }
 
     /// Puts another constant column first, in place of the constant one that is.
-    pub fn set_intercept(&mut self, (lead, unit): Constant) {
+    pub fn set_intercept(&mut self, Constant { column: lead, value: unit }: Constant) {
         if self.lead_norm() == 0.0 || self.frame.lead == lead {
-            return (self.frame.lead, self.frame.unit) = (lead, unit);
+            self.frame.lead = lead;
+            self.frame.unit = unit;
+            return;
         }
         let frame = Frame { lead, unit, ..self.frame.clone() };
         let old = std::mem::replace(&mut self.frame, frame);
         let mut sources: Vec<usize> =
             (0..=self.columns()).map(|k| old.position_of(self.frame.column_at(k))).collect();
         sources[0] = 0;
-        let (mut columns, demoted) =
-            (self.r.select(Axis(1), &sources), self.frame.position_of(old.lead));
+        let mut columns = self.r.select(Axis(1), &sources);
+        let demoted = self.frame.position_of(old.lead);
         columns.column_mut(demoted).fill(0.0);
         self.frame.origin = sources.iter().map(|&k| old.origin[k]).collect();
         self.frame.origin[demoted] = old.unit;
@@ -110,14 +117,17 @@ impl Factor {
             let sources: Vec<usize> = (0..r.ncols()).map(|j| frame.position_of(j)).collect();
             *r = triangularize(&r.select(Axis(1), &sources));
         }
-        (frame.lead, frame.unit) = (0, 1.0);
+        frame.lead = 0;
+        frame.unit = 1.0;
     }
 
     /// A square matrix with the cross-products of the rows as they were given.
     pub fn unshifted(&self) -> Array2<f64> {
         let mut rows = &self.r * self.scale;
         let width = rows.ncols();
-        entries_mut(&mut rows).chunks_exact_mut(width).for_each(|row| self.frame.unshift(row));
+        for row in entries_mut(&mut rows).chunks_exact_mut(width) {
+            self.frame.unshift(row);
+        }
         rows
     }
 
@@ -147,7 +157,9 @@ impl Factor {
         self.frame.shift(row);
         if root != self.scale {
             let multiple = root / self.scale;
-            row.iter_mut().for_each(|entry| *entry *= multiple);
+            for entry in row.iter_mut() {
+                *entry *= multiple;
+            }
         }
         givens::add_row(Isa::best(), entries_mut(&mut self.r), row);
     }
@@ -174,7 +186,8 @@ impl Factor {
 
     /// Makes `r` hold R itself.
     pub fn apply_scale(&mut self) {
-        let (width, scale) = (self.columns() + 1, std::mem::replace(&mut self.scale, 1.0));
+        let width = self.columns() + 1;
+        let scale = std::mem::replace(&mut self.scale, 1.0);
         if scale == 1.0 {
             return;
         }
@@ -220,13 +233,15 @@ impl Factor {
     pub(super) fn divide_by_scale(&self, values: &mut [f64]) {
         if self.scale != 1.0 {
             let reciprocal = self.scale.recip();
-            values.iter_mut().for_each(|value| *value *= reciprocal);
+            for value in values.iter_mut() {
+                *value *= reciprocal;
+            }
         }
     }
 
     /// The p × p matrix W with WWᵀ = (XᵀX)⁻¹, for the caller's coefficients.
     pub fn inverse_root(&self) -> Array2<f64> {
-        self.unshift_inverse(super::invert_triangular(&self.design()))
+        self.unshift_inverse(invert_triangular(&self.design()))
     }
 
     /// The same, from the inverse of [`design`](Self::design).
@@ -235,7 +250,9 @@ impl Factor {
         let Frame { lead, unit, origin, pivots } = &self.frame;
         let columns = self.columns();
         for (k, &j) in pivots.iter().enumerate().rev() {
-            (0..columns).for_each(|l| root.swap([k, l], [j, l]));
+            for l in 0..columns {
+                root.swap([k, l], [j, l]);
+            }
         }
         let mut first = root.row(0).to_vec();
         for (row, &origin) in root.rows().into_iter().zip(origin) {

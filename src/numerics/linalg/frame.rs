@@ -2,8 +2,17 @@
 
 use super::vector::{dot, subtract_multiple};
 
-/// A column that has one value in every row, and that value, which is not 0.
-pub(crate) type Constant = (usize, f64);
+/// A column that has one value in every row, which is not 0.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Constant {
+    pub column: usize,
+    pub value: f64,
+}
+
+impl Constant {
+    /// The usual intercept.
+    pub const LEADING_ONES: Self = Self { column: 0, value: 1.0 };
+}
 
 /// Rows and coefficients in a frame's terms are "shifted": the intercept stands first and is 1,
 /// and the other columns are taken about an origin. That changes only the meaning of the
@@ -22,18 +31,24 @@ pub(crate) struct Frame {
 
 impl Frame {
     /// The caller's own terms.
-    pub fn plain(columns: usize) -> Self {
+    pub fn identity(columns: usize) -> Self {
         Self { lead: 0, unit: 1.0, origin: vec![0.0; columns + 1], pivots: Vec::new() }
     }
 
-    pub fn is_plain(&self) -> bool {
-        self.leads_with((0, 1.0)) && self.origin.iter().all(|&entry| entry == 0.0)
+    pub fn is_identity(&self) -> bool {
+        self.leads_with(Constant::LEADING_ONES) && self.origin.iter().all(|&entry| entry == 0.0)
+    }
+
+    /// The column that stands first, and what it is divided by.
+    #[inline]
+    pub fn leading(&self) -> Constant {
+        Constant { column: self.lead, value: self.unit }
     }
 
     /// Whether this column stands first, and nothing has been exchanged.
     #[inline]
     pub fn leads_with(&self, constant: Constant) -> bool {
-        (self.lead, self.unit) == constant && self.pivots.is_empty()
+        self.leading() == constant && self.pivots.is_empty()
     }
 
     /// p, the number of columns of x.
@@ -57,13 +72,15 @@ impl Frame {
     /// Shifts `[x]` or `[x y]`, and returns the multiple of the origin that it took off.
     #[inline]
     pub fn shift(&self, row: &mut [f64]) -> f64 {
-        if (self.lead, self.unit) != (0, 1.0) {
+        if self.leading() != Constant::LEADING_ONES {
             row[..=self.lead].rotate_right(1);
             row[0] /= self.unit;
         }
         let multiple = row[0];
         subtract_multiple(row, multiple, &self.origin);
-        self.pivots.iter().enumerate().for_each(|(k, &j)| row.swap(k, j));
+        for (k, &j) in self.pivots.iter().enumerate() {
+            row.swap(k, j);
+        }
         multiple
     }
 
@@ -88,7 +105,9 @@ impl Frame {
         coefficients[..=self.lead].rotate_right(1);
         let at_origin = dot(&self.origin, coefficients) - self.origin[self.columns()];
         coefficients[0] = coefficients[0] * self.unit + at_origin;
-        self.pivots.iter().enumerate().for_each(|(k, &j)| coefficients.swap(k, j));
+        for (k, &j) in self.pivots.iter().enumerate() {
+            coefficients.swap(k, j);
+        }
     }
 
     /// The same for a difference between two vectors of coefficients.
@@ -100,6 +119,8 @@ impl Frame {
     }
 
     fn undo_pivots(&self, entries: &mut [f64]) {
-        self.pivots.iter().enumerate().rev().for_each(|(k, &j)| entries.swap(k, j));
+        for (k, &j) in self.pivots.iter().enumerate().rev() {
+            entries.swap(k, j);
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Adds one row to a triangle in O(p²).
+//! Adds one row to a triangle in O(p²), by rotations like those of Gentleman (1973).
 
 use pulp::Simd;
 
@@ -32,28 +32,36 @@ kernel! {
 /// along the row. The groups are counted from the end, so that the sweeps are whole vectors.
 #[inline(always)]
 fn add_in_groups<S: Simd, const N: usize>(simd: S, r: &mut [f64], row: &mut [f64]) {
-    let (width, mut growth, mut j) = (row.len(), 1.0, 0);
+    let width = row.len();
+    let mut growth = 1.0;
+    let mut j = 0;
     while j < width {
-        let (r, row) = (&mut r[j * width + j..], &mut row[j..]);
+        let r = &mut r[j * width + j..];
+        let row = &mut row[j..];
         if row.len() % N == 0 && rotate_group::<S, N>(simd, r, width, row, &mut growth) {
             j += N;
             continue;
         }
-        let (r, earlier) = (&mut r[..row.len()], growth);
+        let r = &mut r[..row.len()];
+        let earlier = growth;
         let ratio = if row[0] == 0.0 { 0.0 } else { row[0] / r[0] };
         growth += ratio * ratio;
         if growth < MAX_GROWTH {
             let scale = (earlier * growth).sqrt().recip();
-            let (keep, take) = (earlier * scale, ratio * scale);
-            let ((r_head, r), (x_head, x)) = (S::as_mut_rsimd_f64s(r), S::as_mut_rsimd_f64s(row));
+            let keep = earlier * scale;
+            let take = ratio * scale;
+            let (r_head, r) = S::as_mut_rsimd_f64s(r);
+            let (x_head, x) = S::as_mut_rsimd_f64s(row);
             for (r, x) in r_head.iter_mut().zip(x_head) {
-                (*r, *x) = (keep * *r + take * *x, *x - ratio * *r);
+                let rotated = keep * *r + take * *x;
+                *x -= ratio * *r;
+                *r = rotated;
             }
             for (r, x) in r.iter_mut().zip(x) {
-                rotate(simd, (keep, take, ratio), r, x);
+                rotate(simd, keep, take, ratio, r, x);
             }
         } else {
-            rotate_plainly(earlier.sqrt().recip(), r, row);
+            rotate_by_textbook(earlier.sqrt().recip(), r, row);
             growth = 1.0;
         }
         j += 1;
@@ -62,12 +70,7 @@ fn add_in_groups<S: Simd, const N: usize>(simd: S, r: &mut [f64], row: &mut [f64
 
 /// (r, x) ← (keep·r + take·x, x − ratio·r)
 #[inline(always)]
-fn rotate<S: Simd>(
-    simd: S,
-    (keep, take, ratio): (f64, f64, f64),
-    r: &mut S::f64s,
-    x: &mut S::f64s,
-) {
+fn rotate<S: Simd>(simd: S, keep: f64, take: f64, ratio: f64, r: &mut S::f64s, x: &mut S::f64s) {
     let taken = simd.mul_f64s(simd.splat_f64s(take), *x);
     *x = simd.negate_mul_add_e_f64s(simd.splat_f64s(ratio), *r, *x);
     *r = simd.mul_add_e_f64s(simd.splat_f64s(keep), *r, taken);
@@ -85,15 +88,20 @@ fn rotate_group<S: Simd, const N: usize>(
     /// From entry 7 − k on: zeros for the entries up to k, and then ones.
     const LATER: [f64; 16] =
         [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0];
-    let (len, mut rest) = (x.len(), r);
+    let len = x.len();
+    let mut rest = r;
     let mut rows: [&mut [f64]; N] = std::array::from_fn(|_| &mut [][..]);
     for row in &mut rows {
-        let (at, all) = (rest.len().min(width), std::mem::take(&mut rest));
+        let at = rest.len().min(width);
+        let all = std::mem::take(&mut rest);
         let whole;
         (whole, rest) = all.split_at_mut(at);
         *row = &mut whole[..len];
     }
-    let (mut ratios, mut earlier, mut scales, mut grown) = ([0.0; N], [0.0; N], [0.0; N], *growth);
+    let mut ratios = [0.0; N];
+    let mut earlier = [0.0; N];
+    let mut scales = [0.0; N];
+    let mut grown = *growth;
     ratios.copy_from_slice(&x[..N]);
     for k in 0..N {
         // The reciprocal does not wait for the earlier rotations.
@@ -109,10 +117,12 @@ fn rotate_group<S: Simd, const N: usize>(
         return false;
     }
     *growth = grown;
-    let (mut keeps, mut takes) = (earlier, ratios);
+    let mut keeps = earlier;
+    let mut takes = ratios;
     for k in 0..N {
         let scale = scales[k].sqrt().recip();
-        (keeps[k], takes[k]) = (keeps[k] * scale, takes[k] * scale);
+        keeps[k] *= scale;
+        takes[k] *= scale;
     }
 
     let x = S::as_mut_simd_f64s(x).0;
@@ -123,13 +133,13 @@ fn rotate_group<S: Simd, const N: usize>(
     for l in 1..x.len() {
         let mut entry = x[l];
         for k in 0..N {
-            rotate(simd, (keeps[k], takes[k], ratios[k]), &mut vectors[k][l], &mut entry);
+            rotate(simd, keeps[k], takes[k], ratios[k], &mut vectors[k][l], &mut entry);
         }
         x[l] = entry;
     }
     let mut entry = x[0];
     for k in 0..N {
-        rotate(simd, (keeps[k], takes[k], ratios[k]), &mut vectors[k][0], &mut entry);
+        rotate(simd, keeps[k], takes[k], ratios[k], &mut vectors[k][0], &mut entry);
         // What is left of an eliminated entry must not reach below the diagonal.
         entry = simd.mul_f64s(entry, S::as_simd_f64s(&LATER[7 - k..][..N]).0[0]);
     }
@@ -138,13 +148,18 @@ fn rotate_group<S: Simd, const N: usize>(
 
 /// The textbook rotation of `r` and `scale·x`, for an empty or far lighter row of the triangle.
 #[cold]
-fn rotate_plainly(scale: f64, r: &mut [f64], x: &mut [f64]) {
-    x.iter_mut().for_each(|x| *x *= scale);
+fn rotate_by_textbook(scale: f64, r: &mut [f64], x: &mut [f64]) {
+    for x in x.iter_mut() {
+        *x *= scale;
+    }
     let length = r[0].hypot(x[0]);
     if length > 0.0 {
-        let (cos, sin) = (r[0] / length, x[0] / length);
+        let cos = r[0] / length;
+        let sin = x[0] / length;
         for (r, x) in r.iter_mut().zip(x) {
-            (*r, *x) = (cos * *r + sin * *x, cos * *x - sin * *r);
+            let rotated = cos * *r + sin * *x;
+            *x = cos * *x - sin * *r;
+            *r = rotated;
         }
     }
 }
@@ -158,7 +173,7 @@ mod tests {
     use super::*;
     use crate::numerics::linalg::entries_mut;
     use crate::numerics::linalg::simd::Isa;
-    use crate::numerics::linalg::testing::{config, normal_matrix, plain_qr};
+    use crate::numerics::linalg::testing::{config, normal_matrix, textbook_qr};
 
     proptest! {
         #![proptest_config(config())]
@@ -171,7 +186,7 @@ mod tests {
         ) {
             let mut rows = normal_matrix(3 * width + 4, width, seed);
             rows.row_mut(2 * width).mapv_inplace(|v| v * outlier);
-            let expected = plain_qr(&Array2::zeros((width, width)), &rows);
+            let expected = textbook_qr(&Array2::zeros((width, width)), &rows);
             for isa in Isa::all() {
                 let mut r = Array2::zeros((width, width));
                 for row in rows.rows() {

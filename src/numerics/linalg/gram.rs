@@ -6,7 +6,7 @@ use pulp::Simd;
 use super::chunk::{CHUNK_ROWS, Chunk, STRIDE};
 use super::lookahead::{FIRST_LEVEL, Lookahead, Piece, prefetch};
 use super::simd::{Isa, kernel};
-use super::vector::entries_mut;
+use super::vector::{entries_mut, row};
 use crate::error::check::MAX_COEFFICIENTS;
 
 /// Columns whose products with as many others are taken together.
@@ -23,6 +23,24 @@ const MAX_SPARSE_ENTRIES: usize = 5;
 
 /// Vectors taken in each pass of the inner loop, which keeps it short enough to be predicted.
 const UNROLL: usize = 4;
+
+/// With 32 registers, tiles are this wide from so many columns on. Narrower rows would be padded too much.
+const WIDE_TILE: usize = 4;
+const MIN_WIDE_COLUMNS: usize = 96;
+
+/// Entries that are tested for zeros together.
+const SCAN_GROUP: usize = 16;
+
+/// The widest design, and the outcomes beside it.
+const MOST_COLUMNS: usize = MAX_COEFFICIENTS + 64;
+
+/// An entry of a column that is nearly all zeros.
+#[derive(Clone, Copy)]
+struct SparseEntry {
+    column: usize,
+    row: usize,
+    value: f64,
+}
 
 /// Zeroed space for the cross-products of `width` columns with those from `from_column` on. Its
 /// columns are the last ones of a square matrix, whose last row and column are padding.
@@ -42,34 +60,45 @@ pub(super) fn add_gram(isa: Isa, gram: &mut Array2<f64>, chunk: &Chunk, ahead: L
         return add_dense(isa, gram, chunk, &EVERY_COLUMN[..width], ahead);
     }
     // The indicators of a factor with many levels are nearly all zeros.
-    let (mut dense, mut entries) = (Vec::with_capacity(width), Vec::new());
+    let mut dense = Vec::with_capacity(width);
+    let mut entries = Vec::new();
     for j in 0..width {
         if !push_if_sparse(isa, chunk.column(j), j, &mut entries) {
             dense.push(j as u16);
         }
     }
     add_dense(isa, gram, chunk, &dense, ahead);
-    let (gram, mut dense) = (entries_mut(gram), dense.iter().peekable());
+    let gram = entries_mut(gram);
+    let mut dense = dense.iter().peekable();
     for k in 0..width {
         // Each pair of sparse columns is taken once.
         let is_dense = dense.next_if(|&&j| usize::from(j) == k).is_some();
-        let (column, split) = (chunk.column(k), entries.partition_point(|entry| entry.0 < k));
-        let row = &mut gram[k * (width + 1)..][..width];
-        // The next row's entries lie a long way off, in a matrix too large for the near caches.
-        for entry in entries[split..].iter().step_by(4) {
-            prefetch::<FIRST_LEVEL>(row.as_ptr().wrapping_add(2 * (width + 1) + entry.0).addr());
+        let own = chunk.column(k);
+        let (earlier, later) = entries.split_at(entries.partition_point(|entry| entry.column < k));
+        let sums = &mut gram[k * (width + 1)..][..width];
+        // The sums of two rows on lie a long way off, in a matrix too large for the near caches.
+        for entry in later.iter().step_by(4) {
+            let ahead = sums.as_ptr().wrapping_add(2 * (width + 1) + entry.column);
+            prefetch::<FIRST_LEVEL>(ahead.addr());
         }
-        entries[split..].iter().for_each(|&(j, i, value)| row[j] += value * column[i]);
-        for &(j, i, value) in entries[..split].iter().filter(|_| is_dense) {
-            gram[j * (width + 1) + k] += value * column[i];
+        for &SparseEntry { column, row, value } in later {
+            sums[column] += value * own[row];
+        }
+        if is_dense {
+            for &SparseEntry { column, row, value } in earlier {
+                gram[column * (width + 1) + k] += value * own[row];
+            }
         }
     }
 }
 
 /// The upper triangle of rowsᵀ·rows.
 pub(crate) fn cross_products(rows: &ndarray::ArrayRef2<f64>) -> Array2<f64> {
-    let (isa, width) = (Isa::best(), rows.ncols());
-    let (mut gram, mut chunk, zeros) = (empty_gram(width, 0), Chunk::new(width), vec![0.0; width]);
+    let isa = Isa::best();
+    let width = rows.ncols();
+    let mut gram = empty_gram(width, 0);
+    let mut chunk = Chunk::new(width);
+    let zeros = vec![0.0; width];
     for rows in rows.axis_chunks_iter(Axis(0), CHUNK_ROWS) {
         chunk.resize(rows.nrows());
         chunk.pack(isa, 0, rows, &zeros);
@@ -78,27 +107,39 @@ pub(crate) fn cross_products(rows: &ndarray::ArrayRef2<f64>) -> Array2<f64> {
     gram.slice_move(s![..-1, ..-1])
 }
 
-/// 0, 1, 2, …, for the widest design and the outcomes beside it.
-static EVERY_COLUMN: [u16; MAX_COEFFICIENTS + 64] = {
-    let (mut all, mut j) = ([0; MAX_COEFFICIENTS + 64], 0);
+/// 0, 1, 2, …
+static EVERY_COLUMN: [u16; MOST_COLUMNS] = {
+    let mut all = [0; MOST_COLUMNS];
+    let mut j = 0;
     while j < all.len() {
-        (all[j], j) = (j as u16, j + 1);
+        all[j] = j as u16;
+        j += 1;
     }
     all
 };
 
 kernel! {
-    /// Pushes `(j, row, value)` for each entry that is not 0, unless there are too many.
-    fn push_if_sparse<'a>(_simd: S, column: &'a [f64], j: usize, entries: &'a mut Vec<(usize, usize, f64)>) -> bool {
+    /// Pushes each entry that is not 0, unless there are too many.
+    fn push_if_sparse<'a>(
+        _simd: S,
+        values: &'a [f64],
+        column: usize,
+        entries: &'a mut Vec<SparseEntry>,
+    ) -> bool {
         let start = entries.len();
-        for (group, values) in column.chunks(16).enumerate() {
-            if values.iter().fold(0, |bits, value| bits | value.to_bits() << 1) != 0 {
-                let nonzero = values.iter().enumerate().filter(|entry| *entry.1 != 0.0);
-                entries.extend(nonzero.map(|(i, &value)| (j, 16 * group + i, value)));
-                if entries.len() > start + MAX_SPARSE_ENTRIES {
-                    entries.truncate(start);
-                    return false;
+        for (group, values) in values.chunks(SCAN_GROUP).enumerate() {
+            // Shifting out the sign makes the scan an integer one, which vectorises.
+            if values.iter().fold(0, |bits, value| bits | value.to_bits() << 1) == 0 {
+                continue;
+            }
+            for (row, &value) in (SCAN_GROUP * group..).zip(values) {
+                if value != 0.0 {
+                    entries.push(SparseEntry { column, row, value });
                 }
+            }
+            if entries.len() > start + MAX_SPARSE_ENTRIES {
+                entries.truncate(start);
+                return false;
             }
         }
         true
@@ -107,10 +148,15 @@ kernel! {
 
 kernel! {
     /// The products among these rising columns.
-    fn add_dense<'a>(simd: S, gram: &'a mut Array2<f64>, chunk: &'a Chunk, columns: &'a [u16], ahead: Lookahead) {
-        // Wider tiles need more registers, and pad narrow rows too much.
-        if S::REGISTER_COUNT >= 32 && columns.len() >= 96 && gram.is_square() {
-            add_tiles::<S, 4>(simd, gram, chunk, columns, ahead);
+    fn add_dense<'a>(
+        simd: S,
+        gram: &'a mut Array2<f64>,
+        chunk: &'a Chunk,
+        columns: &'a [u16],
+        ahead: Lookahead,
+    ) {
+        if S::REGISTER_COUNT >= 32 && columns.len() >= MIN_WIDE_COLUMNS && gram.is_square() {
+            add_tiles::<S, WIDE_TILE>(simd, gram, chunk, columns, ahead);
         } else {
             add_tiles::<S, TILE>(simd, gram, chunk, columns, ahead);
         }
@@ -125,9 +171,11 @@ fn add_tiles<S: Simd, const T: usize>(
     columns: &[u16],
     ahead: Lookahead,
 ) {
-    let (stride, turns) = (gram.ncols(), chunk.padded_rows() / S::F64_LANES);
-    let (skipped, tiles, gram) =
-        (gram.nrows() - stride, columns.len().div_ceil(T), entries_mut(gram));
+    let stride = gram.ncols();
+    let turns = chunk.padded_rows() / S::F64_LANES;
+    let skipped = gram.nrows() - stride;
+    let tiles = columns.len().div_ceil(T);
+    let gram = entries_mut(gram);
     let first = skipped / T;
     let mut ahead = ahead.paced_for(turns * (tiles - first) * (tiles + first + 1) / 2);
     for panel in (first..tiles).step_by(PANEL_TILES) {
@@ -135,11 +183,12 @@ fn add_tiles<S: Simd, const T: usize>(
         for i in 0..panel.end {
             let (rows, left) = tile::<S, T>(chunk, columns, i);
             for j in panel.start.max(i)..panel.end {
-                let ((columns, right), piece) =
-                    (tile::<S, T>(chunk, columns, j), ahead.next(turns));
-                let sums = match i == j {
-                    true => products::<S, T, true>(simd, left, left, piece),
-                    false => products::<S, T, false>(simd, left, right, piece),
+                let (columns, right) = tile::<S, T>(chunk, columns, j);
+                let piece = ahead.next(turns);
+                let sums = if i == j {
+                    products::<S, T, true>(simd, left, left, piece)
+                } else {
+                    products::<S, T, false>(simd, left, right, piece)
                 };
                 for a in 0..T {
                     for b in 0..T {
@@ -154,9 +203,15 @@ fn add_tiles<S: Simd, const T: usize>(
 
 kernel! {
     /// Adds the products of the first `columns` with each later column to that one's row of `sums`.
-    pub(super) fn add_products_with_later<'a>(simd: S, sums: &'a mut [f64], chunk: &'a Chunk, columns: usize, ahead: Lookahead) {
+    pub(super) fn add_products_with_later<'a>(
+        simd: S,
+        sums: &'a mut [f64],
+        chunk: &'a Chunk,
+        columns: usize,
+        ahead: Lookahead,
+    ) {
         match S::REGISTER_COUNT {
-            32.. => add_rectangle::<S, 4>(simd, sums, chunk, columns, ahead),
+            32.. => add_rectangle::<S, WIDE_TILE>(simd, sums, chunk, columns, ahead),
             _ => add_rectangle::<S, TILE>(simd, sums, chunk, columns, ahead),
         }
     }
@@ -171,17 +226,14 @@ fn add_rectangle<S: Simd, const T: usize>(
     ahead: Lookahead,
 ) {
     let (first, later) = EVERY_COLUMN[..columns + sums.len() / columns].split_at(columns);
-    let (turns, tiles) = (chunk.padded_rows() / S::F64_LANES, first.len().div_ceil(T));
+    let turns = chunk.padded_rows() / S::F64_LANES;
+    let tiles = first.len().div_ceil(T);
     let mut ahead = ahead.paced_for(turns * tiles * later.len().div_ceil(T));
     for (i, rows) in sums.chunks_mut(T * columns).enumerate() {
-        let left = tile::<S, T>(chunk, later, i).1;
+        let (_, left) = tile::<S, T>(chunk, later, i);
         for j in 0..tiles {
-            let found = products::<S, T, false>(
-                simd,
-                left,
-                tile::<S, T>(chunk, first, j).1,
-                ahead.next(turns),
-            );
+            let (_, right) = tile::<S, T>(chunk, first, j);
+            let found = products::<S, T, false>(simd, left, right, ahead.next(turns));
             for (row, found) in rows.chunks_exact_mut(columns).zip(found) {
                 for (sum, found) in row[j * T..].iter_mut().zip(found) {
                     *sum += simd.reduce_sum_f64s(found);
@@ -201,7 +253,8 @@ fn tile<'a, S: Simd, const T: usize>(
     columns: &[u16],
     tile: usize,
 ) -> ([usize; T], Tile<'a, S, T>) {
-    let (mut indices, mut vectors): (_, Tile<'_, S, T>) = ([0; T], [&[]; T]);
+    let mut indices = [0; T];
+    let mut vectors: Tile<'_, S, T> = [&[]; T];
     for k in 0..T {
         indices[k] = columns.get(tile * T + k).map_or(chunk.width(), |&j| j.into());
         let entries = &chunk.data()[indices[k] * STRIDE..][..chunk.padded_rows()];
@@ -218,13 +271,18 @@ fn products<S: Simd, const T: usize, const ON_DIAGONAL: bool>(
     mut right: Tile<'_, S, T>,
     mut ahead: Option<Piece>,
 ) -> [[S::f64s; T]; T] {
-    let (mut sums, groups) = ([[simd.splat_f64s(0.0); T]; T], left[0].len());
+    let mut sums = [[simd.splat_f64s(0.0); T]; T];
+    // With the lengths known to be equal, the loop has no bounds to check.
+    let groups = left[0].len();
     for a in 0..T {
-        (left[a], right[a]) = (&left[a][..groups], &right[a][..groups]);
+        left[a] = &left[a][..groups];
+        right[a] = &right[a][..groups];
     }
     for group in 0..groups {
         if let Some(piece) = &mut ahead {
-            (0..UNROLL).for_each(|_| piece.fetch());
+            for _ in 0..UNROLL {
+                piece.fetch();
+            }
         }
         for k in 0..UNROLL {
             for a in 0..T {
@@ -254,9 +312,11 @@ pub(crate) fn weighted_gram(columns: &Array2<f64>, weights: &[f64]) -> Array2<f6
         pulp::Arch::new().dispatch(
             #[inline(always)]
             || {
-                roots.iter_mut().zip(weights).for_each(|(root, weight)| *root = weight.sqrt());
+                for (root, weight) in roots.iter_mut().zip(weights) {
+                    *root = weight.sqrt();
+                }
                 for j in 0..columns.nrows() {
-                    let given = super::row(columns, j)[start..].iter().zip(&roots);
+                    let given = row(columns, j)[start..].iter().zip(&roots);
                     for (entry, (value, root)) in chunk.column_mut(j).iter_mut().zip(given) {
                         *entry = value * root;
                     }

@@ -1,4 +1,6 @@
 //! Adds a few rows at a time to a triangle. It needs no guard: it is stable for any finite input.
+//!
+//! These are Householder reflections, with the row pivoting of Powell and Reid (1969).
 
 use ndarray::{Array2, ArrayRef2, aview_mut1};
 use pulp::Simd;
@@ -20,12 +22,12 @@ pub(super) fn stack_with(
     count: usize,
     mut write_row: impl FnMut(usize, &mut [f64]),
 ) {
-    let (isa, width) = (Isa::best(), r.ncols());
+    let isa = Isa::best();
+    let width = r.ncols();
     if width == 0 {
         return;
     }
-    // Rows a whole number of pages apart would have their loads wait on each other's stores.
-    let stride = if width < 256 { width } else { width.next_multiple_of(512) + 72 };
+    let stride = block_stride(width);
     let mut block = vec![0.0; BLOCK_ROWS * stride];
     for start in (0..count).step_by(BLOCK_ROWS) {
         block.fill(0.0);
@@ -34,6 +36,14 @@ pub(super) fn stack_with(
         }
         add_block(isa, entries_mut(r), width, &mut block);
     }
+}
+
+/// Rows a whole number of pages apart would have their loads wait on each other's stores, so long
+/// ones are set nine cache lines off that.
+fn block_stride(width: usize) -> usize {
+    const PAGE: usize = 512;
+    const OFFSET: usize = 72;
+    if width < PAGE / 2 { width } else { width.next_multiple_of(PAGE) + OFFSET }
 }
 
 /// The R of a QR factorisation, square and with no negative diagonal entry.
@@ -70,7 +80,9 @@ fn pivot(r: &mut [f64], rows: &mut [&mut [f64]; BLOCK_ROWS]) -> bool {
     {
         r.swap_with_slice(row);
         if r[0] < 0.0 {
-            r.iter_mut().for_each(|entry| *entry = -*entry);
+            for entry in r.iter_mut() {
+                *entry = -*entry;
+            }
         }
     }
     largest > 0.0
@@ -87,20 +99,25 @@ fn reflect<S: Simd>(simd: S, r: &mut [f64], rows: [&mut [f64]; BLOCK_ROWS]) {
         *v = row[0];
     }
     let length = norm(&v);
-    let (tau, divisor) = (1.0 + r[0] / length, r[0] + length);
+    let tau = 1.0 + r[0] / length;
+    let divisor = r[0] + length;
     let v: [f64; BLOCK_ROWS] = std::array::from_fn(|i| v[i] / divisor);
     r[0] = length;
 
     let (r_head, r) = S::as_mut_rsimd_f64s(&mut r[1..]);
-    let (head, body) = (r_head.len(), r.len());
+    let head = r_head.len();
+    let body = r.len();
     let mut rows = rows.map(|row| {
         let (row_head, row) = S::as_mut_rsimd_f64s(&mut row[1..]);
         (&mut row_head[..head], &mut row[..body])
     });
     for (k, r) in r_head.iter_mut().enumerate() {
-        let s = tau * (*r + rows.iter().zip(v).map(|(row, v)| v * row.0[k]).sum::<f64>());
+        let along: f64 = rows.iter().zip(v).map(|((head, _), v)| v * head[k]).sum();
+        let s = tau * (*r + along);
         *r = s - *r;
-        rows.iter_mut().zip(v).for_each(|(row, v)| row.0[k] -= s * v);
+        for ((head, _), v) in rows.iter_mut().zip(v) {
+            head[k] -= s * v;
+        }
     }
 
     let tau = simd.splat_f64s(tau);
@@ -111,13 +128,13 @@ fn reflect<S: Simd>(simd: S, r: &mut [f64], rows: [&mut [f64]; BLOCK_ROWS]) {
     for (k, r) in r.iter_mut().enumerate() {
         // Two sums halve the wait for s.
         let mut sums = [simd.splat_f64s(0.0); 2];
-        for (i, (row, v)) in rows.iter().zip(wide).enumerate() {
-            sums[i % 2] = simd.mul_add_e_f64s(v, row.1[k], sums[i % 2]);
+        for (i, ((_, body), v)) in rows.iter().zip(wide).enumerate() {
+            sums[i % 2] = simd.mul_add_e_f64s(v, body[k], sums[i % 2]);
         }
         let s = simd.mul_f64s(tau, simd.add_f64s(*r, simd.add_f64s(sums[0], sums[1])));
         *r = simd.sub_f64s(s, *r);
-        for (row, v) in rows.iter_mut().zip(wide) {
-            row.1[k] = simd.negate_mul_add_e_f64s(s, v, row.1[k]);
+        for ((_, body), v) in rows.iter_mut().zip(wide) {
+            body[k] = simd.negate_mul_add_e_f64s(s, v, body[k]);
         }
     }
 }
@@ -128,7 +145,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::numerics::linalg::testing::{config, normal_matrix, plain_qr, triangle};
+    use crate::numerics::linalg::testing::{config, normal_matrix, textbook_qr, triangle};
 
     proptest! {
         #![proptest_config(config())]
@@ -139,10 +156,10 @@ mod tests {
             outlier in prop::sample::select(vec![1.0, 1e12]),
             seed: u64,
         ) {
-            let (start, mut rows) =
-                (triangle(width, seed), normal_matrix(BLOCK_ROWS, width, !seed));
+            let start = triangle(width, seed);
+            let mut rows = normal_matrix(BLOCK_ROWS, width, !seed);
             rows.row_mut(3).mapv_inplace(|v| v * outlier);
-            let expected = plain_qr(&start, &rows);
+            let expected = textbook_qr(&start, &rows);
             for isa in Isa::all() {
                 let mut r = &start * scale;
                 add_block(isa, entries_mut(&mut r), width, entries_mut(&mut (&rows * scale)));

@@ -6,6 +6,11 @@ use std::ops::Range;
 
 use ndarray::ArrayView2;
 
+pub(super) const CACHE_LINE: usize = 64;
+
+/// A slower pace would ask for one line too many times.
+const MIN_BYTES_PER_TURN: usize = 16;
+
 /// The addresses of a chunk of the caller's array: equal runs of bytes, a fixed step apart.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Lookahead {
@@ -28,14 +33,16 @@ impl Lookahead {
     /// Covers these rows if the columns are contiguous or the rows lie close, and nothing otherwise.
     /// They may lie past the end, where the next batch often is.
     pub fn over<F>(array: ArrayView2<'_, F>, rows: Range<usize>) -> Self {
-        let (skipped, rows, columns) =
-            (rows.start as isize * array.strides()[0], rows.len(), array.ncols());
+        let skipped = rows.start as isize * array.strides()[0];
+        let rows = rows.len();
+        let columns = array.ncols();
         let (run, runs_left, step) = match *array.strides() {
             [step, 1] if (0..=2 * columns as isize).contains(&step) => (rows * step as usize, 1, 0),
             [1, step] => (rows, columns, step),
             _ => (0, 0, 0),
         };
-        let (run_start, size) = (array.as_ptr().wrapping_offset(skipped).addr(), size_of::<F>());
+        let run_start = array.as_ptr().wrapping_offset(skipped).addr();
+        let size = size_of::<F>();
         Self {
             run_start,
             run_bytes: run * size,
@@ -49,7 +56,10 @@ impl Lookahead {
     #[inline(always)]
     pub fn paced_for(self, turns: usize) -> Self {
         let pace = (self.run_bytes * self.runs_left).div_ceil(turns.max(1));
-        Self { bytes_per_turn: pace.next_power_of_two().clamp(16, 64), ..self }
+        Self {
+            bytes_per_turn: pace.next_power_of_two().clamp(MIN_BYTES_PER_TURN, CACHE_LINE),
+            ..self
+        }
     }
 
     /// The next piece, for a loop of this many turns.
@@ -62,7 +72,8 @@ impl Lookahead {
         self.offset += turns * self.bytes_per_turn;
         if self.offset >= self.run_bytes {
             self.run_start = self.run_start.wrapping_add_signed(self.step);
-            (self.offset, self.runs_left) = (0, self.runs_left - 1);
+            self.offset = 0;
+            self.runs_left -= 1;
         }
         Some(piece)
     }

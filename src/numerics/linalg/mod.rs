@@ -11,6 +11,7 @@ mod givens;
 mod gram;
 mod householder;
 mod lookahead;
+mod parallel;
 mod provider;
 mod residuals;
 mod rows;
@@ -33,9 +34,10 @@ pub(crate) use factor::Factor;
 pub(crate) use frame::{Constant, Frame};
 pub(crate) use gram::{cross_products, gram, weighted_gram};
 pub(crate) use householder::{stack, triangularize};
+pub(crate) use parallel::{for_each, join, map};
 pub(crate) use provider::{Svd, Tridiagonal, cholesky, invert_triangular, svd, symmetric_eigen};
 pub(crate) use residuals::{Outcomes, Residuals, residuals};
-pub(crate) use rows::{Rows, Source};
+pub(crate) use rows::{RowSource, RowViews};
 pub(crate) use scatter::{add_outer_products, subtract_gathered};
 pub(crate) use scratch::with_scratch;
 pub(crate) use segment::OpenSegment;
@@ -48,37 +50,3 @@ pub(crate) use vector::{
     times,
 };
 pub(crate) use whiten::{Projection, project, whiten};
-
-/// Runs two jobs, side by side when there are threads.
-pub(crate) fn join<A: Send, B: Send>(
-    first: impl FnOnce() -> A + Send,
-    second: impl FnOnce() -> B + Send,
-) -> (A, B) {
-    #[cfg(feature = "rayon")]
-    if rayon::current_num_threads() > 1 {
-        return rayon::join(first, second);
-    }
-    (first(), second())
-}
-
-/// Runs `job` on every item, side by side when there are threads.
-pub(crate) fn for_each<T: Send>(items: &mut [T], job: &(impl Fn(&mut T) + Sync)) {
-    match items {
-        [] => {}
-        [only] => job(only),
-        _ => {
-            let (left, right) = items.split_at_mut(items.len() / 2);
-            join(|| for_each(left, job), || for_each(right, job));
-        }
-    }
-}
-
-/// The result of `job` for every item, side by side when there are threads.
-pub(crate) fn map<T: Send, U: Send>(
-    items: impl IntoIterator<Item = T>,
-    job: impl Fn(T) -> U + Sync,
-) -> Vec<U> {
-    let mut slots: Vec<_> = items.into_iter().map(|item| (Some(item), None)).collect();
-    for_each(&mut slots, &|(item, found)| *found = item.take().map(&job));
-    slots.into_iter().filter_map(|slot| slot.1).collect()
-}

@@ -7,12 +7,12 @@ use ndarray::{Array1, Array2, ArrayView2, s};
 use super::chunk::{CHUNK_ROWS, Chunk};
 use super::factor::Factor;
 use super::gram::add_products_with_later;
-use super::join;
 use super::lookahead::Lookahead;
+use super::parallel::join;
 use super::simd::Isa;
 use super::substitute::{substitute, subtract_fits};
 use super::vector::{entries_mut, sum_of_squares};
-use crate::numerics::real::Real;
+use crate::real::Real;
 
 /// Outcomes that are packed at a time: a whole number of every kernel's tiles.
 const STRIP: usize = 24;
@@ -75,7 +75,9 @@ fn by_halves(rows: Range<usize>, job: &(dyn Fn(Range<usize>) -> Residuals + Sync
         join(|| by_halves(rows.start..middle, job), || by_halves(middle..rows.end, job));
     first.products += &second.products;
     first.squares += &second.squares;
-    first.missing.iter_mut().zip(second.missing).for_each(|(rows, more)| rows.extend(more));
+    for (rows, more) in first.missing.iter_mut().zip(second.missing) {
+        rows.extend(more);
+    }
     first
 }
 
@@ -87,13 +89,17 @@ fn of_rows<F: Real>(
     origins: &[f64],
     strips: &[Array2<f64>],
 ) -> Residuals {
-    let (columns, outcomes) = (x.ncols(), ys.ncols());
-    let (mut chunk, mut found) = (Chunk::new(columns + STRIP), Residuals::zeros(outcomes, columns));
+    let columns = x.ncols();
+    let outcomes = ys.ncols();
+    let mut chunk = Chunk::new(columns + STRIP);
+    let mut found = Residuals::zeros(outcomes, columns);
     for top in rows.clone().step_by(CHUNK_ROWS) {
-        let (here, next) = (top..rows.end.min(top + CHUNK_ROWS), top + CHUNK_ROWS);
-        let (inputs, roots) = (x.slice(s![here.clone(), ..]), roots.map(|all| &all[here.clone()]));
+        let here = top..rows.end.min(top + CHUNK_ROWS);
+        let next = top + CHUNK_ROWS;
+        let inputs = x.slice(s![here.clone(), ..]);
+        let roots = roots.map(|all| &all[here.clone()]);
         chunk.resize(here.len());
-        if factor.frame.is_plain() {
+        if factor.frame.is_identity() {
             chunk.pack(isa, 0, inputs, &factor.frame.origin);
         } else {
             chunk.pack_about(isa, inputs, &factor.frame, |_| true);
@@ -125,7 +131,8 @@ fn of_rows<F: Real>(
 
 impl Residuals {
     fn zeros(outcomes: usize, columns: usize) -> Self {
-        let (products, squares) = (Array2::zeros((outcomes, columns)), Array1::zeros(outcomes));
+        let products = Array2::zeros((outcomes, columns));
+        let squares = Array1::zeros(outcomes);
         Self { products, squares, missing: vec![Vec::new(); outcomes] }
     }
 
@@ -142,10 +149,11 @@ impl Residuals {
         for (j, k) in (columns..).zip(strip.clone()) {
             let mut squares = chunk.sum_of_squares(isa, j);
             if squares.is_nan() {
-                for (i, residual) in (top..).zip(chunk.column_mut(j)).filter(|each| each.1.is_nan())
-                {
-                    *residual = 0.0;
-                    self.missing[k].push(i);
+                for (i, residual) in (top..).zip(chunk.column_mut(j)) {
+                    if residual.is_nan() {
+                        *residual = 0.0;
+                        self.missing[k].push(i);
+                    }
                 }
                 squares = sum_of_squares(chunk.column(j));
             }
@@ -171,14 +179,13 @@ mod tests {
         fn agrees_with_plain_products(
             rows in 1..600usize, columns in 1..20usize, outcomes in 1..60usize, by_column: bool, seed: u64,
         ) {
-            let factor = Factor { r: triangle(columns + 1, seed), scale: 1.0, frame: Frame::plain(columns) };
-            let (x, fits) = (normal_matrix(rows, columns, !seed), normal_matrix(outcomes, columns, 1));
-            let ys = match by_column {
-                true => normal_matrix(outcomes, rows, seed).reversed_axes(),
-                false => normal_matrix(rows, outcomes, seed),
-            };
+            let factor = Factor { r: triangle(columns + 1, seed), scale: 1.0, frame: Frame::identity(columns) };
+            let x = normal_matrix(rows, columns, !seed);
+            let fits = normal_matrix(outcomes, columns, 1);
+            let ys = if by_column { normal_matrix(outcomes, rows, seed).reversed_axes() } else { normal_matrix(rows, outcomes, seed) };
             let ys = ys.mapv_into(|y| if y > 2.5 { f64::NAN } else { y });
-            let (origins, roots) = (normal_matrix(1, outcomes, 2), normal_matrix(rows, 1, 3).abs());
+            let origins = normal_matrix(1, outcomes, 2);
+            let roots = normal_matrix(rows, 1, 3).abs();
             let u = whiten(&factor, x.view()) * &roots;
             let e = ((&ys - &origins) * &roots - u.dot(&fits.t())).mapv(|e| if e.is_nan() { 0.0 } else { e });
             let given = Outcomes { x: x.view(), ys: ys.view(), roots: roots.as_slice() };

@@ -6,20 +6,20 @@ use ndarray::{ArrayView1, ArrayView2, Axis, Slice};
 
 use super::chunk::{CHUNK_ROWS, Chunk};
 use super::frame::Frame;
-use super::lookahead::{Lookahead, SECOND_LEVEL, prefetch};
+use super::lookahead::{CACHE_LINE, Lookahead, SECOND_LEVEL, prefetch};
 use super::simd::Isa;
-use crate::numerics::real::Real;
+use crate::real::Real;
 
 /// Rows `[x y]` with shapes that agree, and weights that are finite and not negative.
 #[derive(Clone, Copy)]
-pub(crate) struct Rows<'a, F> {
+pub(crate) struct RowViews<'a, F> {
     pub x: ArrayView2<'a, F>,
     pub y: ArrayView1<'a, F>,
     pub weights: Option<ArrayView1<'a, F>>,
 }
 
 #[expect(private_interfaces, reason = "only the kernels pack rows")]
-pub(crate) trait Source: Sync {
+pub(crate) trait RowSource: Sync {
     fn count(&self) -> usize;
 
     /// Writes row i, unweighted, and returns the square root of its weight.
@@ -30,13 +30,20 @@ pub(crate) trait Source: Sync {
 
     /// Packs the rows times the square roots of their weights, in a frame that has an intercept or
     /// not. Returns false if a row that counts lacks it.
-    fn pack(&self, isa: Isa, rows: Range<usize>, frame: (&Frame, bool), chunk: &mut Chunk) -> bool;
+    fn pack(
+        &self,
+        isa: Isa,
+        rows: Range<usize>,
+        frame: &Frame,
+        has_intercept: bool,
+        chunk: &mut Chunk,
+    ) -> bool;
 
     fn lookahead(&self, rows: Range<usize>) -> Lookahead;
 }
 
 #[expect(private_interfaces, reason = "only the kernels pack rows")]
-impl<F: Real> Source for Rows<'_, F> {
+impl<F: Real> RowSource for RowViews<'_, F> {
     fn count(&self) -> usize {
         self.y.len()
     }
@@ -60,15 +67,17 @@ impl<F: Real> Source for Rows<'_, F> {
         &self,
         isa: Isa,
         rows: Range<usize>,
-        (frame, has_intercept): (&Frame, bool),
+        frame: &Frame,
+        has_intercept: bool,
         chunk: &mut Chunk,
     ) -> bool {
         let columns = self.x.ncols();
         chunk.resize(rows.len());
         let rows = Slice::from(rows);
-        let (x, y) = (self.x.slice_axis(Axis(0), rows), self.y.slice_axis(Axis(0), rows));
+        let x = self.x.slice_axis(Axis(0), rows);
+        let y = self.y.slice_axis(Axis(0), rows);
         // The kernels fetch only x ahead.
-        for line in (0..CHUNK_ROWS * size_of::<F>()).step_by(64) {
+        for line in (0..CHUNK_ROWS * size_of::<F>()).step_by(CACHE_LINE) {
             prefetch::<SECOND_LEVEL>(y.as_ptr().wrapping_add(CHUNK_ROWS).addr().wrapping_add(line));
         }
         let root = |weight: &F| weight.widen().sqrt();

@@ -38,6 +38,7 @@ impl Drop for Scratch {
 /// Lends `job` a buffer of `len` entries.
 #[inline]
 pub(crate) fn with_scratch<T>(len: usize, job: impl FnOnce(&mut [f64]) -> T) -> T {
+    // Short rows are common, and for them finding the thread's buffer is a large share of a step.
     const ON_STACK: usize = 40;
     let (mut short, mut long);
     job(if len <= ON_STACK {

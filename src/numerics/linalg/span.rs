@@ -29,8 +29,8 @@ impl Geometry {
     }
 
     pub fn is_constant(&self, column: usize) -> bool {
-        let varying = self.vectors.slice(s![column, usize::from(self.has_intercept)..]);
-        linalg::norm(varying) <= self.rounding[column]
+        let not_constant = self.vectors.slice(s![column, usize::from(self.has_intercept)..]);
+        linalg::norm(not_constant) <= self.rounding[column]
     }
 }
 

@@ -48,7 +48,8 @@ fn solve_all<S: Simd, const V: usize>(
     ahead: Lookahead,
 ) {
     // The narrow blocks go first, where there is least to subtract from them.
-    let (single, paired) = (columns % 2, columns % COLUMNS);
+    let single = columns % 2;
+    let paired = columns % COLUMNS;
     let strips = chunk.padded_rows() / (V * S::F64_LANES);
     let mut ahead = ahead.paced_for(strips * columns * depth * V / (4 * COLUMNS));
     if single == 1 {
@@ -65,7 +66,8 @@ fn solve_all<S: Simd, const V: usize>(
 kernel! {
     /// zⱼ ← zⱼ − Σ zᵢBᵢⱼ over the rows of B, for at least `count` columns after those.
     pub(super) fn subtract_fits<'a>(simd: S, chunk: &'a mut Chunk, b: &'a Array2<f64>, count: usize) {
-        let (depth, idle) = (b.nrows(), &mut Lookahead::default());
+        let depth = b.nrows();
+        let idle = &mut Lookahead::default();
         for first in (depth..depth + count).step_by(COLUMNS) {
             match S::REGISTER_COUNT {
                 32.. => solve_columns::<S, 4, COLUMNS>(simd, chunk, b, depth, first, idle),
@@ -78,7 +80,8 @@ kernel! {
 kernel! {
     /// The last column ← itself − Σ zⱼ·coefficientsⱼ.
     pub(super) fn subtract_fit<'a>(simd: S, chunk: &'a mut Chunk, coefficients: &'a [f64]) {
-        let (rows, last) = (chunk.padded_rows(), chunk.width() - 1);
+        let rows = chunk.padded_rows();
+        let last = chunk.width() - 1;
         let (design, response) = chunk.data_mut().split_at_mut(last * STRIDE);
         let response = S::as_mut_simd_f64s(&mut response[..rows]).0;
         // Eight sums in flight hide the latency of a multiply-add.
@@ -121,11 +124,15 @@ fn solve_columns<S: Simd, const V: usize, const N: usize>(
     first: usize,
     ahead: &mut Lookahead,
 ) {
-    let (strips, width, b) = (chunk.padded_rows() / (V * S::F64_LANES), b.ncols(), entries(b));
+    let strips = chunk.padded_rows() / (V * S::F64_LANES);
+    let width = b.ncols();
+    let b = entries(b);
     let (solved, open) = chunk.data_mut().as_chunks_mut::<STRIDE>().0.split_at_mut(first);
-    let (solved, open) = (&solved[..first.min(depth)], &mut open[..N]);
+    let solved = &solved[..first.min(depth)];
+    let open = &mut open[..N];
     // The block of B on the diagonal, with its pivots inverted.
-    let (pivots, mut block) = (depth.saturating_sub(first), [[0.0; N]; N]);
+    let pivots = depth.saturating_sub(first);
+    let mut block = [[0.0; N]; N];
     for (k, row) in block.iter_mut().enumerate().take(pivots) {
         row.copy_from_slice(&b[(first + k) * width + first..][..N]);
         row[k] = row[k].recip();
@@ -139,9 +146,12 @@ fn solve_columns<S: Simd, const V: usize, const N: usize>(
         let mut piece = ahead.next(solved.len() * V / 2);
         for (column, b_row) in solved.iter().zip(b_rows.clone()) {
             if let Some(piece) = &mut piece {
-                (0..V / 2).for_each(|_| piece.fetch());
+                for _ in 0..V / 2 {
+                    piece.fetch();
+                }
             }
-            let (z, multiples) = (strips_of::<S, V>(column)[at], &b_row[first..first + N]);
+            let z = strips_of::<S, V>(column)[at];
+            let multiples = &b_row[first..first + N];
             for k in 0..N {
                 subtract(simd, &mut sums[k], multiples[k], z);
             }

@@ -8,7 +8,13 @@ use super::householder::triangularize;
 use super::provider::{Svd, cholesky, svd, symmetric_eigen};
 use super::vector::{norm, times};
 use crate::error::{Error, Result, check};
-use crate::numerics::real::{Real, widen_array};
+use crate::real::{Real, widen_array};
+
+/// An eigenvalue is off by up to this many times ε for each row of the matrix.
+const ERRORS_PER_ROW: f64 = 4.0;
+
+/// Zeros end where the next value is this many times the last.
+const GAP: f64 = 100.0;
 
 /// The triangle R with RᵀR = A, for a positive definite A.
 pub(crate) fn definite_root<F: Real>(
@@ -51,7 +57,7 @@ impl SemidefiniteRoot {
         // Zero rows are set aside, so that their null vectors are exact.
         let used: Vec<usize> = (0..size).filter(|&j| scales[j] > 0.0).collect();
         let block = scaled.select(Axis(0), &used).select(Axis(1), &used);
-        let tolerance = 4.0 * used.len() as f64 * F::epsilon().widen();
+        let tolerance = ERRORS_PER_ROW * used.len() as f64 * F::epsilon().widen();
         let eigen = |size: usize| match size {
             0 => Ok((Array1::zeros(0), Array2::zeros((0, 0)))),
             _ => symmetric_eigen(&block.slice(s![..size, ..size])),
@@ -110,15 +116,19 @@ impl SemidefiniteRoot {
 /// A value below the input's rounding may be a zero, or may be exact, as a difference penalty's
 /// are. Zeros show themselves by a gap to the next value.
 fn nullity(values: &ArrayRef1<f64>, epsilon: f64) -> (usize, bool) {
-    const GAP: f64 = 100.0;
     let Some((&lowest, &highest)) = values.first().zip(values.last()) else { return (0, true) };
-    let rounding = (4.0 * epsilon * (highest + (values.len() as f64).sqrt())).max(-2.0 * lowest);
+    let expected = ERRORS_PER_ROW * epsilon * (highest + (values.len() as f64).sqrt());
+    // A negative value is itself rounding error, and shows how large that is.
+    let rounding = expected.max(-2.0 * lowest);
     let doubtful = values.iter().take_while(|&&value| value <= rounding).count();
     let ends_zeros = |&count: &usize| {
         let below = values[count - 1].max(-lowest).max(f64::EPSILON);
         values.get(count).is_some_and(|&next| next >= GAP * below)
     };
-    (1..=doubtful).rfind(ends_zeros).map_or((doubtful, doubtful == 0), |count| (count, true))
+    match (1..=doubtful).rfind(ends_zeros) {
+        Some(count) => (count, true),
+        None => (doubtful, doubtful == 0),
+    }
 }
 
 /// multiple²·rows·rowsᵀ. For finite rows, entries overflow only if they must, and never to NaN.
@@ -148,7 +158,8 @@ fn scale<F: Real>(
     let tolerance = F::epsilon().widen().sqrt();
     let mut scaled = Array2::zeros((size, size));
     for (column, row) in (0..size).flat_map(|j| (0..=j).map(move |i| (j, i))) {
-        let (upper, lower) = (matrix[[row, column]], matrix[[column, row]]);
+        let upper = matrix[[row, column]];
+        let lower = matrix[[column, row]];
         let bound = scales[row] * scales[column];
         if (upper - lower).abs() > tolerance * bound.max(upper.abs()) {
             return Err(Error::NotSymmetric { argument, row, column });

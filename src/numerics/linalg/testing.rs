@@ -21,21 +21,23 @@ pub fn normal_matrix(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
 
 /// A well-conditioned triangle.
 pub fn triangle(width: usize, seed: u64) -> Array2<f64> {
-    plain_qr(&Array2::zeros((width, width)), &normal_matrix(4 * width + 8, width, seed))
+    textbook_qr(&Array2::zeros((width, width)), &normal_matrix(4 * width + 8, width, seed))
 }
 
 /// The triangle of `[r; rows]`, by textbook Givens rotations.
-pub fn plain_qr(r: &Array2<f64>, rows: &Array2<f64>) -> Array2<f64> {
+pub fn textbook_qr(r: &Array2<f64>, rows: &Array2<f64>) -> Array2<f64> {
     let mut r = r.clone();
     for row in rows.rows() {
         let mut row = row.to_vec();
         for j in 0..row.len() {
             let length = r[[j, j]].hypot(row[j]);
             if length > 0.0 {
-                let (cos, sin) = (r[[j, j]] / length, row[j] / length);
+                let cos = r[[j, j]] / length;
+                let sin = row[j] / length;
                 for k in j..row.len() {
-                    (r[[j, k]], row[k]) =
-                        (cos * r[[j, k]] + sin * row[k], cos * row[k] - sin * r[[j, k]]);
+                    let rotated = cos * r[[j, k]] + sin * row[k];
+                    row[k] = cos * row[k] - sin * r[[j, k]];
+                    r[[j, k]] = rotated;
                 }
             }
         }

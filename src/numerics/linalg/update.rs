@@ -4,12 +4,43 @@ use std::ops::Range;
 
 use super::factor::{Factor, round_to_spread};
 use super::householder::stack_with;
-use super::rows::Source;
+use super::rows::RowSource;
 use super::segment::{Refusal, Segment};
 use crate::error::check::MAX_MAGNITUDE;
 
 /// Rows that choose an origin.
 const PILOT_ROWS: usize = 64;
+
+/// Of those, rows count whose weight has a root of at least this share of the largest.
+const HEAVY_SHARE: f64 = 0.125;
+
+/// One in this many is trimmed from each end of their column.
+const TRIMMED_ONE_IN: usize = 10;
+
+/// The origin is rounded to about this share of their range.
+const ORIGIN_RESOLUTION: f64 = 0.0625;
+
+/// A segment has at least this many rows for each column, so that its O(p³) work is a small share.
+const ROWS_PER_COLUMN: usize = 32;
+
+/// A factor that has never been fed is a poor guide to the basis, so its first segment is short.
+const FIRST_SEGMENT_IF_EMPTY: usize = 1024;
+const FIRST_SEGMENT: usize = 1 << 14;
+
+/// The rows so far are still a fair guide to a segment this many times as long as the last.
+const SEGMENT_GROWTH: usize = 16;
+
+/// Below this many rows, or 1.5 for each column, reflections beat the fast path's overhead.
+const MIN_FAST_ROWS: usize = 256;
+
+/// Long segments repay their overhead and feed many threads. Short ones are cheap to read again.
+fn longest_segment(rows: usize, width: usize) -> usize {
+    const ENTRIES: usize = 1 << 21;
+    const ROWS_PER_COLUMN: usize = 256;
+    const SEGMENTS: usize = 16;
+    const MOST_ROWS: usize = 1 << 22;
+    (ENTRIES / width).max(ROWS_PER_COLUMN * width).max(rows / SEGMENTS).min(MOST_ROWS)
+}
 
 /// Some entry is not finite or is too large. Finding it is left to the caller.
 #[derive(Debug)]
@@ -20,7 +51,7 @@ pub(crate) struct BadEntry;
 pub(crate) fn absorb(
     factor: &mut Factor,
     has_intercept: bool,
-    source: &dyn Source,
+    source: &dyn RowSource,
 ) -> Result<bool, BadEntry> {
     factor.apply_scale();
     Update { factor, has_intercept, source }.run()
@@ -29,21 +60,21 @@ pub(crate) fn absorb(
 struct Update<'a> {
     factor: &'a mut Factor,
     has_intercept: bool,
-    source: &'a dyn Source,
+    source: &'a dyn RowSource,
 }
 
 impl Update<'_> {
     fn run(mut self) -> Result<bool, BadEntry> {
-        let (count, width) = (self.source.count(), self.factor.columns() + 1);
+        let count = self.source.count();
+        let width = self.factor.columns() + 1;
 
-        // A factor that has never been fed is a poor guide to the basis, so start small.
-        let mut length = if self.factor.r[[0, 0]] == 0.0 { 1024.max(32 * width) } else { 1 << 14 };
-        // Long segments repay their overhead and feed many threads. Short ones are cheap to read
-        // again.
-        let longest = ((1 << 21) / width).max(256 * width).max(count / 16).min(1 << 22);
+        let is_empty = self.factor.r[[0, 0]] == 0.0;
+        let mut length = if is_empty { FIRST_SEGMENT_IF_EMPTY } else { FIRST_SEGMENT };
+        let longest = longest_segment(count, width);
         let mut start = 0;
         while start < count {
-            length = length.max(32 * width);
+            length = length.max(ROWS_PER_COLUMN * width);
+            // A short remainder joins the segment before it.
             let end = if count - start < length + length / 2 { count } else { start + length };
             if self.has_intercept {
                 self.choose_origin(start..end);
@@ -53,7 +84,7 @@ impl Update<'_> {
                 self.factor.recenter();
             }
             start = end;
-            length = (16 * length).min(longest);
+            length = (SEGMENT_GROWTH * length).min(longest);
         }
         Ok(self.has_intercept)
     }
@@ -66,9 +97,10 @@ impl Update<'_> {
             return;
         }
         let width = self.factor.columns() + 1;
-        let (mut pilot, mut row) = (Vec::new(), vec![0.0; width]);
+        let mut pilot = Vec::new();
+        let mut row = vec![0.0; width];
         for i in rows {
-            if self.source.read(i, &mut row) > heaviest / 8.0 {
+            if self.source.read(i, &mut row) > HEAVY_SHARE * heaviest {
                 pilot.extend_from_slice(&row);
                 if pilot.len() == PILOT_ROWS * width {
                     break;
@@ -80,10 +112,10 @@ impl Update<'_> {
             column.clear();
             column.extend(pilot.iter().skip(self.factor.frame.column_at(j)).step_by(width));
             column.sort_unstable_by(f64::total_cmp);
-            let trimmed = ((column.len() - 1) / 2).min(column.len().div_ceil(10));
+            let trimmed = ((column.len() - 1) / 2).min(column.len().div_ceil(TRIMMED_ONE_IN));
             let kept = &column[trimmed..column.len() - trimmed];
             let mean = kept[0] + kept.iter().map(|v| v - kept[0]).sum::<f64>() / kept.len() as f64;
-            let spread = (kept[kept.len() - 1] - kept[0]) / 16.0;
+            let spread = ORIGIN_RESOLUTION * (kept[kept.len() - 1] - kept[0]);
             self.factor.move_column(j, round_to_spread(mean, spread));
         }
     }
@@ -94,12 +126,14 @@ impl Update<'_> {
     }
 
     fn add_segment(&mut self, rows: Range<usize>) -> Result<(), BadEntry> {
-        // The fast path has an O(p³) overhead that only enough rows repay.
-        if rows.len() < 256.max(self.factor.columns() * 3 / 2) {
+        if rows.len() < MIN_FAST_ROWS.max(self.factor.columns() * 3 / 2) {
             return self.reflect(rows);
         }
-        let (factor, source, expects_intercept) = (&*self.factor, self.source, self.has_intercept);
-        match (Segment { factor, source, rows: rows.clone(), expects_intercept }).absorb() {
+        let factor = &*self.factor;
+        let source = self.source;
+        let expects_intercept = self.has_intercept;
+        let segment = Segment { factor, source, rows: rows.clone(), expects_intercept };
+        match segment.absorb() {
             Ok(r) if r.iter().all(|entry| entry.abs() <= MAX_MAGNITUDE) => {
                 self.factor.r = r;
                 Ok(())
@@ -131,7 +165,9 @@ impl Update<'_> {
             if root > 0.0 {
                 frame.shift(row);
             }
-            row.iter_mut().for_each(|entry| *entry *= root);
+            for entry in row.iter_mut() {
+                *entry *= root;
+            }
         });
         Ok(())
     }

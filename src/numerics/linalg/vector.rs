@@ -72,9 +72,10 @@ pub(crate) fn sum_of_ln_1p(values: &[f64], multiple: f64) -> f64 {
                     }
                 }
                 let product: f64 = lanes.into_iter().chain(rest.iter().map(factor)).product();
-                sum += match product.is_finite() {
-                    true => product.ln(),
-                    false => piece.iter().map(|value| factor(value).ln()).sum(),
+                sum += if product.is_finite() {
+                    product.ln()
+                } else {
+                    piece.iter().map(|value| factor(value).ln()).sum()
                 };
             }
             sum
@@ -146,7 +147,8 @@ kernel! {
 
 #[inline(always)]
 fn simd_dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
-    let ((a_head, a), (b_head, b)) = (S::as_rsimd_f64s(a), S::as_rsimd_f64s(b));
+    let (a_head, a) = S::as_rsimd_f64s(a);
+    let (b_head, b) = S::as_rsimd_f64s(b);
     let mut sum = simd.splat_f64s(0.0);
     for (a, b) in a.iter().zip(b) {
         sum = simd.mul_add_e_f64s(*a, *b, sum);
@@ -211,7 +213,8 @@ mod tests {
             let r = triangle(width, seed);
             let v = normal_matrix(1, width, !seed).row(0).to_owned();
             for isa in Isa::all() {
-                let (mut back, mut forward) = (r.dot(&v).to_vec(), r.t().dot(&v).to_vec());
+                let mut back = r.dot(&v).to_vec();
+                let mut forward = r.t().dot(&v).to_vec();
                 back_substitute(isa, entries(&r), width, &mut back);
                 forward_substitute(isa, entries(&r), width, &mut forward);
                 assert_abs_diff_eq!(aview1(&back), v, epsilon = 1e-13);

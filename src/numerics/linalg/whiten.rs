@@ -4,13 +4,13 @@ use ndarray::{Array2, ArrayView2, Axis};
 
 use super::chunk::{CHUNK_ROWS, Chunk, ROW_MULTIPLE, STRIDE};
 use super::factor::Factor;
-use super::for_each;
 use super::frame::Frame;
 use super::lookahead::Lookahead;
+use super::parallel::for_each;
 use super::simd::{Isa, kernel};
 use super::substitute::{substitute, subtract_fit};
 use super::vector::{SAFE_SQUARES, entries_mut, norm};
-use crate::numerics::real::Real;
+use crate::real::Real;
 
 /// Rows that one thread takes at a time.
 const TASK_ROWS: usize = 32 * CHUNK_ROWS;
@@ -27,14 +27,17 @@ pub(crate) fn project<F: Real>(
     shifted: &[f64],
     x: ArrayView2<'_, F>,
 ) -> Projection {
-    let (mut fitted, mut unit_sds) = (vec![0.0; x.nrows()], vec![0.0; x.nrows()]);
+    let mut fitted = vec![0.0; x.nrows()];
+    let mut unit_sds = vec![0.0; x.nrows()];
     let outputs = fitted.chunks_mut(TASK_ROWS).zip(unit_sds.chunks_mut(TASK_ROWS));
     let mut tasks: Vec<_> = x.axis_chunks_iter(Axis(0), TASK_ROWS).zip(outputs).collect();
     for_each(&mut tasks, &|(x, (fitted, unit_sds))| {
         let mut outputs = fitted.chunks_mut(CHUNK_ROWS).zip(unit_sds.chunks_mut(CHUNK_ROWS));
         whiten_chunks(factor, shifted, x.view(), |isa, chunk| {
             let (fitted, unit_sds) = outputs.next().expect("there is an output for each chunk");
-            fitted.iter_mut().zip(chunk.column(shifted.len())).for_each(|(fit, r)| *fit = 0.0 - r);
+            for (fit, r) in fitted.iter_mut().zip(chunk.column(shifted.len())) {
+                *fit = 0.0 - r;
+            }
             row_norms(isa, chunk, unit_sds);
             factor.divide_by_scale(unit_sds);
         });
@@ -63,12 +66,14 @@ fn whiten_chunks<F: Real>(
     x: ArrayView2<'_, F>,
     mut visit: impl FnMut(Isa, &Chunk),
 ) {
-    let (isa, columns, frame) = (Isa::best(), factor.columns(), &factor.frame);
+    let isa = Isa::best();
+    let columns = factor.columns();
+    let frame = &factor.frame;
     let mut chunk = Chunk::new(columns + 1);
     for (k, rows) in x.axis_chunks_iter(Axis(0), CHUNK_ROWS).enumerate() {
         chunk.resize(rows.nrows());
         chunk.column_mut(columns).fill(-frame.origin[columns]);
-        if frame.is_plain() {
+        if frame.is_identity() {
             chunk.pack(isa, 0, rows, &frame.origin);
         } else if !(frame.pivots.is_empty() && chunk.pack_about(isa, rows, frame, |_| true)) {
             shift_each_row(&mut chunk, rows, frame);
@@ -85,7 +90,9 @@ fn shift_each_row<F: Real>(chunk: &mut Chunk, x: ArrayView2<'_, F>, frame: &Fram
     for (i, given) in x.rows().into_iter().enumerate() {
         let mut row: Vec<f64> = given.iter().map(|entry| entry.widen()).chain([0.0]).collect();
         frame.shift(&mut row);
-        row.iter().enumerate().for_each(|(j, &entry)| chunk.column_mut(j)[i] = entry);
+        for (j, &entry) in row.iter().enumerate() {
+            chunk.column_mut(j)[i] = entry;
+        }
     }
 }
 
@@ -101,7 +108,7 @@ kernel! {
                     *sum = simd.mul_add_e_f64s(*entry, *entry, *sum);
                 }
             }
-            norms.iter_mut().zip(sums).for_each(|(norm, sum)| *norm = sum.sqrt());
+for (norm, sum) in norms.iter_mut().zip(sums) { *norm = sum.sqrt(); }
             for (i, sum) in sums.iter().enumerate().take(norms.len()) {
                 if !SAFE_SQUARES.contains(sum) {
                     norms[i] = norm(columns.iter().map(|column| &column[strip * ROW_MULTIPLE + i]));
@@ -128,12 +135,13 @@ mod tests {
             let origin = (0..=columns).map(|j| j as f64).collect();
             let frame = Frame { lead: seed as usize % columns, unit: -2.0, origin, pivots: vec![] };
             let factor = Factor { r: triangle(columns + 1, seed), scale: 0.5, frame };
-            let (shifted, mut x) = (factor.solve(), normal_matrix(rows, columns, !seed));
+            let shifted = factor.solve();
+            let mut x = normal_matrix(rows, columns, !seed);
             if intercept {
                 x.column_mut(factor.frame.lead).fill(-2.0);
             }
-            let (projection, whitened) =
-                (project(&factor, &shifted, x.view()), whiten(&factor, x.view()));
+            let projection = project(&factor, &shifted, x.view());
+            let whitened = whiten(&factor, x.view());
             for (i, row) in x.rows().into_iter().enumerate() {
                 let mut row = row.to_vec();
                 let fitted = factor.fit_and_whiten(&shifted, &mut row);

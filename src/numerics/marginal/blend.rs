@@ -3,6 +3,9 @@
 use super::{Law, Marginal, Tail, quantile};
 use crate::numerics::linalg::{norm, times};
 
+/// A part's quantile may be infinite, and a search has to start within the floats.
+const FURTHEST_START: f64 = 1e300;
+
 /// The parts are standardised together, and their weights are positive and sum to 1.
 #[derive(Debug)]
 struct Blend {
@@ -13,26 +16,35 @@ struct Blend {
 
 /// The mixture of these parts, of which at least one has a positive weight.
 pub(crate) fn blend(parts: impl IntoIterator<Item = (f64, Marginal<f64>)>) -> Marginal<f64> {
-    let mut parts: Vec<_> = parts.into_iter().filter(|part| part.0 > 0.0).collect();
+    let mut parts: Vec<_> = parts.into_iter().filter(|&(weight, _)| weight > 0.0).collect();
     if parts.len() == 1 {
-        return parts.remove(0).1;
+        let (_, only) = parts.remove(0);
+        return only;
     }
-    let total: f64 = parts.iter().map(|part| part.0).sum();
-    let first = parts[0].1.location;
-    let location =
-        first + parts.iter().map(|(w, part)| w / total * (part.location - first)).sum::<f64>();
-    // A geometric mean, which a far part of little weight does not sway.
-    let sizes = parts.iter().map(|(w, part)| (w, part.scale.hypot(part.location - location)));
-    let (ln, counted) = sizes
-        .filter(|size| size.1 > 0.0)
-        .fold((0.0, 0.0), |(ln, counted), (w, size)| (ln + w * size.ln(), counted + w));
+    let total: f64 = parts.iter().map(|(weight, _)| weight).sum();
+    // Taken about one of them, so that a large common part costs no digits.
+    let (_, Marginal { location: first, .. }) = parts[0];
+    let offsets = parts.iter().map(|(weight, part)| weight / total * (part.location - first));
+    let location = first + offsets.sum::<f64>();
+
+    // The scale is a geometric mean, which a far part of little weight does not sway.
+    let mut ln = 0.0;
+    let mut counted = 0.0;
+    for (weight, part) in &parts {
+        let size = part.scale.hypot(part.location - location);
+        if size > 0.0 {
+            ln += weight * size.ln();
+            counted += weight;
+        }
+    }
     if counted == 0.0 {
         return Marginal::point(location);
     }
     let scale = (ln / counted).exp();
     for (weight, part) in &mut parts {
         *weight /= total;
-        (part.location, part.scale) = ((part.location - location) / scale, part.scale / scale);
+        part.location = (part.location - location) / scale;
+        part.scale /= scale;
     }
     let mean: f64 = parts.iter().map(|(weight, part)| weight * part.mean()).sum();
     let terms = parts.iter().map(|(w, part)| times(w.sqrt(), part.sd().hypot(part.mean() - mean)));
@@ -70,8 +82,13 @@ impl Law for Blend {
     }
 
     fn quantile(&self, probability: f64, tail: Tail) -> f64 {
-        let heaviest = self.parts.iter().max_by(|a, b| a.0.total_cmp(&b.0));
-        let start = heaviest.map_or(0.0, |part| part.1.tail_quantile(probability, tail));
-        quantile::solve_on_line(self, probability, tail, start.clamp(-1e300, 1e300))
+        let heaviest = self.parts.iter().max_by(|(a, _), (b, _)| a.total_cmp(b));
+        let start = heaviest.map_or(0.0, |(_, part)| part.tail_quantile(probability, tail));
+        quantile::solve_on_line(
+            self,
+            probability,
+            tail,
+            start.clamp(-FURTHEST_START, FURTHEST_START),
+        )
     }
 }

@@ -2,11 +2,17 @@
 
 use statrs::function::gamma::{gamma_lr, gamma_ur};
 
-use super::student::ln_gamma_half_step;
+use super::student::{TINY_SHAPE, ln_gamma_half_step};
 use super::{LN_SQRT_2PI, Law, LogLaw, Normal, Tail};
 
 /// From here on statrs' incomplete gamma function loses more digits than Temme's expansion.
 const LARGE_SHAPE: f64 = 1e4;
+
+/// Nearer to 0 the closed forms cancel, and a few terms of their series are exact to rounding.
+const NEAR_ZERO: f64 = 1e-2;
+
+/// Below this the incomplete gamma function is its series' first term, which at a small shape is far from 0.
+const TINY_ARGUMENT: f64 = 1e-14;
 
 /// t = shape/G with G ~ Gamma(shape, 1), so that t is near 1.
 #[derive(Debug)]
@@ -16,17 +22,18 @@ pub(crate) struct InverseGamma {
 
 /// e⁻ᵘ − 1 + u, which is how far the log density is below its peak for each unit of shape.
 fn fall(u: f64) -> f64 {
-    if u.abs() > 1e-2 {
+    if u.abs() > NEAR_ZERO {
         return (-u).exp_m1() + u;
     }
     (3..=8).rev().fold(1.0, |series, k| 1.0 - series * u / f64::from(k)) * u * u / 2.0
 }
 
 impl InverseGamma {
-    /// Two terms of Temme's uniform expansion in η, where ½η² = `fall(u)`.
+    /// Two terms of Temme's (1979) uniform expansion in η, where ½η² = `fall(u)`.
     fn tail_for_large_shape(&self, u: f64, tail: Tail) -> f64 {
-        let (eta, excess) = ((2.0 * fall(u)).sqrt().copysign(-u), (-u).exp_m1());
-        let (first, second) = if eta.abs() < 1e-2 {
+        let eta = (2.0 * fall(u)).sqrt().copysign(-u);
+        let excess = (-u).exp_m1();
+        let (first, second) = if eta.abs() < NEAR_ZERO {
             let first = -1.0 / 3.0 + eta * (1.0 / 12.0 + eta * (-2.0 / 135.0 + eta / 864.0));
             (first, -1.0 / 540.0 - eta / 288.0)
         } else {
@@ -58,11 +65,9 @@ impl LogLaw for InverseGamma {
     fn tail(&self, u: f64, tail: Tail) -> f64 {
         let g = self.shape * (-u).exp();
         match tail {
-            // Nearly all of it lies beyond the floats.
-            _ if self.shape < 1e-20 => f64::from(tail == Tail::Upper),
+            _ if self.shape < TINY_SHAPE => f64::from(tail == Tail::Upper),
             _ if g.is_infinite() => f64::from(tail == Tail::Upper),
-            // The series is its first term, which at a small shape is far from 0.
-            _ if g < 1e-14 => {
+            _ if g < TINY_ARGUMENT => {
                 let ln_upper = self.shape * (self.shape.ln() - u) - libm::lgamma(self.shape + 1.0);
                 if tail == Tail::Upper { ln_upper.exp() } else { -ln_upper.exp_m1() }
             }

@@ -20,24 +20,23 @@ pub(crate) struct NormalMixture {
 
 /// The mixture of these normals, whose weights sum to 1. `is_heavy` if its variance is infinite.
 pub(crate) fn mix_normals(mut components: Vec<Component>, is_heavy: bool) -> Marginal<f64> {
-    let (mean, scale) = components.iter().fold((0.0, 0.0), |(mean, scale), part| {
-        (mean + part.weight * part.mean, scale + part.weight * part.sd)
-    });
+    let mut mean = 0.0;
+    let mut scale = 0.0;
+    for part in &components {
+        mean += part.weight * part.mean;
+        scale += part.weight * part.sd;
+    }
     if scale == 0.0 {
         return Marginal::point(mean);
     }
-    components
-        .iter_mut()
-        .for_each(|part| (part.mean, part.sd) = ((part.mean - mean) / scale, part.sd / scale));
-    let variance: f64 = components
-        .iter()
-        .map(|part| part.weight * (part.mean * part.mean + part.sd * part.sd))
-        .sum();
-    Marginal::new(
-        mean,
-        scale,
-        NormalMixture { components, sd: if is_heavy { f64::INFINITY } else { variance.sqrt() } },
-    )
+    let mut variance = 0.0;
+    for part in &mut components {
+        part.mean = (part.mean - mean) / scale;
+        part.sd /= scale;
+        variance += part.weight * (part.mean * part.mean + part.sd * part.sd);
+    }
+    let sd = if is_heavy { f64::INFINITY } else { f64::sqrt(variance) };
+    Marginal::new(mean, scale, NormalMixture { components, sd })
 }
 
 impl Law for NormalMixture {

@@ -25,7 +25,7 @@ pub(crate) use positive::{LogLaw, Positive};
 pub(crate) use student::StudentT;
 
 use crate::error::{Error, Result, check};
-use crate::numerics::real::{Real, widen_vector};
+use crate::real::{Real, widen_vector};
 
 /// The distribution of one uncertain number: a coefficient, a prediction or the noise.
 ///
@@ -45,13 +45,13 @@ pub struct Marginal<F> {
     location: f64,
     /// 0 makes the distribution a point.
     scale: f64,
-    shape: Shape,
+    shape: InlineLaw,
     float: PhantomData<F>,
 }
 
-/// The common shapes are held inline, so that making one does not allocate.
+/// The common laws are held inline, so that making one does not allocate.
 #[derive(Clone, Debug)]
-enum Shape {
+enum InlineLaw {
     Normal,
     StudentT(StudentT),
     Other(Arc<dyn Law>),
@@ -87,8 +87,8 @@ impl<F: Real> Marginal<F> {
     /// # Errors
     /// Unless both are finite, and the sd is not negative.
     pub fn normal(mean: F, sd: F) -> Result<Self> {
-        let (mean, sd) =
-            (check::FINITE.scalar("mean", mean)?, check::NON_NEGATIVE.scalar("sd", sd)?);
+        let mean = check::FINITE.scalar("mean", mean)?;
+        let sd = check::NON_NEGATIVE.scalar("sd", sd)?;
         Ok(Self::student(mean, sd, f64::INFINITY))
     }
 
@@ -111,7 +111,8 @@ impl<F: Real> Marginal<F> {
     /// Unless there is a draw, and all are finite.
     pub fn from_draws(draws: &ndarray::ArrayRef1<F>) -> Result<Self> {
         check::at_least_one("the number of draws", draws.len())?;
-        check::data("draws", draws).map(|()| Self::of_draws(widen_vector(draws)))
+        check::data("draws", draws)?;
+        Ok(Self::of_draws(widen_vector(draws)))
     }
 
     /// A mixture of `(weight, distribution)` pairs. The weights need not sum to 1.
@@ -120,9 +121,9 @@ impl<F: Real> Marginal<F> {
     /// If a weight is negative or not finite, or none is positive.
     pub fn mixture(parts: impl IntoIterator<Item = (F, Self)>) -> Result<Self> {
         let parts: Vec<_> = parts.into_iter().map(|(w, part)| (w.widen(), part.cast())).collect();
-        check::NON_NEGATIVE.each("weights", parts.iter().map(|part| &part.0))?;
-        check::POSITIVE
-            .scalar("the sum of the weights", parts.iter().map(|part| part.0).sum::<f64>())?;
+        let weights = || parts.iter().map(|(weight, _)| weight);
+        check::NON_NEGATIVE.each("weights", weights())?;
+        check::POSITIVE.scalar("the sum of the weights", weights().sum::<f64>())?;
         Ok(blend(parts).cast())
     }
 
@@ -134,14 +135,14 @@ impl<F: Real> Marginal<F> {
     #[inline]
     pub(crate) fn student(location: f64, scale: f64, degrees_of_freedom: f64) -> Self {
         let shape = match degrees_of_freedom {
-            f64::INFINITY => Shape::Normal,
-            _ => Shape::StudentT(StudentT { degrees_of_freedom }),
+            f64::INFINITY => InlineLaw::Normal,
+            _ => InlineLaw::StudentT(StudentT { degrees_of_freedom }),
         };
         Self { location, scale, shape, float: PhantomData }
     }
 
     pub(crate) fn new(location: f64, scale: f64, law: impl Law + 'static) -> Self {
-        Self { location, scale, shape: Shape::Other(Arc::new(law)), float: PhantomData }
+        Self { location, scale, shape: InlineLaw::Other(Arc::new(law)), float: PhantomData }
     }
 
     /// The distribution of these draws, of which there is at least one.
@@ -178,16 +179,17 @@ impl<F: Real> Marginal<F> {
     /// The law, unless the distribution is a point.
     fn law(&self) -> Option<&dyn Law> {
         let law: &dyn Law = match &self.shape {
-            Shape::Normal => &Normal,
-            Shape::StudentT(law) => law,
-            Shape::Other(law) => law.as_ref(),
+            InlineLaw::Normal => &Normal,
+            InlineLaw::StudentT(law) => law,
+            InlineLaw::Other(law) => law.as_ref(),
         };
         (self.scale > 0.0).then_some(law)
     }
 
     /// The mean. For a Student-t too heavy-tailed to have one, its centre.
     pub fn mean(&self) -> F {
-        F::narrow(self.at(self.law().map_or(0.0, |law| law.mean_and_sd().0)))
+        let (mean, _) = self.standard_moments();
+        F::narrow(self.at(mean))
     }
 
     /// The variance, never a Student-t's squared scale. It is infinite where none exists.
@@ -249,7 +251,13 @@ impl<F: Real> Marginal<F> {
     }
 
     fn wide_sd(&self) -> f64 {
-        self.law().map_or(0.0, |law| self.scale * law.mean_and_sd().1)
+        let (_, sd) = self.standard_moments();
+        self.scale * sd
+    }
+
+    /// The law's mean and sd, which for a point are 0.
+    fn standard_moments(&self) -> (f64, f64) {
+        self.law().map_or((0.0, 0.0), Law::mean_and_sd)
     }
 
     fn standardize(&self, value: f64) -> f64 {

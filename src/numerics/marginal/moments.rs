@@ -4,7 +4,7 @@
 use super::{Law, Marginal, Tail};
 
 #[derive(Debug)]
-struct Moments {
+struct WithMoments {
     body: Marginal<f64>,
     mean: f64,
     sd: f64,
@@ -26,11 +26,11 @@ impl Marginal<f64> {
 
     /// The same distribution, known to have this mean and sd.
     pub(crate) fn with_moments(self, mean: f64, sd: f64) -> Self {
-        Self::new(0.0, 1.0, Moments { body: self, mean, sd })
+        Self::new(0.0, 1.0, WithMoments { body: self, mean, sd })
     }
 }
 
-impl Law for Moments {
+impl Law for WithMoments {
     fn mean_and_sd(&self) -> (f64, f64) {
         (self.mean, self.sd)
     }

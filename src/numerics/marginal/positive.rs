@@ -45,7 +45,7 @@ impl<L: LogLaw> Law for Positive<L> {
     fn quantile(&self, probability: f64, tail: Tail) -> f64 {
         let (center, width) = self.law.center_and_width();
         let tail_and_density = |u: f64| (self.law.tail(u, tail), self.law.ln_pdf(u).exp());
-        (self.power * quantile::solve(probability, tail, center, 2.0 * width, tail_and_density))
-            .exp()
+        let u = quantile::solve(probability, tail, center, 2.0 * width, tail_and_density);
+        (self.power * u).exp()
     }
 }

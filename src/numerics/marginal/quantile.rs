@@ -2,6 +2,18 @@
 
 use super::{Law, Tail};
 
+/// Enough to double a step across the floats' range in asinh, and then to bisect to the last bit.
+const MAX_ITERATIONS: usize = 200;
+
+/// Once the tail is right to this share, one more Newton step squares the error.
+const NEAR_ENOUGH: f64 = 1e-8;
+
+/// Newton can bounce between two modes for ever, so after this many steps every other one bisects.
+const NEWTON_ALONE: usize = 8;
+
+/// A tail that is still too heavy here has its quantile beyond the floats.
+const END_OF_FLOATS: f64 = 1e307;
+
 /// Finds the s at which a tail has this probability, given s ↦ (tail, density).
 ///
 /// Newton's method on the logarithm of the tail, kept inside a bracket. Steps start no longer than
@@ -13,19 +25,23 @@ pub(super) fn solve(
     mut width: f64,
     tail_and_density: impl Fn(f64) -> (f64, f64),
 ) -> f64 {
-    let (mut s, mut low, mut high) = (start, f64::NEG_INFINITY, f64::INFINITY);
-    for iteration in 0..200 {
+    let mut s = start;
+    let mut low = f64::NEG_INFINITY;
+    let mut high = f64::INFINITY;
+    for iteration in 0..MAX_ITERATIONS {
         let (mass, density) = tail_and_density(s);
         let excess = -tail.sign() * (mass / probability).ln();
         let newton = s - (excess * mass / density).clamp(-width, width);
-        if excess.abs() < 1e-8 {
-            // One more step squares the error.
+        if excess.abs() < NEAR_ENOUGH {
             return if (low..=high).contains(&newton) { newton } else { s };
         }
-        *if excess < 0.0 { &mut low } else { &mut high } = s;
+        if excess < 0.0 {
+            low = s;
+        } else {
+            high = s;
+        }
         let bracketed = low.is_finite() && high.is_finite();
-        // Newton can bounce between two modes for ever, so a long search also bisects.
-        let stalled = bracketed && iteration > 8 && iteration % 2 == 0;
+        let stalled = bracketed && iteration > NEWTON_ALONE && iteration % 2 == 0;
         let next = if low < newton && newton < high && !stalled {
             newton
         } else if bracketed {
@@ -36,7 +52,8 @@ pub(super) fn solve(
         if next == s {
             break;
         }
-        (s, width) = (next, 2.0 * width);
+        s = next;
+        width *= 2.0;
     }
     s
 }
@@ -47,9 +64,8 @@ pub(super) fn solve_on_line(law: &impl Law, probability: f64, tail: Tail, start:
         z if z.is_finite() => (law.tail(z, tail), law.ln_pdf(z).exp() * s.cosh()),
         z => (f64::from(z.signum() != tail.sign()), 0.0),
     };
-    // A tail that is still too heavy at the end of the floats has its quantile beyond them.
     match solve(probability, tail, start.asinh(), 1.0, tail_and_density).sinh() {
-        z if z.abs() > 1e307 => z * f64::INFINITY,
+        z if z.abs() > END_OF_FLOATS => z * f64::INFINITY,
         z => z,
     }
 }

@@ -11,6 +11,18 @@ use super::{LN_SQRT_2PI, Law, Normal, Tail, quantile};
 /// From here on the large-ν expansion is more accurate than the incomplete beta function.
 const MANY_DEGREES: f64 = 2000.0;
 
+/// Beside the square of a larger ratio, which may overflow, 1 is nothing.
+const HUGE_RATIO: f64 = 1e100;
+
+/// At a smaller shape, all but a share below rounding of the mass lies beyond the floats.
+pub(super) const TINY_SHAPE: f64 = 1e-20;
+
+/// Past this w, e⁻ʷ is below rounding, and the first term of a series in it is the whole.
+const FAR_TAIL: f64 = 40.0;
+
+/// From this shape on, four terms of the asymptotic series of ln Γ are exact to rounding.
+const ASYMPTOTIC_SHAPE: f64 = 30.0;
+
 #[derive(Clone, Debug)]
 pub(crate) struct StudentT {
     pub degrees_of_freedom: f64,
@@ -20,7 +32,7 @@ impl StudentT {
     /// ln(1 + z²/ν), without overflow.
     fn ln_kernel(&self, z: f64) -> f64 {
         let ratio = z.abs() / self.degrees_of_freedom.sqrt();
-        if ratio < 1e100 {
+        if ratio < HUGE_RATIO {
             (ratio * ratio).ln_1p()
         } else {
             2.0 * z.abs().ln() - self.degrees_of_freedom.ln()
@@ -29,12 +41,11 @@ impl StudentT {
 
     /// P(|T| > |z|), which is the incomplete beta function I(ν/2, ½) at e⁻ʷ, w = ln(1 + z²/ν).
     fn both_tails(&self, z: f64) -> f64 {
-        let (a, w) = (self.degrees_of_freedom / 2.0, self.ln_kernel(z));
-        if a < 1e-20 {
-            // All but a share below rounding lies beyond the floats.
+        let a = self.degrees_of_freedom / 2.0;
+        let w = self.ln_kernel(z);
+        if a < TINY_SHAPE {
             1.0
-        } else if w > 40.0 {
-            // The first term of the series in e⁻ʷ is the whole of it.
+        } else if w > FAR_TAIL {
             (ln_gamma_half_step(a) - a * w).exp() / (PI * a).sqrt()
         } else if self.degrees_of_freedom >= MANY_DEGREES {
             both_tails_for_large(a, w)
@@ -47,17 +58,21 @@ impl StudentT {
 }
 
 /// The tails are ∫ exp(−(a − ¼)v)·(2 sinh ½v)^(−½) dv / B(a, ½) from w up. Expanding the sinh in
-/// powers of v turns that into incomplete gamma functions Γ(2k + ½, (a − ¼)w).
+/// powers of v turns that into incomplete gamma functions Γ(2k + ½, (a − ¼)w), as in
+/// DiDonato and Morris (1992).
 fn both_tails_for_large(a: f64, w: f64) -> f64 {
     const SERIES: [f64; 3] = [-1.0 / 48.0, 1.0 / 2560.0, -61.0 / 7_741_440.0];
     let rate = a - 0.25;
     // `gamma` is Γ(order, rate·w)/√π and `power` is its next increment, both over rate^(order − ½).
-    let (mut order, mut gamma) = (0.5, libm::erfc((rate * w).sqrt()));
+    let mut order = 0.5;
+    let mut gamma = libm::erfc((rate * w).sqrt());
     let mut power = (rate * w / PI).sqrt() * (-rate * w).exp();
     let mut sum = gamma;
     for coefficient in SERIES {
         for _ in 0..2 {
-            (gamma, power, order) = ((order * gamma + power) / rate, power * w, order + 1.0);
+            gamma = (order * gamma + power) / rate;
+            power *= w;
+            order += 1.0;
         }
         sum += coefficient * gamma;
     }
@@ -66,7 +81,7 @@ fn both_tails_for_large(a: f64, w: f64) -> f64 {
 
 /// ln Γ(a + ½) − ln Γ(a) − ½ ln a, without the cancellation at large a.
 pub(super) fn ln_gamma_half_step(a: f64) -> f64 {
-    if a < 30.0 {
+    if a < ASYMPTOTIC_SHAPE {
         return libm::lgamma(a + 0.5) - libm::lgamma(a) - 0.5 * a.ln();
     }
     let x = a.powi(-2);

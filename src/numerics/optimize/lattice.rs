@@ -9,7 +9,26 @@ use super::Peak;
 use crate::error::Result;
 use crate::numerics::marginal::{ln_sum_exp, normalized};
 
+/// Past this many evaluations, chains are quicker.
 const MAX_NODES: usize = 300_000;
+
+/// Nodes matter down to this far below the highest, in logarithms, and one further for each
+/// dimension. That leaves out about 1e-4 of a normal's mass.
+const BASE_DEPTH: f64 = 8.0;
+
+/// An axis is too coarse if its mean curvature, for each step, is this many times what the peak
+/// promised, and also above the least at which the trapezoid rule begins to err.
+const COARSE_MULTIPLE: f64 = 1.6;
+const COARSE_CURVATURE: f64 = 0.8;
+
+/// Its step is then cut to this share.
+const STEP_CUT: f64 = 0.6;
+
+/// A neighbour with next to no density counts as this far below, so that a parabola through it stays tame.
+const DEEPEST_FALL: f64 = -12.0;
+
+/// Multiples of these primes' roots fill a cell evenly (Richtmyer 1951).
+const PRIMES: [f64; Lattice::MAX_DIMENSION] = [2.0, 3.0, 5.0, 7.0];
 
 type Index = [i32; Lattice::MAX_DIMENSION];
 
@@ -25,9 +44,20 @@ pub(crate) struct Lattice {
     weights: Vec<f64>,
 }
 
-/// Nodes matter down to this far below the highest, in logarithms.
+/// The log density along one axis of a cell, in steps.
+struct Parabola {
+    slope: f64,
+    second_derivative: f64,
+}
+
+impl Parabola {
+    fn rise(&self, step: f64) -> f64 {
+        step * (self.slope + 0.5 * self.second_derivative * step)
+    }
+}
+
 fn depth(dimension: usize) -> f64 {
-    8.0 + dimension as f64
+    BASE_DEPTH + dimension as f64
 }
 
 fn moved(mut index: Index, axis: usize, by: i32) -> Index {
@@ -39,14 +69,16 @@ impl Lattice {
     pub const MAX_DIMENSION: usize = 4;
 
     /// Nodes are `step` sds apart, or closer where the density turns out to be narrower than its
-    /// peak. `tell` hears how many have been visited. `None` if it would take too many.
+    /// peak. `report` hears how many have been visited. `None` if it would take too many.
     pub fn cover(
         ln_density: impl Fn(&ArrayRef1<f64>) -> f64,
         peak: &Peak,
         step: f64,
-        tell: impl Fn(usize) -> Result<()>,
+        report: impl Fn(usize) -> Result<()>,
     ) -> Result<Option<Self>> {
-        let (size, mut steps, mut visited) = (peak.center.len(), peak.triangle() * step, 0);
+        let size = peak.center.len();
+        let mut steps = peak.triangle() * step;
+        let mut visited = 0;
         let depth = depth(size);
         while visited < MAX_NODES {
             let mut lattice = Self {
@@ -56,36 +88,34 @@ impl Lattice {
                 nodes: Vec::new(),
                 weights: Vec::new(),
             };
-            let (mut open, mut top) = (vec![Index::default()], f64::NEG_INFINITY);
-            while let Some(index) = open.pop().filter(|_| visited < MAX_NODES) {
-                if !lattice.values.contains_key(&index) {
-                    let value = ln_density(&lattice.point(index, |_| 0.0));
-                    (top, visited) = (top.max(value), visited + 1);
-                    lattice.values.insert(index, value);
-                    // The last axis is walked first, since a caller may find that cheapest.
-                    open.extend(
-                        (0..size)
-                            .filter(|_| value > top - depth)
-                            .flat_map(|k| [moved(index, k, -1), moved(index, k, 1)]),
-                    );
-                    tell(visited)?;
+            let mut open = vec![Index::default()];
+            let mut top = f64::NEG_INFINITY;
+            while visited < MAX_NODES
+                && let Some(index) = open.pop()
+            {
+                if lattice.values.contains_key(&index) {
+                    continue;
                 }
+                let value = ln_density(&lattice.point(index, |_| 0.0));
+                lattice.values.insert(index, value);
+                top = top.max(value);
+                if value > top - depth {
+                    // The last axis is walked first, since a caller may find that cheapest.
+                    open.extend((0..size).flat_map(|k| [moved(index, k, -1), moved(index, k, 1)]));
+                }
+                visited += 1;
+                report(visited)?;
             }
             lattice.weigh();
-            let mean_bend = |k: usize| {
-                lattice
-                    .nodes
-                    .iter()
-                    .zip(&lattice.weights)
-                    .map(|(&index, weight)| weight * lattice.slope_and_bend(index, k).1)
-                    .sum::<f64>()
-            };
+            let limit = (COARSE_MULTIPLE * step * step).max(COARSE_CURVATURE);
             let coarse: Vec<usize> =
-                (0..size).filter(|&k| -mean_bend(k) > (1.6 * step * step).max(0.8)).collect();
+                (0..size).filter(|&axis| lattice.mean_curvature(axis) > limit).collect();
             if coarse.is_empty() {
                 return Ok((visited < MAX_NODES && !lattice.nodes.is_empty()).then_some(lattice));
             }
-            coarse.into_iter().for_each(|k| steps.column_mut(k).mapv_inplace(|entry| 0.6 * entry));
+            for axis in coarse {
+                steps.column_mut(axis).mapv_inplace(|entry| STEP_CUT * entry);
+            }
         }
         Ok(None)
     }
@@ -106,7 +136,7 @@ impl Lattice {
         let top = self.values.values().copied().fold(f64::NEG_INFINITY, f64::max);
         let floor = top - depth(self.center.len());
         let (nodes, values): (Vec<Index>, Vec<f64>) =
-            self.values.iter().filter(|node| *node.1 > floor).unzip();
+            self.values.iter().filter(|&(_, &value)| value > floor).unzip();
         self.nodes = nodes;
         self.weights = normalized(&values);
     }
@@ -117,18 +147,23 @@ impl Lattice {
     }
 
     fn point(&self, index: Index, within: impl Fn(usize) -> f64) -> Array1<f64> {
-        self.steps
-            .dot(&Array1::from_shape_fn(self.center.len(), |k| f64::from(index[k]) + within(k)))
-            + &self.center
+        let steps = Array1::from_shape_fn(self.center.len(), |k| f64::from(index[k]) + within(k));
+        self.steps.dot(&steps) + &self.center
     }
 
-    fn slope_and_bend(&self, index: Index, axis: usize) -> (f64, f64) {
-        let rise = |by| {
-            self.values
-                .get(&moved(index, axis, by))
-                .map_or(0.0, |value| (value - self.values[&index]).max(-12.0))
+    fn parabola(&self, index: Index, axis: usize) -> Parabola {
+        let rise = |by| match self.values.get(&moved(index, axis, by)) {
+            Some(value) => (value - self.values[&index]).max(DEEPEST_FALL),
+            None => 0.0,
         };
-        ((rise(1) - rise(-1)) / 2.0, rise(1) + rise(-1))
+        Parabola { slope: (rise(1) - rise(-1)) / 2.0, second_derivative: rise(1) + rise(-1) }
+    }
+
+    fn mean_curvature(&self, axis: usize) -> f64 {
+        let term = |(&index, weight): (&Index, &f64)| {
+            weight * self.parabola(index, axis).second_derivative
+        };
+        -self.nodes.iter().zip(&self.weights).map(term).sum::<f64>()
     }
 
     /// Each node with its weight, for integrals of smooth functions.
@@ -142,24 +177,23 @@ impl Lattice {
 
     /// Weighted points that fill the cells between the nodes evenly, for quantiles. Within a cell
     /// the log density is taken to be quadratic along each axis.
-    pub fn cloud(&self, count: usize) -> Vec<(Array1<f64>, f64)> {
-        let (mut cloud, mut passed) = (Vec::with_capacity(count), 0.5);
+    pub fn fill_cells(&self, count: usize) -> Vec<(Array1<f64>, f64)> {
+        let mut points = Vec::with_capacity(count);
+        // A cell's share of the points goes by the root of its weight, so that the tails get some.
         let total: f64 = self.weights.iter().map(|weight| weight.sqrt()).sum();
+        let mut due = 0.5;
         for (&index, weight) in self.nodes.iter().zip(&self.weights) {
-            let shapes: Vec<(f64, f64)> =
-                (0..self.center.len()).map(|k| self.slope_and_bend(index, k)).collect();
-            passed += count as f64 * weight.sqrt() / total;
-            for i in cloud.len()..passed as usize {
-                let within =
-                    |k: usize| (i as f64 * [2.0f64, 3.0, 5.0, 7.0][k].sqrt()).fract() - 0.5;
-                let rise: f64 = shapes
-                    .iter()
-                    .enumerate()
-                    .map(|(k, (slope, bend))| within(k) * (slope + 0.5 * bend * within(k)))
-                    .sum();
-                cloud.push((self.point(index, within), weight.sqrt() * rise.exp()));
+            let parabolas: Vec<Parabola> =
+                (0..self.center.len()).map(|axis| self.parabola(index, axis)).collect();
+            due += count as f64 * weight.sqrt() / total;
+            for i in points.len()..due as usize {
+                let within = |axis: usize| (i as f64 * PRIMES[axis].sqrt()).fract() - 0.5;
+                let rises =
+                    parabolas.iter().enumerate().map(|(axis, each)| each.rise(within(axis)));
+                let rise: f64 = rises.sum();
+                points.push((self.point(index, within), weight.sqrt() * rise.exp()));
             }
         }
-        cloud
+        points
     }
 }

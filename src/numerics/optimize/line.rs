@@ -2,6 +2,20 @@
 
 use crate::error::Result;
 
+/// 2 − φ, the share of the longer side at which golden section looks next.
+const GOLDEN: f64 = 0.381_966_011_250_105_1;
+
+/// A peak is found to this share of the grid's step. Near it the value is flat to rounding.
+const RESOLUTION: f64 = 1e-7;
+
+/// One step of s sds to each side of a normal's peak falls by s² in all. So this is about half an sd,
+/// at which the trapezoid rule is exact to rounding.
+const MAX_FALL: f64 = 0.3;
+
+/// A step that is too wide is cut to this share, but not below the least.
+const STEP_CUT: f64 = 0.7;
+const LEAST_STEP: f64 = 1e-6;
+
 /// The argument in `low..=high` at which `value` is highest: the best of a grid of about this
 /// step, refined by golden section.
 fn maximize(
@@ -10,24 +24,30 @@ fn maximize(
     step: f64,
     mut value: impl FnMut(f64) -> Result<f64>,
 ) -> Result<f64> {
-    const GOLDEN: f64 = 0.381_966_011_250_105_1;
     let cells = ((high - low) / step).ceil().max(1.0);
     let step = (high - low) / cells;
-    let (mut best, mut highest) = (low, f64::NEG_INFINITY);
+    let mut best = low;
+    let mut highest = f64::NEG_INFINITY;
     for at in (0..=cells as usize).map(|k| low + k as f64 * step) {
         let found = value(at)?;
         if found > highest {
-            (best, highest) = (at, found);
+            best = at;
+            highest = found;
         }
     }
-    let (mut left, mut right) = ((best - step).max(low), (best + step).min(high));
-    while right - left > 1e-7 * step {
+    let mut left = (best - step).max(low);
+    let mut right = (best + step).min(high);
+    while right - left > RESOLUTION * step {
         let far = if right - best > best - left { right } else { left };
         let trial = best + GOLDEN * (far - best);
         let found = value(trial)?;
         let worse = if found > highest { std::mem::replace(&mut best, trial) } else { trial };
         highest = highest.max(found);
-        *if worse < best { &mut left } else { &mut right } = worse;
+        if worse < best {
+            left = worse;
+        } else {
+            right = worse;
+        }
     }
     Ok(best)
 }
@@ -51,26 +71,47 @@ impl Grid {
         ln_prior: impl Fn(f64) -> f64,
         mut ln_likelihood: impl FnMut(f64) -> Result<f64>,
     ) -> Result<Self> {
+        // Each point that the search tries, with its log posterior.
         let mut seen = Vec::new();
         let best = maximize(low, high, widest, |u| {
-            ln_likelihood(u).inspect(|ln| seen.push((u, ln + ln_prior(u))))
+            let found = ln_likelihood(u)?;
+            seen.push((u, found + ln_prior(u)));
+            Ok(found)
         })?;
-        let (mode, peak) =
-            seen.iter().copied().fold((best, f64::MIN), |a, b| if b.1 > a.1 { b } else { a });
+        let mut mode = best;
+        let mut peak = f64::MIN;
+        for &(u, ln_posterior) in &seen {
+            if ln_posterior > peak {
+                mode = u;
+                peak = ln_posterior;
+            }
+        }
+
         let mut fall = |u: f64| Ok(peak - ln_likelihood(u)? - ln_prior(u));
         let mut step = widest;
-        while step > 1e-6 && fall((mode - step).max(low))? + fall((mode + step).min(high))? > 0.3 {
-            step *= 0.7;
+        while step > LEAST_STEP {
+            let both_falls = fall((mode - step).max(low))? + fall((mode + step).min(high))?;
+            if both_falls <= MAX_FALL || both_falls.is_nan() {
+                break;
+            }
+            step *= STEP_CUT;
         }
+
         // Another peak keeps the walk going across the valley before it.
-        let matters = seen.iter().filter(|point| peak - point.1 < depth).map(|point| point.0);
-        let (first, last) =
-            matters.fold((mode, mode), |(first, last), u| (first.min(u), last.max(u)));
+        let mut first = mode;
+        let mut last = mode;
+        for &(u, ln_posterior) in &seen {
+            if peak - ln_posterior < depth {
+                first = first.min(u);
+                last = last.max(u);
+            }
+        }
         let mut nodes = vec![mode];
         for direction in [-step, step] {
             nodes.reverse();
             for u in (1..).map(|k| mode + f64::from(k) * direction) {
-                if !(low..=high).contains(&u) || !(first..=last).contains(&u) && fall(u)? > depth {
+                let is_past_peaks = !(first..=last).contains(&u);
+                if !(low..=high).contains(&u) || is_past_peaks && fall(u)? > depth {
                     break;
                 }
                 nodes.push(u);

@@ -8,6 +8,25 @@ use crate::numerics::linalg;
 /// No axis grows longer than this, however flat the density is along it.
 const LONGEST: f64 = 3.0;
 
+/// A point with no density counts as this far below, so that differences stay finite.
+const DEEPEST_FALL: f64 = -1e9;
+
+/// A flat axis is taken to have this curvature for its step, which [`LONGEST`] then limits.
+const LEAST_STEP_CURVATURE: f64 = 1e-300;
+
+/// And this for its new length, so that it grows about threefold at a time.
+const LEAST_SPREAD_CURVATURE: f64 = 0.1;
+
+/// A step that falls is cut to a third, up to this many times.
+const STEP_DIVISOR: f64 = 3.0;
+const MAX_CUTS: i32 = 8;
+
+/// A step may fall by this many tolerances. Near the mode of a skewed density, that leads towards its mean.
+const ALLOWED_FALL: f64 = 3.0;
+
+/// The shape has settled once no axis changes its length by more than this.
+const SETTLED_SPREAD: std::ops::Range<f64> = 0.7..1.4;
+
 /// The normal approximation N(center, root·rootᵀ).
 #[derive(Clone, Debug)]
 pub(crate) struct Peak {
@@ -50,48 +69,61 @@ impl Peak {
             if !here.is_finite() {
                 break;
             }
-            let rise = |step: Array1<f64>| (ln_density(&(&self.center + step)) - here).max(-1e9);
-            let both_ways = |step: Array1<f64>| (rise(&step * spacing), rise(step * -spacing));
-            let axes: Vec<(f64, f64)> =
-                self.root.columns().into_iter().map(|axis| both_ways(axis.to_owned())).collect();
-            let mut curvature = Array2::from_diag(
-                &axes.iter().map(|(up, down)| -up - down).collect::<Array1<f64>>(),
-            );
-            for (i, j) in (0..size).flat_map(|i| (0..i).map(move |j| (i, j))) {
-                let (up, down) = both_ways(&self.root.column(i) + &self.root.column(j));
-                curvature[[i, j]] = -(up + down + curvature[[i, i]] + curvature[[j, j]]) / 2.0;
-                curvature[[j, i]] = curvature[[i, j]];
-            }
-            let (values, vectors) = linalg::symmetric_eigen(&(curvature / spacing.powi(2)))?;
-            let slopes = axes
-                .iter()
-                .map(|(up, down)| (up - down) / (2.0 * spacing))
-                .collect::<Array1<f64>>()
-                .dot(&vectors);
-            let (axes, values) = (self.root.dot(&vectors), values.abs());
-            let lengths = axes.map_axis(Axis(0), linalg::norm);
+            let rise =
+                |step: &Array1<f64>| (ln_density(&(&self.center + step)) - here).max(DEEPEST_FALL);
+
+            // Turn to the axes of the curvature, along each of which a step is a division.
+            let (slopes, curvature) = self.differences(rise, spacing);
+            let (curvatures, rotation) = linalg::symmetric_eigen(&curvature)?;
+            let curvatures = curvatures.abs();
+            let slopes = slopes.dot(&rotation);
+            let axes = self.root.dot(&rotation);
+            let reach = axes.map_axis(Axis(0), |axis| LONGEST / linalg::norm(axis));
             let steps = Array1::from_shape_fn(size, |k| {
-                (slopes[k] / values[k].max(1e-300))
-                    .clamp(-LONGEST / lengths[k], LONGEST / lengths[k])
+                (slopes[k] / curvatures[k].max(LEAST_STEP_CURVATURE)).clamp(-reach[k], reach[k])
             });
             let spreads = Array1::from_shape_fn(size, |k| {
-                values[k].max(0.1).sqrt().recip().min(LONGEST / lengths[k])
+                curvatures[k].max(LEAST_SPREAD_CURVATURE).sqrt().recip().min(reach[k])
             });
-            // Near the mode of a skewed density, a small fall leads towards its mean.
-            let taken = (0..8)
-                .map(|k| axes.dot(&steps) / 3f64.powi(k))
-                .find(|step| rise(step.clone()) > -3.0 * tolerance);
-            let is_settled = (taken.is_none() || slopes.dot(&steps) < tolerance)
-                && spreads.iter().all(|spread| (0.7..1.4).contains(spread));
-            self = Self {
-                center: taken.into_iter().fold(self.center, |center, step| center + step),
-                root: axes * spreads,
-            };
-            if is_settled {
+
+            let mut shorter = (0..MAX_CUTS).map(|cuts| axes.dot(&steps) / STEP_DIVISOR.powi(cuts));
+            let taken = shorter.find(|step| rise(step) > -ALLOWED_FALL * tolerance);
+            let is_at_top = taken.is_none() || slopes.dot(&steps) < tolerance;
+            let has_its_shape = spreads.iter().all(|spread| SETTLED_SPREAD.contains(spread));
+            if let Some(step) = taken {
+                self.center += &step;
+            }
+            self.root = axes * spreads;
+            if is_at_top && has_its_shape {
                 return Ok(Climb { peak: self, has_converged: true });
             }
         }
         Ok(Climb { peak: self, has_converged: false })
+    }
+
+    /// The slopes along the axes and minus the second derivatives, by central differences.
+    fn differences(
+        &self,
+        rise: impl Fn(&Array1<f64>) -> f64,
+        spacing: f64,
+    ) -> (Array1<f64>, Array2<f64>) {
+        let size = self.center.len();
+        let both_ways = |step: Array1<f64>| (rise(&(&step * spacing)), rise(&(step * -spacing)));
+        let mut slopes = Array1::zeros(size);
+        let mut curvature = Array2::<f64>::zeros((size, size));
+        for i in 0..size {
+            let (up, down) = both_ways(self.root.column(i).to_owned());
+            slopes[i] = (up - down) / (2.0 * spacing);
+            curvature[[i, i]] = -up - down;
+        }
+        for i in 0..size {
+            for j in 0..i {
+                let (up, down) = both_ways(&self.root.column(i) + &self.root.column(j));
+                curvature[[i, j]] = -(up + down + curvature[[i, i]] + curvature[[j, j]]) / 2.0;
+                curvature[[j, i]] = curvature[[i, j]];
+            }
+        }
+        (slopes, curvature / spacing.powi(2))
     }
 
     /// The lower-triangular root: its last axis moves the last parameter alone.

@@ -3,9 +3,12 @@
 use ndarray::{Array1, Array2, ArrayRef2, Axis, aview1};
 
 use super::direction::Direction;
-use super::lattice::Lattice;
+use super::grid::NoiseGrid;
 use crate::numerics::linalg;
 use crate::numerics::linalg::{gram_times, times};
+
+/// A loading below this share of its row's norm is rounding error.
+const LOADING_ROUNDING: f64 = 1e-10;
 
 /// The whitened error is η = σ₀·Vθ, where given t = σ²/σ₀² the θₖ are independent normals.
 #[derive(Debug)]
@@ -31,22 +34,23 @@ impl Axes {
         reference: f64,
         basis: Array2<f64>,
         directions: Vec<Direction>,
-        lattice: &Lattice,
+        grid: &NoiseGrid,
     ) -> (Self, Vec<f64>) {
-        let weights = aview1(&lattice.weights);
-        let ratios = &lattice.ratios;
+        let weights = aview1(&grid.weights);
+        let ratios = &grid.ratios;
         let shape = (ratios.len(), directions.len());
         let mut means = Array2::from_shape_fn(shape, |(i, k)| directions[k].mean(ratios[i]));
         let variances = Array2::from_shape_fn(shape, |(i, k)| directions[k].variance(ratios[i]));
         let average = weights.dot(&means);
         means -= &average;
         let between = linalg::triangularize(&(&means * &weights.sqrt().insert_axis(Axis(1))));
-        let (mut within, noise) = (weights.dot(&variances).sqrt(), lattice.mean(1.0).sqrt());
-        within
-            .iter_mut()
-            .zip(&directions)
-            .filter(|(_, d)| d.is_flat())
-            .for_each(|(sd, _)| *sd = noise);
+        let mut within = weights.dot(&variances).sqrt();
+        let noise = grid.mean(1.0).sqrt();
+        for (sd, direction) in within.iter_mut().zip(&directions) {
+            if direction.is_flat() {
+                *sd = noise;
+            }
+        }
         let shift = basis.dot(&average).to_vec();
         (Self { reference, basis, directions, means, variances, within, between }, shift)
     }
@@ -56,7 +60,7 @@ impl Axes {
     pub fn loadings(&self, whitened: &ArrayRef2<f64>) -> Array2<f64> {
         let mut loadings = whitened.dot(&self.basis);
         for mut row in loadings.rows_mut() {
-            let negligible = 1e-10 * linalg::norm(&row);
+            let negligible = LOADING_ROUNDING * linalg::norm(&row);
             for (loading, direction) in row.iter_mut().zip(&self.directions) {
                 if direction.is_flat() && loading.abs() < negligible {
                     *loading = 0.0;
@@ -115,8 +119,8 @@ impl Axes {
         root
     }
 
-    /// Whitened prior rows times V·E Var(θ | t)·Vᵀ: their pull on η, averaged over σ².
-    pub fn average_pull(&self, whitened: &Array2<f64>) -> Array2<f64> {
+    /// Whitened prior rows times V·E Var(θ | t)·Vᵀ.
+    pub fn times_mean_covariance(&self, whitened: &Array2<f64>) -> Array2<f64> {
         let directions = self.within.iter().zip(&self.directions);
         let variances: Array1<f64> =
             directions.map(|(sd, d)| if d.is_flat() { 0.0 } else { sd * sd }).collect();

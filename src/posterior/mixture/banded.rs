@@ -1,25 +1,45 @@
 //! The quick way, for when the rows leave σ within a few orders of magnitude.
 //!
 //! Let S be the prior's share of the whitened precision at σ₀, and w = 1/t. Given t the precision
-//! is M = wI + (1 − w)S, and the mean is (w − 1)·M⁻¹g, where g is the data's pull. In a basis where
-//! S is tridiagonal each node costs O(p), as it would on the principal axes, and that basis takes a
-//! tenth of the time to find. S is known only to an absolute rounding error, which t multiplies.
+//! is M = wI + (1 − w)S, and the mean is (w − 1)·M⁻¹g, where g is the log likelihood's gradient.
+//! In a basis where S is tridiagonal each node costs O(p), as it would on the principal axes, and
+//! that basis takes a tenth of the time to find. S is known only to an absolute rounding error,
+//! which t multiplies.
 
 use ndarray::{Array1, Array2, Axis, aview1};
 
 use super::direction::Direction;
-use super::lattice::Lattice;
 use crate::numerics::linalg;
 use crate::numerics::linalg::Tridiagonal;
 use crate::posterior::stacked::Stacked;
 use crate::prior::Belief;
+
+/// So many pivots are multiplied for each logarithm. Within the band's reach they cannot overflow.
+const PIVOTS_PER_LOGARITHM: usize = 32;
+
+/// One row of S, and its entry of g.
+pub(super) struct BandRow {
+    pub diagonal: f64,
+    /// The entry before the diagonal.
+    pub off: f64,
+    pub gradient: f64,
+}
+
+/// What the slope of the density needs at one w.
+pub(super) struct BandSlopes {
+    /// The derivative of ln det M.
+    pub d_ln: f64,
+    /// gᵀM⁻¹g, and its derivative.
+    pub squares: f64,
+    pub d_squares: f64,
+}
 
 #[derive(Debug)]
 pub(super) struct Band {
     /// S
     pub share: Tridiagonal,
     /// g, in the same basis.
-    pull: Vec<f64>,
+    gradient: Vec<f64>,
     /// The prior's sum of squares at the mean for σ₀.
     pub prior_squares: f64,
 }
@@ -30,59 +50,76 @@ impl Band {
         let apart = (Array1::from(solution.mean()) - aview1(&prior.mean)).insert_axis(Axis(1));
         let residuals = prior.times(1.0, apart).remove_axis(Axis(1));
         let rows = prior.times(solution.multiple, solution.factor.inverse_root());
-        let mut pull = vec![0.0; rows.ncols()];
+        let mut gradient = vec![0.0; rows.ncols()];
         for (row, &residual) in rows.rows().into_iter().zip(&residuals) {
-            ndarray::aview_mut1(&mut pull).scaled_add(residual, &row);
+            ndarray::aview_mut1(&mut gradient).scaled_add(residual, &row);
         }
-        if !pull.iter().all(|entry| entry.is_finite()) {
+        if !gradient.iter().all(|entry| entry.is_finite()) {
             return None;
         }
         let share = Tridiagonal::new(linalg::cross_products(&rows))?;
-        share.rotate(&mut pull);
-        Some(Self { share, pull, prior_squares: residuals.dot(&residuals) })
+        share.rotate(&mut gradient);
+        Some(Self { share, gradient, prior_squares: residuals.dot(&residuals) })
     }
 
-    fn links(&self) -> impl Iterator<Item = (f64, f64, f64)> {
+    pub fn rows(&self) -> impl Iterator<Item = BandRow> {
         let entries = self.share.diagonal.iter().zip(&self.share.off_diagonal);
-        entries.zip(&self.pull).map(|((&diagonal, &off), &pull)| (diagonal, off, pull))
+        entries.zip(&self.gradient).map(|((&diagonal, &off), &gradient)| BandRow {
+            diagonal,
+            off,
+            gradient,
+        })
     }
 
     /// ln det M and gᵀM⁻¹g, by M = LDLᵀ.
     pub fn determinant_and_squares(&self, w: f64) -> (f64, f64) {
-        let (mut ln, mut product, mut squares, mut reciprocal, mut z) = (0.0, 1.0, 0.0, 0.0, 0.0);
-        for (k, (diagonal, off, pull)) in self.links().enumerate() {
+        let mut ln = 0.0;
+        let mut product = 1.0;
+        let mut squares = 0.0;
+        let mut reciprocal = 0.0;
+        let mut z = 0.0;
+        for (k, BandRow { diagonal, off, gradient }) in self.rows().enumerate() {
             let off = (1.0 - w) * off;
             let pivot = w + (1.0 - w) * diagonal - off * off * reciprocal;
-            (z, reciprocal) = (pull - off * reciprocal * z, pivot.recip());
+            z = gradient - off * reciprocal * z;
+            reciprocal = pivot.recip();
             squares += z * z * reciprocal;
             product *= pivot;
-            if k % 32 == 31 {
-                (ln, product) = (ln + product.ln(), 1.0);
+            if (k + 1).is_multiple_of(PIVOTS_PER_LOGARITHM) {
+                ln += product.ln();
+                product = 1.0;
             }
         }
         (ln + product.ln(), squares)
     }
 
-    /// The derivative of ln det M in w; gᵀM⁻¹g; and its derivative.
-    pub fn derivatives(&self, w: f64) -> (f64, f64, f64) {
-        let (mut d_ln, mut squares, mut d_squares) = (0.0, 0.0, 0.0);
-        let (mut reciprocal, mut d_pivot, mut z, mut d_z) = (0.0, 0.0, 0.0, 0.0);
-        for (diagonal, off, pull) in self.links() {
+    /// The same recurrence, differentiated in w.
+    pub fn derivatives(&self, w: f64) -> BandSlopes {
+        let mut d_ln = 0.0;
+        let mut squares = 0.0;
+        let mut d_squares = 0.0;
+        let mut reciprocal = 0.0;
+        let mut d_pivot = 0.0;
+        let mut z = 0.0;
+        let mut d_z = 0.0;
+        for BandRow { diagonal, off, gradient } in self.rows() {
             let multiplier = (1.0 - w) * off * reciprocal;
             let d_multiplier = (-off - multiplier * d_pivot) * reciprocal;
             d_pivot = 1.0 - diagonal - d_multiplier * (1.0 - w) * off + multiplier * off;
             reciprocal = (w + (1.0 - w) * (diagonal - multiplier * off)).recip();
-            (z, d_z) = (pull - multiplier * z, -d_multiplier * z - multiplier * d_z);
+            d_z = -d_multiplier * z - multiplier * d_z;
+            z = gradient - multiplier * z;
             d_ln += d_pivot * reciprocal;
             squares += z * z * reciprocal;
             d_squares += z * (2.0 * d_z - z * d_pivot * reciprocal) * reciprocal;
         }
-        (d_ln, squares, d_squares)
+        BandSlopes { d_ln, squares, d_squares }
     }
 
     /// The principal axes, as columns, and what the data and the prior say along each.
     pub fn diagonalize(&self) -> (Array2<f64>, Vec<Direction>) {
-        let (size, share) = (self.pull.len(), &self.share);
+        let size = self.gradient.len();
+        let share = &self.share;
         let entry = |(i, j): (usize, usize)| match i.abs_diff(j) {
             0 => share.diagonal[i],
             1 => share.off_diagonal[i.max(j)],
@@ -91,85 +128,12 @@ impl Band {
         let (values, vectors) =
             linalg::symmetric_eigen(&Array2::from_shape_fn((size, size), entry))
                 .expect("the iteration converges on any finite tridiagonal matrix");
-        let pulls = aview1(&self.pull).dot(&vectors);
+        let gradients = aview1(&self.gradient).dot(&vectors);
         let mut axes = vectors.t().as_standard_layout().into_owned();
         let mut rows: Vec<_> = linalg::entries_mut(&mut axes).chunks_exact_mut(size).collect();
         linalg::for_each(&mut rows, &|axis| share.rotate_back(axis));
-        (
-            axes.reversed_axes(),
-            values
-                .into_iter()
-                .zip(pulls)
-                .map(|(share, pull)| Direction::of_share(share, pull))
-                .collect(),
-        )
-    }
-}
-
-/// M = LDLᵀ and the mean at every node. Each table is p × nodes, so that nodes go side by side.
-#[derive(Debug)]
-pub(super) struct BandTables {
-    multipliers: Array2<f64>,
-    /// D⁻¹
-    variances: Array2<f64>,
-    /// They average to 0.
-    means: Array2<f64>,
-}
-
-impl BandTables {
-    /// Also returns the average that is taken out of the means.
-    pub fn new(band: &Band, Lattice { ratios, weights, .. }: &Lattice) -> (Self, Vec<f64>) {
-        let (size, count) = (band.pull.len(), ratios.len());
-        let ws: Vec<f64> = ratios.iter().map(|t| t.recip()).collect();
-        let [mut multipliers, mut variances, mut means] =
-            [(); 3].map(|()| Array2::zeros((size, count)));
-        let [ls, vs, ms] = [&mut multipliers, &mut variances, &mut means].map(linalg::entries_mut);
-        let (mut reciprocals, mut zs) = (vec![0.0; count], vec![0.0; count]);
-        for (k, (diagonal, off, pull)) in band.links().enumerate() {
-            let (ls, ms) = (&mut ls[k * count..][..count], &mut ms[k * count..][..count]);
-            for i in 0..count {
-                ls[i] = (1.0 - ws[i]) * off * reciprocals[i];
-                reciprocals[i] = (ws[i] + (1.0 - ws[i]) * (diagonal - ls[i] * off)).recip();
-                zs[i] = pull - ls[i] * zs[i];
-                ms[i] = (ws[i] - 1.0) * zs[i] * reciprocals[i];
-            }
-            vs[k * count..][..count].copy_from_slice(&reciprocals);
-        }
-        for k in (1..size).rev() {
-            let (earlier, later) = ms[(k - 1) * count..].split_at_mut(count);
-            for ((mean, later), l) in earlier.iter_mut().zip(later).zip(&ls[k * count..]) {
-                *mean -= l * *later;
-            }
-        }
-        let average = means.dot(&aview1(weights)).to_vec();
-        means.rows_mut().into_iter().zip(&average).for_each(|(mut row, &average)| row -= average);
-        (Self { multipliers, variances, means }, average)
-    }
-
-    /// The mean and variance at each node of a function with these loadings.
-    pub fn conditionals(&self, loadings: &[f64]) -> (Vec<f64>, Vec<f64>) {
-        let count = self.means.ncols();
-        let (mut offsets, mut variances, mut zs) =
-            (vec![0.0; count], vec![0.0; count], vec![0.0; count]);
-        for (k, loading) in loadings.iter().enumerate() {
-            let [ls, vs, ms] = [&self.multipliers, &self.variances, &self.means]
-                .map(|table| &linalg::entries(table)[k * count..][..count]);
-            for i in 0..count {
-                zs[i] = loading - ls[i] * zs[i];
-                variances[i] += zs[i] * zs[i] * vs[i];
-                offsets[i] += loading * ms[i];
-            }
-        }
-        (offsets, variances)
-    }
-
-    /// Turns standard normals into a draw at one node.
-    pub fn draw(&self, node: usize, normals: &mut [f64]) {
-        let mut carried = 0.0;
-        for (k, entry) in normals.iter_mut().enumerate().rev() {
-            let deviation = *entry * self.variances[[k, node]].sqrt() - carried;
-            (*entry, carried) =
-                (self.means[[k, node]] + deviation, self.multipliers[[k, node]] * deviation);
-        }
+        let direction = |(share, gradient)| Direction::of_share(share, gradient);
+        let directions = values.into_iter().zip(gradients).map(direction).collect();
+        (axes.reversed_axes(), directions)
     }
 }

@@ -1,5 +1,8 @@
 //! One principal axis of the data's precision and the prior's.
 
+/// A weight c or s, or its square, counts as at least this, so that it can be divided by and squared.
+pub(super) const LEAST_WEIGHT: f64 = 1e-100;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Direction {
     /// c²
@@ -11,10 +14,16 @@ pub(super) struct Direction {
 }
 
 impl Direction {
-    /// From s², and the pull c·s·δ.
-    pub fn of_share(share: f64, pull: f64) -> Self {
-        let prior = share.clamp(1e-100, 1.0 - f64::EPSILON);
-        Self { data: 1.0 - prior, prior, conflict: pull / ((1.0 - prior) * prior).sqrt() }
+    /// One about which only the data speak.
+    pub const FLAT: Self = Self { data: 1.0, prior: 0.0, conflict: 0.0 };
+
+    /// One about which only the prior does.
+    pub const UNSEEN: Self = Self { data: 0.0, prior: 1.0, conflict: 0.0 };
+
+    /// From s², and the gradient c·s·δ.
+    pub fn of_share(share: f64, gradient: f64) -> Self {
+        let prior = share.clamp(LEAST_WEIGHT, 1.0 - f64::EPSILON);
+        Self { data: 1.0 - prior, prior, conflict: gradient / ((1.0 - prior) * prior).sqrt() }
     }
 
     pub fn new(cosine: f64, sine: f64, conflict: f64) -> Self {

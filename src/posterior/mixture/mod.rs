@@ -2,15 +2,17 @@
 //! a half-Student.
 //!
 //! Given σ² the posterior is normal, and one decomposition gives all those normals at once. What is
-//! left is a smooth integral over ln σ², which the trapezoid rule takes to rounding error.
+//! left is a smooth integral over ln σ², which the trapezoid rule takes to rounding error
+//! (Trefethen and Weideman 2014).
 
 mod axes;
+mod band_tables;
 mod banded;
 mod density;
 mod direction;
-mod lattice;
-mod noise_law;
+mod grid;
 mod pencil;
+mod tails;
 
 use std::sync::{Arc, OnceLock};
 
@@ -19,50 +21,64 @@ use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
 use self::axes::Axes;
-use self::banded::{Band, BandTables};
-use self::density::{NoiseDensity, Setting};
-use self::lattice::Lattice;
-use self::noise_law::NoiseLaw;
+use self::band_tables::BandTables;
+use self::banded::Band;
+use self::density::{NoiseDensity, NoiseSetting, ResidualNorms};
+use self::grid::NoiseGrid;
 use self::pencil::Pencil;
+use self::tails::NoiseTails;
 use super::stacked::Stacked;
 use crate::error::{Error, Result};
 use crate::likelihood::{Noise, NoisePrior};
 use crate::numerics::linalg;
 use crate::numerics::linalg::Factor;
 use crate::numerics::marginal::{Component, Marginal, NormalMixture, Positive};
-use crate::numerics::real::Real;
 use crate::prior::Belief;
+use crate::real::Real;
 use crate::statistics::Statistics;
 
 /// The decomposition is redone if ln σ² at the mode is further than this from the reference.
 const MAX_DRIFT: f64 = 12.0;
 
+/// Each decomposition can move the reference by e⁴⁰, so this many cross the whole range of the floats.
+const MAX_DECOMPOSITIONS: usize = 24;
+
+/// The first reference is at least this share of y's own sd, which keeps it clear of rounding error.
+const LEAST_REFERENCE: f64 = 1e-6;
+
+/// Rows whose tables over the nodes are held at a time.
+const BLOCK_ROWS: usize = 256;
+
 /// The distribution of the whitened error η and of t = σ²/σ₀².
 #[derive(Debug)]
-pub(crate) struct Mixture {
+pub(crate) struct NoiseMixture {
     density: NoiseDensity,
-    lattice: Lattice,
+    grid: NoiseGrid,
     /// √E(σ²), which may be infinite.
     noise_sd: f64,
-    form: Form,
+    decomposition: Decomposition,
 }
 
 #[derive(Debug)]
 #[expect(clippy::large_enum_variant, reason = "there is one, behind a pointer")]
-enum Form {
+enum Decomposition {
     Axes(Axes),
     /// It serves one function or draw at a time. The axes are found when more is asked.
-    Banded(Arc<Band>, BandTables, OnceLock<Axes>),
+    Banded {
+        band: Arc<Band>,
+        tables: BandTables,
+        axes: OnceLock<Axes>,
+    },
 }
 
-impl Mixture {
+impl NoiseMixture {
     pub(super) fn solve(
         prior: &Belief,
         noise: NoisePrior,
         statistics: &Statistics,
         residual_rows: f64,
     ) -> Result<(Stacked, Self)> {
-        let mut setting = Setting {
+        let mut setting = NoiseSetting {
             noise,
             reference: first_reference(noise, statistics, residual_rows),
             residual_rows,
@@ -70,21 +86,16 @@ impl Mixture {
             cost_of_direction: statistics.tally().cost_of_direction(),
         };
         let multiple = prior.multiple(Noise::Unknown(noise));
-        for _ in 0..24 {
+        for _ in 0..MAX_DECOMPOSITIONS {
             let solution = Stacked::new(prior, multiple.unwrap_or(setting.reference), statistics)?;
             if multiple.is_none()
                 && let Some((band, density)) = try_band(prior, statistics, &solution, setting)
             {
-                let lattice = Lattice::new(&density, &density.modes())?;
-                let (tables, mut shift) = BandTables::new(&band, &lattice);
+                let grid = NoiseGrid::new(&density, &density.modes())?;
+                let (tables, mut shift) = BandTables::new(&band, &grid);
                 band.share.rotate_back(&mut shift);
-                return Ok(Self::finish(
-                    solution,
-                    shift,
-                    density,
-                    lattice,
-                    Form::Banded(band, tables, OnceLock::new()),
-                ));
+                let banded = Decomposition::Banded { band, tables, axes: OnceLock::new() };
+                return Ok(Self::finish(solution, shift, density, grid, banded));
             }
             let Pencil { basis, directions, residual } = match multiple {
                 Some(_) => Pencil::spherical(statistics, &solution),
@@ -93,9 +104,9 @@ impl Mixture {
             let density = NoiseDensity::on_axes(&directions, residual, setting)?;
             let modes = density.modes();
             if modes[0].abs() <= MAX_DRIFT {
-                let lattice = Lattice::new(&density, &modes)?;
-                let (axes, shift) = Axes::new(setting.reference, basis, directions, &lattice);
-                return Ok(Self::finish(solution, shift, density, lattice, Form::Axes(axes)));
+                let grid = NoiseGrid::new(&density, &modes)?;
+                let (axes, shift) = Axes::new(setting.reference, basis, directions, &grid);
+                return Ok(Self::finish(solution, shift, density, grid, Decomposition::Axes(axes)));
             }
             setting.reference *= (0.5 * modes[0]).exp();
         }
@@ -107,26 +118,28 @@ impl Mixture {
         mut solution: Stacked,
         mut shift: Vec<f64>,
         density: NoiseDensity,
-        lattice: Lattice,
-        form: Form,
+        grid: NoiseGrid,
+        decomposition: Decomposition,
     ) -> (Stacked, Self) {
         let reference = density.setting.reference;
         solution.factor.unwhiten(&mut shift);
         linalg::subtract_multiple(&mut solution.shifted, -reference, &shift);
-        (solution, Self { noise_sd: reference * lattice.mean(1.0).sqrt(), density, lattice, form })
+        let noise_sd = reference * grid.mean(1.0).sqrt();
+        (solution, Self { noise_sd, density, grid, decomposition })
     }
 
     /// σ₀
-    fn reference(&self) -> f64 {
+    pub fn reference(&self) -> f64 {
         self.density.setting.reference
     }
 
     fn axes(&self) -> &Axes {
-        match &self.form {
-            Form::Axes(axes) => axes,
-            Form::Banded(band, _, axes) => axes.get_or_init(|| {
+        match &self.decomposition {
+            Decomposition::Axes(axes) => axes,
+            Decomposition::Banded { band, axes, .. } => axes.get_or_init(|| {
                 let (basis, directions) = band.diagonalize();
-                Axes::new(self.reference(), basis, directions, &self.lattice).0
+                let (axes, _) = Axes::new(self.reference(), basis, directions, &self.grid);
+                axes
             }),
         }
     }
@@ -137,7 +150,7 @@ impl Mixture {
 
     /// ln ∫ of the noise prior's kernel times the likelihood's factors that depend on σ.
     pub fn ln_integral(&self) -> f64 {
-        self.lattice.ln_integral + self.density.ln_constant()
+        self.grid.ln_integral + self.density.ln_constant()
             - 2.0 * self.density.setting.power() * self.reference().ln()
     }
 
@@ -148,13 +161,18 @@ impl Mixture {
 
     /// The distribution of σ² to this power.
     pub fn noise(&self, power: f64) -> Marginal<f64> {
-        let law = NoiseLaw::new(self.density.clone(), self.lattice.clone());
+        let law = NoiseTails::new(self.density.clone(), self.grid.clone());
         Marginal::new(0.0, self.reference().powf(2.0 * power), Positive { law, power })
     }
 
-    /// σ₀, and for each node ln(σ²/σ₀²) and the logarithm of its weight.
-    pub fn nodes(&self) -> (f64, &[f64], &[f64]) {
-        (self.reference(), &self.lattice.nodes, &self.lattice.ln_weights)
+    /// ln(σ²/σ₀²) at each node.
+    pub fn nodes(&self) -> &[f64] {
+        &self.grid.nodes
+    }
+
+    /// The logarithm of each node's weight.
+    pub fn ln_weights(&self) -> &[f64] {
+        &self.grid.ln_weights
     }
 
     /// Hands `visit` each row's index, and its latent value's distribution at each node, over σ₀:
@@ -165,12 +183,12 @@ impl Mixture {
         x: &ArrayRef2<F>,
         mut visit: impl FnMut(usize, ArrayView1<'_, f64>, ArrayView1<'_, f64>),
     ) {
-        const BLOCK_ROWS: usize = 256;
         for (block, rows) in x.axis_chunks_iter(Axis(0), BLOCK_ROWS).enumerate() {
             let loadings = self.axes().loadings(&linalg::whiten(factor, rows));
             let (offsets, variances) = self.axes().conditionals(&loadings);
-            (0..rows.nrows())
-                .for_each(|i| visit(block * BLOCK_ROWS + i, offsets.row(i), variances.row(i)));
+            for i in 0..rows.nrows() {
+                visit(block * BLOCK_ROWS + i, offsets.row(i), variances.row(i));
+            }
         }
     }
 
@@ -185,20 +203,17 @@ impl Mixture {
         if size == 0.0 {
             return Marginal::point(mean);
         }
-        let (mut unit, noise): (Vec<f64>, _) =
-            (whitened.iter().map(|entry| entry / size).collect(), noise_multiple / size);
-        let weights = &self.lattice.weights;
-        let (offsets, variances, sd) = match &self.form {
-            Form::Axes(axes) => {
+        let mut unit: Vec<f64> = whitened.iter().map(|entry| entry / size).collect();
+        let noise = noise_multiple / size;
+        let weights = &self.grid.weights;
+        let (offsets, variances, sd) = match &self.decomposition {
+            Decomposition::Axes(axes) => {
                 let loadings = axes.loadings(&aview1(&unit).insert_axis(Axis(0)));
                 let (offsets, variances) = axes.conditionals(&loadings);
-                (
-                    offsets.row(0).to_vec(),
-                    variances.row(0).to_vec(),
-                    axes.sds(loadings)[0] / self.reference(),
-                )
+                let sd = axes.sds(loadings)[0] / self.reference();
+                (offsets.row(0).to_vec(), variances.row(0).to_vec(), sd)
             }
-            Form::Banded(band, tables, _) => {
+            Decomposition::Banded { band, tables, .. } => {
                 band.share.rotate(&mut unit);
                 let (offsets, variances) = tables.conditionals(&unit);
                 let squares =
@@ -208,7 +223,7 @@ impl Mixture {
             }
         };
         let component = |(i, &weight): (usize, &f64)| {
-            let of_noise = noise * noise * self.lattice.ratios[i];
+            let of_noise = noise * noise * self.grid.ratios[i];
             Component { weight, mean: offsets[i], sd: (variances[i] + of_noise).sqrt() }
         };
         let components = weights.iter().enumerate().map(component).collect();
@@ -226,24 +241,26 @@ impl Mixture {
         self.axes().precision(columns)
     }
 
-    /// The pull of whitened prior rows on η, averaged over σ².
-    pub fn average_pull(&self, whitened: &Array2<f64>) -> Array2<f64> {
-        self.axes().average_pull(whitened)
+    /// Whitened prior rows times Cov(η | σ²)/σ₀², averaged over σ².
+    pub fn times_mean_covariance(&self, whitened: &Array2<f64>) -> Array2<f64> {
+        self.axes().times_mean_covariance(whitened)
     }
 
     /// Writes a draw of η, and returns the σ that goes with it.
     pub fn draw_error(&self, rng: &mut dyn Rng, error: &mut [f64]) -> f64 {
-        let node = self.lattice.draw(rng);
+        let node = self.grid.draw(rng);
         error.fill_with(|| rng.sample(StandardNormal));
-        match &self.form {
-            Form::Axes(axes) => axes.draw(node, error),
-            Form::Banded(band, tables, _) => {
+        match &self.decomposition {
+            Decomposition::Axes(axes) => axes.draw(node, error),
+            Decomposition::Banded { band, tables, .. } => {
                 tables.draw(node, error);
                 band.share.rotate_back(error);
             }
         }
-        error.iter_mut().for_each(|entry| *entry *= self.reference());
-        self.reference() * (0.5 * self.lattice.nodes[node]).exp()
+        for entry in error.iter_mut() {
+            *entry *= self.reference();
+        }
+        self.reference() * (0.5 * self.grid.nodes[node]).exp()
     }
 }
 
@@ -252,22 +269,23 @@ fn try_band(
     prior: &Belief,
     statistics: &Statistics,
     solution: &Stacked,
-    setting: Setting,
+    setting: NoiseSetting,
 ) -> Option<(Arc<Band>, NoiseDensity)> {
-    let (least, stacked) =
-        (statistics.residual_and_response_norms().0, solution.factor.residual_norm());
-    let range = setting.band_range(statistics.columns(), least, stacked)?;
+    let (least, _) = statistics.residual_and_response_norms();
+    let norms = ResidualNorms { least, stacked: solution.factor.residual_norm() };
+    let range = setting.band_range(statistics.columns(), norms)?;
     if setting.noise.add_residual(least) <= statistics.rounding_in_residuals(&solution.mean()) {
         return None;
     }
     let band = Arc::new(Band::new(prior, solution)?);
-    Some((band.clone(), NoiseDensity::on_band(band, (least, stacked), range, setting)?))
+    let density = NoiseDensity::on_band(band.clone(), norms, range, setting)?;
+    Some((band, density))
 }
 
-/// A guess at σ from least squares, kept clear of rounding error.
+/// A guess at σ from least squares.
 fn first_reference(noise: NoisePrior, statistics: &Statistics, residual_rows: f64) -> f64 {
     let (unexplained, response) = statistics.residual_and_response_norms();
-    match noise.add_residual(unexplained).max(1e-6 * response) {
+    match noise.add_residual(unexplained).max(LEAST_REFERENCE * response) {
         0.0 => noise.half.map_or(1.0, |half| half.scale),
         residual => residual / (2.0 * noise.shape + residual_rows).max(1.0).sqrt(),
     }

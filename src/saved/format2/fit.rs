@@ -2,12 +2,13 @@
 
 use super::averaging::GeneralAverage;
 use super::design::Design;
-use super::multilevel::{Absorbed, Multilevel, Plain};
-use super::sampled::{Sampled, Settings, StudentT, Varying};
+use super::multilevel::{Absorbed, IidModel, Multilevel};
+use super::sampled::{Sampled, Settings, StudentTV2, Varying};
 use super::sandwich::Sandwich;
-use crate::inference::chains;
+use crate::inference::sampling;
 use crate::saved::answer::restore_row_weights;
 use crate::saved::errors::FamilyRecord;
+use crate::saved::model::StatedRecord;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -27,7 +28,7 @@ use crate::saved::shrinkage::{EmpiricalBayesRecord, Seed};
 #[serde(deny_unknown_fields)]
 pub(in crate::saved) struct Fit {
     design: Design,
-    stated: Vec<(String, Number, Number)>,
+    stated: Vec<StatedRecord>,
     slopes: SlopesRecord,
     likelihood: LikelihoodRecord,
     errors: Assumed,
@@ -72,7 +73,7 @@ enum Engine {
     Sampled(Sampled),
     Averaged(ModelAverageRecord),
     Sandwich(Sandwich),
-    StudentT(StudentT),
+    StudentT(StudentTV2),
     Varying(Varying),
     Multilevel(Multilevel),
     Absorbed(Absorbed),
@@ -125,14 +126,14 @@ impl Assumed {
 }
 
 impl Engine {
-    fn restore(self, errors: &Errors, settings: chains::Settings) -> Result<Answer> {
+    fn restore(self, errors: &Errors, settings: sampling::Settings) -> Result<Answer> {
         match self {
-            Self::Exact(record) => Plain::Exact(record).restore(errors, None, settings),
-            Self::Sandwich(record) => Plain::Sandwich(record).restore(errors, None, settings),
+            Self::Exact(record) => IidModel::Exact(record).restore(errors, None, settings),
+            Self::Sandwich(record) => IidModel::Sandwich(record).restore(errors, None, settings),
             Self::Absorbed(record) => record.restore(errors, settings),
             Self::Multilevel(record) => record.restore(),
             Self::Sampled(record) | Self::Varying(Varying(record)) => record.restore(),
-            Self::StudentT(StudentT { posterior, row_weights }) => {
+            Self::StudentT(StudentTV2 { posterior, row_weights }) => {
                 let answer = posterior.restore()?;
                 restore_row_weights(&answer, &row_weights).map(|()| answer)
             }
@@ -154,7 +155,7 @@ impl Engine {
     }
 }
 
-fn of_average(average: ModelAverage, settings: chains::Settings) -> Result<Answer> {
+fn of_average(average: ModelAverage, settings: sampling::Settings) -> Result<Answer> {
     let model = Model::new(
         CoefficientPrior::Subsets(average.model_space().clone()),
         Likelihood::unknown_variance(),

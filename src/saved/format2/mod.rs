@@ -16,7 +16,7 @@ use self::averaging::GeneralAverage;
 use self::design::Design;
 use self::fit::Fit;
 use self::multilevel::{Absorbed, Multilevel};
-use self::sampled::{Sampled, StudentT, Varying};
+use self::sampled::{Sampled, StudentTV2, Varying};
 use self::sandwich::Sandwich;
 use super::answer::{AnswerRecord, StudentTRecord};
 use super::averaging::ModelAverageRecord;
@@ -26,7 +26,7 @@ use super::sandwich::SandwichRecord;
 use super::shrinkage::EmpiricalBayesRecord;
 use crate::error::Result;
 use crate::inference::answer::Answer;
-use crate::inference::chains::Sampler;
+use crate::inference::sampling::Sampler;
 use crate::model::Errors;
 
 #[derive(Serialize, Deserialize)]
@@ -46,7 +46,7 @@ pub(super) enum State {
     Design(Design),
     Fit(Box<Fit>),
     Sandwich(Sandwich),
-    StudentT(Box<StudentT>),
+    StudentT(Box<StudentTV2>),
     Varying(Box<Varying>),
     Multilevel(Multilevel),
     Absorbed(Absorbed),

@@ -2,7 +2,7 @@
 
 use super::sampled::Settings;
 use super::sandwich::Sandwich;
-use crate::inference::chains;
+use crate::inference::sampling;
 use crate::saved::model::scale_priors;
 use crate::saved::summary::{GroupingRecord, restore_products};
 use serde::{Deserialize, Serialize};
@@ -114,18 +114,18 @@ fn model_of(plain: &Posterior<f64>) -> Model {
 /// A model with a normal prior, under normal errors or a sandwich.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Plain {
+pub(super) enum IidModel {
     Exact(PosteriorRecord),
     Sandwich(Sandwich),
 }
 
-impl Plain {
+impl IidModel {
     /// `errors` are those of the sandwich, if it is one.
     pub fn restore(
         self,
         errors: &Errors,
         absorbed: Option<Absorption>,
-        settings: chains::Settings,
+        settings: sampling::Settings,
     ) -> Result<Answer> {
         let (plain, sandwich) = match self {
             Self::Exact(record) => (record.restore()?, None),
@@ -153,14 +153,14 @@ impl Plain {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(in crate::saved) struct Absorbed {
-    within: Plain,
+    within: IidModel,
     factors: Vec<(String, usize)>,
     rank: usize,
 }
 
 impl Absorbed {
     /// It did not keep its effects.
-    pub(super) fn restore(self, errors: &Errors, settings: chains::Settings) -> Result<Answer> {
+    pub(super) fn restore(self, errors: &Errors, settings: sampling::Settings) -> Result<Answer> {
         let absorbed = Absorption { factors: self.factors, rank: self.rank, effects: None };
         self.within.restore(errors, Some(absorbed), settings)
     }

@@ -91,7 +91,7 @@ struct Run {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(in crate::saved) struct StudentT {
+pub(in crate::saved) struct StudentTV2 {
     pub(super) posterior: Sampled,
     pub(super) row_weights: Numbers,
 }

@@ -11,7 +11,7 @@ use crate::saved::number::Numbers;
 #[serde(deny_unknown_fields)]
 pub(in crate::saved) struct Sandwich {
     plain: PosteriorRecord,
-    /// In the caller's coefficients, as are the lone directions.
+    /// In the caller's coefficients, as are the directions that rest on one unit.
     root: Numbers,
     lone: Numbers,
     degrees_of_freedom: Numbers,
@@ -29,7 +29,7 @@ impl Sandwich {
             self.degrees_of_freedom.vector("degrees of freedom", columns, check::POSITIVE)?;
         let meat = Meat {
             root: root.reversed_axes(),
-            lone: orthonormal(&lone.into_iter().collect::<Vec<_>>(), columns)?,
+            unmeasured: orthonormal(&lone.into_iter().collect::<Vec<_>>(), columns)?,
             corrector: Corrector::Smallest(each),
             method: self.method,
         };

@@ -8,11 +8,15 @@ use ndarray::{Axis, Slice};
 
 pub(crate) use self::outsized::HeldRow;
 use crate::numerics::linalg;
-use crate::numerics::linalg::{BadEntry, Constant, Factor, Frame, Rows, Source};
-use crate::numerics::real::Real;
+use crate::numerics::linalg::{BadEntry, Constant, Factor, Frame, RowSource, RowViews};
+use crate::real::Real;
 
 /// Rows searched for constant columns before the kernels are left to check the last of them.
 const PILOT_ROWS: usize = 16;
+
+/// A mean moves only as the weight grows. So it is looked at when the root of the weight changes in
+/// its bits above these, which is each time that it passes a 64th of a power of two.
+const IGNORED_BITS: u32 = 46;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Sums {
@@ -42,13 +46,17 @@ impl Sums {
     #[inline]
     pub fn intercept(&self) -> Option<Constant> {
         let constants = self.constants.as_deref()?;
-        constants.iter().find(|constant| constant.1 == 1.0).or(constants.first()).copied()
+        constants.iter().find(|constant| constant.value == 1.0).or(constants.first()).copied()
     }
 
     /// Adds root·`[x y]`, using up the slice. The root is positive.
     #[inline]
     pub fn add_row(&mut self, row: &mut [f64], root: f64) {
-        let first = self.lone_row_dwarfing(row).inspect(|_| self.factor.r.fill(0.0));
+        // A first row that dwarfs this one is taken out, and placed again after it.
+        let first = self.single_row_dwarfing(row);
+        if first.is_some() {
+            self.factor.r.fill(0.0);
+        }
         self.keep_constants_of(row);
         self.place(row, root);
         if let Some(HeldRow { mut row, root }) = first {
@@ -57,10 +65,11 @@ impl Sums {
     }
 
     /// These sums and a batch of rows.
-    pub fn absorbed<F: Real>(&self, rows: Rows<'_, F>) -> Result<Self, BadEntry> {
-        // A lone row goes last, where there are others to compare it with.
-        if let Some(first) = self.lone_row() {
-            let (mut others, HeldRow { mut row, root }) = (self.clone(), first);
+    pub fn absorbed<F: Real>(&self, rows: RowViews<'_, F>) -> Result<Self, BadEntry> {
+        // A single row goes last, where there are others to compare it with.
+        if let Some(first) = self.single_row() {
+            let mut others = self.clone();
+            let HeldRow { mut row, root } = first;
             others.factor.r.fill(0.0);
             let mut next = others.absorbed(rows)?;
             next.add_row(&mut row, root);
@@ -86,13 +95,16 @@ impl Sums {
     }
 
     pub fn merged(&self, other: &Self) -> Self {
-        let (large, small) = if self.lone_row().is_some() { (other, self) } else { (self, other) };
-        let (mut merged, mut small) = (large.clone(), small.clone());
+        let (large, small) =
+            if self.single_row().is_some() { (other, self) } else { (self, other) };
+        let mut merged = large.clone();
+        let mut small = small.clone();
         let Some(theirs) = small.constants.clone() else { return merged };
-        merged.constants.get_or_insert_with(|| theirs.clone()).retain(|ours| theirs.contains(ours));
+        let ours = merged.constants.get_or_insert_with(|| theirs.clone());
+        ours.retain(|ours| theirs.contains(ours));
         merged.follow_intercept();
-        let lone = small.lone_row();
-        if lone.is_none() {
+        let single = small.single_row();
+        if single.is_none() {
             small.constants.clone_from(&merged.constants);
             small.follow_intercept();
             merged.factor.merge(small.factor);
@@ -100,7 +112,7 @@ impl Sums {
                 merged.factor.recenter();
             }
         }
-        for HeldRow { mut row, root } in lone.into_iter().chain(small.outsized) {
+        for HeldRow { mut row, root } in single.into_iter().chain(small.outsized) {
             merged.add_row(&mut row, root);
         }
         merged.settle();
@@ -111,8 +123,11 @@ impl Sums {
     pub fn select(&self, columns: &[usize]) -> Self {
         let kept = [columns, &[self.factor.columns()]].concat();
         let constants = self.constants.as_ref().map(|constants| {
-            let value = |j: usize| constants.iter().find(|constant| constant.0 == j).map(|c| c.1);
-            columns.iter().enumerate().filter_map(|(k, &j)| Some((k, value(j)?))).collect()
+            let renumbered = |(column, &old): (usize, &usize)| {
+                let constant = constants.iter().find(|constant| constant.column == old)?;
+                Some(Constant { column, ..*constant })
+            };
+            columns.iter().enumerate().filter_map(renumbered).collect()
         });
         let narrow = |held: &HeldRow| HeldRow {
             row: kept.iter().map(|&j| held.row[j]).collect(),
@@ -122,9 +137,9 @@ impl Sums {
         let mut selected = Self { factor: Factor::empty(columns.len()), constants, outsized };
         let mut source = self.factor.clone();
         match selected.intercept() {
-            Some((k, unit)) => {
-                source.set_intercept((columns[k], unit));
-                selected.factor.set_intercept((k, unit));
+            Some(intercept) => {
+                source.set_intercept(Constant { column: columns[intercept.column], ..intercept });
+                selected.factor.set_intercept(intercept);
             }
             None => source.drop_intercept(),
         }
@@ -157,7 +172,9 @@ impl Sums {
     /// Multiplies every row by a number of at most 1.
     pub fn shrink(&mut self, multiple: f64) {
         self.factor.scale *= multiple;
-        self.outsized.iter_mut().for_each(|held| held.root *= multiple);
+        for held in self.outsized.iter_mut() {
+            held.root *= multiple;
+        }
     }
 
     /// Adds a row whose constants have been noted to the factor, whatever its size.
@@ -170,27 +187,29 @@ impl Sums {
         }
         let before = self.factor.r[[0, 0]];
         self.factor.add_row(row, root);
-        // A mean moves only as the weight grows, so it is looked at when that passes a 64th of a
-        // power of two.
-        if has_intercept && before.to_bits() >> 46 != self.factor.r[[0, 0]].to_bits() >> 46 {
+        let after = self.factor.r[[0, 0]];
+        if has_intercept && before.to_bits() >> IGNORED_BITS != after.to_bits() >> IGNORED_BITS {
             self.factor.recenter();
         }
     }
 
-    fn add_batch(&mut self, rows: &dyn Source) -> Result<(), BadEntry> {
+    fn add_batch(&mut self, rows: &dyn RowSource) -> Result<(), BadEntry> {
         let mut row = vec![0.0; self.factor.columns() + 1];
         for i in 0..rows.count() {
-            let open = self.constants.as_ref().map(Vec::len);
-            if open == Some(0)
-                || open == Some(1) && (i >= PILOT_ROWS || self.factor.lead_norm() > 0.0)
-            {
-                break;
-            } else if rows.read(i, &mut row) > 0.0 {
+            // The kernels check one constant column themselves.
+            let is_past_pilot = i >= PILOT_ROWS || self.factor.lead_norm() > 0.0;
+            match self.constants.as_deref() {
+                Some([]) => break,
+                Some([_]) if is_past_pilot => break,
+                _ => {}
+            }
+            if rows.read(i, &mut row) > 0.0 {
                 self.keep_constants_of(&row);
             }
         }
         let had_intercept = self.intercept().is_some();
-        if !linalg::absorb(&mut self.factor, had_intercept, rows)? && had_intercept {
+        let has_intercept = linalg::absorb(&mut self.factor, had_intercept, rows)?;
+        if had_intercept && !has_intercept {
             self.constants = Some(Vec::new());
         }
         Ok(())
@@ -199,10 +218,12 @@ impl Sums {
     #[inline]
     fn keep_constants_of(&mut self, row: &[f64]) {
         let before = self.constants.as_ref().map(Vec::len);
-        let x = row[..row.len() - 1].iter().copied().enumerate();
-        let constants =
-            self.constants.get_or_insert_with(|| x.filter(|entry| entry.1 != 0.0).collect());
-        constants.retain(|&(j, value)| row[j] == value);
+        let constants = self.constants.get_or_insert_with(|| {
+            let x = row[..row.len() - 1].iter().enumerate();
+            let entries = x.map(|(column, &value)| Constant { column, value });
+            entries.filter(|entry| entry.value != 0.0).collect()
+        });
+        constants.retain(|constant| row[constant.column] == constant.value);
         if before != Some(constants.len()) {
             self.follow_intercept();
         }
@@ -216,9 +237,9 @@ impl Sums {
     }
 }
 
-fn part<'a, F>(rows: &'a Rows<'_, F>, range: Range<usize>) -> Rows<'a, F> {
+fn part<'a, F>(rows: &'a RowViews<'_, F>, range: Range<usize>) -> RowViews<'a, F> {
     let range = Slice::from(range);
-    Rows {
+    RowViews {
         x: rows.x.slice_axis(Axis(0), range),
         y: rows.y.slice_axis(Axis(0), range),
         weights: rows.weights.as_ref().map(|weights| weights.slice_axis(Axis(0), range)),

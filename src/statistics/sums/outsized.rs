@@ -10,9 +10,14 @@ use ndarray::{Axis, s};
 
 use super::Sums;
 use crate::numerics::linalg;
-use crate::numerics::linalg::{Factor, Source};
+use crate::numerics::linalg::{Factor, RowSource};
 
+/// A row is outsized if an entry is this many times its column's norm. Below that, adding it costs
+/// the other rows at most a digit or two.
 const RATIO: f64 = 1e6;
+
+/// A batch is searched for rows at this share of that ratio, since its columns' norms are estimates.
+const SEARCH_SHARE: f64 = 0.25;
 
 /// More rows than this are no exception: the earlier ones were small.
 const MAX_OUTSIZED: usize = 8;
@@ -22,6 +27,22 @@ const MAX_OUTSIZED: usize = 8;
 pub(crate) struct HeldRow {
     pub row: Vec<f64>,
     pub root: f64,
+}
+
+/// An entry of an outsized row that could be its pivot.
+struct LargeEntry {
+    /// Its size over its column's norm.
+    ratio: f64,
+    row: usize,
+    position: usize,
+}
+
+/// How the outsized rows are added.
+struct Pivoting<'a> {
+    /// From the largest down.
+    rows: Vec<&'a HeldRow>,
+    /// The position in which each is large, for as many as have one of their own.
+    pivots: Vec<usize>,
 }
 
 impl Sums {
@@ -52,29 +73,30 @@ impl Sums {
     #[inline]
     fn is_outsized(&self, row: &[f64], root: f64) -> bool {
         let Factor { r, scale, frame } = &self.factor;
-        let (entries, width) = (linalg::entries(r), row.len());
+        let entries = linalg::entries(r);
+        let width = row.len();
         // A row that is merely heavy, or fresh among forgotten ones, is not far out.
         let first = usize::from(self.intercept().is_some());
         let multiple = (root / scale).min(if first == 1 { entries[0] } else { 1.0 }) / RATIO;
         let size = |j: usize| multiple * row[frame.column_at(j)].abs();
         // A pivot is no larger than its column's norm, and nearly every row is far below the pivots.
         let pivots = entries.iter().step_by(width + 1);
-        if frame.lead == 0
-            && pivots
-                .zip(row)
-                .fold(true, |small, (pivot, entry)| small & (multiple * entry.abs() <= *pivot))
-        {
+        let is_below = |(pivot, entry): (&f64, &f64)| multiple * entry.abs() <= *pivot;
+        if frame.lead == 0 && pivots.zip(row).fold(true, |all, pair| all & is_below(pair)) {
             return false;
         }
-        (first..width).filter(|&j| size(j) > entries[j * (width + 1)]).any(|j| {
-            let norm = linalg::norm(r.slice(s![..=j, j])).max(entries[0] * frame.origin[j].abs());
+        let is_past_pivot = |&j: &usize| size(j) > entries[j * (width + 1)];
+        let is_past_norm = |j: usize| {
+            let offset = entries[0] * frame.origin[j].abs();
+            let norm = linalg::norm(r.slice(s![..=j, j])).max(offset);
             norm > 0.0 && size(j) > norm
-        })
+        };
+        (first..width).filter(is_past_pivot).any(is_past_norm)
     }
 
     /// The one row behind the factor, if there is no other.
-    pub(super) fn lone_row(&self) -> Option<HeldRow> {
-        self.is_lone().then(|| {
+    pub(super) fn single_row(&self) -> Option<HeldRow> {
+        self.has_single_row().then(|| {
             let mut row = vec![0.0; self.factor.columns() + 1];
             row[0] = 1.0;
             self.factor.frame.unshift(&mut row);
@@ -82,20 +104,20 @@ impl Sums {
         })
     }
 
-    /// The lone row, if it is outsized beside this one.
+    /// The single row, if it is outsized beside this one.
     #[inline]
-    pub(super) fn lone_row_dwarfing(&self, row: &[f64]) -> Option<HeldRow> {
+    pub(super) fn single_row_dwarfing(&self, row: &[f64]) -> Option<HeldRow> {
         let frame = &self.factor.frame;
         let dwarfs = |j: usize| {
             let entry = row[frame.column_at(j)].abs();
             entry > 0.0 && frame.origin[j].abs() > RATIO * entry
         };
-        if self.is_lone() && (1..row.len()).any(dwarfs) { self.lone_row() } else { None }
+        if self.has_single_row() && (1..row.len()).any(dwarfs) { self.single_row() } else { None }
     }
 
-    /// Every column of a lone row is constant, so that only the intercept is left in the factor.
+    /// Every column of a single row is constant, so that only the intercept is left in the factor.
     #[inline]
-    fn is_lone(&self) -> bool {
+    fn has_single_row(&self) -> bool {
         let r = linalg::entries(&self.factor.r);
         r[r.len() - 1] == 0.0
             && r[0] > 0.0
@@ -109,7 +131,9 @@ impl Sums {
             return Cow::Borrowed(&self.factor);
         }
         let mut all = self.clone();
-        self.outsized.iter().for_each(|held| all.fold(&mut held.row.clone(), held.root));
+        for held in self.outsized.iter() {
+            all.fold(&mut held.row.clone(), held.root);
+        }
         all.factor.apply_scale();
         Cow::Owned(all.factor)
     }
@@ -124,7 +148,7 @@ impl Sums {
         if self.outsized.is_empty() {
             return factor;
         }
-        let (rows, pivots) = self.choose_pivots(&factor);
+        let Pivoting { rows, pivots } = self.choose_pivots(&factor);
         let mut order: Vec<usize> = (0..=factor.columns()).collect();
         for (k, pivot) in pivots.into_iter().enumerate() {
             let at = order.iter().position(|&j| j == pivot).unwrap_or(k);
@@ -132,17 +156,19 @@ impl Sums {
             factor.frame.pivots.push(at);
         }
         factor.r = linalg::triangularize(&factor.r.select(Axis(1), &order));
-        rows.into_iter().for_each(|held| factor.add_row(&mut held.row.clone(), held.root));
+        for held in rows {
+            factor.add_row(&mut held.row.clone(), held.root);
+        }
         factor
     }
 
     /// Whether each outsized row fixes a direction, so that its rounding reaches no residual.
     pub fn outsized_rows_fit_exactly(&self) -> bool {
-        self.outsized.is_empty() || self.choose_pivots(&self.factor).1.len() == self.outsized.len()
+        self.outsized.is_empty()
+            || self.choose_pivots(&self.factor).pivots.len() == self.outsized.len()
     }
 
-    /// The outsized rows from the largest down, and the positions in which they are large.
-    fn choose_pivots(&self, factor: &Factor) -> (Vec<&HeldRow>, Vec<usize>) {
+    fn choose_pivots(&self, factor: &Factor) -> Pivoting<'_> {
         let norms = factor.column_norms();
         let mut entries = Vec::new();
         for (i, held) in self.outsized.iter().enumerate() {
@@ -152,24 +178,28 @@ impl Sums {
                 let ratio = held.root * entry.abs() / norms[j];
                 // A column that no other row has will do, if there is no better.
                 let ratio = if ratio.is_infinite() { RATIO.sqrt() } else { ratio };
-                entries.extend((ratio >= RATIO.sqrt()).then_some((ratio, i, j)));
+                if ratio >= RATIO.sqrt() {
+                    entries.push(LargeEntry { ratio, row: i, position: j });
+                }
             }
         }
-        entries.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let (mut rows, mut pivots) = (Vec::new(), Vec::new());
-        for (_, i, j) in entries {
-            if !rows.contains(&i) && !pivots.contains(&j) {
-                rows.push(i);
-                pivots.push(j);
+        entries.sort_by(|a, b| b.ratio.total_cmp(&a.ratio));
+        let mut rows = Vec::new();
+        let mut pivots = Vec::new();
+        for LargeEntry { row, position, .. } in entries {
+            if !rows.contains(&row) && !pivots.contains(&position) {
+                rows.push(row);
+                pivots.push(position);
             }
         }
         let others = (0..self.outsized.len()).filter(|i| !rows.contains(i));
-        (rows.iter().copied().chain(others).map(|i| &self.outsized[i]).collect(), pivots)
+        let rows = rows.iter().copied().chain(others).map(|i| &self.outsized[i]).collect();
+        Pivoting { rows, pivots }
     }
 }
 
 /// The rows of a batch that may be outsized, given the factor before and after it.
-pub(super) fn find(before: &Factor, after: &Factor, rows: &dyn Source) -> Vec<usize> {
+pub(super) fn find(before: &Factor, after: &Factor, rows: &dyn RowSource) -> Vec<usize> {
     let norms_of = |factor: &Factor| {
         let norms = factor.with_offsets(&factor.column_norms());
         let mut given: Vec<f64> =
@@ -186,7 +216,7 @@ pub(super) fn find(before: &Factor, after: &Factor, rows: &dyn Source) -> Vec<us
         entries
             .iter()
             .zip(&sizes)
-            .any(|(entry, &size)| size > 0.0 && root * entry.abs() > 0.25 * RATIO * size)
+            .any(|(entry, &size)| size > 0.0 && root * entry.abs() > SEARCH_SHARE * RATIO * size)
     };
     let mut row = norms_of(after);
     if !exceeds(&row, 1.0) {
@@ -201,9 +231,10 @@ pub(super) fn find(before: &Factor, after: &Factor, rows: &dyn Source) -> Vec<us
 }
 
 /// For each column, the median size of its weighted entries in the first rows, zeros left out.
-fn typical_entries(rows: &dyn Source, width: usize) -> Vec<f64> {
+fn typical_entries(rows: &dyn RowSource, width: usize) -> Vec<f64> {
     const PILOT_ROWS: usize = 2 * MAX_OUTSIZED + 1;
-    let (mut pilot, mut row) = (Vec::new(), vec![0.0; width]);
+    let mut pilot = Vec::new();
+    let mut row = vec![0.0; width];
     for i in 0..rows.count().min(PILOT_ROWS) {
         let root = rows.read(i, &mut row);
         pilot.extend(row.iter().map(|entry| root * entry.abs()));

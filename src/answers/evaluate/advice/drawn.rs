@@ -21,7 +21,7 @@ use crate::numerics::random::fixed_rng;
 const MAX_SPREAD_LEVELS: usize = 100;
 
 /// The rows' groups by one of the model's groupings, or by a column that the caller names.
-pub(crate) struct Grouped<'a> {
+pub(crate) struct Grouping<'a> {
     pub name: &'a str,
     /// The one column that the groups are the values of, if there is one.
     pub column: Option<&'a str>,
@@ -30,102 +30,117 @@ pub(crate) struct Grouped<'a> {
 }
 
 /// What the tests need to know besides the model and its rows.
-pub(crate) struct Setting<'a> {
+pub(crate) struct CheckContext<'a> {
     pub errors: &'a Errors,
     pub order: RowOrder,
-    pub groupings: Vec<Grouped<'a>>,
+    pub groupings: Vec<Grouping<'a>>,
     /// Each term as a formula would have it, and its columns of x.
     pub terms: Vec<(String, Vec<usize>)>,
 }
 
 /// The p-values of one grouping.
 struct Within<'a> {
-    grouped: &'a Grouped<'a>,
+    grouping: &'a Grouping<'a>,
     levels: usize,
     clustered: f64,
     serial: f64,
     unequal: f64,
 }
 
-/// The least p-value of some tests with Bonferroni's factor, and the test that gave it.
-fn least<T>(tests: &[T], p_value: impl Fn(&T) -> f64) -> Option<(f64, &T)> {
-    let worst = tests.iter().min_by(|a, b| p_value(a).total_cmp(&p_value(b)))?;
-    Some(((p_value(worst) * tests.len() as f64).min(1.0), worst))
+impl Within<'_> {
+    /// The term that gives each of its levels a noise of its own, unless they are too many.
+    fn spread_term(&self) -> Option<String> {
+        let name = self.grouping.column?;
+        (self.levels <= MAX_SPREAD_LEVELS).then(|| format!("factor(`{name}`)"))
+    }
+}
+
+/// The test with the least p-value among some.
+struct Least<'a, T> {
+    test: &'a T,
+    /// With Bonferroni's factor.
+    p_value: f64,
+}
+
+fn least<T>(tests: &[T], p_value: impl Fn(&T) -> f64) -> Option<Least<'_, T>> {
+    let test = tests.iter().min_by(|a, b| p_value(a).total_cmp(&p_value(b)))?;
+    Some(Least { test, p_value: (p_value(test) * tests.len() as f64).min(1.0) })
 }
 
 pub(crate) fn check_model_errors(
     answer: &Answer,
     rows: &Rows,
-    setting: &Setting<'_>,
+    context: &CheckContext<'_>,
 ) -> Result<ErrorChecks> {
     if rows.len() < MIN_SPARE_ROWS {
-        return Err(Error::TooFewRows { rows: rows.len() as f64, purpose: "checks of the errors" });
+        return Err(Error::too_few_rows(rows.len() as f64, "checks of the errors"));
     }
     let (fitted, scores) = normal_scores(&answer.with_likelihood(), rows)?;
     let is_narrow = p_values::is_narrow(rows.len(), rows.x.ncols());
     let z = standardized(&if is_narrow { rows.x.clone() } else { fitted.insert_axis(Axis(1)) });
-    let order = setting.order.rows(rows.len());
+    let order = context.order.rows(rows.len());
 
     let mut within = Vec::new();
-    for grouped in &setting.groupings {
-        let Clusters { codes, members, .. } = Clusters::new(grouped.groups, rows.len())?;
+    for grouping in &context.groupings {
+        let Clusters { codes, members, .. } = Clusters::new(grouping.groups, rows.len())?;
         let mut series = vec![Vec::new(); members.len()];
-        order.iter().for_each(|&i| series[codes[i] as usize].push(i));
+        for &i in order.iter() {
+            series[codes[i] as usize].push(i);
+        }
         within.push(Within {
-            grouped,
+            grouping,
             levels: members.len(),
             clustered: p_values::clustered(&z, &scores, &codes),
             serial: p_values::serial_within(&series, &scores),
             unequal: p_values::unequal_between(&members, &scores),
         });
     }
-    let modelled = &within[..within.iter().filter(|each| each.grouped.is_modelled).count()];
+    // The model's own groupings come first.
+    let modelled = within.iter().filter(|each| each.grouping.is_modelled).count();
+    let modelled = &within[..modelled];
     let clustered = least(&within, |each| each.clustered);
     let serial_within = least(modelled, |each| each.serial);
-    let serial = serial_within.map_or_else(
-        || p_values::serial_within(std::slice::from_ref(&order), &scores),
-        |least| least.0,
-    );
+    let serial = match &serial_within {
+        Some(least) => least.p_value,
+        None => p_values::serial_within(std::slice::from_ref(&order), &scores),
+    };
     let by_columns = p_values::unequal(&z, &scores)?;
     let by_groups = least(modelled, |each| each.unequal);
+    let unequal = match &by_groups {
+        // The lesser of two tests takes Bonferroni's factor.
+        Some(least) => (2.0 * least.p_value.min(by_columns)).min(1.0),
+        None => by_columns,
+    };
     let mut checks = ErrorChecks {
-        unequal: by_groups.map_or(by_columns, |(p, _)| (2.0 * p.min(by_columns)).min(1.0)),
-        clustered: clustered.map(|least| least.0),
+        unequal,
+        clustered: clustered.as_ref().map(|least| least.p_value),
         serial,
         skewed: p_values::skewed(&scores),
         heavy_tails: p_values::heavy_tails(&scores),
-        is_in_time: matches!(setting.order, RowOrder::InTime { .. }),
+        is_in_time: matches!(context.order, RowOrder::InTime { .. }),
         near_unit_root: modelled.is_empty()
             && serial < LEVEL
             && p_values::is_near_unit_root(&scores.select(Axis(0), &order)),
-        advice: setting.errors.clone(),
+        advice: context.errors.clone(),
         other_change: None,
     };
 
-    let is_failed = |least: &(f64, &Within<'_>)| least.0 < LEVEL;
-    let correlated = clustered
-        .filter(is_failed)
-        .or(serial_within.filter(|each| is_failed(each) && checks.is_in_time));
-    let correlated = correlated.map(|least| least.1.grouped);
+    let correlated = match (clustered, serial_within) {
+        (Some(least), _) if least.p_value < LEVEL => Some(least.test.grouping),
+        (_, Some(least)) if least.p_value < LEVEL && checks.is_in_time => Some(least.test.grouping),
+        _ => None,
+    };
     if answer.model.takes_sandwich() {
-        checks.advice = checks.any_errors(
-            correlated.and_then(|grouped| grouped.column),
-            &setting.order,
-            setting.errors,
-        )?;
+        let clusters = correlated.and_then(|grouping| grouping.column);
+        checks.advice = checks.any_errors(clusters, &context.order, context.errors)?;
         return Ok(checks);
     }
-    let unequal_groups = by_groups.filter(|least| least.0 < by_columns).map(|least| least.1);
-    let spread = match unequal_groups {
+    let spread = match by_groups {
         _ if checks.unequal >= LEVEL => None,
-        Some(groups) => groups
-            .grouped
-            .column
-            .filter(|_| groups.levels <= MAX_SPREAD_LEVELS)
-            .map(|name| format!("factor(`{name}`)")),
-        None => most_unequal_term(&setting.terms, rows, &scores)?,
+        Some(least) if least.p_value < by_columns => least.test.spread_term(),
+        _ => most_unequal_term(&context.terms, rows, &scores)?,
     };
-    checks.advice = checks.modelled_errors(setting.errors, spread)?;
+    checks.advice = checks.modelled_errors(context.errors, spread)?;
     checks.other_change = other_change(&answer.model, &checks, correlated);
     Ok(checks)
 }
@@ -157,14 +172,16 @@ fn most_unequal_term(
     scores: &Array1<f64>,
 ) -> Result<Option<String>> {
     let mut tests = Vec::new();
-    for (name, columns) in terms.iter().filter(|term| p_values::is_narrow(rows.len(), term.1.len()))
-    {
-        tests.push((
-            name,
-            p_values::unequal(&standardized(&rows.x.select(Axis(1), columns)), scores)?,
-        ));
+    for (name, columns) in terms {
+        if p_values::is_narrow(rows.len(), columns.len()) {
+            let z = standardized(&rows.x.select(Axis(1), columns));
+            tests.push((name, p_values::unequal(&z, scores)?));
+        }
     }
-    Ok(least(&tests, |test| test.1).map(|least| least.1.0.clone()))
+    let Some(Least { test: (name, _), .. }) = least(&tests, |&(_, p_value)| p_value) else {
+        return Ok(None);
+    };
+    Ok(Some((*name).clone()))
 }
 
 impl ErrorChecks {
@@ -189,15 +206,15 @@ impl ErrorChecks {
 fn other_change(
     model: &Model,
     checks: &ErrorChecks,
-    correlated: Option<&Grouped<'_>>,
+    correlated: Option<&Grouping<'_>>,
 ) -> Option<String> {
     let mut sentences = Vec::new();
     match correlated {
-        Some(Grouped { name, is_modelled: true, .. }) => sentences.push(format!(
+        Some(Grouping { name, is_modelled: true, .. }) => sentences.push(format!(
             "Rows are more alike within {name} than its effects allow. Let the slopes vary by {name} \
              too, time's among them; or absorb it, and cluster the errors by it."
         )),
-        Some(Grouped { name, .. }) => sentences.push(format!("Rows are alike within {name}; add (1 | {name}).")),
+        Some(Grouping { name, .. }) => sentences.push(format!("Rows are alike within {name}; add (1 | {name}).")),
         None if checks.is_in_time && checks.serial < LEVEL => sentences.push(
             "Neighbours in time are alike. Add a smooth of time or the outcome's last value; or take \
              Errors::serial(), with a normal prior and ns() for any smooth."

@@ -7,15 +7,15 @@ use std::fmt;
 
 use ndarray::{Array1, ArrayRef1, ArrayRef2, Axis};
 
-pub(crate) use self::drawn::{Grouped, Setting, check_model_errors};
+pub(crate) use self::drawn::{CheckContext, Grouping, check_model_errors};
 use self::p_values::standardized;
 use super::leave_one_out::Clusters;
 use super::residuals::check_residuals;
 use crate::answers::report::text::{printable, significant};
 use crate::data::Column;
 use crate::error::{Error, Result};
-use crate::inference::arrays::Arrays;
 use crate::likelihood::Likelihood;
+use crate::model::Arrays;
 use crate::model::{Errors, Rows};
 use crate::numerics::linalg;
 use crate::posterior::Posterior;
@@ -27,6 +27,10 @@ const LEVEL: f64 = 0.01;
 
 /// The tests need so many rows beyond those that the fit takes.
 const MIN_SPARE_ROWS: usize = 8;
+
+/// The serial test looks back one row for each so many, and at most a year of quarters.
+const ROWS_FOR_A_LAG: usize = 20;
+const MAX_LAGS: usize = 4;
 
 /// The p-values of five tests that errors are independent, equal and normal, and what to do.
 #[derive(Clone, Debug, PartialEq)]
@@ -88,7 +92,9 @@ impl fmt::Display for ErrorChecks {
                  narrow; take differences of the outcome and the regressors."
             )?;
         }
-        self.other_change.iter().try_for_each(|change| writeln!(f, "{}", printable(change)))?;
+        if let Some(change) = &self.other_change {
+            writeln!(f, "{}", printable(change))?;
+        }
         write!(f, "Use {}", printable(&self.advice.to_string()))
     }
 }
@@ -125,12 +131,14 @@ pub fn check_errors(
     clusters: Option<(&str, &Column)>,
 ) -> Result<ErrorChecks> {
     Statistics::new(x.ncols())?.updated(x, y, weights)?;
-    let column = clusters.map(|clusters| clusters.1);
-    column.map(|column| Clusters::new(column, y.len())).transpose()?;
+    let (name, column) = clusters.unzip();
+    if let Some(column) = column {
+        Clusters::new(column, y.len())?;
+    }
     let arrays = Arrays::new(x, y).with_weights(weights.map(Weights::reborrowed));
     let rows = arrays.collect(&Vec::from_iter(column))?;
     let order = RowOrder::InTime { order: (0..rows.len()).collect(), serial: Errors::serial() };
-    check_errors_in(&order, &rows, clusters.map(|clusters| (clusters.0, &rows.keys[0])))
+    check_errors_in(&order, &rows, name.zip(rows.keys.first()))
 }
 
 /// For a model that has no terms.
@@ -141,7 +149,7 @@ pub(crate) fn check_errors_in(
 ) -> Result<ErrorChecks> {
     let columns = rows.x.ncols();
     if rows.len() < columns + MIN_SPARE_ROWS {
-        return Err(Error::TooFewRows { rows: rows.len() as f64, purpose: "checks of the errors" });
+        return Err(Error::too_few_rows(rows.len() as f64, "checks of the errors"));
     }
     // A prior that pulled the fit away from the rows would show as a pattern in the residuals.
     let statistics = rows.added_to(&Statistics::new(columns)?)?;
@@ -155,7 +163,8 @@ pub(crate) fn check_errors_in(
     let roots: Array1<f64> = in_order.iter().map(|&i| rows.weights().precision(i).sqrt()).collect();
     let weighted_x = &x * &roots.view().insert_axis(Axis(1));
     let weighted_y = rows.y.select(Axis(0), &in_order) * &roots;
-    let classical = check_residuals(&fit, &weighted_x, &weighted_y, (rows.len() / 20).clamp(1, 4))?;
+    let lags = (rows.len() / ROWS_FOR_A_LAG).clamp(1, MAX_LAGS);
+    let classical = check_residuals(&fit, &weighted_x, &weighted_y, lags)?;
     let residuals = &classical.residuals / linalg::norm(&classical.residuals);
 
     let clustered = |(_, column): (&str, &Column)| {
@@ -163,9 +172,10 @@ pub(crate) fn check_errors_in(
         Ok(p_values::clustered(&standardized(&x), &(&residuals * &roots), &codes))
     };
     // With few rows for each column, the fitted value stands in for the columns.
-    let z = match p_values::is_narrow(rows.len(), columns) {
-        true => standardized(&x),
-        false => standardized(&fit.predict(&x)?.mean().insert_axis(Axis(1))),
+    let z = if p_values::is_narrow(rows.len(), columns) {
+        standardized(&x)
+    } else {
+        standardized(&fit.predict(&x)?.mean().insert_axis(Axis(1)))
     };
     let serial = classical.serial_correlation.p_value;
     let mut checks = ErrorChecks {
@@ -179,9 +189,9 @@ pub(crate) fn check_errors_in(
         advice: Errors::normal(),
         other_change: None,
     };
-    let alike = clusters.filter(|_| checks.clustered.is_some_and(|p| p < LEVEL));
-    checks.advice =
-        checks.any_errors(alike.map(|clusters| clusters.0), order, &Errors::normal())?;
+    let is_clustered = checks.clustered.is_some_and(|p| p < LEVEL);
+    let alike_within = if is_clustered { clusters.map(|(name, _)| name) } else { None };
+    checks.advice = checks.any_errors(alike_within, order, &Errors::normal())?;
     Ok(checks)
 }
 

@@ -12,6 +12,12 @@ use crate::numerics::marginal::Marginal;
 const PERSISTENT: f64 = 0.85;
 const MEMORIES: f64 = 25.0;
 
+/// With fewer rows for each column, the χ² of the test for unequal noise is poor.
+const ROWS_FOR_A_COLUMN: usize = 10;
+
+/// A variance below this is rounding, as it is when every cluster has one row.
+const NO_VARIANCE: f64 = 1e-14;
+
 pub(super) fn is_near_unit_root(residuals: &Array1<f64>) -> bool {
     let earlier = residuals.slice(s![..-1]);
     let persistence = earlier.dot(&residuals.slice(s![1..])) / earlier.dot(&earlier);
@@ -37,19 +43,23 @@ pub(super) fn standardized(x: &ArrayRef2<f64>) -> Array2<f64> {
     let mut centered = &x.view() - &x.row(0);
     centered -= &(centered.sum_axis(Axis(0)) / x.nrows() as f64);
     let norms = centered.map_axis(Axis(0), linalg::norm);
-    let varying: Vec<usize> = (0..norms.len()).filter(|&j| norms[j] > 0.0).collect();
-    centered.select(Axis(1), &varying) / norms.select(Axis(0), &varying)
+    let not_constant: Vec<usize> = (0..norms.len()).filter(|&j| norms[j] > 0.0).collect();
+    centered.select(Axis(1), &not_constant) / norms.select(Axis(0), &not_constant)
 }
 
 /// Whether there are rows enough to test so many columns and their squares.
 pub(super) fn is_narrow(rows: usize, columns: usize) -> bool {
-    10 * columns <= rows && 2 * columns < check::MAX_COEFFICIENTS
+    ROWS_FOR_A_COLUMN * columns <= rows && 2 * columns < check::MAX_COEFFICIENTS
 }
 
 /// Whether standardised columns and their squares explain the squared residuals.
 pub(super) fn unequal(z: &Array2<f64>, residuals: &Array1<f64>) -> Result<f64> {
-    let input =
-        |i: usize, j: usize| j.checked_sub(1).map_or(1.0, |k| z[[i, k / 2]].powi(1 + k as i32 % 2));
+    // A constant comes first, and then each column and its square.
+    let input = |i: usize, j: usize| match j {
+        0 => 1.0,
+        _ if j % 2 == 1 => z[[i, j / 2]],
+        _ => z[[i, j / 2 - 1]].powi(2),
+    };
     let summary = summarize((z.nrows(), 1 + 2 * z.ncols()), input, |i| residuals[i].powi(2))?;
     Ok(explained_beyond(1, &summary)?.p_value)
 }
@@ -76,31 +86,38 @@ pub(super) fn serial_within(series: &[Vec<usize>], residuals: &Array1<f64>) -> f
 /// If signs are independent, Σ(cluster's sum)² has a known mean and variance whatever the sizes of
 /// the scores. It is set against the χ² with those, once for each column, with Bonferroni's factor.
 pub(super) fn clustered(z: &Array2<f64>, residuals: &Array1<f64>, codes: &[u32]) -> f64 {
-    let test = |scores: Array1<f64>| {
-        let mut sums =
-            vec![[0.0; 3]; codes.iter().fold(0, |most, &code| most.max(code as usize + 1))];
-        for (score, &code) in (&scores / linalg::norm(&scores)).iter().zip(codes) {
-            sums[code as usize]
-                .iter_mut()
-                .zip([1, 2, 4])
-                .for_each(|(sum, power)| *sum += score.powi(power));
-        }
-        let variance: f64 =
-            sums.iter().map(|[_, squares, fourths]| 2.0 * (squares * squares - fourths)).sum();
-        if variance > 1e-14 {
-            chi_squared_above(sums.iter().map(|sums| sums[0] * sums[0]).sum(), 2.0 / variance)
-        } else {
-            1.0
-        }
-    };
-    let least = z
-        .columns()
-        .into_iter()
-        .map(|column| test(&column * residuals))
-        .fold(test(residuals.clone()), f64::min);
+    let mut least = adds_up_within(residuals, codes);
+    for column in z.columns() {
+        least = least.min(adds_up_within(&(&column * residuals), codes));
+    }
     (least * (1 + z.ncols()) as f64).min(1.0)
 }
 
+/// One cluster's sums of its scores' powers.
+#[derive(Clone, Default)]
+struct PowerSums {
+    first: f64,
+    second: f64,
+    fourth: f64,
+}
+
+fn adds_up_within(scores: &Array1<f64>, codes: &[u32]) -> f64 {
+    let clusters = codes.iter().max().map_or(0, |&last| last as usize + 1);
+    let mut sums = vec![PowerSums::default(); clusters];
+    let scaled = scores / linalg::norm(scores);
+    for (score, &code) in scaled.iter().zip(codes) {
+        let own = &mut sums[code as usize];
+        own.first += score;
+        own.second += score.powi(2);
+        own.fourth += score.powi(4);
+    }
+    let variance: f64 = sums.iter().map(|own| 2.0 * (own.second * own.second - own.fourth)).sum();
+    let statistic: f64 = sums.iter().map(|own| own.first * own.first).sum();
+    if variance > NO_VARIANCE { chi_squared_above(statistic, 2.0 / variance) } else { 1.0 }
+}
+
+/// Anscombe and Glynn's (1983) test: the sample kurtosis, made normal by Wilson and Hilferty's cube
+/// root. The constants are those of its first three moments under normal errors.
 pub(super) fn heavy_tails(residuals: &Array1<f64>) -> f64 {
     let n = residuals.len() as f64;
     let squares = (residuals - residuals.sum() / n).pow2();

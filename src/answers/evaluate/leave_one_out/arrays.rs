@@ -4,14 +4,14 @@ use super::exact::Observed;
 use super::shortcut::HeldOut;
 use super::{Clusters, LeaveOneOut, units};
 use crate::answers::evaluate::Subject;
-use crate::inference::arrays::Arrays;
-use crate::numerics::real::widen_array;
+use crate::model::Arrays;
+use crate::real::widen_array;
 use ndarray::{ArrayRef1, ArrayRef2};
 
 use crate::data::Column;
 use crate::error::{Result, check};
-use crate::inference::fitted::Fitted;
-use crate::numerics::real::Real;
+use crate::inference::fitted::{Fitted, Private};
+use crate::real::Real;
 use crate::statistics::Weights;
 
 /// Predicts each of the fitted rows from the others.
@@ -77,11 +77,11 @@ fn hold_out<F: Real>(
     observed: &Observed<'_, '_, F>,
     column: Option<&Column>,
 ) -> Result<LeaveOneOut<F>> {
-    fit.check_leaving_out()?;
+    fit.check_leaving_out(Private)?;
     check::outcomes(observed.x.nrows(), observed.y.len())?;
     check::data("y", observed.y)?;
     let clusters = column.map(|column| Clusters::new(column, observed.y.len())).transpose()?;
-    if let Some(posterior) = fit.to_posterior() {
+    if let Some(posterior) = fit.exact_posterior(Private) {
         return observed.hold_out(&posterior, clusters);
     }
 
@@ -99,9 +99,11 @@ fn hold_out<F: Real>(
     let found = units::hold_out(Subject::Matrix(fit), &used, of_used, vec![None; used.len()])?;
 
     let mut rows = vec![HeldOut::default(); y.len()];
-    used.positions.iter().zip(found.rows).for_each(|(&i, row)| rows[i] = row);
+    for (&i, row) in used.positions.iter().zip(found.rows) {
+        rows[i] = row;
+    }
     let mut refitted: Vec<usize> = found.refitted.iter().map(|&k| used.positions[k]).collect();
-    for i in (0..y.len()).filter(|&i| observed.weight(i).1 == 0.0) {
+    for i in (0..y.len()).filter(|&i| observed.weight(i).count == 0.0) {
         rows[i] = observed.predict(fit, i)?;
         refitted.push(i);
     }

@@ -21,7 +21,9 @@ impl Clusters {
             return Err(Error::Incompatible { reason: "there must be at least two clusters" });
         }
         let mut members = vec![Vec::new(); levels.names().len()];
-        codes.iter().enumerate().for_each(|(row, &code)| members[code as usize].push(row));
+        for (row, &code) in codes.iter().enumerate() {
+            members[code as usize].push(row);
+        }
         Ok(Self { codes, members, levels })
     }
 

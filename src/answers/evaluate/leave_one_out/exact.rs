@@ -3,15 +3,23 @@
 use super::shortcut::{self, HeldOut, Row};
 use super::{Clusters, LeaveOneOut};
 use crate::numerics::linalg::Projection;
-use crate::numerics::real::{narrow_vector, widen_array};
 use crate::posterior::Uncertainty;
+use crate::real::{narrow_vector, widen_array};
 use ndarray::{Array1, ArrayRef1, ArrayRef2, Axis, aview1};
 
 use crate::error::{Error, Result};
 use crate::inference::fitted::Fitted;
-use crate::numerics::real::Real;
 use crate::posterior::Posterior;
-use crate::statistics::{Statistics, Weights};
+use crate::real::Real;
+use crate::statistics::{RowWeight, Statistics, Weights};
+
+/// The same rows give their residual norm again to this share, and to this many times a perfect fit's
+/// rounding. Other rows hardly ever do.
+const NORM_TOLERANCE: f64 = 1e-6;
+const ROUNDING_MARGIN: f64 = 16.0;
+
+/// They give their count again to this share.
+const COUNT_TOLERANCE: f64 = 1e-9;
 
 /// The rows that a model was fitted to.
 pub(super) struct Observed<'a, 'w, F> {
@@ -21,13 +29,12 @@ pub(super) struct Observed<'a, 'w, F> {
 }
 
 impl<F: Real> Observed<'_, '_, F> {
-    /// A row's precision, and the number of rows it counts as.
-    pub fn weight(&self, row: usize) -> (f64, f64) {
+    pub fn weight(&self, row: usize) -> RowWeight {
         Weights::of_row(self.weights, row)
     }
 
     pub fn counts(&self) -> Option<Vec<f64>> {
-        self.weights.map(|_| (0..self.y.len()).map(|i| self.weight(i).1).collect())
+        self.weights.map(|_| (0..self.y.len()).map(|i| self.weight(i).count).collect())
     }
 
     pub fn hold_out(
@@ -51,11 +58,11 @@ impl<F: Real> Observed<'_, '_, F> {
     }
 
     fn in_closed_form(&self, posterior: &Posterior<f64>) -> Result<Vec<Option<HeldOut>>> {
-        let (Projection { fitted, unit_sds }, solution) =
-            (posterior.project(self.x)?, posterior.solution()?);
+        let Projection { fitted, unit_sds } = posterior.project(self.x)?;
+        let solution = posterior.solution()?;
         self.check_fitted(posterior.statistics(), &solution.stacked.mean(), &fitted)?;
         let row = |i: usize| {
-            let (precision, count) = self.weight(i);
+            let RowWeight { precision, count } = self.weight(i);
             Row { y: self.y[i].widen(), fitted: fitted[i], unit_sd: unit_sds[i], precision, count }
         };
         Ok(match &solution.uncertainty {
@@ -80,21 +87,21 @@ impl<F: Real> Observed<'_, '_, F> {
         fitted: &[f64],
     ) -> Result<()> {
         let expected = statistics.residual_norm_at(mean);
-        let tolerance = 1e-6 * expected + 16.0 * statistics.rounding_in_residuals(mean);
-        let (unit, mut rows, mut squares) =
-            ((expected + tolerance).max(f64::MIN_POSITIVE), 0.0, 0.0);
+        let tolerance =
+            NORM_TOLERANCE * expected + ROUNDING_MARGIN * statistics.rounding_in_residuals(mean);
+        let unit = (expected + tolerance).max(f64::MIN_POSITIVE);
+        let mut rows = 0.0;
+        let mut squares = 0.0;
         for (i, (y, fitted)) in self.y.iter().zip(fitted).enumerate() {
-            let (precision, count) = self.weight(i);
+            let RowWeight { precision, count } = self.weight(i);
             if count > 0.0 {
                 rows += count;
                 squares += count * precision * ((y.widen() - fitted) / unit).powi(2);
             }
         }
-        let same_count = (rows - statistics.rows()).abs() <= 1e-9 * rows;
-        if same_count
-            && (unit * squares.sqrt() - expected).abs() <= tolerance
-            && !statistics.tally().discounted
-        {
+        let same_count = (rows - statistics.rows()).abs() <= COUNT_TOLERANCE * rows;
+        let same_norm = (unit * squares.sqrt() - expected).abs() <= tolerance;
+        if same_count && same_norm && !statistics.tally().discounted {
             return Ok(());
         }
         Err(Error::Incompatible {
@@ -111,7 +118,7 @@ impl<F: Real> Observed<'_, '_, F> {
         results: &mut [HeldOut],
     ) -> Result<()> {
         let (unused, used): (Vec<usize>, Vec<usize>) =
-            rows.iter().partition(|&&i| self.weight(i).1 == 0.0);
+            rows.iter().partition(|&&i| self.weight(i).count == 0.0);
         for row in unused {
             results[row] = self.predict(posterior, row)?;
         }
@@ -149,8 +156,9 @@ impl<F: Real> Observed<'_, '_, F> {
         }
         let (left, right) = rows.split_at(rows.len() / 2);
         for (open, added) in [(left, right), (right, left)] {
-            let (x, y) = (self.x.select(Axis(0), added), self.y.select(Axis(0), added));
-            let precisions = narrow_vector(added.iter().map(|&i| self.weight(i).0));
+            let x = self.x.select(Axis(0), added);
+            let y = self.y.select(Axis(0), added);
+            let precisions = narrow_vector(added.iter().map(|&i| self.weight(i).precision));
             let statistics = others.updated(&x, &y, Some(Weights::Precision(precisions.view())))?;
             self.refit_by_halves(posterior, statistics, open, results)?;
         }
@@ -173,9 +181,10 @@ impl<F: Real> Observed<'_, '_, F> {
         if let [members] = open {
             let without = like.with_statistics(others);
             without.solution().map_err(|error| clusters.without(members[0], error))?;
-            return members
-                .iter()
-                .try_for_each(|&i| self.predict(&without, i).map(|row| results[i] = row));
+            for &i in members {
+                results[i] = self.predict(&without, i)?;
+            }
+            return Ok(());
         }
         let (left, right) = open.split_at(open.len() / 2);
         for (open, added) in [(left, right), (right, left)] {
@@ -189,7 +198,8 @@ impl<F: Real> Observed<'_, '_, F> {
     pub fn predict(&self, fit: &dyn Fitted, row: usize) -> Result<HeldOut> {
         let x = widen_array(&self.x.row(row)).insert_axis(Axis(0));
         let at = fit.predict(&x).map_err(|error| error.at_row(row))?;
-        let outcome = at.with_precision_weights(&aview1(&[self.weight(row).0]))?.observation(0)?;
+        let outcome =
+            at.with_precision_weights(&aview1(&[self.weight(row).precision]))?.observation(0)?;
         Ok(HeldOut::of(&outcome, self.y[row].widen()))
     }
 }

@@ -18,14 +18,15 @@ pub(crate) use self::clusters::Clusters;
 use self::shortcut::HeldOut;
 pub(crate) use self::units::leave_out;
 use crate::error::{Error, Result, check};
-use crate::numerics::real::{Real, narrow_vector};
+use crate::real::{Real, narrow_vector};
 
 /// Each row's outcome, predicted from all the other rows.
 ///
 /// ```
 /// use bayeslm::{Likelihood, Posterior, Prior, ndarray::array};
 ///
-/// let (x, y) = (array![[1.0], [2.0]], array![1.0f64, 2.0]);
+/// let x = array![[1.0], [2.0]];
+/// let y = array![1.0f64, 2.0];
 /// let posterior = Posterior::from_prior(Prior::isotropic_sd(1, 1.0)?, Likelihood::known_sd(1.0)?)
 ///     .update(&x, &y)?;
 /// let held_out = posterior.leave_one_out(&x, &y)?;
@@ -69,7 +70,9 @@ impl<F: Real> LeaveOneOut<F> {
 
     /// Adds known amounts to the means.
     fn with_offsets(mut self, offsets: &Array1<f64>) -> Self {
-        self.rows.iter_mut().zip(offsets).for_each(|(row, offset)| row.mean += offset);
+        for (row, offset) in self.rows.iter_mut().zip(offsets) {
+            row.mean += offset;
+        }
         self
     }
 
@@ -95,21 +98,24 @@ impl<F: Real> LeaveOneOut<F> {
 
     /// The sum of the log densities, often called elpd. Higher is better.
     pub fn sum(&self) -> F {
-        F::narrow(self.counted().map(|(_, ln, count)| count * ln).sum())
+        F::narrow(self.counted().map(|row| row.count * row.ln_density).sum())
     }
 
     /// The standard error of the sum: √n times the sd of the log densities, or of the clusters' sums
     /// of them about what their sizes predict. Infinite for one row.
     pub fn standard_error(&self) -> F {
-        let rows: f64 = self.counted().map(|(_, _, count)| count).sum();
-        let mean = self.counted().map(|(_, ln, count)| count * ln).sum::<f64>() / rows;
+        let rows: f64 = self.counted().map(|row| row.count).sum();
+        let mean = self.counted().map(|row| row.count * row.ln_density).sum::<f64>() / rows;
         let (units, squares): (f64, f64) = match &self.clusters {
-            None => (rows, self.counted().map(|(_, ln, count)| count * (ln - mean).powi(2)).sum()),
+            None => {
+                (rows, self.counted().map(|row| row.count * (row.ln_density - mean).powi(2)).sum())
+            }
             Some(clusters) => {
                 let mut sums = std::collections::BTreeMap::<u32, f64>::new();
-                self.counted().for_each(|(i, ln, count)| {
-                    *sums.entry(clusters[i]).or_default() += count * (ln - mean)
-                });
+                for row in self.counted() {
+                    *sums.entry(clusters[row.index]).or_default() +=
+                        row.count * (row.ln_density - mean);
+                }
                 (sums.len() as f64, sums.values().map(|sum| sum * sum).sum())
             }
         };
@@ -128,29 +134,33 @@ impl<F: Real> LeaveOneOut<F> {
     pub fn compare(&self, other: &Self) -> Result<Comparison> {
         check::size("rows, as in the other model", self.rows.len(), other.rows.len())?;
         if self.clusters != other.clusters
-            || !self.counted().map(|row| row.2).eq(other.counted().map(|row| row.2))
+            || !self.counted().map(|row| row.count).eq(other.counted().map(|row| row.count))
         {
             return Err(Error::Incompatible {
                 reason: "the two models must leave out the same rows, with the same counts",
             });
         }
         let mut paired = self.clone();
-        paired
-            .rows
-            .iter_mut()
-            .zip(&other.rows)
-            .for_each(|(row, other)| row.ln_density -= other.ln_density);
-        let (difference, standard_error) = (paired.sum().widen(), paired.standard_error().widen());
-        check::not_nan("the difference", &[difference])
-            .map(|()| Comparison { difference, standard_error })
+        for (row, other) in paired.rows.iter_mut().zip(&other.rows) {
+            row.ln_density -= other.ln_density;
+        }
+        let difference = paired.sum().widen();
+        check::not_nan("the difference", &[difference])?;
+        Ok(Comparison { difference, standard_error: paired.standard_error().widen() })
     }
 
-    fn counted(&self) -> impl Iterator<Item = (usize, f64, f64)> {
-        let count = |i: usize| self.counts.as_ref().map_or(1.0, |counts| counts[i]);
-        self.rows
-            .iter()
-            .enumerate()
-            .map(move |(i, row)| (i, row.ln_density, count(i)))
-            .filter(|row| row.2 > 0.0)
+    /// The rows that count.
+    fn counted(&self) -> impl Iterator<Item = CountedRow> {
+        let counted = |(index, row): (usize, &HeldOut)| {
+            let count = self.counts.as_ref().map_or(1.0, |counts| counts[index]);
+            CountedRow { index, ln_density: row.ln_density, count }
+        };
+        self.rows.iter().enumerate().map(counted).filter(|row| row.count > 0.0)
     }
+}
+
+struct CountedRow {
+    index: usize,
+    ln_density: f64,
+    count: f64,
 }

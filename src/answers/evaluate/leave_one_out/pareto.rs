@@ -2,17 +2,31 @@
 
 use crate::numerics::marginal::normalized;
 
+/// The paper's tail: this share of the draws, or this many times the root of their number if less.
+const TAIL_SHARE: f64 = 0.2;
+const TAIL_PER_ROOT: f64 = 3.0;
+
+/// Log weights that are closer than this are equal, and have no tail.
+const EQUAL: f64 = 1e-9;
+
+/// The paper's prior draws the shape to ½ with the weight of this many draws.
+const PRIOR_DRAWS: f64 = 10.0;
+
+/// Zhang and Stephens average over this many rates, and the root of the number of values more.
+const LEAST_NODES: usize = 30;
+
 /// Replaces the largest log weights by the quantiles of a generalised Pareto distribution fitted to
 /// them, and returns its shape: the weights have 1/shape moments. It is NaN if there is no fit.
 pub(super) fn smooth(ln_weights: &mut [f64]) -> f64 {
     let count = ln_weights.len();
-    let length = (0.2 * count as f64).min(3.0 * (count as f64).sqrt()).ceil() as usize;
+    let length =
+        (TAIL_SHARE * count as f64).min(TAIL_PER_ROOT * (count as f64).sqrt()).ceil() as usize;
     let mut order: Vec<(f64, usize)> = ln_weights.iter().copied().zip(0..).collect();
     let (_, &mut (cutoff, _), tail) =
-        order.select_nth_unstable_by(count - length - 1, |a, b| a.0.total_cmp(&b.0));
-    tail.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let largest = tail[length - 1].0;
-    if largest - cutoff < 1e-9 {
+        order.select_nth_unstable_by(count - length - 1, |(a, _), (b, _)| a.total_cmp(b));
+    tail.sort_unstable_by(|(a, _), (b, _)| a.total_cmp(b));
+    let (largest, _) = tail[length - 1];
+    if largest - cutoff < EQUAL {
         return 0.0;
     }
     let floor = (cutoff - largest).exp();
@@ -29,7 +43,8 @@ pub(super) fn smooth(ln_weights: &mut [f64]) -> f64 {
 /// Zhang and Stephens' (2009) shape and scale for rising values, the shape drawn a little to ½.
 fn fit(values: &[f64]) -> (f64, f64) {
     let count = values.len() as f64;
-    let (nodes, quartile) = (30 + count.sqrt() as usize, values[(count / 4.0 + 0.5) as usize - 1]);
+    let nodes = LEAST_NODES + count.sqrt() as usize;
+    let quartile = values[(count / 4.0 + 0.5) as usize - 1];
     let rate = |j: usize| {
         values[values.len() - 1].recip()
             + (1.0 - (nodes as f64 / (j as f64 + 0.5)).sqrt()) / (3.0 * quartile)
@@ -43,7 +58,7 @@ fn fit(values: &[f64]) -> (f64, f64) {
     let weights = normalized(&(0..nodes).map(profile).collect::<Vec<_>>());
     let rate: f64 = weights.iter().enumerate().map(|(j, weight)| weight * rate(j)).sum();
     let shape = shape_at(rate);
-    ((shape * count + 5.0) / (count + 10.0), -shape / rate)
+    ((shape * count + 0.5 * PRIOR_DRAWS) / (count + PRIOR_DRAWS), -shape / rate)
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@
 
 use super::pareto;
 use super::shortcut::HeldOut;
-use crate::inference::mixture::Given;
+use crate::inference::mixture::ConditionalLaws;
 use ndarray::{Array1, Array2};
 
 use crate::error::{Error, Result};
@@ -65,7 +65,7 @@ impl<'a> Reweighting<'a> {
         let components = responses.functions.components();
         if components.noise_sds.iter().any(|&sd| sd == 0.0) {
             let reason = "a model with no noise gives no row a density";
-            return Err(Error::Incompatible { reason });
+            return Err(Error::Unsupported { reason });
         }
         let standard = (0..components.len()).map(|k| components.law.standard(k)).collect();
         Ok(Self { responses, rows, components, standard })
@@ -105,7 +105,7 @@ impl<'a> Reweighting<'a> {
 
     fn member(&self, row: usize, copies: f64) -> Option<Member> {
         let Components { law, noise_sds, .. } = self.components;
-        let Given { means, loadings } = self.responses.functions.given(row);
+        let ConditionalLaws { means, loadings } = self.responses.functions.given(row);
         let scales = law.scales(noise_sds, self.responses.functions.spread(row));
         Some(Member {
             residuals: self.rows.y[row] - means,

@@ -102,9 +102,9 @@ pub(super) fn hold_out(
         for (unit, results) in
             units.iter().zip(linalg::map(&units, |unit| reweighting.without(unit)))
         {
-            unit.iter()
-                .zip(results.into_iter().flatten())
-                .for_each(|(member, row)| found[member.0] = Some(row));
+            for (member, row) in unit.iter().zip(results.into_iter().flatten()) {
+                found[member.0] = Some(row);
+            }
         }
     }
 
@@ -135,7 +135,9 @@ pub(super) fn hold_out(
 
 fn refit_without(subject: Subject<'_>, rows: &Rows, unit: &Unit) -> Result<Vec<HeldOut>> {
     let mut counts = Array1::from_shape_fn(rows.len(), |i| rows.weights().count(i));
-    unit.iter().for_each(|&(i, copies)| counts[i] -= copies);
+    for &(i, copies) in unit.iter() {
+        counts[i] -= copies;
+    }
     let staying: Vec<usize> = (0..rows.len()).filter(|&i| counts[i] > 0.0).collect();
     let mut rest = rows.select(&staying);
     rest.counts = rest.counts.map(|_| counts.select(Axis(0), &staying));

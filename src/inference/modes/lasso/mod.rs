@@ -1,10 +1,10 @@
-//! The lasso, which is the posterior mode under a Laplace prior.
+//! The lasso, which is the posterior mode under a Laplace prior (Tibshirani 1996).
 
 mod solver;
 
 use ndarray::{Array1, Array2, ArrayRef1, aview1};
 
-use self::solver::Solver;
+use self::solver::Descent;
 use crate::error::{Result, check};
 use crate::statistics::{Centered, Flat, Scaling, Statistics};
 
@@ -41,7 +41,7 @@ pub fn lasso_map(statistics: &Statistics, penalties: &ArrayRef1<f64>) -> Result<
     let centered = Centered::from_column(statistics, usize::from(free_intercept));
     let of_slopes: Vec<f64> =
         (0..centered.slopes()).map(|j| penalties[centered.column_of(j)]).collect();
-    Solver::new(&centered).solve(&of_slopes)
+    Descent::new(&centered).solve(&of_slopes)
 }
 
 /// One penalty as [`lasso_map`] takes it: 0 for an intercept, and scaled for the other columns.
@@ -118,7 +118,8 @@ pub fn lasso_path_at(
         statistics.check_full_rank()?;
     }
     let centered = Centered::new(statistics);
-    let (scales, mut solver) = (centered.scales(scaling, statistics)?, Solver::new(&centered));
+    let scales = centered.scales(scaling, statistics)?;
+    let mut solver = Descent::new(&centered);
     let mut coefficients = Array2::zeros((penalties.len(), statistics.columns()));
     for (mut row, &penalty) in coefficients.rows_mut().into_iter().zip(penalties) {
         row.assign(&solver.solve(&(&aview1(&scales) * penalty).to_vec())?);

@@ -10,16 +10,21 @@ use crate::numerics::linalg;
 use crate::numerics::linalg::dot;
 use crate::statistics::Centered;
 
-const MAX_ROUNDS: usize = 1000;
+/// A few sweeps find most of a support, and a few rounds all of it, so the limit is never near.
 const SWEEPS_PER_ROUND: usize = 10;
+const MAX_ROUNDS: usize = 1000;
 
 /// How far the optimality conditions may be missed, for coefficients of order 1.
 const TOLERANCE: f64 = 1e-13;
 
-/// A pull towards the current point, too weak to matter unless the support is collinear.
+/// A coefficient enters only past that share of its penalty, or of this if it is less. So rounding lets
+/// none in at the very penalty that zeroes it.
+const ENTRY_PENALTY: f64 = 0.1;
+
+/// A ridge towards the current point, too weak to matter unless the support is collinear.
 const ANCHOR: f64 = 1e-13;
 
-pub(super) struct Solver<'a> {
+pub(super) struct Descent<'a> {
     centered: &'a Centered,
     response_norm: f64,
     /// The transposed triangle: row j is column j, and the last row is y.
@@ -27,7 +32,7 @@ pub(super) struct Solver<'a> {
     coefficients: Vec<f64>,
 }
 
-impl<'a> Solver<'a> {
+impl<'a> Descent<'a> {
     pub fn new(centered: &'a Centered) -> Self {
         let mut columns = centered.r.t().as_standard_layout().into_owned();
         let response_norm = centered.response_norm();
@@ -54,7 +59,8 @@ impl<'a> Solver<'a> {
                 };
                 let slopes: Vec<f64> = self.coefficients.iter().zip(norms).map(slope).collect();
                 let all = self.centered.with_intercept(&slopes);
-                return check::representable("the lasso", &all).map(|()| all.into());
+                check::representable("the lasso", &all)?;
+                return Ok(all.into());
             }
         }
         Err(Error::NotConverged { method: "the lasso" })
@@ -77,7 +83,7 @@ impl<'a> Solver<'a> {
         for (j, penalty) in (0..SWEEPS_PER_ROUND).flat_map(|_| penalties.iter().enumerate()) {
             let unpenalized = self.coefficients[j] + dot(self.column(j), &residuals);
             let excess = unpenalized.abs() - penalty;
-            let next = if excess > TOLERANCE * penalty.min(0.1) {
+            let next = if excess > TOLERANCE * penalty.min(ENTRY_PENALTY) {
                 excess.copysign(unpenalized)
             } else {
                 0.0
@@ -112,7 +118,9 @@ impl<'a> Solver<'a> {
             let mut target: Vec<f64> =
                 support.iter().map(|&j| penalties[j].copysign(self.coefficients[j])).collect();
             linalg::solve_transposed(&r, &mut target);
-            target.iter_mut().zip(r.column(support.len())).for_each(|(pull, q)| *pull = q - *pull);
+            for (entry, q) in target.iter_mut().zip(r.column(support.len())) {
+                *entry = q - *entry;
+            }
             linalg::solve_triangular(&r, &mut target);
 
             let crossing = |(k, &j): (usize, &usize)| {
@@ -120,8 +128,11 @@ impl<'a> Solver<'a> {
                 (penalties[j] > 0.0 && now * target[k] <= 0.0)
                     .then(|| (k, if now == 0.0 { 0.0 } else { now / (now - target[k]) }))
             };
-            let first =
-                support.iter().enumerate().filter_map(crossing).min_by(|a, b| a.1.total_cmp(&b.1));
+            let first = support
+                .iter()
+                .enumerate()
+                .filter_map(crossing)
+                .min_by(|(_, a), (_, b)| a.total_cmp(b));
             for (&j, target) in support.iter().zip(&target) {
                 let now = self.coefficients[j];
                 self.coefficients[j] =

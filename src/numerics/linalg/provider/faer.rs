@@ -32,7 +32,8 @@ pub(crate) fn cholesky(mut a: Array2<f64>) -> Option<Array2<f64>> {
 }
 
 pub(crate) fn invert_triangular(r: &ArrayRef2<f64>) -> Array2<f64> {
-    let (size, r) = (r.nrows(), row_major(r));
+    let size = r.nrows();
+    let r = row_major(r);
     let mut inverse = Array2::zeros((size, size));
     let lower = MatRef::from_column_major_slice(entries(&r), size, size);
     invert_lower_triangular(transposed_mut(&mut inverse), lower, Par::Seq);
@@ -42,7 +43,8 @@ pub(crate) fn invert_triangular(r: &ArrayRef2<f64>) -> Array2<f64> {
 pub(super) fn svd(a: &ArrayRef2<f64>) -> Option<Svd> {
     let (rows, columns) = a.dim();
     let mut values = vec![0.0; rows.min(columns)];
-    let (mut u, mut v) = (Mat::zeros(rows, values.len()), Mat::zeros(columns, values.len()));
+    let mut u = Mat::zeros(rows, values.len());
+    let mut v = Mat::zeros(columns, values.len());
     let scratch =
         singular::svd_scratch::<f64>(rows, columns, Thin, Thin, Par::Seq, Default::default());
     singular::svd(
@@ -60,7 +62,8 @@ pub(super) fn svd(a: &ArrayRef2<f64>) -> Option<Svd> {
 
 pub(super) fn symmetric_eigen(a: &ArrayRef2<f64>) -> Option<(ndarray::Array1<f64>, Array2<f64>)> {
     let size = a.nrows();
-    let (mut values, mut vectors) = (vec![0.0; size], Mat::zeros(size, size));
+    let mut values = vec![0.0; size];
+    let mut vectors = Mat::zeros(size, size);
     let wanted = ComputeEigenvectors::Yes;
     let scratch = evd::self_adjoint_evd_scratch::<f64>(size, wanted, Par::Seq, Default::default());
     evd::self_adjoint_evd(
@@ -88,7 +91,8 @@ pub(crate) struct Tridiagonal {
 impl Tridiagonal {
     pub fn new(a: Array2<f64>) -> Option<Self> {
         let size = a.nrows();
-        let (mut reflections, mut taus) = (to_faer(&a.t()), Mat::zeros(1, size - 1));
+        let mut reflections = to_faer(&a.t());
+        let mut taus = Mat::zeros(1, size - 1);
         let scratch = tridiag::tridiag_in_place_scratch::<f64>(size, Par::Seq, Default::default());
         tridiag::tridiag_in_place(
             reflections.as_mut(),
@@ -105,17 +109,21 @@ impl Tridiagonal {
 
     /// v ← Qᵀv
     pub fn rotate(&self, v: &mut [f64]) {
-        (0..v.len() - 1).for_each(|k| self.reflect(k, v));
+        for k in 0..v.len() - 1 {
+            self.reflect(k, v);
+        }
     }
 
     /// v ← Qv
     pub fn rotate_back(&self, v: &mut [f64]) {
-        (0..v.len() - 1).rev().for_each(|k| self.reflect(k, v));
+        for k in (0..v.len() - 1).rev() {
+            self.reflect(k, v);
+        }
     }
 
     fn reflect(&self, k: usize, v: &mut [f64]) {
-        let (normal, (head, tail)) =
-            (&self.reflections.col_as_slice(k)[k + 2..], v[k + 1..].split_at_mut(1));
+        let normal = &self.reflections.col_as_slice(k)[k + 2..];
+        let (head, tail) = v[k + 1..].split_at_mut(1);
         let along = (head[0] + aview1(normal).dot(&aview1(tail))) / self.taus[(0, k)];
         head[0] -= along;
         subtract_multiple(tail, along, normal);

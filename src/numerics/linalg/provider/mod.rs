@@ -32,12 +32,15 @@ pub(crate) struct Svd {
 pub(crate) fn svd(a: &ArrayRef2<f64>) -> Result<Svd> {
     check::representable("a scaled matrix", a)?;
     if a.is_empty() {
-        let (u, v) = (Array2::zeros((a.nrows(), 0)), Array2::zeros((a.ncols(), 0)));
+        let u = Array2::zeros((a.nrows(), 0));
+        let v = Array2::zeros((a.ncols(), 0));
         return Ok(Svd { u, values: Array1::zeros(0), v });
     }
     // faer's iteration fails on entries whose squares leave the range of f64.
+    const NEGLIGIBLE: f64 = 1e-60;
     let largest = a.fold(f64::MIN_POSITIVE, |largest, entry| entry.abs().max(largest));
-    let unit = a.mapv(|entry| if (entry / largest).abs() > 1e-60 { entry / largest } else { 0.0 });
+    let unit =
+        a.mapv(|entry| if (entry / largest).abs() > NEGLIGIBLE { entry / largest } else { 0.0 });
     let svd = chosen::svd(&unit)
         .ok_or(Error::NotConverged { method: "the singular value decomposition" })?;
     Ok(Svd { values: svd.values * largest, ..svd })

@@ -3,29 +3,30 @@
 //! Squaring loses as many digits as the columns' variance inflation has, so rows are first moved
 //! to a [`Basis`] where that is small. The guard measures it afterwards. If it was not small, the
 //! failed factor is still a good guide to a better basis, and the segment is read again.
+//! The idea is that of CholeskyQR2 (Fukaya, Nakatsukasa, Yanagisawa and Yamamoto 2014).
 
-mod design;
+mod guard;
 mod open;
-mod reading;
+mod pass;
 
 use std::ops::Range;
 
 use ndarray::Array2;
 
-use self::design::Design;
+use self::guard::GramFactor;
 pub(crate) use self::open::OpenSegment;
-use self::reading::Reading;
+use self::pass::Pass;
 use super::basis::Basis;
 use super::factor::Factor;
 use super::gram::{MIN_SPARSE_WIDTH, gram_column};
-use super::rows::Source;
+use super::rows::RowSource;
 use super::vector::solve_triangular;
 
 /// The residual sum of squares may be this many times smaller than the sum it is taken from.
 const MAX_CANCELLATION: f64 = 4.0;
 
-/// Each reading improves the basis by about 7 digits.
-const MAX_READINGS: usize = 4;
+/// Each pass improves the basis by about 7 digits.
+const MAX_PASSES: usize = 4;
 
 /// Why a segment was not absorbed.
 #[derive(Debug, PartialEq)]
@@ -39,7 +40,7 @@ pub(super) enum Refusal {
 /// Rows to add to a factor.
 pub(super) struct Segment<'a> {
     pub factor: &'a Factor,
-    pub source: &'a dyn Source,
+    pub source: &'a dyn RowSource,
     pub rows: Range<usize>,
     pub expects_intercept: bool,
 }
@@ -49,13 +50,13 @@ impl Segment<'_> {
     pub fn absorb(&self) -> Result<Array2<f64>, Refusal> {
         let sparing = self.factor.columns() >= MIN_SPARSE_WIDTH;
         let mut basis = Basis::plan(&self.factor.r, sparing);
-        for reading in 0..MAX_READINGS {
+        for pass in 0..MAX_PASSES {
             let gram = self.gram(&basis, 0)?;
-            let design = Design::new(&gram, &basis)?;
-            if design.passes_guard {
-                return self.add_response(design, gram, basis);
+            let factored = GramFactor::new(&gram, &basis)?;
+            if factored.passes_guard {
+                return self.add_response(factored, gram, basis);
             }
-            basis = Basis::plan(&basis.undo(design.complete(&gram)), sparing && reading == 0);
+            basis = Basis::plan(&basis.undo(factored.complete(&gram)), sparing && pass == 0);
         }
         Err(Refusal::Unsafe)
     }
@@ -63,21 +64,23 @@ impl Segment<'_> {
     /// Finishes the triangle. If the basis fitted y badly, refits and reads the y column again.
     fn add_response(
         &self,
-        design: Design,
+        factored: GramFactor,
         mut gram: Array2<f64>,
         mut basis: Basis,
     ) -> Result<Array2<f64>, Refusal> {
         let columns = basis.fit.len();
-        let mut norms = design.norms.clone();
-        for _ in 0..MAX_READINGS {
-            let (mut projection, residual) = design.project(&gram);
+        let mut norms = factored.norms.clone();
+        for _ in 0..MAX_PASSES {
+            let (mut projection, residual) = factored.project(&gram);
             let total = gram_column(&gram, columns)[columns];
             norms[columns] = total.sqrt();
             if total <= MAX_CANCELLATION * residual || basis.is_rounding_error(columns, &norms) {
-                return Ok(basis.undo(design.complete(&gram)));
+                return Ok(basis.undo(factored.complete(&gram)));
             }
-            solve_triangular(&design.r, &mut projection);
-            basis.fit.iter_mut().zip(projection).for_each(|(fit, step)| *fit += step);
+            solve_triangular(&factored.r, &mut projection);
+            for (fit, step) in basis.fit.iter_mut().zip(projection) {
+                *fit += step;
+            }
             gram = self.gram(&basis, columns)?;
         }
         Err(Refusal::Unsafe)
@@ -85,7 +88,7 @@ impl Segment<'_> {
 
     /// Cross-products, from a column on, of the factor's rows and the segment's in the basis.
     fn gram(&self, basis: &Basis, from_column: usize) -> Result<Array2<f64>, Refusal> {
-        Reading::new(self, basis, from_column).gram()
+        Pass::new(self, basis, from_column).gram()
     }
 }
 

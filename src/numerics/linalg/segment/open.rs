@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
-use super::design::Design;
-use super::reading::Reading;
+use super::guard::GramFactor;
+use super::pass::Pass;
 use super::{MAX_CANCELLATION, Segment};
 use crate::numerics::linalg::basis::Basis;
 use crate::numerics::linalg::gram::MIN_SPARSE_WIDTH;
-use crate::numerics::linalg::{Factor, Source, entries, entries_mut, subtract_multiple};
+use crate::numerics::linalg::{Factor, RowSource, entries, entries_mut, subtract_multiple};
 
 #[derive(Clone, Debug)]
 pub(crate) struct OpenSegment {
@@ -25,20 +25,18 @@ pub(crate) struct OpenSegment {
 
 impl OpenSegment {
     /// Opens with one batch, if the factor is a sure guide. Its scale must be 1.
-    pub fn new(factor: &Factor, expects_intercept: bool, source: &dyn Source) -> Option<Self> {
+    pub fn new(factor: &Factor, expects_intercept: bool, source: &dyn RowSource) -> Option<Self> {
         let basis = Basis::plan(&factor.r, factor.columns() >= MIN_SPARSE_WIDTH);
         if basis.idle.contains(&true) {
             return None;
         }
         let gram =
             Segment { factor, source, rows: 0..0, expects_intercept }.gram(&basis, 0).ok()?;
-        let design = Design::new(&gram, &basis).ok().filter(|design| design.passes_guard)?;
-        let limits = design
-            .limits
-            .iter()
-            .copied()
-            .chain([MAX_CANCELLATION * design.project(&gram).1])
-            .collect();
+        let factored =
+            GramFactor::new(&gram, &basis).ok().filter(|factored| factored.passes_guard)?;
+        let (_, residual_squares) = factored.project(&gram);
+        let response_limit = MAX_CANCELLATION * residual_squares;
+        let limits = factored.limits.iter().copied().chain([response_limit]).collect();
         Self { basis: Arc::new(basis), limits, gram }.extended(factor, expects_intercept, source)
     }
 
@@ -53,10 +51,10 @@ impl OpenSegment {
         &self,
         factor: &Factor,
         expects_intercept: bool,
-        source: &dyn Source,
+        source: &dyn RowSource,
     ) -> Option<Self> {
         let segment = Segment { factor, source, rows: 0..source.count(), expects_intercept };
-        let mut gram = Reading::new(&segment, &self.basis, 0).rows_alone().ok()?;
+        let mut gram = Pass::new(&segment, &self.basis, 0).rows_alone().ok()?;
         subtract_multiple(entries_mut(&mut gram), -1.0, entries(&self.gram));
         let holds =
             gram.diag().iter().zip(self.limits.iter()).all(|(squares, limit)| squares <= limit);
@@ -65,8 +63,8 @@ impl OpenSegment {
 
     /// The triangle of the factor's rows and all the batches.
     pub fn close(&self) -> Array2<f64> {
-        let design =
-            Design::new(&self.gram, &self.basis).expect("the limits keep it positive definite");
-        self.basis.undo(design.complete(&self.gram))
+        let factored =
+            GramFactor::new(&self.gram, &self.basis).expect("the limits keep it positive definite");
+        self.basis.undo(factored.complete(&self.gram))
     }
 }

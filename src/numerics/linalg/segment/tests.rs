@@ -10,16 +10,16 @@ use crate::numerics::linalg::chunk::Chunk;
 use crate::numerics::linalg::factor::column_norms;
 use crate::numerics::linalg::lookahead::Lookahead;
 use crate::numerics::linalg::simd::Isa;
-use crate::numerics::linalg::testing::{config, normal_matrix, plain_qr};
-use crate::numerics::linalg::{Frame, Rows};
+use crate::numerics::linalg::testing::{config, normal_matrix, textbook_qr};
+use crate::numerics::linalg::{Frame, RowViews};
 
 const SEEN: usize = 300;
 const NEW: usize = 700;
 
 /// Counts the rows that are packed, which tells which branch was taken.
-struct Counted<'a>(Rows<'a, f64>, AtomicUsize);
+struct Counted<'a>(RowViews<'a, f64>, AtomicUsize);
 
-impl Source for Counted<'_> {
+impl RowSource for Counted<'_> {
     fn count(&self) -> usize {
         self.0.count()
     }
@@ -29,20 +29,27 @@ impl Source for Counted<'_> {
     fn largest_root(&self, rows: Range<usize>) -> f64 {
         self.0.largest_root(rows)
     }
-    fn pack(&self, isa: Isa, rows: Range<usize>, frame: (&Frame, bool), chunk: &mut Chunk) -> bool {
+    fn pack(
+        &self,
+        isa: Isa,
+        rows: Range<usize>,
+        frame: &Frame,
+        has_intercept: bool,
+        chunk: &mut Chunk,
+    ) -> bool {
         self.1.fetch_add(rows.len(), Relaxed);
-        self.0.pack(isa, rows, frame, chunk)
+        self.0.pack(isa, rows, frame, has_intercept, chunk)
     }
     fn lookahead(&self, rows: Range<usize>) -> Lookahead {
         self.0.lookahead(rows)
     }
 }
 
-/// Absorbs the last rows after the first `SEEN`. Returns the triangle and the number of readings.
+/// Absorbs the last rows after the first `SEEN`. Returns the triangle and the number of passes.
 fn absorb(data: &Array2<f64>, expects_intercept: bool) -> Result<(Array2<f64>, usize), Refusal> {
     let mut factor = Factor::empty(data.ncols() - 1);
-    factor.r = plain_qr(&factor.r, &data.slice(s![..SEEN, ..]).to_owned());
-    let rows = Rows { x: data.slice(s![.., ..-1]), y: data.slice(s![.., -1]), weights: None };
+    factor.r = textbook_qr(&factor.r, &data.slice(s![..SEEN, ..]).to_owned());
+    let rows = RowViews { x: data.slice(s![.., ..-1]), y: data.slice(s![.., -1]), weights: None };
     let source = Counted(rows, AtomicUsize::new(0));
     let rows = SEEN..SEEN + NEW;
     let r = Segment { factor: &factor, source: &source, rows, expects_intercept }.absorb()?;
@@ -50,18 +57,19 @@ fn absorb(data: &Array2<f64>, expects_intercept: bool) -> Result<(Array2<f64>, u
 }
 
 fn oracle(data: &Array2<f64>) -> Array2<f64> {
-    plain_qr(&Array2::zeros((data.ncols(), data.ncols())), data)
+    textbook_qr(&Array2::zeros((data.ncols(), data.ncols())), data)
 }
 
 /// Agreement column by column to rounding, which squaring without a guard would miss by far.
-fn readings_to_match_oracle(data: &Array2<f64>) -> usize {
-    let (r, readings) = absorb(data, false).unwrap();
-    let (expected, norms) = (oracle(data), column_norms(data));
+fn passes_to_match_oracle(data: &Array2<f64>) -> usize {
+    let (r, passes) = absorb(data, false).unwrap();
+    let expected = oracle(data);
+    let norms = column_norms(data);
     for j in 0..data.ncols() {
         assert!((r[[j, j]] - expected[[j, j]]).abs() <= 1e-13 * norms[j], "pivot {j}");
     }
     assert_same_cross_products(&r, data);
-    readings
+    passes
 }
 
 fn assert_same_cross_products(r: &Array2<f64>, data: &Array2<f64>) {
@@ -89,15 +97,15 @@ proptest! {
     fn rows_like_the_earlier_ones_are_read_once(width in 4..14usize, seed: u64) {
         let mut data = normal_matrix(SEEN + NEW, width, seed);
         prop_assert_eq!(Basis::plan(&oracle(&data), false).depth(), 0);
-        prop_assert_eq!(readings_to_match_oracle(&data), 1);
+        prop_assert_eq!(passes_to_match_oracle(&data), 1);
 
-        (1..width).for_each(|j| add_column(&mut data, 0, j, 1e6, 0));
+for j in 1..width { add_column(&mut data, 0, j, 1e6, 0); }
         prop_assert_eq!(Basis::plan(&oracle(&data), false).depth(), 1);
-        prop_assert_eq!(readings_to_match_oracle(&data), 1);
+        prop_assert_eq!(passes_to_match_oracle(&data), 1);
 
         add_column(&mut data, 0, width - 2, 1e4, width - 3);
         prop_assert_eq!(Basis::plan(&oracle(&data), false).depth(), width - 2);
-        prop_assert_eq!(readings_to_match_oracle(&data), 1);
+        prop_assert_eq!(passes_to_match_oracle(&data), 1);
     }
 
     #[test]
@@ -105,7 +113,7 @@ proptest! {
         let mut data = normal_matrix(SEEN + NEW, width, seed);
         data.slice_mut(s![..SEEN, 0]).mapv_inplace(|v| v * 1e-6);
         add_column(&mut data, SEEN, width - 1, 1e6, 0);
-        prop_assert_eq!(readings_to_match_oracle(&data), 2);
+        prop_assert_eq!(passes_to_match_oracle(&data), 2);
     }
 
     #[test]
@@ -114,7 +122,7 @@ proptest! {
     ) {
         let mut data = normal_matrix(SEEN + NEW, width, seed);
         data.row_mut(SEEN + 5).mapv_inplace(|v| size * (1.0 + v.abs()));
-        prop_assert!(readings_to_match_oracle(&data) > 1);
+        prop_assert!(passes_to_match_oracle(&data) > 1);
     }
 
     #[test]
@@ -122,7 +130,7 @@ proptest! {
         let mut data = normal_matrix(SEEN + NEW, width, seed);
         data.column_mut(1).fill(0.0);
         data.slice_mut(s![..SEEN + 100, 2]).fill(0.0);
-        prop_assert_eq!(readings_to_match_oracle(&data), 1);
+        prop_assert_eq!(passes_to_match_oracle(&data), 1);
 
         data.column_mut(4).fill(0.0);
         add_column(&mut data, 0, 4, 0.3, 0);
@@ -137,7 +145,7 @@ proptest! {
         let mut data = normal_matrix(SEEN + NEW, width, seed);
         data.column_mut(width - 1).fill(0.0);
         add_column(&mut data, 0, width - 1, 0.3, 0);
-        prop_assert_eq!(readings_to_match_oracle(&data), 1);
+        prop_assert_eq!(passes_to_match_oracle(&data), 1);
     }
 }
 

@@ -1,9 +1,9 @@
-//! Tail probabilities of the noise, by Gauss-Legendre quadrature between the lattice's nodes.
+//! Tail probabilities of the noise, by Gauss-Legendre quadrature between the grid's nodes.
 
 use std::iter::once;
 
 use super::density::NoiseDensity;
-use super::lattice::{Lattice, running_sums};
+use super::grid::{NoiseGrid, running_sums};
 use crate::numerics::marginal::{LogLaw, Tail};
 
 /// The positive nodes of the 8-point rule on (−1, 1), and their weights.
@@ -15,22 +15,23 @@ const GAUSS_LEGENDRE: [(f64, f64); 4] = [
 ];
 
 #[derive(Debug)]
-pub(super) struct NoiseLaw {
+pub(super) struct NoiseTails {
     density: NoiseDensity,
-    lattice: Lattice,
+    grid: NoiseGrid,
     /// The mass below each node.
     below: Vec<f64>,
     /// The mass above each node.
     above: Vec<f64>,
 }
 
-impl NoiseLaw {
-    pub fn new(density: NoiseDensity, lattice: Lattice) -> Self {
-        let mut law = Self { density, lattice, below: Vec::new(), above: Vec::new() };
-        let nodes = &law.lattice.nodes;
+impl NoiseTails {
+    pub fn new(density: NoiseDensity, grid: NoiseGrid) -> Self {
+        let mut law = Self { density, grid, below: Vec::new(), above: Vec::new() };
+        let nodes = &law.grid.nodes;
         let cells: Vec<f64> =
             nodes.windows(2).map(|ends| law.mass_between(ends[0], ends[1])).collect();
-        let (first, last) = (law.mass_beyond(nodes[0]), law.mass_beyond(nodes[nodes.len() - 1]));
+        let first = law.mass_beyond(nodes[0]);
+        let last = law.mass_beyond(nodes[nodes.len() - 1]);
         law.below = running_sums(once(first).chain(cells.iter().copied()));
         law.above = running_sums(once(last).chain(cells.into_iter().rev()));
         law.above.reverse();
@@ -39,7 +40,8 @@ impl NoiseLaw {
 
     /// A gap between modes holds no mass to speak of, so one rule serves for it too.
     fn mass_between(&self, low: f64, high: f64) -> f64 {
-        let (middle, half) = (low.midpoint(high), (high - low) / 2.0);
+        let middle = low.midpoint(high);
+        let half = (high - low) / 2.0;
         let pdf = |u: f64| self.ln_pdf(u).exp();
         let pair =
             |(x, weight): (f64, f64)| weight * (pdf(middle - half * x) + pdf(middle + half * x));
@@ -52,13 +54,13 @@ impl NoiseLaw {
     }
 }
 
-impl LogLaw for NoiseLaw {
+impl LogLaw for NoiseTails {
     fn moments(&self, power: f64) -> (f64, f64) {
-        self.lattice.moments(power)
+        self.grid.moments(power)
     }
 
     fn tail(&self, u: f64, tail: Tail) -> f64 {
-        let nodes = &self.lattice.nodes;
+        let nodes = &self.grid.nodes;
         let next = nodes.partition_point(|&node| node <= u);
         let mass = match tail {
             _ if next == 0 || next == nodes.len() => {
@@ -72,10 +74,10 @@ impl LogLaw for NoiseLaw {
     }
 
     fn ln_pdf(&self, u: f64) -> f64 {
-        self.density.ln(u) - self.lattice.ln_integral
+        self.density.ln(u) - self.grid.ln_integral
     }
 
     fn center_and_width(&self) -> (f64, f64) {
-        (self.lattice.mode, 2.0 * self.lattice.step)
+        (self.grid.mode, 2.0 * self.grid.step)
     }
 }

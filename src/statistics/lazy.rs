@@ -4,20 +4,23 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, OnceLock};
 
 use super::Sums;
-use crate::numerics::linalg::{BadEntry, OpenSegment, Rows};
-use crate::numerics::real::Real;
+use crate::numerics::linalg::{BadEntry, OpenSegment, RowViews};
+use crate::real::Real;
 
 /// Larger batches repay a factorisation of their own, and smaller ones hardly fill a vector.
 const SMALL_BATCH: std::ops::RangeInclusive<usize> = 32..=8192;
 
+/// The earlier rows are a sure guide to a batch if they are this many times as many, and as the columns.
+const GUIDING_MULTIPLE: f64 = 4.0;
+
 /// It reads as the [`Sums`] of all the rows, which are made when they are first needed.
 #[derive(Clone, Debug)]
-pub(super) enum Ledger {
+pub(super) enum LazySums {
     Closed(Sums),
     Open { before: Arc<Sums>, segment: OpenSegment, closed: OnceLock<Box<Sums>> },
 }
 
-impl Ledger {
+impl LazySums {
     #[inline]
     pub fn columns(&self) -> usize {
         match self {
@@ -40,30 +43,41 @@ impl Ledger {
     /// With a batch that is added to so many rows.
     pub fn absorbed<F: Real>(
         &self,
-        rows: Rows<'_, F>,
+        rows: RowViews<'_, F>,
         earlier_rows: f64,
     ) -> Result<Self, BadEntry> {
-        let small = SMALL_BATCH.contains(&rows.y.len())
-            && earlier_rows >= 4.0 * rows.y.len().max(self.columns()) as f64;
-        let open = match self {
-            _ if !small => None,
-            Self::Open { before, segment, .. } => segment
-                .extended(&before.factor, before.intercept().is_some(), &rows)
-                .map(|segment| (before.clone(), segment)),
+        let guiding_rows = GUIDING_MULTIPLE * rows.y.len().max(self.columns()) as f64;
+        if SMALL_BATCH.contains(&rows.y.len())
+            && earlier_rows >= guiding_rows
+            && let Some(open) = self.left_open(&rows)
+        {
+            return Ok(open);
+        }
+        Ok(Self::Closed(Sums::absorbed(self, rows)?))
+    }
+
+    /// With the batch in an open segment, if that can take it.
+    fn left_open<F: Real>(&self, rows: &RowViews<'_, F>) -> Option<Self> {
+        match self {
+            Self::Open { before, segment, .. } => {
+                let segment =
+                    segment.extended(&before.factor, before.intercept().is_some(), rows)?;
+                Some(Self::Open { before: before.clone(), segment, closed: OnceLock::new() })
+            }
             Self::Closed(sums) if sums.is_settled() => {
-                OpenSegment::new(&sums.factor, sums.intercept().is_some(), &rows)
-                    .map(|segment| (Arc::new(sums.clone()), segment))
+                let segment = OpenSegment::new(&sums.factor, sums.intercept().is_some(), rows)?;
+                Some(Self::Open {
+                    before: Arc::new(sums.clone()),
+                    segment,
+                    closed: OnceLock::new(),
+                })
             }
             Self::Closed(_) => None,
-        };
-        Ok(match open {
-            Some((before, segment)) => Self::Open { before, segment, closed: OnceLock::new() },
-            None => Self::Closed(Sums::absorbed(self, rows)?),
-        })
+        }
     }
 }
 
-impl Deref for Ledger {
+impl Deref for LazySums {
     type Target = Sums;
 
     #[inline]
@@ -77,7 +91,7 @@ impl Deref for Ledger {
     }
 }
 
-impl DerefMut for Ledger {
+impl DerefMut for LazySums {
     #[inline]
     fn deref_mut(&mut self) -> &mut Sums {
         match self {
@@ -90,7 +104,7 @@ impl DerefMut for Ledger {
     }
 }
 
-impl PartialEq for Ledger {
+impl PartialEq for LazySums {
     fn eq(&self, other: &Self) -> bool {
         **self == **other
     }

@@ -21,8 +21,14 @@ const MARGIN: f64 = 30.0;
 /// Nodes end this far below the peak of the log density.
 const DEPTH: f64 = 16.0;
 
+/// The widest step in ln λ, whose prior has a scale of about 2.
+const WIDEST_STEP: f64 = 0.5;
+
+/// A singular value counts as at least this share of the largest, so that the range stays finite.
+const LEAST_SHARE: f64 = 1e-100;
+
 #[derive(Debug)]
-pub(super) struct Node {
+pub(super) struct RidgeNode {
     pub weight: f64,
     /// √λ
     pub ratio: f64,
@@ -34,7 +40,7 @@ pub(super) struct Node {
 
 /// The rows as they bear on u = ln λ.
 #[derive(Debug)]
-pub(super) struct Evidence {
+pub(super) struct RidgeEvidence {
     pub spectrum: Spectrum,
     rows: f64,
     /// The u at which the columns would explain as much as the noise does.
@@ -43,11 +49,11 @@ pub(super) struct Evidence {
     floor: f64,
 }
 
-impl Evidence {
+impl RidgeEvidence {
     pub fn new(spectrum: Spectrum, rows: f64, prior_width: f64) -> Self {
         let size = linalg::norm(&spectrum.values);
-        let balance =
-            if size > 0.0 { rows.ln() - 2.0 * size.ln() } else { 0.0 } + 2.0 * prior_width.ln();
+        let at_unit_width = if size > 0.0 { rows.ln() - 2.0 * size.ln() } else { 0.0 };
+        let balance = at_unit_width + 2.0 * prior_width.ln();
         let floor = if spectrum.residual > 0.0 {
             spectrum.residual
         } else {
@@ -97,12 +103,19 @@ impl Evidence {
 
     pub fn grid(&self) -> Result<Grid> {
         let values = &self.spectrum.values;
-        let (largest, smallest) = (values.first().unwrap_or(&1.0), values.last().unwrap_or(&1.0));
+        let largest = values.first().unwrap_or(&1.0);
+        let smallest = values.last().unwrap_or(&1.0);
         let signal = (linalg::norm(&self.spectrum.projections) / self.floor).max(1.0).powi(2)
             * self.rows.max(1.0);
         let low = -2.0 * largest.ln() - MARGIN;
-        let high = -2.0 * smallest.max(largest * 1e-100).ln() + signal.ln() + MARGIN;
-        Grid::cover((low, high), 0.5, DEPTH, |u| self.ln_prior(u), |u| Ok(self.ln_likelihood(u)))
+        let high = -2.0 * smallest.max(largest * LEAST_SHARE).ln() + signal.ln() + MARGIN;
+        Grid::cover(
+            (low, high),
+            WIDEST_STEP,
+            DEPTH,
+            |u| self.ln_prior(u),
+            |u| Ok(self.ln_likelihood(u)),
+        )
     }
 
     pub fn weights(&self, nodes: &[f64]) -> Vec<f64> {
@@ -114,11 +127,11 @@ impl Evidence {
         1.0 + self.spectrum.values.len() as f64
     }
 
-    pub fn node(&self, u: f64, weight: f64) -> Node {
+    pub fn node(&self, u: f64, weight: f64) -> RidgeNode {
         let ratio = (0.5 * u).exp();
         let sds: Array1<f64> = self.inflations(u).map(|by| ratio / by).collect();
         let means =
             &sds * &aview1(&self.spectrum.values) * &sds * aview1(&self.spectrum.projections);
-        Node { weight, ratio, noise: self.noise(u), means, sds }
+        RidgeNode { weight, ratio, noise: self.noise(u), means, sds }
     }
 }

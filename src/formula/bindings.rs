@@ -1,16 +1,11 @@
-//! The step between a formula and its design, from which many designs can be learned.
+//! What `.`, `pi`, `T` and `F` mean in a formula, which depends on the names that a table has.
 
+use super::Formula;
 use super::compile::CONSTANTS;
-use super::design::Parts;
-use super::learn::learn;
-use super::{Design, Extras, Formula};
-use crate::data::{Header, Request, Source};
+use super::syntax::Fault;
+use crate::data::{Header, Source};
 use crate::error::check::MAX_COEFFICIENTS;
 use crate::error::{Result, check};
-
-/// A design that has met a table's names, and none of its rows.
-#[derive(Clone, Debug)]
-pub(crate) struct Sketch(pub(super) Parts);
 
 /// What a formula's words turned out to mean, given a table's names.
 #[derive(Clone, Debug, Default)]
@@ -21,45 +16,9 @@ pub(crate) struct Bindings {
     pub constants: Vec<String>,
 }
 
-impl Sketch {
-    /// `.` leaves out the column that is `apart`.
-    pub fn new(
-        formula: &Formula,
-        extras: Extras,
-        source: &dyn Source,
-        apart: Option<&str>,
-    ) -> Result<Self> {
-        let formulas = || std::iter::once(formula).chain(&extras.second);
-        let mut bindings = Bindings::default();
-        for each in formulas() {
-            bindings.constants.extend(each.constants_in(source)?);
-        }
-        if formulas().any(|each| each.terms.has_dot()) {
-            bindings.others = formula.others(source)?;
-        }
-        if let Some(Ok(k)) = apart.map(|name| Header::new(&bindings.others).find(name)) {
-            bindings.others.remove(k);
-        }
-        Parts::unlearned(formula, extras, bindings).map(Self)
-    }
-
-    /// The columns that a fit reads.
-    pub fn inputs(&self) -> &[Request] {
-        &self.0.plan.inputs
-    }
-
-    pub fn learn(self, source: &dyn Source) -> Result<Design> {
-        let parts = self.0;
-        let learned = learn(&parts.plan, source, &parts.needs_of_fit(), parts.counts)?;
-        let design = parts.with(learned)?;
-        design.check_independent_effects()?;
-        Ok(design)
-    }
-}
-
 /// Whether a name in a formula may be one of R's values, so that no column need have it.
 fn may_be_value(name: &str) -> bool {
-    name == "Inf" || CONSTANTS.iter().any(|constant| constant.0 == name)
+    name == "Inf" || CONSTANTS.iter().any(|&(own, _)| own == name)
 }
 
 /// The column in which pandas saves the labels of a frame's rows.
@@ -71,7 +30,9 @@ impl Formula {
     /// The names in the outcome, and those in the terms.
     fn names(&self) -> (Vec<&str>, Vec<&str>) {
         let mut of_outcome = Vec::new();
-        self.outcome.iter().for_each(|outcome| outcome.names(&mut of_outcome));
+        for outcome in self.outcome.iter() {
+            outcome.names(&mut of_outcome);
+        }
         let mut of_terms = Vec::new();
         self.terms.names(&mut of_terms);
         (of_outcome, of_terms)
@@ -84,8 +45,8 @@ impl Formula {
     }
 
     /// The constants in its arithmetic that no column hides.
-    fn constants_in(&self, source: &dyn Source) -> Result<Vec<String>> {
-        let constants = CONSTANTS.iter().map(|constant| constant.0.to_owned()).collect();
+    pub(super) fn constants_in(&self, source: &dyn Source) -> Result<Vec<String>> {
+        let constants = CONSTANTS.iter().map(|&(name, _)| name.to_owned()).collect();
         let mut used = self.plan(&Bindings { others: Vec::new(), constants })?.constants_used;
         if used.is_empty() {
             return Ok(Vec::new());
@@ -103,13 +64,13 @@ impl Formula {
             let reason = format!(
                 "{name} could be {value}, as in R, or the column {column:?}; write {value} or {column}"
             );
-            return Err(self.located((at, reason)));
+            return Err(self.located(Fault::new(at, reason)));
         }
         Ok(used.into_iter().map(|(name, _)| name.to_owned()).collect())
     }
 
     /// The columns that `.` stands for: all but those in the outcome.
-    fn others(&self, source: &dyn Source) -> Result<Vec<String>> {
+    pub(super) fn others(&self, source: &dyn Source) -> Result<Vec<String>> {
         let columns = self.columns_of(source)?;
         let header = Header::new(&columns);
         let is_column = |name: &&str| !may_be_value(name) || columns.iter().any(|own| own == name);

@@ -1,6 +1,5 @@
 //! A posterior known through draws.
 
-use crate::inference::fitted::{fitted_through, unit_vector};
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
@@ -8,12 +7,13 @@ use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
 use crate::data::names::position_among;
 use crate::error::{Error, Result};
 use crate::inference::answer::Answer;
-use crate::inference::chains::Diagnostics;
-use crate::inference::fitted::{Fitted, Summary};
+use crate::inference::estimate::Summary;
+use crate::inference::fitted::{Fitted, Wrapper, unit_vector};
 use crate::inference::mixture::Mixture;
+use crate::inference::sampling::Diagnostics;
 use crate::numerics::marginal::Marginal;
-use crate::numerics::real::Real;
 use crate::predict::Predictive;
+use crate::real::Real;
 use crate::statistics::Statistics;
 
 /// The draws of a sampler, answering the questions that a [`Posterior`](crate::Posterior) does.
@@ -30,7 +30,7 @@ impl Error {
     /// The draws of a run that ended in [`NotMixed`](Self::NotMixed), to see what went wrong.
     pub fn unmixed_draws(&self) -> Option<&SampledPosterior> {
         let Self::NotMixed { run, .. } = self else { return None };
-        run.0.downcast_ref()
+        run.get()
     }
 }
 
@@ -42,10 +42,8 @@ impl SampledPosterior {
 
     pub(crate) fn new(answer: Answer) -> Result<Self> {
         let mixture = answer.mixture().ok().filter(|mixture| mixture.run().is_some()).cloned();
-        Ok(Self::of(
-            answer,
-            mixture.ok_or(Error::Incompatible { reason: "the model was not sampled" })?,
-        ))
+        let mixture = mixture.ok_or(Error::Unsupported { reason: "the model was not sampled" })?;
+        Ok(Self::of(answer, mixture))
     }
 
     /// The posterior mean of each coefficient. Unlike the lasso's mode, it is never exactly 0.
@@ -177,4 +175,8 @@ impl SampledPosterior {
     }
 }
 
-fitted_through!(impl[] SampledPosterior, holding |this| &this.answer);
+impl Wrapper for SampledPosterior {
+    fn inner(&self) -> &(impl Fitted + ?Sized) {
+        &self.answer
+    }
+}

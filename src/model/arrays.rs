@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use ndarray::{ArrayRef1, ArrayRef2, ArrayView1, ArrayView2, Axis};
 
+use super::rows::Rows;
 use crate::data::{BATCH_ROWS, Column, Request, Table};
 use crate::error::{Error, Result, check};
-use crate::model::Rows;
 use crate::numerics::linalg;
 use crate::prior::Prior;
 use crate::statistics::{Statistics, Weights};
@@ -82,12 +82,13 @@ impl<'a> Arrays<'a> {
     /// The rows of positive weight, all at once.
     pub(crate) fn collect(&self, keys: &[&Column]) -> Result<Rows> {
         let rows = self.part(0..self.len(), keys);
-        check::at_least_one("rows", rows.len()).map(|()| rows)
+        check::at_least_one("rows", rows.len())?;
+        Ok(rows)
     }
 
     fn part(&self, range: Range<usize>, keys: &[&Column]) -> Rows {
         let positions: Vec<usize> =
-            range.filter(|&i| Weights::of_row(self.weights, i).1 > 0.0).collect();
+            range.filter(|&i| Weights::of_row(self.weights, i).count > 0.0).collect();
         let mut rows = Rows::at(linalg::gather(self.x, &positions));
         rows.y = self.y.select(Axis(0), &positions);
         match self.weights {

@@ -2,16 +2,17 @@
 
 use std::fmt;
 use std::ops::ControlFlow;
-use std::sync::Arc;
 
 use ndarray::{Array2, Axis};
 use rand::{Rng, SeedableRng};
 
 use super::diagnostics::{Diagnostics, MIN_DRAWS};
+use super::progress::Progress;
 use crate::error::{Error, Payload, Result, check, listed};
 use crate::numerics::linalg;
 use crate::numerics::random::Generator;
 
+/// More chains than any machine has use for, so a larger number is a slip.
 const MAX_CHAINS: usize = 256;
 
 /// A default run ends in an error if chains of so many draws have not mixed.
@@ -33,22 +34,10 @@ pub(crate) struct Length {
 }
 
 impl Length {
+    /// For chains whose steps are cheap. Four of them give 10,000 draws, which put a 95% interval's
+    /// ends within about 1% of its width.
     pub const LONG: Self = Self { warm_up: 1000, draws: 2500 };
 }
-
-/// How far a run has come, in iterations of each chain, warm-up included. An enumeration counts
-/// subsets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// Iterations made.
-    pub done: usize,
-    /// Iterations planned. It grows when a default run has to draw on.
-    pub total: usize,
-}
-
-/// Hears of work done and planned, and fails to stop it.
-pub(crate) type Tell<'a> = &'a dyn Fn(usize, usize) -> Result<()>;
 
 /// The settings of a run. The draws depend on these and not on the number of threads.
 ///
@@ -146,8 +135,8 @@ impl<'a> Sampler<'a> {
     }
 
     /// Reports work that is not a chain's, and fails if it is told to stop.
-    pub(crate) fn tell(&self, done: usize, total: usize) -> Result<()> {
-        (self.progress)(Progress { done, total }).continue_value().ok_or(Error::Stopped)
+    pub(crate) fn report(&self, done: usize, total: usize) -> Result<()> {
+        (self.progress)(Progress::solving(done, total)).continue_value().ok_or(Error::Stopped)
     }
 
     pub(crate) fn settings(&self) -> Settings {
@@ -170,19 +159,20 @@ impl<'a> Sampler<'a> {
         let mut draws = fixed.unwrap_or(length.draws);
         fits(draws)?;
         let mut seeds = Generator::seed_from_u64(seed);
-        let running = |_| {
+        let seeded_chain = |_| {
             let mut rng = Generator::seed_from_u64(seeds.next_u64());
             (start(&mut rng), rng)
         };
-        let (mut running, mut done): (Vec<_>, usize) = ((0..chains).map(running).collect(), 0);
+        let mut running: Vec<_> = (0..chains).map(seeded_chain).collect();
+        let mut done = 0usize;
         loop {
             let total = warm_up.saturating_add(draws);
             let stopped = self.advance(&mut running, &mut done, warm_up, total).is_break();
             if done.saturating_sub(warm_up) < MIN_DRAWS {
                 return Err(Error::Stopped);
             }
-            let result =
-                finish(&running.iter().map(|each| &each.0).collect::<Vec<_>>(), done < total)?;
+            let walks: Vec<&W> = running.iter().map(|(walk, _)| walk).collect();
+            let result = finish(&walks, done < total)?;
             let unmixed = if fixed.is_some() || stopped { Vec::new() } else { result.unmixed()? };
             if unmixed.is_empty() {
                 return Ok(result);
@@ -192,7 +182,7 @@ impl<'a> Sampler<'a> {
                 return Err(Error::NotMixed {
                     names: listed(&unmixed),
                     draws,
-                    run: Payload(Arc::new(result)),
+                    run: Payload::new(result),
                 });
             }
             draws = more;
@@ -209,10 +199,12 @@ impl<'a> Sampler<'a> {
         while *done < total {
             let round = *done..total.min(*done + ROUND);
             linalg::for_each(chains, &|(chain, rng)| {
-                round.clone().for_each(|iteration| chain.step(rng, iteration >= warm_up));
+                for iteration in round.clone() {
+                    chain.step(rng, iteration >= warm_up);
+                }
             });
             *done = round.end;
-            (self.progress)(Progress { done: *done, total })?;
+            (self.progress)(Progress::solving(*done, total))?;
         }
         ControlFlow::Continue(())
     }

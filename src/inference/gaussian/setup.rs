@@ -1,16 +1,17 @@
 //! Builds a [`Solver`]: chooses the terms in which to work, and checks that there is a posterior.
 
-use super::Joint;
-use super::NormalRows;
-use super::Pins;
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, ArrayRef2, Axis, concatenate, s};
+use ndarray::{Array2, ArrayRef2, Axis, s};
 
-use super::{Coefficients, Shrunk, Solver, System, Whitening};
+use super::recenter::{DOMINANT, ROUNDING, recentered, resistant};
+use super::{
+    Coefficients, Joint, NormalRows, Pins, ScaleLaw, Shrunk, Solver, System, WhitenedRows,
+    WhitenedShift, Whitening,
+};
 use crate::error::{Error, Result, check};
 use crate::inference::layout::{Covariance, Layout};
-use crate::inference::summary::{Products, RowSummary, Shift};
+use crate::inference::summary::{Products, RowSummary};
 use crate::likelihood::Noise;
 use crate::model::{CoefficientPrior, Model, Rows, Shape};
 use crate::numerics::linalg;
@@ -21,18 +22,9 @@ use crate::statistics::{Centered, Statistics};
 /// The ln of the ratio to σ at which a term's effects are as good as flat.
 const FLAT: f64 = 9.0;
 
-/// A term dominates if it leaves less than this share of the plain model's residual norm. So do
-/// outliers, if the other rows' scale is less than this share of the plain σ.
-const DOMINANT: f64 = 1e-3;
-
-/// What a term leaves must be more than this share, or the fit is perfect.
-const ROUNDING: f64 = 1e-13;
-
-/// The search for a fit that resists outliers weights rows as a Student-t on this ν does, and ends
-/// when a step leaves more than this share of their scale.
-const RESISTANT_NU: f64 = 4.0;
-const RESISTANT_SHARE: f64 = 0.9;
-const MAX_RESISTANT_STEPS: usize = 30;
+/// A search starts with each sd at this share of its prior's scale, and with ν − 1 at this.
+const START_SHARE: f64 = 0.5;
+const START_NU_LESS_ONE: f64 = 4.0;
 
 impl Solver {
     /// `rows` are those of a model with working weights. `rank` is that of the absorbed effects.
@@ -43,7 +35,7 @@ impl Solver {
         rank: usize,
     ) -> Result<Self> {
         let statistics = &summary.statistics;
-        let (prior, mut whitening) = Given::new(model, statistics)?;
+        let (prior, mut whitening) = UnwhitenedPrior::new(model, statistics)?;
         if let Some(shift) = &summary.shift {
             let is_known = model.known_noise_sd().is_some();
             whitening = recentered(&whitening, shift, statistics.rows(), is_known)?;
@@ -51,8 +43,10 @@ impl Solver {
             whitening = resistant(whitening, rows);
         }
         let coefficients = match prior {
-            Given::Normal(prior) => Coefficients::Normal(NormalRows::new(&prior, &whitening)),
-            Given::Shrunk(prior) => Coefficients::Shrunk(prior),
+            UnwhitenedPrior::Normal(prior) => {
+                Coefficients::Normal(NormalRows::new(&prior, &whitening))
+            }
+            UnwhitenedPrior::Shrunk(prior) => Coefficients::Shrunk(prior),
         };
         let layout = Arc::new(Layout::new(model, summary)?);
         let products = whitened_products(summary, &layout, &whitening)?;
@@ -63,7 +57,7 @@ impl Solver {
                 let standardized = inverse.dot(&level);
                 level.assign(&standardized);
             }
-            (shift.term, fits)
+            WhitenedShift { term: shift.term, fits }
         });
         Ok(Self {
             joint: joint(&layout, &products, rank),
@@ -79,18 +73,18 @@ impl Solver {
         })
     }
 
-    /// Every sd at half of its prior's scale, σ at its best there, and ν = 5.
+    /// A θ to start from, with σ at its best given the rest.
     pub fn start(&self) -> Vec<f64> {
         let layout = &self.layout;
         let ln_unit = self.whitening.unit.ln();
         let mut point = vec![0.0; layout.parameters()];
-        let dominant = self.shift.as_ref().map(|(term, _)| layout.grouped[*term].index);
+        let dominant = self.shift.as_ref().map(|shift| layout.grouped[shift.term].index);
         for placed in layout.terms() {
             let Some(covariance) = &placed.covariance else { continue };
             // Beside a term that dominates, y's sd says nothing about the others.
             if dominant.is_none_or(|index| index == placed.index) {
                 for (k, ln_scale) in covariance.sds().zip(&covariance.ln_scales) {
-                    point[k] = 0.5f64.ln() + ln_scale - ln_unit;
+                    point[k] = START_SHARE.ln() + ln_scale - ln_unit;
                     // Nor does it beside an outlier.
                     if layout.law.shape != Shape::Normal && dominant.is_none() {
                         point[k] = point[k].min(0.0);
@@ -101,11 +95,13 @@ impl Solver {
         let mut ln_sds = Vec::new();
         if let Coefficients::Shrunk(prior) = &self.coefficients {
             match prior.law {
-                super::ScaleLaw::Ridge { scale } => point[layout.term_parameters()] = scale.ln(),
+                ScaleLaw::Ridge { scale } => point[layout.term_parameters()] = scale.ln(),
                 _ => ln_sds = vec![0.0; prior.standardized.len()],
             }
         }
-        layout.nu_parameter().into_iter().for_each(|k| point[k] = 4f64.ln());
+        if let Some(k) = layout.nu_parameter() {
+            point[k] = START_NU_LESS_ONE.ln();
+        }
         if let Some(k) = layout.noise_parameter() {
             point[k] = ln_unit;
             if layout.law.shape == Shape::Normal
@@ -147,7 +143,8 @@ impl Solver {
             linalg::cholesky(products)
         });
         let residual = left.map_or(0.0, |r| r[[r.nrows() - 1; 2]] * self.whitening.unit);
-        residual < DOMINANT * self.statistics.residual_and_response_norms().0
+        let (without_terms, _) = self.statistics.residual_and_response_norms();
+        residual < DOMINANT * without_terms
     }
 
     /// How many directions the rows see in the effects whose sds are at these places in θ. Each adds
@@ -155,7 +152,9 @@ impl Solver {
     pub fn directions_seen(&self, from: &[f64], sds: &[usize], by: f64) -> Option<f64> {
         let ln_determinant = |by: f64| {
             let mut point = from.to_vec();
-            sds.iter().for_each(|&k| point[k] += by);
+            for &k in sds.iter() {
+                point[k] += by;
+            }
             let factored = self.factor(&point, &self.unit_local_scales())?;
             Some(factored.eliminated.ln_determinant + factored.solved.ln_determinant)
         };
@@ -169,7 +168,7 @@ impl Solver {
 
     pub fn local_scales(&self) -> usize {
         match &self.coefficients {
-            Coefficients::Shrunk(prior) if !matches!(prior.law, super::ScaleLaw::Ridge { .. }) => {
+            Coefficients::Shrunk(prior) if !matches!(prior.law, ScaleLaw::Ridge { .. }) => {
                 prior.standardized.len()
             }
             _ => 0,
@@ -188,7 +187,7 @@ impl Solver {
         let sds: Vec<usize> = self.layout.covariances().flat_map(Covariance::sds).collect();
         let seen = self.directions_seen(&self.start(), &sds, FLAT);
         if seen.is_some_and(|seen| seen > self.residual_rows() - 0.5) {
-            return Err(Error::Incompatible {
+            return Err(Error::Improper {
                 reason: "the effects can fit every row exactly, so the posterior of σ is improper; \
                          take fewer terms or a smaller k, or give σ a prior such as \
                          Likelihood::half_cauchy",
@@ -204,19 +203,18 @@ impl Solver {
 }
 
 /// The coefficients' prior, before it is whitened.
-enum Given {
+enum UnwhitenedPrior {
     Normal(Prior<f64>),
     Shrunk(Box<Shrunk>),
 }
 
-impl Given {
+impl UnwhitenedPrior {
     fn new(model: &Model, statistics: &Statistics) -> Result<(Self, Whitening)> {
         match &model.coefficients {
             CoefficientPrior::Normal(prior) => {
                 let prior = prior.for_rows(statistics, model.prior_width)?;
-                let plain =
-                    Posterior::from_statistics(prior.clone(), model.likelihood, statistics)?;
-                Ok((Self::Normal(prior), Whitening::new(&plain)?))
+                let iid = Posterior::from_statistics(prior.clone(), model.likelihood, statistics)?;
+                Ok((Self::Normal(prior), Whitening::new(&iid)?))
             }
             CoefficientPrior::Shrinkage(shrinkage) => {
                 let prior = Shrunk::new(model, shrinkage, statistics)?;
@@ -224,7 +222,7 @@ impl Given {
                 Ok((Self::Shrunk(Box::new(prior)), whitening))
             }
             CoefficientPrior::Pooled(_) | CoefficientPrior::Subsets(_) => {
-                Err(Error::Incompatible { reason: "this prior is not normal given a few scales" })
+                Err(Error::Unsupported { reason: "this prior is not normal given a few scales" })
             }
         }
     }
@@ -234,9 +232,10 @@ fn joint(layout: &Layout, products: &Products, rank: usize) -> Option<Joint> {
     let all = 0..layout.grouped.len();
     let system = System::new(products, all.clone().collect())?;
     let absorbed: Vec<usize> = all.filter(|&t| layout.grouped[t].term.is_absorbed()).collect();
-    let pins = match absorbed.is_empty() {
-        true => Pins::default(),
-        false => Pins::find(&System::new(products, absorbed)?, products, rank)?,
+    let pins = if absorbed.is_empty() {
+        Pins::default()
+    } else {
+        Pins::find(&System::new(products, absorbed)?, products, rank)?
     };
     let mut equations = system.load(products);
     pins.add_to(&system, &mut equations);
@@ -247,7 +246,7 @@ fn joint(layout: &Layout, products: &Products, rank: usize) -> Option<Joint> {
 fn whiten_dense(layout: &Layout, whitening: &Whitening, rows: &ArrayRef2<f64>) -> Array2<f64> {
     let smooths = layout.smooth_columns();
     let x = rows.slice(s![.., smooths as isize..-1]);
-    let (u, e) = whitening.rows(&x, &rows.slice(s![.., -1]));
+    let WhitenedRows { u, e } = whitening.rows(&x, &rows.slice(s![.., -1]));
     let mut whitened = Array2::zeros(rows.raw_dim());
     whitened
         .slice_mut(s![.., ..smooths])
@@ -286,55 +285,4 @@ fn whitened_products(
     let all = products.grouped.iter().chain([&products.dense]).flatten();
     check::representable("the terms' cross-products", all)?;
     Ok(products)
-}
-
-/// The same whitening about the fit within groups, and with that fit's σ as its unit unless σ is
-/// known.
-fn recentered(plain: &Whitening, shift: &Shift, rows: f64, is_known: bool) -> Result<Whitening> {
-    // Columns that are constant within groups have nothing left, and stay where they are.
-    let moved = plain.moved(&least_squares(&plain.joined_rows(&shift.root)));
-    if is_known {
-        return Ok(moved);
-    }
-    let share = linalg::norm(moved.joined_rows(&shift.root).slice(s![.., -1])) / rows.sqrt();
-    if share > ROUNDING { Ok(moved.with_unit(share * plain.unit)) } else { Err(Error::PerfectFit) }
-}
-
-/// The coefficients of whitened rows [u e], with a ridge that only holds those that they leave open.
-fn least_squares(rows: &Array2<f64>) -> Array1<f64> {
-    let mut triangle = linalg::triangularize(rows);
-    let ridge = Array2::eye(triangle.ncols()) * ROUNDING.sqrt();
-    linalg::stack(&mut triangle, &ridge.slice(s![..-1, ..]));
-    let mut coefficients = triangle.slice(s![..-1, -1]).to_vec();
-    linalg::solve_triangular(&triangle, &mut coefficients);
-    coefficients.into()
-}
-
-/// Least squares follows a wild outlier, and cross-products about it would lose the other rows in
-/// their rounding. The whitening is then moved to a fit that lets the outlier go.
-fn resistant(plain: Whitening, rows: &Rows) -> Whitening {
-    let roots = rows.weights().totals(rows.len()).sqrt().insert_axis(Axis(1));
-    let given = concatenate![Axis(1), rows.x, rows.y.view().insert_axis(Axis(1))];
-    let median =
-        |mut sizes: Vec<f64>| *sizes.select_nth_unstable_by(rows.len() / 2, f64::total_cmp).1;
-    let rounding = ROUNDING * median((rows.y.abs() * roots.column(0)).to_vec());
-    let mut whitening = plain.clone();
-    for _ in 0..MAX_RESISTANT_STEPS {
-        let mut whitened = whitening.joined_rows(&given) * &roots;
-        let scale = median(whitened.slice(s![.., -1]).abs().to_vec());
-        let is_first = whitening.unit == plain.unit;
-        if scale * whitening.unit <= rounding {
-            break;
-        } else if scale > RESISTANT_SHARE && !is_first {
-            return if whitening.unit < DOMINANT * plain.unit { whitening } else { plain };
-        }
-        for mut row in whitened.rows_mut() {
-            let square = (row[row.len() - 1] / scale).powi(2);
-            row *= Shape::mean_weight(RESISTANT_NU, square).sqrt();
-        }
-        let unit = whitening.unit * scale;
-        whitening = whitening.moved(&least_squares(&whitened)).with_unit(unit);
-    }
-    // Most of the rows are fitted exactly, so they have no scale of their own.
-    plain
 }

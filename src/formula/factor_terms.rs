@@ -1,76 +1,64 @@
 //! The terms that make factors: `factor`, `relevel`, `cut`, and `ifelse` between texts.
 
-use super::arguments::{Given, arguments, count, flag, number, numbers, text, texts};
+use super::arguments::{arguments, count, flag, number, numbers, only_argument, text, texts};
 use super::arithmetic::Node;
 use super::cut::{Breaks, Cut};
+use super::factor::{FactorLevels, Reference};
 use super::plan::{Plan, Statistic};
-use super::syntax::{Expr, Fault, Form};
-use crate::data::{Kind, Levels};
+use super::syntax::{Argument, Expr, Fault, Form};
+use crate::data::Kind;
 use crate::error::check::MAX_COEFFICIENTS;
-use crate::error::{Error, Result, listed};
 
 /// The calls that say no more than that a column is a factor.
 pub(super) const DECLARATIONS: [&str; 3] = ["factor", "as.factor", "C"];
 
-#[derive(Clone, Debug, Default)]
-pub(super) struct Factor {
-    pub baseline: Option<Baseline>,
-    /// If the variable's values stand for texts: those texts.
-    pub texts: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Baseline {
-    Level(String),
-    /// R takes it for the level's position, counted from 1.
-    Number(f64),
-}
-
 /// Whether it is a text, or a choice of which one branch is.
 fn gives_text(expr: &Expr) -> bool {
     match &expr.form {
-        Form::Call(name, given) if name == "ifelse" => given.iter().any(|each| gives_text(&each.1)),
+        Form::Call(name, given) if name == "ifelse" => {
+            given.iter().any(|each| gives_text(&each.value))
+        }
         _ => text(expr).is_some(),
     }
 }
 
 impl Plan {
     /// The values and the levels of a term, if it makes a factor.
-    pub fn factor(&mut self, expr: &Expr) -> Result<Option<(Node, Factor)>, Fault> {
+    pub fn factor(&mut self, expr: &Expr) -> Result<Option<(Node, FactorLevels)>, Fault> {
         let Form::Call(function, given) = &expr.form else { return Ok(None) };
         let made = match &**function {
             _ if DECLARATIONS.contains(&&**function) => {
-                self.as_factor(arguments(expr, given, ["x"])?.0)?
+                self.as_factor(only_argument(expr, given)?)?
             }
             "relevel" => {
                 let (inner, [_, Some(level)]) = arguments(expr, given, ["x", "ref"])? else {
                     return expr.fault("relevel needs the baseline, as in relevel(x, \"b\")");
                 };
                 let baseline = match text(level) {
-                    Some(level) => Baseline::Level(level.to_owned()),
-                    None => Baseline::Number(number(level)?),
+                    Some(level) => Reference::Level(level.to_owned()),
+                    None => Reference::Number(number(level)?),
                 };
                 let (node, factor) = self.as_factor(inner)?;
-                (node, Factor { baseline: Some(baseline), ..factor })
+                (node, FactorLevels { baseline: Some(baseline), ..factor })
             }
-            "cut" => (self.cut(expr, given)?, Factor::default()),
+            "cut" => (self.cut(expr, given)?, FactorLevels::default()),
             "ifelse" if gives_text(expr) => {
                 let mut texts = Vec::new();
-                (self.choice_of_texts(expr, &mut texts)?, Factor { baseline: None, texts })
+                (self.choice_of_texts(expr, &mut texts)?, FactorLevels { baseline: None, texts })
             }
-            "I" => return self.factor(arguments(expr, given, ["x"])?.0),
+            "I" => return self.factor(only_argument(expr, given)?),
             _ => return Ok(None),
         };
         Ok(Some(made))
     }
 
-    fn as_factor(&mut self, expr: &Expr) -> Result<(Node, Factor), Fault> {
+    fn as_factor(&mut self, expr: &Expr) -> Result<(Node, FactorLevels), Fault> {
         if let Form::Name(name) = &expr.form {
-            return Ok((Node::Input(self.input(name, Kind::Labels)), Factor::default()));
+            return Ok((Node::Input(self.input(name, Kind::Labels)), FactorLevels::default()));
         }
         match self.factor(expr)? {
             Some(made) => Ok(made),
-            None => Ok((self.node(expr)?, Factor::default())),
+            None => Ok((self.node(expr)?, FactorLevels::default())),
         }
     }
 
@@ -88,7 +76,7 @@ impl Plan {
         }
     }
 
-    fn cut(&mut self, call: &Expr, given: &Given) -> Result<Node, Fault> {
+    fn cut(&mut self, call: &Expr, given: &[Argument]) -> Result<Node, Fault> {
         let parameters = ["x", "breaks", "labels", "include.lowest", "right"];
         let (inner, [_, Some(list), labels, include_lowest, right]) =
             arguments(call, given, parameters)?
@@ -117,31 +105,5 @@ impl Plan {
             labels: labels.map(names).transpose()?,
         };
         Ok(Node::Cut(cut, Box::new(node)))
-    }
-}
-
-impl Baseline {
-    /// Its place among the levels of the variable with this name.
-    pub fn position(&self, levels: &Levels, name: &str) -> Result<usize> {
-        let names = levels.names();
-        let (text, by_position) = match *self {
-            Self::Level(ref level) => (level.clone(), None),
-            Self::Number(number) => {
-                (number.to_string(), (0..names.len()).find(|&k| (k + 1) as f64 == number))
-            }
-        };
-        let by_name = levels.find_text(&text).map(|level| level as usize);
-        let reason = match (by_name, by_position) {
-            (Some(named), Some(counted)) if named != counted => format!(
-                "the baseline could be the level {text:?}, or level number {text} as in R, which \
-                 is {:?}; write the one that you mean in quotes",
-                names[counted]
-            ),
-            (Some(position), _) | (_, Some(position)) => return Ok(position),
-            (None, None) => {
-                format!("{text:?} is not among its levels, which are {}", listed(names))
-            }
-        };
-        Err(Error::data(name, reason))
     }
 }

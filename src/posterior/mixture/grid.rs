@@ -5,13 +5,14 @@ use rand::{Rng, RngExt};
 use super::density::{DEPTH, NoiseDensity};
 use crate::error::{Error, Result};
 
-/// Past this u the density is a plain exponential, and the rest of the sum is a geometric series.
+/// Past this u the density is an exponential, and the rest of the sum is a geometric series.
 const FURTHEST: f64 = 500.0;
 
+/// Far more than any density needs that the step suits, so reaching it is an error.
 const MAX_NODES: usize = 1 << 17;
 
 #[derive(Clone, Debug)]
-pub(super) struct Lattice {
+pub(super) struct NoiseGrid {
     pub step: f64,
     /// In rising order. There is a gap between modes that are far apart.
     pub nodes: Vec<f64>,
@@ -28,15 +29,16 @@ pub(super) struct Lattice {
     tail_rate: f64,
 }
 
-impl Lattice {
+impl NoiseGrid {
     pub fn new(density: &NoiseDensity, modes: &[f64]) -> Result<Self> {
-        let (mode, step, tail_rate) =
-            (modes[0], density.step(modes[0]), density.setting.tail_rate());
+        let mode = modes[0];
+        let step = density.step(modes[0]);
+        let tail_rate = density.setting.tail_rate();
         let peak = density.ln((mode / step).round() * step);
         // The nodes must also cover t² times the density, or the highest power that has an
         // integral.
         let power = [2.0, 1.0, 0.5].into_iter().find(|&power| power < tail_rate).unwrap_or(0.0);
-        let mut found: Vec<(i64, f64)> = Vec::with_capacity(128);
+        let mut found: Vec<(i64, f64)> = Vec::new();
         for start in modes.iter().map(|mode| (mode / step).round() as i64) {
             let earlier = found.len();
             for (first, direction) in [(start, 1), (start - 1, -1)] {
@@ -44,9 +46,8 @@ impl Lattice {
                     let u = index as f64 * step;
                     let ln = density.ln(u) - peak;
                     let matters = ln + power * (u - mode).max(0.0) > -DEPTH && u.abs() <= FURTHEST;
-                    if !matters
-                        || found[..earlier].binary_search_by_key(&index, |node| node.0).is_ok()
-                    {
+                    let among_earlier = found[..earlier].binary_search_by_key(&index, |&(k, _)| k);
+                    if !matters || among_earlier.is_ok() {
                         break;
                     }
                     found.push((index, ln));
@@ -57,12 +58,13 @@ impl Lattice {
                     }
                 }
             }
-            found.sort_by_key(|node| node.0);
+            found.sort_by_key(|&(index, _)| index);
         }
         let (nodes, ln_weights): (Vec<f64>, _) =
             found.into_iter().map(|(index, ln)| (index as f64 * step, ln)).unzip();
-        let (ratios, weights, cumulative) =
-            (nodes.iter().map(|u| u.exp()).collect(), Vec::new(), Vec::new());
+        let ratios = nodes.iter().map(|u| u.exp()).collect();
+        let weights = Vec::new();
+        let cumulative = Vec::new();
         let ln_integral = peak + step.ln();
         Self { step, nodes, ratios, ln_weights, weights, cumulative, ln_integral, mode, tail_rate }
             .normalized()
@@ -72,11 +74,17 @@ impl Lattice {
         self.weights = self.ln_weights.iter().map(|ln| ln.exp()).collect();
         let remainder = self.remainder(0.0);
         let total = self.weights.iter().sum::<f64>() + remainder;
-        let overflow = Error::Overflow { what: "the posterior of the noise" };
-        *self.weights.last_mut().filter(|_| total.is_finite()).ok_or(overflow)? += remainder;
-        self.weights.iter_mut().for_each(|weight| *weight /= total);
+        match self.weights.last_mut() {
+            Some(last) if total.is_finite() => *last += remainder,
+            _ => return Err(Error::Overflow { what: "the posterior of the noise" }),
+        }
+        for weight in self.weights.iter_mut() {
+            *weight /= total;
+        }
         let ln_total = total.ln();
-        self.ln_weights.iter_mut().for_each(|ln| *ln -= ln_total);
+        for ln in self.ln_weights.iter_mut() {
+            *ln -= ln_total;
+        }
         self.ln_integral += ln_total;
         self.cumulative = running_sums(self.weights.iter().copied());
         Ok(self)

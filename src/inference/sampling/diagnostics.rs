@@ -3,12 +3,19 @@
 use ndarray::{Array2, ArrayRef2, Axis, concatenate, s};
 
 use crate::error::{Error, Result, check};
+use crate::numerics::linalg::entries_mut;
 use crate::numerics::marginal::{Law, Normal, Tail, mean_and_sd, sorted_quantile};
 
 pub(super) const MIN_DRAWS: usize = 4;
 
 /// Autocorrelations are summed no further than this, so that stuck chains are quick to report.
 const MAX_LAG: usize = 4096;
+
+/// The paper's limit on R-hat.
+const MAX_R_HAT: f64 = 1.01;
+
+/// The tails' effective size is that for this quantile and its mirror image.
+const TAIL: f64 = 0.05;
 
 /// How well the draws of one quantity represent its posterior.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,10 +59,12 @@ impl Diagnostics {
             draws.slice(s![.., draws.ncols() - half..])
         ];
         let halves = halves.as_standard_layout().into_owned();
-        let (all, median) = (sorted(draws), sorted_quantile(&sorted(&halves), 0.5));
+        let all = sorted(draws);
+        let median = sorted_quantile(&sorted(&halves), 0.5);
         let (mean, sd) = mean_and_sd(&all);
         if sd == 0.0 {
-            let (r_hat, monte_carlo_error) = (f64::INFINITY, f64::INFINITY);
+            let r_hat = f64::INFINITY;
+            let monte_carlo_error = f64::INFINITY;
             return Ok(Self { r_hat, bulk_ess: 1.0, tail_ess: 1.0, monte_carlo_error });
         }
         let scores = normal_scores(&halves);
@@ -67,16 +76,17 @@ impl Diagnostics {
         Ok(Self {
             r_hat: r_hat(&scores).max(r_hat(&normal_scores(&(&halves - median).abs()))),
             bulk_ess: effective_size(&scores),
-            tail_ess: below(0.05).min(below(0.95)),
+            tail_ess: below(TAIL).min(below(1.0 - TAIL)),
             monte_carlo_error: sd / effective_size(&standardized).sqrt(),
         })
     }
 
     /// Whether R-hat is at most 1.01 and both effective sample sizes are at least 400.
     pub fn has_mixed(&self) -> bool {
-        self.r_hat <= 1.01 && self.least_ess() >= Self::MIN_ESS
+        self.r_hat <= MAX_R_HAT && self.least_ess() >= Self::MIN_ESS
     }
 
+    /// The least effective size at which the diagnostics themselves are steady.
     pub(crate) const MIN_ESS: f64 = 400.0;
 
     pub(crate) fn least_ess(&self) -> f64 {
@@ -93,13 +103,16 @@ fn sorted(draws: &ArrayRef2<f64>) -> Vec<f64> {
 /// Replaces each draw by the normal quantile of its rank. Ties share their mean rank.
 fn normal_scores(draws: &Array2<f64>) -> Array2<f64> {
     let mut order: Vec<(f64, usize)> = draws.iter().copied().zip(0..).collect();
-    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut scores, mut below) = (Array2::zeros(draws.raw_dim()), 0);
-    for ties in order.chunk_by(|a, b| a.0 == b.0) {
+    order.sort_unstable_by(|(a, _), (b, _)| a.total_cmp(b));
+    let mut scores = Array2::zeros(draws.raw_dim());
+    let mut below = 0;
+    for ties in order.chunk_by(|(a, _), (b, _)| a == b) {
         let rank = below as f64 + (ties.len() + 1) as f64 / 2.0;
+        // Blom's (1958) plotting position.
         let score = Normal.quantile((rank - 0.375) / (order.len() as f64 + 0.25), Tail::Lower);
-        ties.iter()
-            .for_each(|tie| crate::numerics::linalg::entries_mut(&mut scores)[tie.1] = score);
+        for &(_, place) in ties {
+            entries_mut(&mut scores)[place] = score;
+        }
         below += ties.len();
     }
     scores
@@ -109,7 +122,8 @@ fn normal_scores(draws: &Array2<f64>) -> Array2<f64> {
 fn variances(chains: &Array2<f64>) -> (f64, f64) {
     let length = chains.ncols() as f64;
     let within = chains.var_axis(Axis(1), 1.0).sum() / chains.nrows() as f64;
-    (within, within * (length - 1.0) / length + (chains.sum_axis(Axis(1)) / length).var(1.0))
+    let between = (chains.sum_axis(Axis(1)) / length).var(1.0);
+    (within, within * (length - 1.0) / length + between)
 }
 
 fn r_hat(chains: &Array2<f64>) -> f64 {
@@ -120,7 +134,9 @@ fn r_hat(chains: &Array2<f64>) -> f64 {
 /// Geyer's initial monotone sequence: autocorrelations are summed in pairs while the pairs are
 /// positive, and no pair counts for more than the one before.
 fn effective_size(chains: &Array2<f64>) -> f64 {
-    let (count, length, (within, whole)) = (chains.len() as f64, chains.ncols(), variances(chains));
+    let count = chains.len() as f64;
+    let length = chains.ncols();
+    let (within, whole) = variances(chains);
     if whole == 0.0 {
         return count;
     }
@@ -131,12 +147,17 @@ fn effective_size(chains: &Array2<f64>) -> f64 {
         };
         1.0 - (within - deviations.rows().into_iter().map(lagged).sum::<f64>() / count) / whole
     };
-    let (mut even, mut odd, mut lag) = (1.0, correlation(1), 2);
-    let (mut sum, mut ceiling) = (0.0, f64::INFINITY);
+    let mut even = 1.0;
+    let mut odd = correlation(1);
+    let mut lag = 2;
+    let mut sum = 0.0;
+    let mut ceiling = f64::INFINITY;
     while lag + 2 < length.min(MAX_LAG) && even + odd > 0.0 {
         ceiling = ceiling.min(even + odd);
         sum += ceiling;
-        (even, odd, lag) = (correlation(lag), correlation(lag + 1), lag + 2);
+        even = correlation(lag);
+        odd = correlation(lag + 1);
+        lag += 2;
     }
     let last = if even + odd >= 0.0 { even } else { even.max(0.0) };
     count / (2.0 * sum - 1.0 + last).max(count.log10().recip())

@@ -14,7 +14,12 @@ use crate::numerics::linalg::lookahead::Lookahead;
 use crate::numerics::linalg::simd::Isa;
 use crate::numerics::linalg::vector::SAFE_SQUARES;
 
-pub(super) struct Reading<'a> {
+/// Rows are split between threads down to this many, or this many for each column, so that adding
+/// the two Gram matrices costs little beside making them.
+const TASK_ROWS: usize = 8192;
+const TASK_ROWS_PER_COLUMN: usize = 12;
+
+pub(super) struct Pass<'a> {
     segment: &'a Segment<'a>,
     basis: &'a Basis,
     from_column: usize,
@@ -25,10 +30,16 @@ pub(super) struct Reading<'a> {
     underflowed: AtomicBool,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> Pass<'a> {
     pub fn new(segment: &'a Segment<'a>, basis: &'a Basis, from_column: usize) -> Self {
-        let (abandoned, underflowed) = Default::default();
-        Self { segment, basis, from_column, isa: Isa::best(), abandoned, underflowed }
+        Self {
+            segment,
+            basis,
+            from_column,
+            isa: Isa::best(),
+            abandoned: AtomicBool::new(false),
+            underflowed: AtomicBool::new(false),
+        }
     }
 
     /// The cross-products of the segment's rows, which are not checked.
@@ -39,8 +50,10 @@ impl<'a> Reading<'a> {
 
     /// Those of the factor's rows too.
     pub fn gram(self) -> Result<Array2<f64>, Refusal> {
-        let (mut gram, r) = (self.rows_alone()?, &self.segment.factor.r);
-        let (width, mut chunk) = (r.ncols(), Chunk::new(r.ncols()));
+        let mut gram = self.rows_alone()?;
+        let r = &self.segment.factor.r;
+        let width = r.ncols();
+        let mut chunk = Chunk::new(r.ncols());
         let zeros = vec![0.0; width];
         for rows in r.axis_chunks_iter(Axis(0), CHUNK_ROWS) {
             if rows.iter().any(|&entry| entry != 0.0) {
@@ -62,20 +75,21 @@ impl<'a> Reading<'a> {
     fn sum(&self, rows: Range<usize>) -> Array2<f64> {
         let Segment { factor, source, expects_intercept, .. } = *self.segment;
         let width = factor.columns() + 1;
-        if rows.len() > 8192.max(12 * width) {
+        if rows.len() > TASK_ROWS.max(TASK_ROWS_PER_COLUMN * width) {
             let middle = rows.start + (rows.len() / 2).next_multiple_of(CHUNK_ROWS);
             let (left, right) =
                 join(|| self.sum(rows.start..middle), || self.sum(middle..rows.end));
             return left + right;
         }
-        let (mut gram, mut chunk) = (empty_gram(width, self.from_column), Chunk::new(width));
+        let mut gram = empty_gram(width, self.from_column);
+        let mut chunk = Chunk::new(width);
         let rows_from = |start: usize| start..rows.end.min(start + CHUNK_ROWS);
         for these in rows.clone().step_by(CHUNK_ROWS).map(rows_from) {
             if self.abandoned.load(Relaxed) {
                 break;
             }
             let ahead = source.lookahead(these.end..these.end + CHUNK_ROWS);
-            if !source.pack(self.isa, these, (&factor.frame, expects_intercept), &mut chunk) {
+            if !source.pack(self.isa, these, &factor.frame, expects_intercept, &mut chunk) {
                 self.abandoned.store(true, Relaxed);
             }
             self.add(&mut gram, &mut chunk, ahead);

@@ -7,7 +7,7 @@ use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, ArrayView1, Axis, aview1, s}
 use rand::{Rng, RngExt};
 use rand_distr::{StandardNormal, weighted::WeightedIndex};
 
-use super::evidence::{Evidence, Node};
+use super::evidence::{RidgeEvidence, RidgeNode};
 use crate::error::{Error, Result, check};
 use crate::inference::fitted::Fitted;
 use crate::inference::gaussian::Standardized;
@@ -22,25 +22,37 @@ use crate::posterior::Scale;
 use crate::predict::{Draws, Predictive, RowLaws};
 use crate::statistics::{Centered, Statistics, Weights};
 
+/// A part of a row below this share of its norm is rounding error.
+const ROUNDING: f64 = 1e-10;
+
+/// The grid's step is about half an sd, so a slice of this many steps is about as wide as the posterior.
+const SLICE_STEPS: f64 = 4.0;
+
+/// With many rows each node's τ is nearly a point, so its quantiles take these places in each cell.
+const WITHIN_CELL: [f64; 4] = [-0.375, -0.125, 0.125, 0.375];
+
+/// Rows whose roots are held at a time.
+const BLOCK_ROWS: usize = 1024;
+
 #[derive(Clone, Debug)]
-pub(crate) struct Ridge(Arc<Parts>);
+pub(crate) struct Ridge(Arc<Decomposed>);
 
 #[derive(Debug)]
-struct Parts {
+struct Decomposed {
     statistics: Statistics,
     shrinkage: Shrinkage,
     prior_width: f64,
     centered: Centered,
     standardized: Standardized,
-    evidence: Evidence,
+    evidence: RidgeEvidence,
     grid: Grid,
-    nodes: Vec<Node>,
+    nodes: Vec<RidgeNode>,
     /// The mean along each direction, averaged over the nodes.
     mean: Array1<f64>,
 }
 
 /// A linear function of β, in the terms of the decomposition.
-struct Loadings {
+struct SpectralLoadings {
     /// Its multiple of the fit at the columns' means.
     level: f64,
     along: Array1<f64>,
@@ -61,24 +73,25 @@ impl Ridge {
         let standardized = Standardized::new(&centered, scales, shrinkage);
         let spectrum = centered.spectrum_of(|rows| standardized.columns(rows.view()))?;
         let rows = centered.degrees_of_freedom;
-        if spectrum.residual == 0.0 && rows > spectrum.values.len() as f64
-            || centered.response_norm() == 0.0
-        {
+        let has_rows_to_spare = rows > spectrum.values.len() as f64;
+        if spectrum.residual == 0.0 && has_rows_to_spare || centered.response_norm() == 0.0 {
             return Err(Error::PerfectFit);
         }
-        let evidence = Evidence::new(spectrum, rows, prior_width);
+        let evidence = RidgeEvidence::new(spectrum, rows, prior_width);
         let grid = evidence.grid()?;
         let weighted = grid.nodes.iter().zip(evidence.weights(&grid.nodes));
-        let nodes: Vec<Node> = weighted
-            .filter(|node| node.1 > 0.0)
+        let nodes: Vec<RidgeNode> = weighted
+            .filter(|&(_, weight)| weight > 0.0)
             .map(|(&u, weight)| evidence.node(u, weight))
             .collect();
         let mut mean = Array1::zeros(evidence.spectrum.values.len());
-        nodes.iter().for_each(|node| mean.scaled_add(node.weight, &node.means));
+        for node in nodes.iter() {
+            mean.scaled_add(node.weight, &node.means);
+        }
         if nodes.is_empty() || !mean.iter().all(|entry: &f64| entry.is_finite()) {
             return Err(Error::Overflow { what: "the posterior mean" });
         }
-        Ok(Self(Arc::new(Parts {
+        Ok(Self(Arc::new(Decomposed {
             statistics: statistics.clone(),
             shrinkage: shrinkage.clone(),
             prior_width,
@@ -108,7 +121,7 @@ impl Ridge {
         rng: &mut dyn Rng,
         count: usize,
     ) -> Result<(Draws, Array1<f64>)> {
-        let Parts { centered, standardized, evidence, grid, nodes, statistics, .. } = &*self.0;
+        let Decomposed { centered, standardized, evidence, grid, nodes, statistics, .. } = &*self.0;
         let directions = &evidence.spectrum.directions;
         let first = centered.first;
         let chooser =
@@ -117,8 +130,8 @@ impl Ridge {
         let draws = Draws::collect(count, statistics.columns(), |row| {
             // τ moves on from its node, so that its draws are not on a grid.
             let start = 2.0 * nodes[rng.sample(&chooser)].ratio.ln();
-            let node =
-                evidence.node(slice(start, 4.0 * grid.step, rng, |u| evidence.ln_density(u)), 1.0);
+            let moved = slice(start, SLICE_STEPS * grid.step, rng, |u| evidence.ln_density(u));
+            let node = evidence.node(moved, 1.0);
             let sd = node.noise.draw(rng);
             let mut normal = || sd * rng.sample::<f64, _>(StandardNormal);
             let errors = Array1::from_shape_simple_fn(standardized.len(), &mut normal);
@@ -136,15 +149,16 @@ impl Ridge {
         Ok((draws, scales.into()))
     }
 
-    fn over_nodes(&self, each: impl Fn(&Node) -> Marginal<f64>) -> Marginal<f64> {
+    fn over_nodes(&self, each: impl Fn(&RidgeNode) -> Marginal<f64>) -> Marginal<f64> {
         blend(self.0.nodes.iter().map(|node| (node.weight, each(node))))
     }
 }
 
-impl Parts {
-    fn loadings(&self, row: ArrayView1<'_, f64>) -> Loadings {
-        let (mut row, first, directions) =
-            (row.to_vec(), self.centered.first, &self.evidence.spectrum.directions);
+impl Decomposed {
+    fn loadings(&self, row: ArrayView1<'_, f64>) -> SpectralLoadings {
+        let mut row = row.to_vec();
+        let first = self.centered.first;
+        let directions = &self.evidence.spectrum.directions;
         self.centered.frame.shift(&mut row);
         let slopes = self
             .standardized
@@ -154,19 +168,20 @@ impl Parts {
         let mut unseen = Array1::zeros(slopes.len());
         if along.len() < slopes.len() {
             unseen = &slopes - directions.dot(&along);
-            unseen *= f64::from(linalg::norm(&unseen) > 1e-10 * linalg::norm(&slopes));
+            unseen *= f64::from(linalg::norm(&unseen) > ROUNDING * linalg::norm(&slopes));
         }
-        Loadings { level: row[..first].iter().sum(), along, unseen }
+        SpectralLoadings { level: row[..first].iter().sum(), along, unseen }
     }
 
-    fn mean_of(&self, loadings: &Loadings) -> f64 {
+    fn mean_of(&self, loadings: &SpectralLoadings) -> f64 {
         loadings.level * self.centered.response_mean + loadings.along.dot(&self.mean)
     }
 
     fn marginal(&self, row: ArrayView1<'_, f64>, mean: f64, noise_multiple: f64) -> Marginal<f64> {
-        let Loadings { level, along, unseen } = self.loadings(row);
-        let (unseen, center) = (linalg::norm(&unseen), along.dot(&self.mean));
-        let given = |node: &Node| {
+        let SpectralLoadings { level, along, unseen } = self.loadings(row);
+        let unseen = linalg::norm(&unseen);
+        let center = along.dot(&self.mean);
+        let given = |node: &RidgeNode| {
             let parts = [
                 level / self.centered.root_weight,
                 linalg::norm(&(&along * &node.sds)),
@@ -180,14 +195,16 @@ impl Parts {
     }
 
     /// The root mean square of σ times a multiple that depends on the node.
-    fn sd(&self, multiple: impl Fn(&Node) -> f64) -> f64 {
-        let term = |node: &Node| node.weight.sqrt() * times(multiple(node), node.noise.noise_sd());
+    fn sd(&self, multiple: impl Fn(&RidgeNode) -> f64) -> f64 {
+        let term =
+            |node: &RidgeNode| node.weight.sqrt() * times(multiple(node), node.noise.noise_sd());
         linalg::norm(&self.nodes.iter().map(term).collect::<Vec<_>>())
     }
 
     /// A root of the covariance of these rows times β, and one whose multiple is infinite.
     fn roots(&self, x: &ArrayRef2<f64>) -> (Array2<f64>, Array2<f64>) {
-        let (rank, slopes) = (self.mean.len(), self.standardized.len());
+        let rank = self.mean.len();
+        let slopes = self.standardized.len();
         let unseen_sd = if self.evidence.tail_index() > 2.0 {
             self.sd(|node| node.ratio)
         } else {
@@ -204,7 +221,7 @@ impl Parts {
         let mut finite = Array2::zeros((x.nrows(), sds.len() + self.nodes.len()));
         let mut infinite = Array2::zeros((x.nrows(), sds.len()));
         for (i, row) in x.rows().into_iter().enumerate() {
-            let Loadings { level, along, unseen } = self.loadings(row);
+            let SpectralLoadings { level, along, unseen } = self.loadings(row);
             for (k, (loading, sd)) in
                 [level].iter().chain(&along).chain(&unseen).zip(&sds).enumerate()
             {
@@ -249,7 +266,8 @@ impl Fitted for Ridge {
         let (finite, infinite) = self.0.roots(&Array2::eye(self.0.statistics.columns()));
         let mut covariance = gram_times(&infinite, f64::INFINITY);
         covariance.zip_mut_with(&gram_times(&finite, 1.0), |entry, finite| *entry += finite);
-        check::not_nan("the covariance", &covariance).map(|()| covariance)
+        check::not_nan("the covariance", &covariance)?;
+        Ok(covariance)
     }
 
     fn noise_sd(&self) -> Result<Marginal<f64>> {
@@ -261,9 +279,8 @@ impl Fitted for Ridge {
     }
 
     fn hyperparameters(&self) -> Result<Vec<(String, Marginal<f64>)>> {
-        // With many rows each node's τ is nearly a point, so its quantiles need a finer grid.
-        let Parts { evidence, grid, .. } = &*self.0;
-        let between = |u: &f64| [-0.375, -0.125, 0.125, 0.375].map(|share| u + share * grid.step);
+        let Decomposed { evidence, grid, .. } = &*self.0;
+        let between = |u: &f64| WITHIN_CELL.map(|share| u + share * grid.step);
         let nodes: Vec<f64> = grid.nodes.iter().flat_map(between).collect();
         let given = |&u: &f64| {
             let noise = evidence.noise(u);
@@ -276,8 +293,8 @@ impl Fitted for Ridge {
     fn predict(&self, x: &ArrayRef2<f64>) -> Result<Predictive<f64>> {
         self.0.statistics.check_inputs(x)?;
         let mean = x.rows().into_iter().map(|row| self.0.mean_of(&self.0.loadings(row))).collect();
-        Predictive::<f64>::new(mean, Arc::new(RidgeRows { x: x.to_owned(), parts: self.0.clone() }))
-            .narrow()
+        let rows = RidgeRows { x: x.to_owned(), parts: self.0.clone() };
+        Predictive::<f64>::new(mean, Arc::new(rows)).narrow()
     }
 
     fn statistics(&self) -> Option<Statistics> {
@@ -290,18 +307,15 @@ impl Fitted for Ridge {
         y: &ArrayRef1<f64>,
         weights: Weights<'_, f64>,
     ) -> Result<Box<dyn Fitted>> {
-        Ok(Box::new(Self::new(
-            &self.0.statistics.of_other_rows(x, y, weights)?,
-            &self.0.shrinkage,
-            self.0.prior_width,
-        )?))
+        let statistics = self.0.statistics.of_other_rows(x, y, weights)?;
+        Ok(Box::new(Self::new(&statistics, &self.0.shrinkage, self.0.prior_width)?))
     }
 }
 
 #[derive(Debug)]
 struct RidgeRows {
     x: Array2<f64>,
-    parts: Arc<Parts>,
+    parts: Arc<Decomposed>,
 }
 
 impl RowLaws for RidgeRows {
@@ -312,7 +326,7 @@ impl RowLaws for RidgeRows {
                 infinite.map_axis(Axis(1), |row| times(linalg::norm(row), f64::INFINITY));
             finite.map_axis(Axis(1), linalg::norm) + unbounded
         };
-        self.x.axis_chunks_iter(Axis(0), 1024).flat_map(of_block).collect()
+        self.x.axis_chunks_iter(Axis(0), BLOCK_ROWS).flat_map(of_block).collect()
     }
 
     fn noise_sds(&self) -> Vec<f64> {

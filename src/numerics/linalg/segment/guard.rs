@@ -11,8 +11,12 @@ use crate::numerics::linalg::{dot, row_major, solve_transposed};
 /// The guard: maxⱼ Gⱼⱼ·(G⁻¹)ⱼⱼ. Standard errors keep about 16 − log₁₀ of it in digits.
 const MAX_INFLATION: f64 = 256.0;
 
+/// A ridge of this size for each column is above the rounding error. It gives a singular block a
+/// factor that will do to plan with.
+const RIDGE_PER_COLUMN: f64 = 16.0 * f64::EPSILON;
+
 /// The Cholesky factor of the z block of a Gram matrix.
-pub(super) struct Design {
+pub(super) struct GramFactor {
     /// (p + 1) × (p + 1). Empty columns and the y column hold the identity for now.
     pub r: Array2<f64>,
     pub norms: Vec<f64>,
@@ -23,7 +27,7 @@ pub(super) struct Design {
     pub limits: Vec<f64>,
 }
 
-impl Design {
+impl GramFactor {
     pub fn new(gram: &Array2<f64>, basis: &Basis) -> Result<Self, Refusal> {
         let columns = basis.fit.len();
         let norms: Vec<f64> = (0..=columns).map(|j| gram[[j, j]].sqrt()).collect();
@@ -47,9 +51,8 @@ impl Design {
                 limits[0] *= first_column_allowance(columns);
                 (r, limits)
             }
-            // A ridge above the rounding error gives a factor that will do to plan with.
             None => {
-                let ridge = 16.0 * f64::EPSILON * (columns + 1) as f64;
+                let ridge = RIDGE_PER_COLUMN * (columns + 1) as f64;
                 (cholesky(block(ridge)).ok_or(Refusal::Unsafe)?, vec![-1.0; columns])
             }
         };
@@ -63,7 +66,9 @@ impl Design {
         let columns = self.r.ncols() - 1;
         let response = gram_column(gram, columns);
         let mut projection = response.slice(s![..columns]).to_vec();
-        self.empty.iter().for_each(|&j| projection[j] = 0.0);
+        for &j in self.empty.iter() {
+            projection[j] = 0.0;
+        }
         solve_transposed(&self.r, &mut projection);
         let residual = response[columns] - dot(&projection, &projection);
         (projection, residual.max(0.0))
@@ -74,7 +79,9 @@ impl Design {
         last.push(residual.sqrt());
         let mut r = self.r;
         r.column_mut(last.len() - 1).assign(&ndarray::aview1(&last));
-        self.empty.iter().for_each(|&j| r[[j, j]] = 0.0);
+        for &j in self.empty.iter() {
+            r[[j, j]] = 0.0;
+        }
         r
     }
 }

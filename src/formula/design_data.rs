@@ -1,0 +1,224 @@
+//! What a design holds, and how it writes the columns of a batch.
+
+use ndarray::{Array1, Array2, Axis, aview1};
+
+use super::Formula;
+use super::arithmetic::{Evaluated, NamedNode, Node};
+use super::bindings::Bindings;
+use super::columns::{Columns, Encoded};
+use super::learn::{Coding, Learned};
+use super::omitted::{Omitted, not_estimable};
+use super::part::Part;
+use super::plan::Plan;
+use super::reading::{Kept, Need, Needs};
+use super::syntax::Fault;
+use crate::data::{Column, Kind, Memo, Request, spelling};
+use crate::error::{Result, listed};
+
+#[derive(Clone, Debug)]
+pub(super) struct DesignData {
+    pub formula: Formula,
+    pub extras: Extras,
+    pub bindings: Bindings,
+    pub plan: Plan,
+    pub learned: Learned,
+    pub blocks: Vec<Columns>,
+    /// The columns of the first block that a fit leaves out, and the names of the rest.
+    pub omitted: Omitted,
+    pub kept_names: Vec<String>,
+    /// For each input, whether a row can do without it; see [`Needs`].
+    pub is_optional: Vec<bool>,
+    /// The inputs that the extras' weights and keys are.
+    pub precisions: Option<usize>,
+    pub counts: Option<usize>,
+    pub keys: Vec<usize>,
+}
+
+/// What a model needs from each row besides its formula. A row that lacks any of it is left out.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Extras {
+    pub precisions: Option<String>,
+    /// Frequency weights count in all that is learned.
+    pub counts: Option<String>,
+    /// Columns that are handed over as they are, such as clusters.
+    pub keys: Vec<Request>,
+    /// The terms of a second matrix.
+    pub second: Option<Formula>,
+}
+
+impl DesignData {
+    pub fn unlearned(formula: &Formula, extras: Extras, bindings: Bindings) -> Result<Self> {
+        let mut plan = formula.plan(&bindings)?;
+        if let Some(second) = &extras.second {
+            let offsets = plan
+                .add_block(&second.terms, &bindings.others)
+                .map_err(|fault| second.located(fault))?;
+            if !offsets.is_empty() {
+                let fault = Fault::new(second.terms.at, "this formula cannot have an offset");
+                return Err(second.located(fault));
+            }
+        }
+        let precisions = extras.precisions.as_ref().map(|name| plan.input(name, Kind::Numbers));
+        let counts = extras.counts.as_ref().map(|name| plan.input(name, Kind::Numbers));
+        let keys: Vec<usize> =
+            extras.keys.iter().map(|key| plan.input(&key.name, key.kind)).collect();
+        let mut is_optional = vec![true; plan.inputs.len()];
+        let nodes = plan.term_nodes().chain(plan.outcomes.iter().map(|outcome| &outcome.node));
+        for node in nodes.filter(|node| !node.tolerates_missing()) {
+            node.each_input(|k| is_optional[k] = false);
+        }
+        let groups = plan.parts.iter().flat_map(|part| &part.keys);
+        for &k in groups.chain(&keys).chain(&precisions).chain(&counts) {
+            is_optional[k] = false;
+        }
+        Ok(Self {
+            formula: formula.clone(),
+            extras,
+            bindings,
+            plan,
+            learned: Learned::default(),
+            blocks: Vec::new(),
+            omitted: Omitted::default(),
+            kept_names: Vec::new(),
+            is_optional,
+            precisions,
+            counts,
+            keys,
+        })
+    }
+
+    pub fn with(mut self, learned: Learned) -> Result<Self> {
+        let plan = &mut self.plan;
+        let codings = &learned.codings;
+        let columns = |index| Columns::new(plan, index, codings);
+        self.blocks = (0..plan.blocks.len()).map(columns).collect::<Result<_>>()?;
+        self.kept_names = self.blocks[0].names.clone();
+        // From now on each bare column must be what it was.
+        for (variable, coding) in plan.variables.iter().zip(codings) {
+            if let Node::Input(k) = variable.node
+                && plan.inputs[k].kind == Kind::Any
+            {
+                plan.inputs[k].kind =
+                    if matches!(coding, Coding::Number) { Kind::Numbers } else { Kind::Labels };
+            }
+        }
+        Ok(Self { learned, ..self })
+    }
+
+    /// For a fit, every column is read and an incomplete row is left out. A row that lacks only
+    /// some of several outcomes serves the others.
+    pub fn needs_of_fit(&self) -> Needs<'_> {
+        let mut needs = self.needs_of_terms(Need::Drop);
+        let of_outcomes = if self.plan.outcomes.len() > 1 { Need::Count } else { Need::Drop };
+        for need in needs.columns.iter_mut().filter(|need| **need == Need::Unread) {
+            *need = of_outcomes;
+        }
+        let keys = self.plan.parts.iter().flat_map(|part| &part.keys).chain(&self.keys);
+        for &k in keys {
+            needs.columns[k] = Need::Drop;
+        }
+        for &k in self.precisions.iter().chain(&self.counts) {
+            needs.columns[k] = Need::Weight;
+        }
+        needs
+    }
+
+    /// What to do about the columns behind the terms and offsets; no others are read.
+    pub fn needs_of_terms(&self, need: Need) -> Needs<'_> {
+        let mut needs = self.no_needs();
+        for node in self.plan.term_nodes() {
+            node.each_input(|k| needs.columns[k] = need);
+        }
+        needs
+    }
+
+    pub fn no_needs(&self) -> Needs<'_> {
+        let columns = vec![Need::Unread; self.plan.inputs.len()];
+        Needs { plan: &self.plan, columns, is_optional: &self.is_optional }
+    }
+
+    /// The matrices, without the columns that are left out, and the offsets.
+    pub fn write(
+        &self,
+        kept: &Kept,
+        memos: &mut Vec<Memo>,
+    ) -> Result<(Vec<Array2<f64>>, Array1<f64>)> {
+        let (mut blocks, offsets) = self.write_all(kept, None, memos)?;
+        if !self.omitted.columns.is_empty() {
+            // With absorbed effects a row's columns are no question by themselves.
+            let restricted = if self.plan.blocks[0].is_absorbed {
+                Ok(blocks[0].select(Axis(1), &self.omitted.kept(blocks[0].ncols())))
+            } else {
+                self.omitted.restrict(&blocks[0], &blocks[0].abs())
+            };
+            blocks[0] = restricted.map_err(|(row, column)| {
+                kept.error(row, "the mean response", not_estimable(&self.blocks[0].names[column]))
+            })?;
+        }
+        Ok((blocks, offsets))
+    }
+
+    /// The matrices with all their columns, and the offsets; or their derivatives along one input.
+    pub fn write_all(
+        &self,
+        kept: &Kept,
+        along: Option<usize>,
+        memos: &mut Vec<Memo>,
+    ) -> Result<(Vec<Array2<f64>>, Array1<f64>)> {
+        let plan = &self.plan;
+        let Learned { codings, scales } = &self.learned;
+        let context = kept.context(scales, along);
+        memos.resize_with(codings.len(), Memo::default);
+        let mut encoded = Vec::new();
+        for ((variable, coding), memo) in plan.variables.iter().zip(codings).zip(memos) {
+            let values = || kept.evaluate(&variable.name, &variable.node, context, &plan.inputs);
+            encoded.push(match coding {
+                Coding::Number => {
+                    let Evaluated { values, slopes } = values()?;
+                    Encoded::Numbers { values, slopes }
+                }
+                Coding::Basis(basis) => Encoded::of_basis(basis, values()?),
+                Coding::Levels(levels) => {
+                    let labels = variable.labels(kept, scales, plan)?;
+                    let new_level = |row| {
+                        let reason = format!(
+                            "{:?} is a new level; those that were fitted are {}",
+                            labels.text(row),
+                            listed(levels.names())
+                        );
+                        kept.error(row, &variable.name, reason)
+                    };
+                    Encoded::Codes(levels.look_up(&labels, memo).map_err(new_level)?)
+                }
+            });
+        }
+        let mut offsets = Array1::zeros(kept.rows());
+        for NamedNode { name, node } in &plan.offsets {
+            let found = kept.evaluate(name, node, context, &plan.inputs)?;
+            let part = if along.is_some() { found.slopes.as_deref() } else { Some(&*found.values) };
+            if let Some(part) = part {
+                offsets += &aview1(part);
+            }
+        }
+        let write = |block: &Columns| block.write(kept.rows(), &encoded, codings, along.is_some());
+        Ok((self.blocks.iter().map(write).collect(), offsets))
+    }
+
+    pub fn groups(&self, kept: &Kept) -> Vec<Column> {
+        let group = |part: &Part| match part.keys[..] {
+            [] => Column::Numbers(Vec::new()),
+            [only] => kept.columns[only].clone(),
+            _ => {
+                let name = |i| spelling::joined(part.keys.iter().map(|&k| kept.columns[k].text(i)));
+                Column::Labels((0..kept.rows()).map(name).collect())
+            }
+        };
+        self.plan.parts.iter().map(group).collect()
+    }
+
+    pub fn numbers(&self, kept: &Kept, name: &str, node: &Node) -> Result<Array1<f64>> {
+        let context = kept.context(&self.learned.scales, None);
+        let found = kept.evaluate(name, node, context, &self.plan.inputs)?;
+        Ok(found.values.into_owned().into())
+    }
+}

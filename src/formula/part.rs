@@ -1,0 +1,23 @@
+//! A term that is not columns of the model's matrix: a varying effect, a smooth or absorbed effects.
+
+#[derive(Clone, Debug)]
+pub(crate) struct Part {
+    /// Its grouping, such as `school:class`, or the smooth, such as `s(x)`.
+    pub name: String,
+    pub role: Role,
+    /// Which matrix has its columns. It means nothing for absorbed effects.
+    pub block: usize,
+    /// The inputs whose levels together make a group.
+    pub(super) keys: Vec<usize>,
+    /// Whether it is one column, and the formula does not say that this is a factor.
+    pub is_bare_column: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Role {
+    Correlated,
+    Independent,
+    /// With this many columns for each level of any `by`.
+    Smooth(usize),
+    Absorbed,
+}

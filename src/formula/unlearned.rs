@@ -1,0 +1,48 @@
+//! The step between a formula and its design, from which many designs can be learned.
+
+use super::bindings::Bindings;
+use super::design_data::DesignData;
+use super::learn::learn;
+use super::{Design, Extras, Formula};
+use crate::data::{Header, Request, Source};
+use crate::error::Result;
+
+/// A design that has met a table's names, and none of its rows.
+#[derive(Clone, Debug)]
+pub(crate) struct UnlearnedDesign(pub(super) DesignData);
+
+impl UnlearnedDesign {
+    /// `.` leaves out the column that is `apart`.
+    pub fn new(
+        formula: &Formula,
+        extras: Extras,
+        source: &dyn Source,
+        apart: Option<&str>,
+    ) -> Result<Self> {
+        let formulas = || std::iter::once(formula).chain(&extras.second);
+        let mut bindings = Bindings::default();
+        for each in formulas() {
+            bindings.constants.extend(each.constants_in(source)?);
+        }
+        if formulas().any(|each| each.terms.has_dot()) {
+            bindings.others = formula.others(source)?;
+        }
+        if let Some(Ok(k)) = apart.map(|name| Header::new(&bindings.others).find(name)) {
+            bindings.others.remove(k);
+        }
+        DesignData::unlearned(formula, extras, bindings).map(Self)
+    }
+
+    /// The columns that a fit reads.
+    pub fn inputs(&self) -> &[Request] {
+        &self.0.plan.inputs
+    }
+
+    pub fn learn(self, source: &dyn Source) -> Result<Design> {
+        let parts = self.0;
+        let learned = learn(&parts.plan, source, &parts.needs_of_fit(), parts.counts)?;
+        let design = Design::new(parts, learned)?;
+        design.check_independent_effects()?;
+        Ok(design)
+    }
+}

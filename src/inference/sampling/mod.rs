@@ -1,0 +1,11 @@
+//! What every sampler shares: running chains side by side, judging them, and reporting progress.
+
+mod diagnostics;
+mod progress;
+mod sampler;
+
+pub use self::diagnostics::Diagnostics;
+pub(crate) use self::progress::Report;
+pub use self::progress::{Progress, Stage};
+pub use self::sampler::Sampler;
+pub(crate) use self::sampler::{Length, Mixing, Settings, Walk};
