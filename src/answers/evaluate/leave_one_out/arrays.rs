@@ -68,7 +68,9 @@ pub fn leave_clusters_out(
     weights: Option<Weights<'_, f64>>,
     clusters: &Column,
 ) -> Result<LeaveOneOut<f64>> {
-    weights.iter().try_for_each(|weights| weights.tally(y.len()).map(drop))?;
+    if let Some(weights) = weights {
+        weights.tally(y.len())?;
+    }
     hold_out(fit, &Observed { x, y, weights }, Some(clusters))
 }
 

@@ -24,7 +24,7 @@ const MAX_SHAPE: f64 = 0.7;
 /// Fewer draws than this cannot show that shape.
 const MIN_DRAWS: usize = 100;
 
-/// Weighted Gaussians still cover the posterior if reweighting keeps this share of their worth.
+/// Weighted points still cover the posterior if reweighting keeps this share of their worth.
 const MIN_EFFICIENCY: f64 = 0.3;
 
 /// If less than this share of a noise variance is left in M, the subtraction has lost its digits.
@@ -33,8 +33,15 @@ const MIN_SHARE: f64 = 1e-6;
 /// With more rows than this, their joint Gaussians cost more than a refit.
 const MAX_JOINT_ROWS: usize = 100;
 
-/// Some rows that are left out together, each with the number of its copies that go.
-pub(super) type Unit = Vec<(usize, f64)>;
+/// A row that is left out, and the number of its copies that go.
+#[derive(Clone, Copy)]
+pub(super) struct LeftOut {
+    pub row: usize,
+    pub copies: f64,
+}
+
+/// Some rows that are left out together.
+pub(super) type Unit = Vec<LeftOut>;
 
 pub(super) struct Reweighting<'a> {
     responses: &'a Responses,
@@ -76,17 +83,16 @@ impl<'a> Reweighting<'a> {
         let mut ln_ratios = Array1::zeros(self.components.len());
         if self.components.are_drawn() && !self.responses.has_absorbed_apart() {
             // Each row is made twice, so that a large cluster is never held at every draw.
-            let predict =
-                |&(row, copies): &(usize, f64)| Some(self.at_draws(self.member(row, copies)?));
+            let predict = |left_out: &LeftOut| Some(self.at_draws(self.member(left_out)?));
             let first = predict(&unit[0])?;
-            ln_ratios.scaled_add(-unit[0].1, &first.ln_densities);
-            for member in &unit[1..] {
-                ln_ratios.scaled_add(-member.1, &predict(member)?.ln_densities);
+            ln_ratios.scaled_add(-unit[0].copies, &first.ln_densities);
+            for left_out in &unit[1..] {
+                ln_ratios.scaled_add(-left_out.copies, &predict(left_out)?.ln_densities);
             }
-            let weights = self.reweighted(ln_ratios)?;
-            let mut found = vec![self.average(unit[0].0, &first, &weights)];
-            for member in &unit[1..] {
-                found.push(self.average(member.0, &predict(member)?, &weights));
+            let weights = self.reweighted(ln_ratios, unit)?;
+            let mut found = vec![self.average(unit[0].row, &first, &weights)];
+            for left_out in &unit[1..] {
+                found.push(self.average(left_out.row, &predict(left_out)?, &weights));
             }
             return Some(found);
         }
@@ -94,16 +100,16 @@ impl<'a> Reweighting<'a> {
             return None;
         }
         let members: Vec<Member> =
-            unit.iter().map(|&(row, copies)| self.member(row, copies)).collect::<Option<_>>()?;
+            unit.iter().map(|left_out| self.member(left_out)).collect::<Option<_>>()?;
         let predicted = self.at_gaussians(&members, &mut ln_ratios)?;
-        let weights = self.reweighted(ln_ratios)?;
-        let average = |(member, predicted): (&(usize, f64), &Predicted)| {
-            self.average(member.0, predicted, &weights)
+        let weights = self.reweighted(ln_ratios, unit)?;
+        let average = |(left_out, predicted): (&LeftOut, &Predicted)| {
+            self.average(left_out.row, predicted, &weights)
         };
         Some(unit.iter().zip(&predicted).map(average).collect())
     }
 
-    fn member(&self, row: usize, copies: f64) -> Option<Member> {
+    fn member(&self, &LeftOut { row, copies }: &LeftOut) -> Option<Member> {
         let Components { law, noise_sds, .. } = self.components;
         let ConditionalLaws { means, loadings } = self.responses.functions.given(row);
         let scales = law.scales(noise_sds, self.responses.functions.spread(row));
@@ -174,13 +180,20 @@ impl<'a> Reweighting<'a> {
         Some(predicted)
     }
 
-    fn reweighted(&self, mut ln_ratios: Array1<f64>) -> Option<Array1<f64>> {
+    /// One row's weights at draws are judged by their tail alone. Those of several rows vary in many
+    /// directions at once, and can be far off while their tail still looks light.
+    fn reweighted(&self, mut ln_ratios: Array1<f64>, unit: &Unit) -> Option<Array1<f64>> {
+        let before = &self.components.points.weights;
         if self.components.are_drawn() {
             let ln_ratios = ln_ratios.as_slice_mut()?;
             let is_sound = ln_ratios.len() >= MIN_DRAWS && pareto::smooth(ln_ratios) <= MAX_SHAPE;
-            return is_sound.then(|| normalized(ln_ratios).into());
+            if !is_sound {
+                return None;
+            }
+            if unit.len() == 1 {
+                return Some(normalized(ln_ratios).into());
+            }
         }
-        let before = &self.components.points.weights;
         let after = Array1::from(normalized(&(before.ln() + ln_ratios).to_vec()));
         let efficiency = (after.pow2() / before).sum().recip();
         (efficiency >= MIN_EFFICIENCY).then_some(after)

@@ -1,7 +1,7 @@
 //! Leaves out each row or cluster of any fit: by reweighting, and else by fitting the model again.
 
 use super::exact::Observed;
-use super::reweight::{Reweighting, Unit};
+use super::reweight::{LeftOut, Reweighting, Unit};
 use super::shortcut::{self, HeldOut, Row};
 use super::{Clusters, LeaveOneOut};
 use crate::answers::evaluate::Subject;
@@ -90,11 +90,13 @@ pub(super) fn hold_out(
     clusters: Option<Clusters>,
     mut found: Vec<Option<HeldOut>>,
 ) -> Result<LeaveOneOut<f64>> {
-    let whole =
-        |members: &Vec<usize>| members.iter().map(|&i| (i, rows.weights().count(i))).collect();
+    let all_copies = |&row: &usize| LeftOut { row, copies: rows.weights().count(row) };
+    let one_copy = |row: usize| vec![LeftOut { row, copies: 1.0 }];
     let mut units: Vec<Unit> = match &clusters {
-        Some(clusters) => clusters.members.iter().map(whole).collect(),
-        None => (0..rows.len()).filter(|&i| found[i].is_none()).map(|i| vec![(i, 1.0)]).collect(),
+        Some(clusters) => {
+            clusters.members.iter().map(|own| own.iter().map(all_copies).collect()).collect()
+        }
+        None => (0..rows.len()).filter(|&i| found[i].is_none()).map(one_copy).collect(),
     };
     if !units.is_empty() {
         let responses = subject.default_responses(rows)?;
@@ -103,12 +105,12 @@ pub(super) fn hold_out(
             units.iter().zip(linalg::map(&units, |unit| reweighting.without(unit)))
         {
             for (member, row) in unit.iter().zip(results.into_iter().flatten()) {
-                found[member.0] = Some(row);
+                found[member.row] = Some(row);
             }
         }
     }
 
-    units.retain(|unit| found[unit[0].0].is_none());
+    units.retain(|unit| found[unit[0].row].is_none());
     check::at_most(
         "rows or clusters for which the model must be fitted again",
         units.len(),
@@ -116,12 +118,12 @@ pub(super) fn hold_out(
     )?;
     let mut refitted = Vec::new();
     for unit in &units {
-        let first = unit[0].0;
+        let first = unit[0].row;
         let results = refit_without(subject, rows, unit).map_err(|error| match &clusters {
             Some(clusters) => clusters.without(first, error),
             None => error.at_row(rows.positions[first]),
         })?;
-        for (&(i, _), row) in unit.iter().zip(results) {
+        for (&LeftOut { row: i, .. }, row) in unit.iter().zip(results) {
             found[i] = Some(row);
             refitted.push(i);
         }
@@ -135,14 +137,14 @@ pub(super) fn hold_out(
 
 fn refit_without(subject: Subject<'_>, rows: &Rows, unit: &Unit) -> Result<Vec<HeldOut>> {
     let mut counts = Array1::from_shape_fn(rows.len(), |i| rows.weights().count(i));
-    for &(i, copies) in unit.iter() {
-        counts[i] -= copies;
+    for &LeftOut { row, copies } in unit {
+        counts[row] -= copies;
     }
     let staying: Vec<usize> = (0..rows.len()).filter(|&i| counts[i] > 0.0).collect();
     let mut rest = rows.select(&staying);
     rest.counts = rest.counts.map(|_| counts.select(Axis(0), &staying));
 
-    let left_out = rows.select(&unit.iter().map(|member| member.0).collect::<Vec<_>>());
+    let left_out = rows.select(&unit.iter().map(|member| member.row).collect::<Vec<_>>());
     let predicted = subject.predict_from(&rest, &left_out)?;
     (0..left_out.len())
         .map(|k| Ok(HeldOut::of(&predicted.observation(k)?, left_out.y[k])))
