@@ -18,7 +18,7 @@
 //! ```
 //!
 //! Rows are read once, into a small mergeable [`Statistics`]. A model with fixed coefficients
-//! and normal errors is a function of that summary and a prior. Every result is a [`Fitted`].
+//! and normal errors is a function of that summary and a prior. Every posterior is a [`Fitted`].
 //!
 //! | To | See |
 //! |---|---|
@@ -112,6 +112,9 @@ mod manual {
     mod assumptions {}
     #[doc = include_str!("../docs/many.md")]
     mod many {}
+    #[cfg(feature = "csv")]
     #[doc = include_str!("../docs/coming-from.md")]
     mod coming_from {}
+    #[doc = include_str!("../docs/numerics.md")]
+    mod numerics {}
 }

@@ -84,10 +84,10 @@ impl<'a> Header<'a> {
         let likeness = |other: &str| strsim::jaro_winkler(&target, &short(&folded(other)));
         let mut ranked: Vec<(f64, &String)> =
             self.names.iter().map(|other| (likeness(other), other)).collect();
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        if ranked.first().is_some_and(|best| best.0 > CLOSE) {
-            ranked.retain(|each| each.0 > CLOSE);
+        ranked.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+        if ranked.first().is_some_and(|&(likeness, _)| likeness > CLOSE) {
+            ranked.retain(|&(likeness, _)| likeness > CLOSE);
         }
-        ranked.iter().take(SUGGESTIONS).map(|each| short(each.1)).collect()
+        ranked.iter().take(SUGGESTIONS).map(|(_, name)| short(name)).collect()
     }
 }

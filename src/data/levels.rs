@@ -52,7 +52,11 @@ impl Memo {
     ) -> Result<Vec<u32>, usize> {
         let mut by_key = |(row, key): (usize, u64)| match self.numbers.get(&key) {
             Some(&known) => Ok(known),
-            None => index(row).inspect(|&found| _ = self.numbers.insert(key, found)).ok_or(row),
+            None => {
+                let found = index(row).ok_or(row)?;
+                self.numbers.insert(key, found);
+                Ok(found)
+            }
         };
         match column {
             Column::Numbers(values) => {

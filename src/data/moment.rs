@@ -39,7 +39,10 @@ impl Moment {
         }
         // A ratio such as `1:20` is no time.
         let is_padded = text.as_bytes()[2] == b':';
-        let (time, rest) = leading_time(text).filter(|_| is_padded || text.ends_with('M'))?;
+        if !is_padded && !text.ends_with('M') {
+            return None;
+        }
+        let (time, rest) = leading_time(text)?;
         rest.is_empty().then_some(Self::TimeOfDay(time))
     }
 

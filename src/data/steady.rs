@@ -80,12 +80,12 @@ fn hash_of(column: &Column, first_row: usize) -> u64 {
     };
     match column {
         Column::Numbers(values) => {
-            for (row, value) in values.iter().enumerate().filter(|each| !each.1.is_nan()) {
+            for (row, value) in values.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
                 add(row, value.to_bits());
             }
         }
         Column::Labels(labels) => {
-            for (row, text) in labels.iter().enumerate().filter(|each| !each.1.is_empty()) {
+            for (row, text) in labels.iter().enumerate().filter(|(_, text)| !text.is_empty()) {
                 add(row, hasher.hash_one(text));
             }
         }

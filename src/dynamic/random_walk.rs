@@ -64,8 +64,8 @@ impl<F: Real> RandomWalk<F> {
         let columns = prior.coefficients();
         check::size("coefficients in the drift, as in the prior", columns, drift.root.ncols())?;
         let in_noise_units = drift.relative || matches!(likelihood.noise, Noise::Known { .. });
-        let multiple = prior.belief.multiple(likelihood.noise);
-        let Some(multiple) = multiple.filter(|_| in_noise_units) else {
+        let multiple = if in_noise_units { prior.belief.multiple(likelihood.noise) } else { None };
+        let Some(multiple) = multiple else {
             return Err(Error::Unsupported {
                 reason: "a random walk learns the noise only if its drift, and its prior unless \
                          flat, are relative_to_noise",

@@ -64,7 +64,7 @@ impl Design {
     pub(crate) fn margins(&self) -> Vec<(usize, usize)> {
         let terms = &self.0.plan.blocks[0].terms;
         let mut pairs = Vec::new();
-        for (k, term) in terms.iter().enumerate().filter(|each| each.1.len() > 1) {
+        for (k, term) in terms.iter().enumerate().filter(|(_, term)| term.len() > 1) {
             let is_part = |&other: &usize| {
                 terms[other].len() < term.len() && terms[other].iter().all(|v| term.contains(v))
             };
@@ -172,11 +172,11 @@ impl DesignData {
     fn on_kept(&self, mut sum: Sum, kept: &[usize]) -> Vec<(usize, f64)> {
         for (j, combination) in self.omitted.columns.iter().zip(self.omitted.combinations.rows()) {
             let Some(weight) = sum.remove(j) else { continue };
-            for (other, share) in combination.indexed_iter().filter(|each| *each.1 != 0.0) {
+            for (other, share) in combination.indexed_iter().filter(|&(_, &share)| share != 0.0) {
                 *sum.entry(other).or_default() += weight * share;
             }
         }
         let place = |(j, weight): (usize, f64)| Some((kept.binary_search(&j).ok()?, weight));
-        sum.into_iter().filter(|entry| entry.1 != 0.0).filter_map(place).collect()
+        sum.into_iter().filter(|&(_, weight)| weight != 0.0).filter_map(place).collect()
     }
 }

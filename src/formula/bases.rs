@@ -34,6 +34,7 @@ pub(crate) enum Steps {
 }
 
 impl Basis {
+    /// Higher powers are collinear to rounding on almost any rows.
     pub const MAX_DEGREE: usize = 20;
 
     /// From the triangle of the powers 0 to k of (x − center)/spread, by Golub and Welsch (1969).

@@ -68,12 +68,13 @@ impl Plan {
             return Node::Constant(f64::from(name == "TRUE"));
         }
         let constant = CONSTANTS.iter().find(|&&(own, _)| own == name);
-        match constant.filter(|_| self.constants.iter().any(|known| known == name)) {
-            Some(&(name, value)) => {
+        let is_no_column = self.constants.iter().any(|known| known == name);
+        match constant {
+            Some(&(name, value)) if is_no_column => {
                 self.constants_used.push((name, at));
                 Node::Constant(value)
             }
-            None => Node::Input(self.input(name, Kind::Numbers)),
+            _ => Node::Input(self.input(name, Kind::Numbers)),
         }
     }
 

@@ -331,7 +331,9 @@ pub(super) fn learn(
         if !finished {
             pass?.check_some_kept(rows)?;
         }
-        open.iter().try_for_each(|&v| learners[v].finish(&plan.variables[v]))?;
+        for &v in &open {
+            learners[v].finish(&plan.variables[v])?;
+        }
         for (k, learner) in scale_learners {
             scales[k] = learner.finish(&plan.scaled[k].name)?;
         }

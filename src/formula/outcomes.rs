@@ -77,8 +77,9 @@ impl UnlearnedDesign {
         let mut own = Missing { rows, by_column: Vec::new() };
         for Request { name, .. } in self.inputs() {
             let is_new = !own.by_column.iter().any(|(known, _)| known == name);
-            let count = by_column.get(&**name).filter(|_| is_new);
-            own.by_column.extend(count.map(|&count| (name.clone(), count)));
+            if is_new && let Some(&count) = by_column.get(&**name) {
+                own.by_column.push((name.clone(), count));
+            }
         }
         own
     }

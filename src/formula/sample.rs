@@ -43,7 +43,10 @@ impl Powers {
     }
 
     pub fn mean_and_sd(&self, name: &str) -> Result<Standardization> {
-        let about = self.about.filter(|_| self.r[[1, 1]] > 0.0).ok_or_else(|| one_value(name))?;
+        let about = match self.about {
+            Some(about) if self.r[[1, 1]] > 0.0 => about,
+            _ => return Err(one_value(name)),
+        };
         if self.rows <= 1.0 {
             return Err(Error::too_few_rows(self.rows, "a variable's sd"));
         }

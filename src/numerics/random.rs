@@ -3,6 +3,9 @@
 use rand::{Rng, RngExt, SeedableRng};
 use rand_distr::{Exp1, StandardNormal};
 
+/// A draw of at least this can be divided by, and a smaller one is never seen.
+const LEAST_EXPONENTIAL: f64 = 1e-100;
+
 /// The generator of every seeded answer.
 pub(crate) type Generator = rand::rngs::Xoshiro256PlusPlus;
 
@@ -26,7 +29,7 @@ pub(crate) fn normal(rng: &mut dyn Rng) -> f64 {
 
 /// A draw of Exp(1), which is never 0.
 pub(crate) fn exponential(rng: &mut dyn Rng) -> f64 {
-    rng.sample::<f64, _>(Exp1).max(1e-100)
+    rng.sample::<f64, _>(Exp1).max(LEAST_EXPONENTIAL)
 }
 
 /// A positive factor that starts chains apart, so that R-hat can see them meet.
@@ -46,6 +49,7 @@ pub(crate) fn slice(
     rng: &mut dyn Rng,
     mut ln_density: impl FnMut(f64) -> f64,
 ) -> f64 {
+    /// It bounds the work where the slice has no end.
     const MAX_STEPS: u32 = 64;
     let level = ln_density(start) - exponential(rng);
     let mut low = start - width * rng.random::<f64>();
@@ -80,7 +84,9 @@ pub(crate) fn reflect(
     rng: &mut dyn Rng,
     mut ln_density: impl FnMut(f64) -> f64,
 ) -> f64 {
+    /// It bounds the work where the slice has no end.
     const MAX_STEPS: usize = 64;
+    /// These find each end to a sixteenth of the bracket, so that few reflections fall outside.
     const BISECTIONS: usize = 4;
     let level = ln_density(start) - exponential(rng);
     let mut is_inside = |x: f64| ln_density(x) > level;

@@ -72,7 +72,7 @@ struct RunRecord {
 impl AnswerRecord {
     pub fn of(answer: &Answer) -> Self {
         let Data { summary, rows, absorbed } = &answer.data;
-        let row_weights = answer.row_weights.get().filter(|_| rows.is_none());
+        let row_weights = if rows.is_none() { answer.row_weights.get() } else { None };
         Self {
             model: ModelRecord::of(&answer.model),
             statistics: StatisticsRecord::of(&summary.statistics),
@@ -105,7 +105,9 @@ impl AnswerRecord {
         let settings = self.sampler.restore()?;
         let solution = self.solution.restore(&model, &data, settings)?;
         let answer = Answer::new(model, data, settings, solution);
-        self.row_weights.iter().try_for_each(|weights| restore_row_weights(&answer, weights))?;
+        if let Some(weights) = &self.row_weights {
+            restore_row_weights(&answer, weights)?;
+        }
         Ok(answer)
     }
 }
@@ -272,12 +274,13 @@ impl AnswerRecord {
 
     pub fn restore_multilevel(self) -> Result<Multilevel> {
         let answer = self.restore()?;
-        answer.model.check_has_learned_terms().map(|()| Multilevel(answer))
+        answer.model.check_has_learned_terms()?;
+        Ok(Multilevel(answer))
     }
 
     pub fn restore_absorbed(self) -> Result<Absorbed> {
         let answer = self.restore()?;
-        require(answer.model.has_absorbed_terms(), "the model absorbs nothing")
-            .map(|()| Absorbed(answer))
+        require(answer.model.has_absorbed_terms(), "the model absorbs nothing")?;
+        Ok(Absorbed(answer))
     }
 }

@@ -123,21 +123,22 @@ impl DesignRecord {
 
 impl CodingRecord {
     fn restore(self) -> Result<Coding> {
-        let degree_of = |degree| {
-            require((1..=Basis::MAX_DEGREE).contains(&degree), "a degree is out of range")
-                .map(|()| degree)
+        let degree_of = |degree| -> Result<usize> {
+            require((1..=Basis::MAX_DEGREE).contains(&degree), "a degree is out of range")?;
+            Ok(degree)
         };
-        let rising = |knots: Numbers| {
+        let rising = |knots: Numbers| -> Result<Vec<f64>> {
             let knots = knots.vector("knots", knots.len(), check::FINITE)?;
             let has_ends =
                 matches!((&knots[..], &knots[..]), ([a, b, ..], [.., c, d]) if a < b && c < d);
-            require(has_ends && knots.is_sorted(), "the knots do not rise").map(|()| knots)
+            require(has_ends && knots.is_sorted(), "the knots do not rise")?;
+            Ok(knots)
         };
         Ok(Coding::Basis(match self {
             Self::Number => return Ok(Coding::Number),
             Self::Levels(names) => {
-                return require(names.len() > 1, "a factor has under two levels")
-                    .map(|()| Coding::Levels(Levels::new(names)));
+                require(names.len() > 1, "a factor has under two levels")?;
+                return Ok(Coding::Levels(Levels::new(names)));
             }
             Self::Powers(degree) => Basis::Powers(degree_of(degree)?),
             Self::Orthogonal { centers, steps } => {

@@ -122,7 +122,8 @@ impl ModelRecord {
             model.terms.is_sorted_by_key(Term::is_absorbed),
             "the absorbed terms are not the last",
         )?;
-        model.check().map(|()| model)
+        model.check()?;
+        Ok(model)
     }
 }
 

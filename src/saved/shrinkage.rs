@@ -98,6 +98,7 @@ impl SettingsRecord {
     pub fn restore(self) -> Result<Settings> {
         let Self { seed, chains, warm_up, draws } = self;
         let settings = Settings { seed: seed.into(), chains, warm_up, draws };
-        settings.check().map(|()| settings)
+        settings.check()?;
+        Ok(settings)
     }
 }

@@ -88,7 +88,9 @@ impl Statistics {
         let y = y.to_owned();
         let place = |i| Place::new("ys", &[i, outcome]);
         let whole: Vec<usize> = (0..y.len()).filter(|&i| !y[i].is_nan()).collect();
-        whole.iter().try_for_each(|&i| check::datum(y[i].widen(), 1.0, || place(i)))?;
+        for &i in &whole {
+            check::datum(y[i].widen(), 1.0, || place(i))?;
+        }
         self.updated_at(&x, &y, weights, &whole)
     }
 }
@@ -297,5 +299,9 @@ fn distinct(lists: &[Vec<usize>]) -> (Vec<&[usize]>, Vec<usize>) {
 fn median<F: Real>(y: ArrayView1<'_, F>) -> f64 {
     let mut finite: Vec<f64> = y.iter().map(|y| y.widen()).filter(|y| y.is_finite()).collect();
     let middle = finite.len() / 2;
-    if finite.is_empty() { 0.0 } else { *finite.select_nth_unstable_by(middle, f64::total_cmp).1 }
+    if finite.is_empty() {
+        return 0.0;
+    }
+    let (_, median, _) = finite.select_nth_unstable_by(middle, f64::total_cmp);
+    *median
 }

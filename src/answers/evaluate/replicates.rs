@@ -53,7 +53,9 @@ pub fn replicate(
     check::columns(fit.coefficient_names().len(), x.ncols())?;
     check::data("x", x)?;
     check::data("y", y)?;
-    weights.iter().try_for_each(|weights| weights.tally(y.len()).map(drop))?;
+    if let Some(weights) = weights {
+        weights.tally(y.len())?;
+    }
     // It refuses a model whose rows are more than x.
     fit.predict(&x.slice(s![..x.nrows().min(1), ..]))?;
     let rows = Arrays::new(x, y).with_weights(weights.map(Weights::reborrowed)).collect(&[])?;

@@ -8,6 +8,9 @@ use super::text::{USUAL_DIGITS, estimate, markdown, printable, short, significan
 use super::{Estimate, Summary};
 use crate::error::listed;
 
+/// Evidences that differ by less than this, in their logarithms, favour neither model.
+const EVIDENCE_PRECISION: f64 = 0.01;
+
 /// A heading and its cells, all padded to one width.
 pub(super) type TextColumn = Vec<String>;
 
@@ -37,7 +40,7 @@ impl Summary {
             footer += &format!(", with {} absorbed", listed(absorbed));
         }
         if let Some(evidence) = self.log_evidence {
-            footer += &format!(", log evidence {}", estimate(evidence, 0.01));
+            footer += &format!(", log evidence {}", estimate(evidence, EVIDENCE_PRECISION));
         }
         if self.missing.rows > 0 {
             let counts =

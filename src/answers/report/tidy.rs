@@ -40,7 +40,15 @@ pub fn tidy<T: Fitted + Sync>(key: &str, fits: &[(String, Result<T>)], mass: f64
     check::PROBABILITY.scalar("mass", mass)?;
     let summaries = linalg::map(fits, |(_, fit)| fit.as_ref().map_err(Clone::clone)?.summary(mass));
     let lines = lines(&summaries);
-    let labels = Column::Labels(lines.iter().map(|line| &fits[line.owner].0).collect());
+    let labels = Column::Labels(
+        lines
+            .iter()
+            .map(|line| {
+                let (name, _) = &fits[line.owner];
+                name
+            })
+            .collect(),
+    );
     with_summaries(Table::new().with_column(key, labels)?, &summaries, &lines)
 }
 

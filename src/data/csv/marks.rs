@@ -34,12 +34,13 @@ pub(super) fn number_with(cell: &str, mark: char) -> Option<f64> {
     {
         return None;
     }
-    let plain = if cell.contains(mark) {
+    let ungrouped = if cell.contains(mark) {
         format!("{}.{fraction}", groups.concat())
     } else {
         groups.concat()
     };
-    plain.parse().ok().filter(|_| cell.bytes().any(|byte| byte.is_ascii_digit()))
+    let has_digit = cell.bytes().any(|byte| byte.is_ascii_digit());
+    if has_digit { ungrouped.parse().ok() } else { None }
 }
 
 /// The decimal mark, if this cell is a number under one and not under the other.
@@ -81,14 +82,15 @@ impl Evidence {
     }
 
     fn mark(&self) -> Option<char> {
-        self.decisive.as_ref().map(|decisive| decisive.0)
+        self.decisive.as_ref().map(|&(mark, ..)| mark)
     }
 
     /// A number that will be read with this mark.
     fn example_of(&self, mark: char, points_are_decimal: bool) -> Option<&Example> {
         match &self.decisive {
             Some((own, example)) => (*own == mark).then_some(example),
-            None => self.doubtful_point.as_ref().filter(|_| mark == '.' && points_are_decimal),
+            None if mark == '.' && points_are_decimal => self.doubtful_point.as_ref(),
+            None => None,
         }
     }
 }
@@ -115,7 +117,8 @@ pub(super) fn find(
         }
     }
     let points_are_decimal = separator != b';';
-    let numeric = || evidence.iter().zip(requests).filter(|each| each.1.kind != Kind::Labels);
+    let numeric =
+        || evidence.iter().zip(requests).filter(|(_, request)| request.kind != Kind::Labels);
     let first_with = |mark: char| {
         numeric().find_map(|(own, request)| {
             Some((own.example_of(mark, points_are_decimal)?, &request.name))
@@ -130,7 +133,7 @@ pub(super) fn find(
         );
         return Err(file.located(RecordFault { line: comma.line, reason }, Some(name)));
     }
-    let shared = numeric().find_map(|each| each.0.mark());
+    let shared = numeric().find_map(|(own, _)| own.mark());
     let open = Marks::Open { points_are_decimal };
     let marks = |(own, request): (&Evidence, &Request)| match request.kind {
         // Among commas, a code such as `1,3` is a list.

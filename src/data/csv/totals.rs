@@ -100,7 +100,8 @@ impl Totals {
             }
         }
         self.average.take_if(|average| line > average.line + FOOTER_ROWS);
-        for (running, value) in self.columns.iter_mut().zip(values).filter(|each| !each.1.is_nan())
+        for (running, value) in
+            self.columns.iter_mut().zip(values).filter(|(_, value)| !value.is_nan())
         {
             running.sum += value;
             running.count += 1;
@@ -111,6 +112,9 @@ impl Totals {
 
     /// After the last row.
     pub fn finish(&self) -> Result<(), Found> {
-        self.average.filter(|_| !self.is_average_ordinary).map_or(Ok(()), Err)
+        match self.average {
+            Some(found) if !self.is_average_ordinary => Err(found),
+            _ => Ok(()),
+        }
     }
 }

@@ -33,7 +33,7 @@ pub(crate) struct Read {
 impl Read {
     /// For a model with no absorbed effects. `statistics` has seen the rows once.
     pub fn new(model: &Model, statistics: Statistics, passes: Passes<'_>) -> Result<Self> {
-        let rows = model.needs_rows().then(|| Rows::collect(passes)).transpose()?.map(Arc::new);
+        let rows = if model.needs_rows() { Some(Arc::new(Rows::collect(passes)?)) } else { None };
         let summary = RowSummary::new(statistics, model.terms.clone())?;
         let data = Data { summary, rows: rows.clone(), absorbed: None };
         match rows {

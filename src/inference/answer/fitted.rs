@@ -114,7 +114,8 @@ impl Answer {
             "the models do not share their improper prior of the noise; give both the same likelihood"
         } else {
             let difference = self.unnormalized_evidence()? - other.unnormalized_evidence()?;
-            return check::not_nan("the evidence", &[difference]).map(|()| difference);
+            check::not_nan("the evidence", &[difference])?;
+            return Ok(difference);
         };
         Err(Error::NoEvidence { reason })
     }

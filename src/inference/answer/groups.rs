@@ -123,7 +123,7 @@ impl Answer {
     fn add_grouping(&self, named: &mut Named, grouping: &str) -> Result<bool> {
         named.add_varying(&*self.layout()?, grouping);
         let Some(absorbed) = &self.data.absorbed else { return Ok(true) };
-        match absorbed.factors.iter().position(|factor| factor.0 == grouping) {
+        match absorbed.factors.iter().position(|(name, _)| name == grouping) {
             Some(factor) => named.add_absorbed(absorbed.effects()?, factor, grouping),
             None => Ok(true),
         }

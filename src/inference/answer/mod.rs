@@ -142,7 +142,10 @@ impl Data {
 
     /// The rows for a solver whose weights are to change.
     fn working_rows(&self, model: &Model, solver: &Solver) -> Result<Option<WorkingRows>> {
-        let rows = self.swept_rows(model)?.filter(|_| !model.law.is_iid_normal());
+        if model.law.is_iid_normal() {
+            return Ok(None);
+        }
+        let rows = self.swept_rows(model)?;
         rows.map(|rows| WorkingRows::new(solver, &self.summary, &rows)).transpose()
     }
 }

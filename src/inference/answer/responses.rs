@@ -144,9 +144,9 @@ impl Answer {
         combinations: Vec<Combination>,
     ) -> Result<Question> {
         let mut offsets = Array1::zeros(queries.len());
-        let Some(absorbed) = self.data.absorbed.as_ref().filter(|_| !combinations.is_empty())
-        else {
-            return Ok(Question { queries, offsets, apart: None });
+        let absorbed = match &self.data.absorbed {
+            Some(absorbed) if !combinations.is_empty() => absorbed,
+            _ => return Ok(Question { queries, offsets, apart: None }),
         };
         let effects = absorbed.effects()?.clone();
         let layout = self.layout()?;

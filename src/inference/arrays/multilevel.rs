@@ -70,7 +70,10 @@ impl<'a> TermRows<'a> {
         if term.is_centered() && self.z.column(0).iter().any(|&entry| entry != 1.0) {
             return Err(Error::data(&term.name, "its intercept is not 1 in every row"));
         }
-        let Some(groups) = self.groups.filter(|_| !term.is_shared()) else { return Ok(()) };
+        if term.is_shared() {
+            return Ok(());
+        }
+        let Some(groups) = self.groups else { return Ok(()) };
         check::size("groups, one for each row of x", rows, groups.rows())?;
         groups.missing_rows().first().map_or(Ok(()), |row| {
             Err(Error::data(format!("row {row}, {}", term.name), "the group is missing"))

@@ -23,7 +23,8 @@ pub(super) struct Scales<'a>(pub &'a Solver);
 
 impl Scales<'_> {
     fn noise_parameter(&self) -> Option<usize> {
-        self.0.layout.noise_parameter().filter(|_| self.0.layout.law.is_iid_normal())
+        let layout = &self.0.layout;
+        if layout.law.is_iid_normal() { layout.noise_parameter() } else { None }
     }
 
     fn ln_noise(&self, point: &[f64]) -> f64 {

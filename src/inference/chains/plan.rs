@@ -101,6 +101,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn sweep_cost(&self) -> f64 {
+        // Each is about the nanoseconds that one such step takes.
         const A_SLICE: f64 = 3000.0;
         const AN_ENTRY: f64 = 4.0;
         let of_term = |placed: &PlacedTerm| {

@@ -16,7 +16,11 @@ use crate::numerics::random::{Generator, accepts, normal};
 /// The proposals that show how many are taken.
 const TRIALS: usize = 120;
 
-/// A peak only has to be near, so the search for it ends after so many steps.
+/// Differences this many sds apart give the curvature of the bulk, and not of the very top.
+const SPACING: f64 = 1.0;
+
+/// A peak only has to be near, so the search ends at this gain in log density, or after so many steps.
+const TOLERANCE: f64 = 0.1;
 const MAX_STEPS: usize = 12;
 
 /// A proposal follows a peak for no more than so many sds along an axis.
@@ -47,7 +51,7 @@ impl Proposal {
         guess: Peak,
         rng: &mut Generator,
     ) -> Result<Self> {
-        let peak = guess.climb(&ln_density, 1.0, 0.1, MAX_STEPS)?.peak;
+        let peak = guess.climb(&ln_density, SPACING, TOLERANCE, MAX_STEPS)?.peak;
         let root = peak.triangle();
         let covariance = root.dot(&root.t());
         let skews = skews(&ln_density, &peak.center, &covariance);

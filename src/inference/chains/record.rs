@@ -61,7 +61,11 @@ impl Run {
         };
         Ok(Self {
             points: table(draws, |record| &record.points)?,
-            dense: plan.draws_unknowns.then(|| table(draws, |record| &record.dense)).transpose()?,
+            dense: if plan.draws_unknowns {
+                Some(table(draws, |record| &record.dense)?)
+            } else {
+                None
+            },
             thinned: table(draws.div_ceil(stride), |record| &record.thinned)?,
             stride,
             settings,

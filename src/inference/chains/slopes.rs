@@ -8,6 +8,10 @@ use crate::inference::gaussian::{ScaleLaw, Shrunk, Triangle};
 use crate::numerics::linalg::{self, Factor};
 use crate::numerics::random::{Generator, accepts, normal, scatter, slice};
 
+/// The product of any two variances within these is a normal float.
+const LEAST_VARIANCE: f64 = 1e-150;
+const MOST_VARIANCE: f64 = 1e150;
+
 /// The sd of a proposed step in ln τ.
 const GLOBAL_STEP: f64 = 0.8;
 
@@ -185,5 +189,5 @@ fn stack(joint: &mut Factor, data: &Array2<f64>, sds: &[f64], multiple: f64) {
 
 /// Keeps a dimensionless variance where it can be inverted and multiplied.
 pub(super) fn bounded(variance: f64) -> f64 {
-    variance.clamp(1e-150, 1e150)
+    variance.clamp(LEAST_VARIANCE, MOST_VARIANCE)
 }

@@ -47,8 +47,10 @@ impl ChainState {
         }
         if plan.apart.is_empty() {
             self.draw_jointly(solver, rng);
-            for term in (0..solver.layout.grouped.len()).filter(|_| moves_scales) {
-                terms::move_grouped(self, plan, term, &self.crossed(solver, term), rng);
+            if moves_scales {
+                for term in 0..solver.layout.grouped.len() {
+                    terms::move_grouped(self, plan, term, &self.crossed(solver, term), rng);
+                }
             }
         } else if rng.random_bool(plan.joint_share()) {
             self.draw_jointly(solver, rng);

@@ -39,7 +39,9 @@ impl Solver {
         if let Some(shift) = &summary.shift {
             let is_known = model.known_noise_sd().is_some();
             whitening = recentered(&whitening, shift, statistics.rows(), is_known)?;
-        } else if let Some(rows) = rows.filter(|_| model.law.shape != Shape::Normal) {
+        } else if let Some(rows) = rows
+            && model.law.shape != Shape::Normal
+        {
             whitening = resistant(whitening, rows);
         }
         let coefficients = match prior {

@@ -36,7 +36,7 @@ impl Standardized {
             }
             let norm = linalg::norm(&column);
             if norm > EMPTY * size {
-                let first = weights[0].0;
+                let (first, _) = weights[0];
                 scales.push(match shrinkage.scaling {
                     Scaling::Standardized => norm * scales[first] / centered.norms[first],
                     Scaling::AsGiven => 1.0,

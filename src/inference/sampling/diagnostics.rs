@@ -6,6 +6,7 @@ use crate::error::{Error, Result, check};
 use crate::numerics::linalg::entries_mut;
 use crate::numerics::marginal::{Law, Normal, Tail, mean_and_sd, sorted_quantile};
 
+/// A chain is split in halves, and each needs two draws for a variance.
 pub(super) const MIN_DRAWS: usize = 4;
 
 /// Autocorrelations are summed no further than this, so that stuck chains are quick to report.

@@ -192,7 +192,7 @@ fn each_times(matrices: &Array3<f64>, vector: ArrayView1<'_, f64>) -> Array2<f64
 
 impl Cosines {
     pub(super) fn correct(&self, contrast: ArrayView1<'_, f64>) -> Correction {
-        let count = self.moments.dim().0 / 2;
+        let count = self.moments.len_of(Axis(0)) / 2;
         let moved = each_times(&self.moments, contrast);
         let m: Array1<f64> = moved.dot(&contrast);
         // What the fit takes from each w_j, one a row.

@@ -8,6 +8,9 @@ use ndarray::{ArrayView2, ShapeBuilder};
 use super::gram::cross_products;
 use super::vector::subtract_multiple;
 
+/// A running product within this has room for four more pivots.
+const SAFE_PRODUCT: std::ops::Range<f64> = 1e-100..1e100;
+
 /// Members are taken this many at a time, unless there are too few to repay the padding.
 const LANES: usize = 8;
 const FEW: usize = 2;
@@ -42,7 +45,7 @@ impl LnProduct {
         let products = fours.iter().map(|[a, b, c, d]| (a * b) * (c * d));
         for factor in products.chain(rest.iter().copied()) {
             self.rest *= factor;
-            if !(1e-100..1e100).contains(&self.rest) {
+            if !SAFE_PRODUCT.contains(&self.rest) {
                 *self = Self { ln: self.value(), rest: 1.0 };
             }
         }

@@ -124,7 +124,7 @@ impl Chunk {
             0
         };
         if done < source.nrows() {
-            let rest = source.split_at(Axis(0), done).1;
+            let (_, rest) = source.split_at(Axis(0), done);
             for (j, &origin) in origin.iter().enumerate() {
                 isa.run(PackColumn {
                     target: &mut target[j * STRIDE + done..],

@@ -38,7 +38,7 @@ fn add_in_groups<S: Simd, const N: usize>(simd: S, r: &mut [f64], row: &mut [f64
     while j < width {
         let r = &mut r[j * width + j..];
         let row = &mut row[j..];
-        if row.len() % N == 0 && rotate_group::<S, N>(simd, r, width, row, &mut growth) {
+        if row.len().is_multiple_of(N) && rotate_group::<S, N>(simd, r, width, row, &mut growth) {
             j += N;
             continue;
         }

@@ -106,7 +106,8 @@ impl<'a> Span<'a> {
         }
         if let (true, Some((0, _))) = (has_intercept, weights.first()) {
             let moved: f64 = weights.iter().map(|&(j, weight)| weight * origins[j]).sum();
-            weights[0].1 += origins[column] - moved;
+            let (_, of_intercept) = &mut weights[0];
+            *of_intercept += origins[column] - moved;
         }
         // A weight is kept only if it does more than rounding could.
         weights.retain(|&(j, weight)| weight.abs() * linalg::norm(vectors.row(j)) > error);

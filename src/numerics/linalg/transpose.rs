@@ -39,7 +39,9 @@ pub(super) fn transpose<F: Real, const STRIDE: usize>(
             Isa::Native(Arch::V3(simd)) => Some(simd),
             _ => None,
         };
-        if let Some(simd) = avx2.filter(|_| origin.len() >= 4) {
+        if let Some(simd) = avx2
+            && origin.len() >= 4
+        {
             return simd.vectorize(
                 #[inline(always)]
                 || {

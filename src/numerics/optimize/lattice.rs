@@ -66,6 +66,7 @@ fn moved(mut index: Index, axis: usize, by: i32) -> Index {
 }
 
 impl Lattice {
+    /// The nodes multiply with each dimension, and past this chains are quicker.
     pub const MAX_DIMENSION: usize = 4;
 
     /// Nodes are `step` sds apart, or closer where the density turns out to be narrower than its

@@ -135,7 +135,8 @@ impl Engine {
             Self::Sampled(record) | Self::Varying(Varying(record)) => record.restore(),
             Self::StudentT(StudentTV2 { posterior, row_weights }) => {
                 let answer = posterior.restore()?;
-                restore_row_weights(&answer, &row_weights).map(|()| answer)
+                restore_row_weights(&answer, &row_weights)?;
+                Ok(answer)
             }
             Self::Ridge(record) => {
                 let shrinkage = Shrinkage {

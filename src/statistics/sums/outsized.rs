@@ -232,6 +232,7 @@ pub(super) fn find(before: &Factor, after: &Factor, rows: &dyn RowSource) -> Vec
 
 /// For each column, the median size of its weighted entries in the first rows, zeros left out.
 fn typical_entries(rows: &dyn RowSource, width: usize) -> Vec<f64> {
+    /// Enough that their median is not that of the outsized rows.
     const PILOT_ROWS: usize = 2 * MAX_OUTSIZED + 1;
     let mut pilot = Vec::new();
     let mut row = vec![0.0; width];
