@@ -44,11 +44,11 @@ class Case:
     def __init__(self, name, folder):
         self.name, self.folder = name, folder
 
-    def rust(self, executable, function, threads=1, export=False, grouped=True):
-        variables = {"CRITERION_HOME": self.folder} | ({"BAYESLM_BENCH_EXPORT": self.folder} if export else {})
-        run(executable, "--bench", "--noplot", "--exact", f"{self.name}/{function}", threads=threads, **variables)
-        estimates = Path(self.folder, f"{self.name}{'/' if grouped else '_'}{function}", "new", "estimates.json")
-        return json.loads(estimates.read_text())["median"]["point_estimate"] / 1e9
+    def rust(self, executable, function, threads=1, export=False):
+        variables = {"BAYESLM_BENCH_EXPORT": self.folder} if export else {}
+        line = run(executable, "--exact", f"{self.name}/{function}", threads=threads, **variables)
+        _name, seconds, _unit = line.split()
+        return float(seconds)
 
     def python(self, script, *arguments, threads=1):
         return json.loads(run(ENVIRONMENT / "bin" / "python", PEERS / script, self.folder, *arguments, threads=threads))
@@ -87,7 +87,7 @@ def time_update(case, kind, p, ours, rust_peers, tables):
 def time_online(folder):
     """Yields each job, our time, and what that is set against."""
     online = build("online")
-    seconds = lambda case, function: Case(case, folder).rust(online, function, grouped=False)
+    seconds = lambda case, function: Case(case, folder).rust(online, function)
     for case, function, other in [
         ("step-128", "flat", "plain"),
         ("step-16", "independent", "plain"),

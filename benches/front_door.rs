@@ -3,16 +3,15 @@
 //! It prints the seconds up to the summary, the peak heap in MB, and the smallest effective sample
 //! size. Any columns that are named are read into memory before the clock starts.
 
-use std::alloc::System;
+#[path = "support/heap.rs"]
+mod heap;
+mod support;
+
 use std::ops::ControlFlow;
-use std::time::Instant;
 
 use bayeslm::data::{Csv, Parquet, Source, Table};
 use bayeslm::{Errors, Regression, Result};
-use cap::Cap;
-
-#[global_allocator]
-static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
+use heap::Measured;
 
 fn errors(name: &str) -> Result<Errors> {
     Ok(match name {
@@ -26,22 +25,16 @@ fn errors(name: &str) -> Result<Errors> {
 }
 
 fn time(regression: &Regression, source: &impl Source) -> Result<()> {
-    // The allocator's record cannot be reset, so ballast lifts the heap to it.
-    let ballast = std::hint::black_box(Vec::<u8>::with_capacity(
-        ALLOCATOR.max_allocated() - ALLOCATOR.allocated(),
-    ));
-    let (before, clock) = (ALLOCATOR.allocated(), Instant::now());
-    let summary = regression.fit(source)?.summary(0.95)?;
-    let (seconds, peak) =
-        (clock.elapsed().as_secs_f64(), (ALLOCATOR.max_allocated() - before) as f64 / 1e6);
+    let Measured { result, seconds, megabytes } =
+        heap::measure(|| regression.fit(source)?.summary(0.95));
+    let summary = result?;
     let lines =
         summary.coefficients.iter().chain([&summary.noise_sd]).chain(&summary.hyperparameters);
     let effective = lines
         .filter_map(|line| line.diagnostics)
         .map(|found| found.bulk_ess)
         .fold(f64::INFINITY, f64::min);
-    println!("{seconds} {peak} {effective}");
-    drop(ballast);
+    println!("{seconds} {megabytes} {effective}");
     Ok(())
 }
 
@@ -56,12 +49,9 @@ fn main() -> Result<()> {
     match columns {
         [] if path.ends_with(".csv") => time(&regression, &Csv::open(path)?),
         [] => time(&regression, &Parquet::open(path)?),
-        _ => time(
-            &regression,
-            &Table::read(
-                &Parquet::open(path)?,
-                &columns.iter().map(String::as_str).collect::<Vec<_>>(),
-            )?,
-        ),
+        _ => {
+            let names: Vec<&str> = columns.iter().map(String::as_str).collect();
+            time(&regression, &Table::read(&Parquet::open(path)?, &names)?)
+        }
     }
 }

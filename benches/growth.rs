@@ -3,36 +3,25 @@
 //! With words, only the jobs whose names hold one of them are run. Each job is timed once, from rows
 //! in memory to the summary.
 
-use std::alloc::System;
-use std::time::Instant;
+#[path = "support/heap.rs"]
+mod heap;
+mod support;
 
 use bayeslm::data::{Csv, Table};
 use bayeslm::rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use bayeslm::{Errors, Regression, Result};
-use cap::Cap;
+use heap::Measured;
 use rand_distr::StandardNormal;
-
-#[global_allocator]
-static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
 
 /// Makes the input and then measures the job, unless it was not asked for.
 fn measure<I, T>(name: &str, input: impl FnOnce() -> I, job: impl FnOnce(&I) -> Result<T>) {
-    let words: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    if !words.is_empty() && !words.iter().any(|word| name.contains(word)) {
+    if !support::clock::is_wanted(name) {
         return;
     }
     let input = input();
-    // The allocator's record cannot be reset, so ballast lifts the heap to it.
-    let room = ALLOCATOR.max_allocated() - ALLOCATOR.allocated();
-    let ballast = std::hint::black_box(Vec::<u8>::with_capacity(room));
-    let before = ALLOCATOR.allocated();
-    let clock = Instant::now();
-    let outcome = job(&input);
-    let seconds = clock.elapsed().as_secs_f64();
-    let megabytes = (ALLOCATOR.max_allocated() - before) as f64 / 1e6;
-    let refusal = outcome.err().map_or(String::new(), |error| format!(", refused: {error}"));
+    let Measured { result, seconds, megabytes } = heap::measure(|| job(&input));
+    let refusal = result.err().map_or(String::new(), |error| format!(", refused: {error}"));
     println!("{name}: {seconds:.3} s, {megabytes:.0} MB{refusal}");
-    drop(ballast);
 }
 
 /// A column of codes, from the row's number and a uniform draw.

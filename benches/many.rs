@@ -2,14 +2,9 @@
 //!
 //! It prints its seconds, and writes the rows into the folder for the peers.
 
-#[path = "support/export.rs"]
-mod export;
-#[expect(dead_code, reason = "this one has its own clock")]
 mod support;
 
-use std::hint::black_box;
 use std::path::Path;
-use std::time::Instant;
 
 use bayeslm::averaging::{GPrior, ModelAverage, ModelPrior};
 use bayeslm::data::Table;
@@ -19,19 +14,13 @@ use bayeslm::rand::seq::SliceRandom;
 use bayeslm::rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use bayeslm::{Regression, Result, Statistics, report};
 use rand_distr::StandardNormal;
+use support::{clock, data, export};
 
 /// Prints the median of so many runs, and gives the last one's result.
 fn time<T>(runs: usize, job: impl Fn() -> Result<T>) -> Result<T> {
-    let (mut seconds, mut last) = (Vec::new(), None);
-    for _ in 0..runs {
-        drop(last.take());
-        let clock = Instant::now();
-        last = Some(black_box(job()?));
-        seconds.push(clock.elapsed().as_secs_f64());
-    }
-    seconds.sort_by(f64::total_cmp);
-    println!("{}", seconds[runs / 2]);
-    Ok(last.expect("there was a run"))
+    let timed = clock::median(runs, |_| job());
+    println!("{}", timed.seconds);
+    timed.result
 }
 
 fn normals(rng: &mut Xoshiro256PlusPlus, rows: usize, columns: usize) -> Array2<f64> {
@@ -39,19 +28,21 @@ fn normals(rng: &mut Xoshiro256PlusPlus, rows: usize, columns: usize) -> Array2<
 }
 
 /// Adds the columns to a table, and gives their names.
-fn with_columns(table: Table, prefix: &str, matrix: &Array2<f64>) -> Result<(Table, Vec<String>)> {
+fn with_columns(
+    mut table: Table,
+    prefix: &str,
+    matrix: &Array2<f64>,
+) -> Result<(Table, Vec<String>)> {
     let names: Vec<String> = (0..matrix.ncols()).map(|j| format!("{prefix}{j}")).collect();
-    let mut columns = names.iter().zip(matrix.columns());
-    Ok((
-        columns
-            .try_fold(table, |table, (name, column)| table.with_numbers(name, column.to_vec()))?,
-        names,
-    ))
+    for (name, column) in names.iter().zip(matrix.columns()) {
+        table = table.with_numbers(name, column.to_vec())?;
+    }
+    Ok((table, names))
 }
 
 /// 300 outcomes on 100,000 × 16, each with R² = 0.9999.
 fn outcomes(folder: &Path, kind: &str, form: &str, rng: &mut Xoshiro256PlusPlus) -> Result<()> {
-    let x = support::generate(kind, 100_000, 16).0;
+    let x = data::generate(kind, 100_000, 16).x;
     let signal = x.dot(&Array2::from_shape_simple_fn((16, 300), || rng.random_range(0.5..1.5)));
     let mut ys = normals(rng, 100_000, 300) * signal.std_axis(Axis(0), 0.0) * 0.01 + signal;
     match form {
@@ -63,18 +54,17 @@ fn outcomes(folder: &Path, kind: &str, form: &str, rng: &mut Xoshiro256PlusPlus)
     let mut summaries = if form == "formula" {
         let (table, terms) = with_columns(Table::new(), "x", &x)?;
         let (table, outcomes) = with_columns(table, "y", &ys)?;
-        let model = Regression::new(&format!(
-            "cbind({}) ~ 0 + {}",
-            outcomes.join(", "),
-            terms.join(" + ")
-        ))?;
-        let fit = time(5, || model.fit_each(&table))?.remove(0).1?;
+        let formula = format!("cbind({}) ~ 0 + {}", outcomes.join(", "), terms.join(" + "));
+        let model = Regression::new(&formula)?;
+        let (_, first) = time(5, || model.fit_each(&table))?.remove(0);
+        let fit = first?;
         Vec::from_iter(bayeslm::Fitted::statistics(&fit))
     } else {
         time(15, || Statistics::from_responses(&x, &ys))?
     };
     let whole: Vec<usize> = (0..x.nrows()).filter(|&i| !ys[[i, 0]].is_nan()).collect();
-    let (own_x, y) = (x.select(Axis(0), &whole), ys.column(0).select(Axis(0), &whole));
+    let own_x = x.select(Axis(0), &whole);
+    let y = ys.column(0).select(Axis(0), &whole);
     export::write_fit(folder, &own_x, &y, &summaries.swap_remove(0));
     export::write(folder, "all_x", &x);
     Ok(())
@@ -89,11 +79,8 @@ fn groups(folder: &Path, rng: &mut Xoshiro256PlusPlus) -> Result<()> {
     export::write(folder, "x", &x);
     export::write(folder, "y", &y);
     export::write(folder, "keys", &keys);
-    let (table, terms) = with_columns(
-        Table::new().with_numbers("g", keys)?.with_numbers("y", y.to_vec())?,
-        "x",
-        &x,
-    )?;
+    let table = Table::new().with_numbers("g", keys)?.with_numbers("y", y.to_vec())?;
+    let (table, terms) = with_columns(table, "x", &x)?;
     let model = Regression::new(&format!("y ~ {}", terms.join(" + ")))?;
     let fits = time(7, || model.fit_by(&table, "g"))?;
     time(3, || report::tidy("g", &fits, 0.95)).map(drop)
@@ -106,24 +93,21 @@ fn candidates(
     prior: &str,
     rng: &mut Xoshiro256PlusPlus,
 ) -> Result<()> {
-    let (own, common) = (normals(rng, 500, count + 1), normals(rng, 500, count / 10));
+    let own = normals(rng, 500, count + 1);
+    let common = normals(rng, 500, count / 10);
     let entry = |(i, j): (usize, usize)| {
         if j == 0 { 1.0 } else { own[[i, j]] + 3.0 * common[[i, (j - 1) / 10]] }
     };
     let x = Array2::from_shape_fn(own.raw_dim(), entry);
-    let y = x.dot(&Array1::from_shape_fn(count + 1, |j| 0.1 * f64::from(j % (count / 10) == 1)))
-        + own.column(0);
+    let slopes = Array1::from_shape_fn(count + 1, |j| 0.1 * f64::from(j % (count / 10) == 1));
+    let y = x.dot(&slopes) + own.column(0);
     export::write(folder, "x", &x);
     export::write(folder, "y", &y);
     let g_prior = if prior == "fixed" { GPrior::Fixed(500.0) } else { GPrior::ZellnerSiow };
     let model_prior = ModelPrior::BetaBinomial { a: 1.0, b: 1.0 };
     let average = time(1, || {
-        ModelAverage::sample(
-            &Statistics::from_rows(&x, &y)?,
-            g_prior,
-            model_prior,
-            &Sampler::seeded(1),
-        )
+        let statistics = Statistics::from_rows(&x, &y)?;
+        ModelAverage::sample(&statistics, g_prior, model_prior, &Sampler::seeded(1))
     })?;
     export::write(folder, "inclusion", &average.inclusion_probabilities());
     export::write(folder, "inclusion_errors", &average.inclusion_errors());
@@ -131,8 +115,8 @@ fn candidates(
 }
 
 fn main() -> Result<()> {
-    let (arguments, rng) =
-        (Vec::from_iter(std::env::args().skip(1)), &mut Xoshiro256PlusPlus::seed_from_u64(1));
+    let arguments = Vec::from_iter(std::env::args().skip(1));
+    let rng = &mut Xoshiro256PlusPlus::seed_from_u64(1);
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["outcomes", folder, kind, form] => outcomes(folder.as_ref(), kind, form, rng),
         ["groups", folder] => groups(folder.as_ref(), rng),

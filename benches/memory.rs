@@ -1,20 +1,19 @@
 //! What streaming allocates, counted at the allocator.
 
-#[expect(dead_code, reason = "this benchmark does without criterion")]
+#[path = "support/heap.rs"]
+mod heap;
 mod support;
 
-use std::alloc::System;
 use std::hint::black_box;
-use std::time::Instant;
 
 use bayeslm::averaging::{GPrior, ModelAverage, ModelPrior};
 use bayeslm::ndarray::Array1;
 use bayeslm::rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 use bayeslm::{Likelihood, Posterior, Prior, Statistics};
-use cap::Cap;
+use heap::{ALLOCATOR, Measured};
+use support::data::{Data, generate};
 
-#[global_allocator]
-static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
+const STEPS: usize = 20_000;
 
 fn start(columns: usize) -> Posterior<f64> {
     Posterior::from_prior(
@@ -23,21 +22,16 @@ fn start(columns: usize) -> Posterior<f64> {
     )
 }
 
-/// Prints the time of a job, and how far the heap rose above where it stood before.
-fn measure(name: &str, job: impl FnOnce()) {
-    // The allocator's record cannot be reset, so ballast lifts the heap to it.
-    let ballast =
-        black_box(Vec::<u8>::with_capacity(ALLOCATOR.max_allocated() - ALLOCATOR.allocated()));
-    let (before, clock) = (ALLOCATOR.allocated(), Instant::now());
-    job();
-    let (seconds, peak) = (clock.elapsed().as_secs_f64(), ALLOCATOR.max_allocated() - before);
-    println!("{name}: {seconds:.2} s, peak heap {} kB", peak / 1000);
-    drop(ballast);
+fn measure<T>(name: &str, job: impl FnOnce() -> T) {
+    let Measured { seconds, megabytes, .. } = heap::measure(job);
+    println!("{name}: {seconds:.2} s, peak heap {:.0} kB", 1000.0 * megabytes);
 }
 
 fn steps(columns: usize) {
-    let ((x, y), mut posterior) = (support::generate("realistic", 20_001, columns), start(columns));
-    let (mut rng, mut draw) = (Xoshiro256PlusPlus::seed_from_u64(1), Array1::zeros(columns));
+    let Data { x, y } = generate("realistic", STEPS + 1, columns);
+    let mut posterior = start(columns);
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+    let mut draw = Array1::zeros(columns);
     let mut step = |i: usize| {
         black_box(posterior.predict_row(&x.row(i)).unwrap().observation().sd());
         posterior.sample_into(&mut rng, &mut draw).unwrap();
@@ -45,11 +39,12 @@ fn steps(columns: usize) {
     };
     // The first step solves the posterior and sizes this thread's scratch space.
     step(0);
-    let (before, clock) = (ALLOCATOR.total_allocated(), Instant::now());
-    (1..y.len()).for_each(step);
-    let (each, bytes) = (clock.elapsed() / 20_000, ALLOCATOR.total_allocated() - before);
+    let before = ALLOCATOR.total_allocated();
+    let seconds = support::clock::once(|| (1..=STEPS).for_each(step)).seconds;
+    let microseconds = 1e6 * seconds / STEPS as f64;
+    let bytes = ALLOCATOR.total_allocated() - before;
     println!(
-        "predict, draw and observe at p = {columns}: {each:.1?} a step, {bytes} bytes \
+        "predict, draw and observe at p = {columns}: {microseconds:.1} µs a step, {bytes} bytes \
          allocated in all"
     );
 }
@@ -58,20 +53,20 @@ fn main() {
     steps(32);
     steps(128);
 
-    let (x, y) = support::generate("realistic", 1_000_000, 32);
+    let Data { x, y } = generate("realistic", 1_000_000, 32);
     for millions in [10, 100] {
         measure(&format!("{millions} million rows at p = 32"), || {
             let mut posterior = start(32);
-            (0..millions).for_each(|_| posterior.absorb(&x, &y).unwrap());
-            black_box(posterior.mean().unwrap());
+            for _ in 0..millions {
+                posterior.absorb(&x, &y).unwrap();
+            }
+            posterior.mean().unwrap()
         });
     }
 
-    let statistics =
-        Statistics::from_rows(&x, &y).unwrap().select(&(0..26).collect::<Vec<_>>()).unwrap();
+    let columns: Vec<usize> = (0..26).collect();
+    let statistics = Statistics::from_rows(&x, &y).unwrap().select(&columns).unwrap();
     measure("2^25 models", || {
-        black_box(
-            ModelAverage::enumerate(&statistics, GPrior::Fixed(1e6), ModelPrior::Uniform).unwrap(),
-        );
+        ModelAverage::enumerate(&statistics, GPrior::Fixed(1e6), ModelPrior::Uniform).unwrap()
     });
 }

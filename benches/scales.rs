@@ -3,9 +3,10 @@
 //! It needs R with lme4, mgcv and mlmRev. Each time is from rows in memory to the summary: ours the
 //! median over three seeds, and the peer's over three runs.
 
+mod support;
+
 use std::error::Error;
 use std::process::Command;
-use std::time::Instant;
 
 use bayeslm::data::{Csv, Table};
 use bayeslm::mcmc::Sampler;
@@ -30,9 +31,10 @@ fn peer(arguments: &[&str]) -> Result<String, Box<dyn Error>> {
         .args(arguments)
         .env("OPENBLAS_NUM_THREADS", "1")
         .output()?;
-    match output.status.success() {
-        true => Ok(String::from_utf8(output.stdout)?.trim().to_owned()),
-        false => Err(String::from_utf8(output.stderr)?.into()),
+    if output.status.success() {
+        Ok(String::from_utf8(output.stdout)?.trim().to_owned())
+    } else {
+        Err(String::from_utf8(output.stderr)?.into())
     }
 }
 
@@ -45,14 +47,12 @@ fn rows_of(path: &str, formula: &str) -> Result<Table, Box<dyn Error>> {
 }
 
 fn seconds(model: &Regression, rows: &Table) -> bayeslm::Result<f64> {
-    let mut times = Vec::new();
-    for seed in 0..3 {
-        let clock = Instant::now();
-        model.clone().sampler(&Sampler::seeded(seed)).fit(rows)?.summary(0.95)?;
-        times.push(clock.elapsed().as_secs_f64());
-    }
-    times.sort_by(f64::total_cmp);
-    Ok(times[1])
+    let timed = support::clock::median(3, |seed| {
+        let sampler = Sampler::seeded(seed as u64);
+        model.clone().sampler(&sampler).fit(rows)?.summary(0.95)
+    });
+    timed.result?;
+    Ok(timed.seconds)
 }
 
 fn main() -> Result<(), Box<dyn Error>> {

@@ -2,27 +2,23 @@
 //!
 //! If `BAYESLM_BENCH_EXPORT` names a folder, each case writes its rows and its fit there.
 
-#[path = "support/export.rs"]
-mod export;
 mod support;
 
 use std::cell::LazyCell;
-use std::hint::black_box;
 use std::path::Path;
 
-use bayeslm::ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, ShapeBuilder, s};
+use bayeslm::ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, ShapeBuilder};
 use bayeslm::{Likelihood, Posterior, Prior, Real, Statistics};
-use criterion::{BenchmarkGroup, SamplingMode, measurement::WallTime};
-use support::Data;
+use support::clock::bench;
+use support::data::{Data, SHAPES, generate};
+use support::export;
 
-type Group<'a> = BenchmarkGroup<'a, WallTime>;
-
-const SHAPES: [(usize, usize); 4] =
-    [(2_000_000, 8), (1_000_000, 32), (200_000, 128), (20_000, 1024)];
 const KINDS: [&str; 6] = ["plain", "realistic", "collinear", "sorted", "huge_row", "late_dummy"];
 
 /// `observe` is timed over this many rows.
 const STREAM_ROWS: usize = 10_000;
+
+const BATCH_ROWS: usize = 1000;
 
 fn start<F: Real>(columns: usize) -> Posterior<F> {
     let prior = Prior::isotropic_sd(columns, F::from(10.0).unwrap()).unwrap();
@@ -34,65 +30,64 @@ fn fit<F: Real>(x: &ArrayRef2<F>, y: &ArrayRef1<F>) -> Array1<F> {
 }
 
 fn load(kind: &str, rows: usize, columns: usize) -> Data {
-    let (x, y) = support::generate(kind, rows, columns);
+    let Data { x, y } = generate(kind, rows, columns);
     if let Some(folder) = std::env::var_os("BAYESLM_BENCH_EXPORT") {
-        export::write_fit(Path::new(&folder), &x, &y, &Statistics::from_rows(&x, &y).unwrap());
+        let statistics = Statistics::from_rows(&x, &y).unwrap();
+        export::write_fit(Path::new(&folder), &x, &y, &statistics);
     }
-    (x, y)
+    Data { x, y }
 }
 
 /// The other ways that the realistic rows can arrive, and prediction.
-fn variants(group: &mut Group<'_>, data: &LazyCell<Data, impl FnOnce() -> Data>, columns: usize) {
-    let by_column =
-        LazyCell::new(|| Array2::from_shape_fn(data.0.raw_dim().f(), |index| data.0[index]));
-    group.bench_function("column_major", |b| {
-        let x = &*by_column;
-        b.iter(|| fit(x, &data.1));
+fn variants(case: &str, data: &LazyCell<Data, impl FnOnce() -> Data>, columns: usize) {
+    let by_column = LazyCell::new(|| Array2::from_shape_fn(data.x.raw_dim().f(), |at| data.x[at]));
+    bench(&format!("{case}/column_major"), || fit(&by_column, &data.y));
+
+    let single_x = LazyCell::new(|| data.x.mapv(|entry| entry as f32));
+    let single_y = LazyCell::new(|| data.y.mapv(|entry| entry as f32));
+    bench(&format!("{case}/f32"), || fit(&single_x, &single_y));
+
+    bench(&format!("{case}/batches"), || {
+        let mut posterior = start(columns);
+        let xs = data.x.axis_chunks_iter(Axis(0), BATCH_ROWS);
+        let ys = data.y.axis_chunks_iter(Axis(0), BATCH_ROWS);
+        for (x, y) in xs.zip(ys) {
+            posterior.absorb(&x, &y).unwrap();
+        }
+        posterior.mean().unwrap()
     });
-    let single = LazyCell::new(|| (data.0.mapv(|v| v as f32), data.1.mapv(|v| v as f32)));
-    group.bench_function("f32", |b| {
-        let (x, y) = &*single;
-        b.iter(|| fit(x, y));
+
+    let mut streaming = start(columns);
+    bench(&format!("{case}/observe"), || {
+        for (row, &y) in data.x.rows().into_iter().zip(&data.y).take(STREAM_ROWS) {
+            streaming.observe(&row, y).unwrap();
+        }
     });
-    group.bench_function("batches", |b| {
-        let (x, y) = &**data;
-        b.iter(|| {
-            let mut posterior = start(columns);
-            for (x, y) in x.axis_chunks_iter(Axis(0), 1000).zip(y.axis_chunks_iter(Axis(0), 1000)) {
-                posterior.absorb(&x, &y).unwrap();
-            }
-            posterior.mean().unwrap()
-        });
-    });
-    group.bench_function("observe", |b| {
-        let (x, y, mut posterior) = (data.0.slice(s![..STREAM_ROWS, ..]), &data.1, start(columns));
-        b.iter(|| {
-            x.rows().into_iter().zip(y).for_each(|(row, &y)| posterior.observe(&row, y).unwrap())
-        });
-    });
-    group.bench_function("predict", |b| {
-        let posterior = start(columns).update(&data.0, &data.1).unwrap();
-        b.iter(|| {
-            let at = posterior.predict(&data.0).unwrap();
-            black_box((at.mean(), at.latent_variance(), at.observation_variance()))
-        });
+
+    let fitted = LazyCell::new(|| start(columns).update(&data.x, &data.y).unwrap());
+    bench(&format!("{case}/predict"), || {
+        let at = fitted.predict(&data.x).unwrap();
+        [at.mean(), at.latent_variance(), at.observation_variance()]
     });
 }
 
+fn time_case(kind: &str, rows: usize, columns: usize) {
+    let case = format!("{kind}-{columns}");
+    // Only the cases that are wanted make their data.
+    let data = LazyCell::new(|| load(kind, rows, columns));
+    bench(&format!("{case}/update"), || fit(&data.x, &data.y));
+    if kind == "realistic" && columns <= 128 {
+        variants(&case, &data, columns);
+    }
+}
+
 fn main() {
-    let mut criterion = support::criterion();
-    let wide = KINDS.into_iter().flat_map(|kind| SHAPES.map(|shape| (kind, shape)));
-    let polynomial = ["polynomial", "sorted_polynomial"].map(|kind| (kind, (1_000_000, 11)));
-    for (kind, (rows, columns)) in wide.chain(polynomial) {
-        // Only the cases that the filter lets through make their data.
-        let data = LazyCell::new(|| load(kind, rows, columns));
-        let mut group = criterion.benchmark_group(format!("{kind}-{columns}"));
-        group.sampling_mode(SamplingMode::Flat).bench_function("update", |b| {
-            let (x, y) = &*data;
-            b.iter(|| fit(x, y));
-        });
-        if kind == "realistic" && columns <= 128 {
-            variants(&mut group, &data, columns);
+    for kind in KINDS {
+        for (rows, columns) in SHAPES {
+            time_case(kind, rows, columns);
         }
+    }
+    for kind in ["polynomial", "sorted_polynomial"] {
+        time_case(kind, 1_000_000, 11);
     }
 }
