@@ -21,9 +21,12 @@ fn allocated(mut step: impl FnMut(usize)) -> usize {
 
 #[test]
 fn a_step_allocates_nothing() {
-    let (mut rng, mut draw) = (StdRng::seed_from_u64(1), Array1::zeros(6));
-    let (known, unknown) = (Likelihood::known_sd(1.0).unwrap(), Likelihood::unknown_variance());
-    let (normal, flat) = (Prior::isotropic_sd(6, 1.0).unwrap(), Prior::flat(6).unwrap());
+    let mut rng = StdRng::seed_from_u64(1);
+    let mut draw = Array1::zeros(6);
+    let known = Likelihood::known_sd(1.0).unwrap();
+    let unknown = Likelihood::unknown_variance();
+    let normal = Prior::isotropic_sd(6, 1.0).unwrap();
+    let flat = Prior::flat(6).unwrap();
     for intercept in [0, 5, 6] {
         let entry =
             |(i, j)| if j == intercept { 1.0 } else { (((i + 1) * (i + j + 2)) as f64).sin() };

@@ -1,5 +1,8 @@
 //! Absorbed effects, against the same models with indicator columns.
 
+use std::ops::ControlFlow;
+
+use bayeslm::Stage;
 use bayeslm::data::Table;
 use bayeslm::multilevel::Absorbed;
 use bayeslm::ndarray::{Array1, Array2, Axis};
@@ -79,16 +82,18 @@ fn rank(mut matrix: Array2<f64>) -> usize {
 #[test]
 fn the_degrees_of_freedom_are_right_however_the_panel_is_connected() {
     for seed in 0..200 {
-        let (mut rng, count) = (rng(seed), 1 + seed as usize % 4);
-        let (cells, levels) = (rng.random_range(3..40), [(); 4].map(|()| rng.random_range(1..30)));
+        let mut rng = rng(seed);
+        let count = 1 + seed as usize % 4;
+        let cells = rng.random_range(3..40);
+        let levels = [(); 4].map(|()| rng.random_range(1..30));
         // Each cell is there twice, so that something is left to the noise.
         let codes = Array2::from_shape_fn((cells, count), |(_, k)| rng.random_range(0..levels[k]));
         let names = &["a", "b", "c", "d"][..count];
         let keys = names.iter().zip(codes.columns()).fold(Table::new(), |table, (name, codes)| {
             table.with_numbers(*name, codes.mapv(f64::from).to_vec().repeat(2)).unwrap()
         });
-        let (x, y): (_, Array1<f64>) =
-            (normals(&mut rng, 2 * cells).insert_axis(Axis(1)), normals(&mut rng, 2 * cells));
+        let x = normals(&mut rng, 2 * cells).insert_axis(Axis(1));
+        let y: Array1<f64> = normals(&mut rng, 2 * cells);
         let fit = Absorbed::fit(
             flat(1),
             Likelihood::unknown_variance(),
@@ -126,7 +131,8 @@ fn what_the_effects_absorb_is_named() {
 #[test]
 fn a_chain_of_firms_is_swept_exactly_and_can_be_stopped() {
     // Worker k is twice at firm k and twice at firm k + 1, so the effects fit each such pair's mean.
-    let (x, y) = (normals(&mut rng(1), 2000), normals(&mut rng(2), 2000));
+    let x = normals(&mut rng(1), 2000);
+    let y = normals(&mut rng(2), 2000);
     let codes = |code: fn(u32) -> u32| (0..2000).map(|i| f64::from(code(i))).collect::<Vec<_>>();
     let rows = table(&[
         ("x", &x.to_vec()),
@@ -142,9 +148,9 @@ fn a_chain_of_firms_is_swept_exactly_and_can_be_stopped() {
         gaps(&x).dot(&gaps(&y)) / gaps(&x).pow2().sum(),
         1e-10,
     );
-    let stopped = model.on_progress(|progress| match progress {
-        bayeslm::regression::Progress::Sampling(_) => std::ops::ControlFlow::Break(()),
-        _ => std::ops::ControlFlow::Continue(()),
+    let stopped = model.on_progress(|progress| match progress.stage {
+        Stage::Solving => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
     });
     assert_eq!(stopped.fit(&rows).unwrap_err(), bayeslm::Error::Stopped);
 }
@@ -354,14 +360,15 @@ fn movers(treated_regions: f64, idle_firms: usize) -> Table {
         let region = firm % 20.0;
         let x = f64::from(region < treated_regions && i % 4 >= 2);
         let row = [f64::from(i / 4), firm, region, x, normal(&mut rng)];
-        columns.iter_mut().zip(row).for_each(|(column, entry)| column.push(entry));
+        for (column, entry) in columns.iter_mut().zip(row) {
+            column.push(entry);
+        }
     }
     for i in 0..2 * idle_firms {
         let id = (5000 + i / 2) as f64;
-        columns
-            .iter_mut()
-            .zip([id, id, 0.0, 0.0, 0.0])
-            .for_each(|(column, entry)| column.push(entry));
+        for (column, entry) in columns.iter_mut().zip([id, id, 0.0, 0.0, 0.0]) {
+            column.push(entry);
+        }
     }
     let names = ["worker", "firm", "region", "x", "y"];
     names

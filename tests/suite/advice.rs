@@ -13,7 +13,9 @@ fn checks(model: bayeslm::Regression, rows: &Table) -> ErrorChecks {
 fn series(seed: u64, rho: f64) -> Table {
     let mut rng = rng(seed);
     let mut y = normals(&mut rng, 200);
-    (1..200).for_each(|t| y[t] += rho * y[t - 1]);
+    for t in 1..200 {
+        y[t] += rho * y[t - 1];
+    }
     // The rows are not in the order of their times.
     let times = column(200, |i| i * 77.0 % 200.0);
     let y: Vec<f64> = times.iter().map(|&t| y[t as usize]).collect();

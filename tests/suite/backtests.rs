@@ -14,8 +14,9 @@ fn random_walk() -> RandomWalk<f64> {
         .unwrap()
 }
 
-fn walk_every_model((x, y): &Data, horizon: usize, warm_up: usize) -> [WalkForward<f64>; 5] {
-    let (prior, noise) = (standard_prior(2), inverse_gamma(2.0, 1.0));
+fn walk_every_model(Data { x, y }: &Data, horizon: usize, warm_up: usize) -> [WalkForward<f64>; 5] {
+    let prior = standard_prior(2);
+    let noise = inverse_gamma(2.0, 1.0);
     [
         walk_forward(&Posterior::from_prior(prior.clone(), noise), x, y, horizon, warm_up),
         walk_forward(&Forgetting::new(prior.clone(), noise, 0.9).unwrap(), x, y, horizon, warm_up),
@@ -34,8 +35,8 @@ proptest! {
     ) {
         let data = random_data(26, 2, seed);
         let mut other = data.clone();
-        other.1.slice_mut(s![changed..]).mapv_inplace(|y| 10.0 - y);
-        other.0.slice_mut(s![changed + horizon.., 1]).fill(7.0);
+        other.y.slice_mut(s![changed..]).mapv_inplace(|y| 10.0 - y);
+        other.x.slice_mut(s![changed + horizon.., 1]).fill(7.0);
         for (before, after) in walk_every_model(&data, horizon, warm_up)
             .iter()
             .zip(walk_every_model(&other, horizon, warm_up))
@@ -54,7 +55,7 @@ proptest! {
 /// The forecasts of the two rows are N(0, 2) and N(1, 3).
 #[test]
 fn scores_are_those_of_the_forecasts() {
-    let (x, y) = two_rows();
+    let Data { x, y } = two_rows();
     let walk = walk_forward(&Posterior::from_prior(standard_prior(1), unit_noise()), &x, &y, 1, 0)
         .unwrap();
     close(walk.log_scores().sum(), -3.1504234677, 2e-11);
@@ -66,7 +67,7 @@ fn scores_are_those_of_the_forecasts() {
 
 #[test]
 fn forecasts_of_the_true_model_are_calibrated_at_a_distance() {
-    let x = random_data(10, 2, 1).0;
+    let x = random_data(10, 2, 1).x;
     calibrate(1500, |rng| {
         let mut coefficients = normals(rng, 2);
         let y = Array1::from_shape_fn(10, |i| {
@@ -82,7 +83,8 @@ fn forecasts_of_the_true_model_are_calibrated_at_a_distance() {
 
 #[test]
 fn a_walk_says_where_it_fails() {
-    let ((x, y), model) = (five_rows(), Posterior::from_prior(flat(2), unit_noise()));
+    let Data { x, y } = five_rows();
+    let model = Posterior::from_prior(flat(2), unit_noise());
     assert!(matches!(walk_forward(&model, &x, &y, 1, 1), Err(Error::AtRow { row: 1, .. })));
     assert!(matches!(walk_forward(&model, &x, &y, 2, 4), Err(Error::TooFewRows { .. })));
     assert_eq!(

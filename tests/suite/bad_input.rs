@@ -11,9 +11,11 @@ fn a_bad_entry_is_located_on_every_path() {
     let before = posterior.clone();
     for (rows, row) in [(5, 4), (2000, 4), (60_000, 59_999)] {
         for bad in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY] {
-            let (x, y) = random_data(rows, 3, 2);
-            let (mut bad_x, mut bad_y) = (x.clone(), y.clone());
-            (bad_x[[row, 2]], bad_y[row]) = (bad, bad);
+            let Data { x, y } = random_data(rows, 3, 2);
+            let mut bad_x = x.clone();
+            let mut bad_y = y.clone();
+            bad_x[[row, 2]] = bad;
+            bad_y[row] = bad;
             let in_x = format!("x[[{row}, 2]] is {bad}; every entry must be finite");
             assert_eq!(message(posterior.absorb(&bad_x, &y)), in_x);
             assert_eq!(message(posterior.predict(&bad_x)), in_x);
@@ -51,7 +53,7 @@ fn errors_use_the_names() {
 
 #[test]
 fn wrong_shapes_are_refused() {
-    let (x, y) = five_rows();
+    let Data { x, y } = five_rows();
     let mut posterior = fit(standard_prior(2), unit_noise(), &five_rows());
     let wide = Array2::ones((5, 3));
     assert_eq!(
@@ -132,7 +134,8 @@ fn numbers_out_of_range_are_refused() {
         "sd[1] is -1.0; it must be positive"
     );
     let mut posterior = fit(standard_prior(1), unit_noise(), &two_rows());
-    let (slope, (x, y)) = (posterior.coefficient(0).unwrap(), two_rows());
+    let slope = posterior.coefficient(0).unwrap();
+    let Data { x, y } = two_rows();
     assert_eq!(message(slope.interval(95.0)), "mass is 95.0; it must be strictly between 0 and 1");
     for bad in [-1.0, f64::NAN, f64::NEG_INFINITY] {
         for error in [
@@ -167,6 +170,6 @@ fn sizes_past_the_limits_are_refused_before_allocating() {
 
 #[test]
 fn an_answer_too_large_for_the_float_is_an_error() {
-    let data = (array![[1e-200], [2e-200]], array![1e200, 2e200]);
+    let data = Data { x: array![[1e-200], [2e-200]], y: array![1e200, 2e200] };
     assert!(matches!(fit(flat(1), unit_noise(), &data).mean(), Err(Error::Overflow { .. })));
 }

@@ -139,7 +139,8 @@ impl Case {
             "{loss}"
         );
         let by_half = fit.leave_clusters_out(rows, "half").unwrap();
-        assert!((-5.0..80.0).contains(&(by_row.sum() - by_half.sum())));
+        let further_loss = by_row.sum() - by_half.sum();
+        assert!((-5.0..80.0).contains(&further_loss), "{further_loss}");
 
         let copies = fit.replicate(rows, DRAWS).unwrap();
         assert_eq!(copies.observed.len(), if has_counts { ROWS + 7 } else { ROWS });

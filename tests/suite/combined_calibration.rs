@@ -154,7 +154,9 @@ fn the_horseshoe_with_groups_is_calibrated() {
         let effects = normals(rng, 7) * sd;
         let mut y =
             normals(rng, ROWS) * sigma + aview1(&column(ROWS, |i| effects[group(i as usize)]));
-        beta.iter().enumerate().for_each(|(j, &slope)| y.scaled_add(slope, &input(j)));
+        for (j, &slope) in beta.iter().enumerate() {
+            y.scaled_add(slope, &input(j));
+        }
         let truths = [
             ("x0", beta[0]),
             ("sigma", sigma),

@@ -133,7 +133,7 @@ fn a_wide_prior_leaves_every_contrast_as_it_was() {
 /// Bell and McCaffrey's degrees of freedom for units of so many rows, from the dense formula in
 /// the space of the columns.
 fn exact_degrees_of_freedom(x: &Array2<f64>, unit: usize, contrast: &Array1<f64>) -> f64 {
-    let inverse = invert(&x.t().dot(x)).0;
+    let inverse = inverse(&x.t().dot(x));
     let mut shares = Vec::new();
     let mut images = Array2::zeros((0, x.ncols()));
     for rows in x.axis_chunks_iter(Axis(0), unit) {
@@ -159,7 +159,7 @@ fn widths_are_within_a_hundredth_on_both_sides_of_the_limit() {
     for (rows, unit, tolerance) in
         [(100_000, 1, 1e-7), (104_000, 1, 0.005), (104_000, 52, 1e-7), (104_000, 40, 0.005)]
     {
-        let (mut x, y) = random_data(rows, 4, 1);
+        let Data { mut x, y } = random_data(rows, 4, 1);
         x.column_mut(1).mapv_inplace(|entry| (2.5 * entry).exp());
         x.column_mut(2).assign(&Array1::from(column(rows, |i| f64::from(i < 4.0 * unit as f64))));
         x.column_mut(3).assign(&Array1::from(column(rows, |i| {

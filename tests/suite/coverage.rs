@@ -15,8 +15,8 @@ const Z: f64 = 1.959963984540054;
 
 /// The scores of OLS and of Bayes, with n = 20 and σ = 2.
 fn scores(beta: Option<f64>, prior_sd: f64) -> (Score, Score) {
-    let (experiment, mut rng) =
-        (Experiment { beta, prior_mean: 0.0, prior_sd, rows: 20, noise_sd: 2.0 }, rng(1));
+    let experiment = Experiment { beta, prior_mean: 0.0, prior_sd, rows: 20, noise_sd: 2.0 };
+    let mut rng = rng(1);
     let trials: Vec<_> = (0..TRIALS).map(|_| experiment.run(&mut rng).unwrap()).collect();
     close(trials[0].posterior.statistics().rows(), 20.0, 0.0);
     (Score::of(&trials, |trial| trial.ols), Score::of(&trials, |trial| trial.bayes))

@@ -21,7 +21,8 @@ fn says(figure: &Figure, expected: &[&str]) {
 
 #[test]
 fn every_figure_has_its_labels_and_keeps_names_as_text() {
-    let ((x, y), name) = (five_rows(), "R&amp;D &lt;5%");
+    let Data { x, y } = five_rows();
+    let name = "R&amp;D &lt;5%";
     for start in three_noise_models(2) {
         let prior = start.prior().clone().with_names(["one\u{0}", "R&D <5%"]).unwrap();
         let posterior = start.with_prior(prior).unwrap().update(&x, &y).unwrap();
@@ -72,8 +73,8 @@ fn ticks_are_distinct_at_any_size_and_offset() {
 
 #[test]
 fn degenerate_posteriors_can_be_drawn() {
-    let (x, y) = rows_of(&five_rows(), 0..2);
-    let saturated = fit(flat(2), inverse_gamma(0.3, 1.0), &(x.clone(), y.clone()));
+    let Data { x, y } = rows_of(&five_rows(), 0..2);
+    let saturated = fit(flat(2), inverse_gamma(0.3, 1.0), &Data { x: x.clone(), y: y.clone() });
     says(
         &plot::coefficient_densities(&saturated, 1).unwrap(),
         &["What the rows say about x1 (flat prior)"],
@@ -84,7 +85,7 @@ fn degenerate_posteriors_can_be_drawn() {
         &["Density"],
     );
     says(&plot::regression_line(&saturated, &x, &y, 0, 0.9).unwrap(), &["x0"]);
-    let (x, y) = random_data(50_000, 2, 1);
+    let Data { x, y } = random_data(50_000, 2, 1);
     let large = Posterior::from_prior(Prior::flat(2).unwrap(), Likelihood::unknown_variance())
         .update(&x, &y)
         .unwrap();
@@ -119,14 +120,16 @@ fn shapes(figure: &Figure, element: &str, color: &str) -> Vec<Vec<(f64, f64)>> {
         };
         let ticks: Vec<_> =
             svg.split("<text").filter(|tag| tag.contains(anchor)).filter_map(tick).collect();
-        let (first, last) = (ticks[0], ticks[ticks.len() - 1]);
+        let first = ticks[0];
+        let last = ticks[ticks.len() - 1];
         move |pixel: &str| {
             first.1
                 + (pixel.parse::<f64>().unwrap() - first.0) * (last.1 - first.1)
                     / (last.0 - first.0)
         }
     };
-    let (x, y) = (axis("anchor=\"middle\"", "x"), axis("anchor=\"end\"", "y"));
+    let x = axis("anchor=\"middle\"", "x");
+    let y = axis("anchor=\"end\"", "y");
     let corners = |tag: &str| {
         attribute(tag, "points")
             .split_whitespace()
@@ -142,12 +145,13 @@ const ORANGE: &str = "#E69F00";
 
 #[test]
 fn bands_and_densities_lie_where_each_kind_of_fit_says() {
-    let data @ (x, y) = &random_data(30, 2, 1);
+    let data @ Data { x, y } = &random_data(30, 2, 1);
     for fit in crate::fitted::every_kind(data) {
         let figure = plot::regression_line(&fit, x, y, 1, 0.9).unwrap();
         for (color, is_latent) in [(BLUE, true), (ORANGE, false)] {
             let band = &shapes(&figure, "<polygon", color)[0];
-            let ((at, low), (_, high)) = (band[30], band[band.len() - 31]);
+            let (at, low) = band[30];
+            let (_, high) = band[band.len() - 31];
             let at = fit.predict(&array![[1.0, at]]).unwrap();
             let expected = if is_latent { at.latent(0) } else { at.observation(0) }
                 .unwrap()
@@ -172,8 +176,8 @@ fn bands_and_densities_lie_where_each_kind_of_fit_says() {
 
 #[test]
 fn rows_with_their_own_variances_get_no_band_for_a_new_one() {
-    let ((x, y), mut posterior) =
-        (five_rows(), Posterior::from_prior(flat(2), Likelihood::unknown_variance()));
+    let Data { x, y } = five_rows();
+    let mut posterior = Posterior::from_prior(flat(2), Likelihood::unknown_variance());
     posterior
         .absorb_weighted(
             &x,
@@ -192,8 +196,8 @@ fn rows_with_their_own_variances_get_no_band_for_a_new_one() {
 
 #[test]
 fn a_column_of_the_smallest_float_can_be_drawn() {
-    let (mut x, y) = five_rows();
+    let Data { mut x, y } = five_rows();
     x.column_mut(1).fill(5e-324);
-    let posterior = fit(standard_prior(2), unit_noise(), &(x.clone(), y.clone()));
+    let posterior = fit(standard_prior(2), unit_noise(), &Data { x: x.clone(), y: y.clone() });
     says(&plot::regression_line(&posterior, &x, &y, 1, 0.9).unwrap(), &["x1"]);
 }

@@ -14,9 +14,10 @@ use bayeslm::{
 
 use crate::support::*;
 
-pub fn every_kind(data @ (x, y): &Data) -> Vec<Box<dyn Fitted>> {
-    let (statistics, noise, run) =
-        (summarize(data), Likelihood::unknown_variance(), Sampler::seeded(1));
+pub fn every_kind(data @ Data { x, y }: &Data) -> Vec<Box<dyn Fitted>> {
+    let statistics = summarize(data);
+    let noise = Likelihood::unknown_variance();
+    let run = Sampler::seeded(1);
     let prior = || flat(x.ncols());
     macro_rules! after_rows {
         ($model:expr) => {{
@@ -42,10 +43,13 @@ pub fn every_kind(data @ (x, y): &Data) -> Vec<Box<dyn Fitted>> {
 
 #[test]
 fn each_kind_agrees_with_itself() {
-    let data @ (x, y) = &random_data(40, 3, 1);
+    let data @ Data { x, y } = &random_data(40, 3, 1);
     for fit in every_kind(data) {
-        let (mean, covariance, row) = (fit.mean().unwrap(), fit.covariance().unwrap(), x.row(0));
-        let (summary, at) = (fit.summary(0.9).unwrap(), fit.predict(x).unwrap());
+        let mean = fit.mean().unwrap();
+        let covariance = fit.covariance().unwrap();
+        let row = x.row(0);
+        let summary = fit.summary(0.9).unwrap();
+        let at = fit.predict(x).unwrap();
         close(summary.coefficients[2].mean, mean[2], 1e-10);
         close(fit.coefficient_named("x1").unwrap().variance(), covariance[[1, 1]], 1e-9);
         close(at.latent_variance()[0], row.dot(&covariance.dot(&row)), 1e-9);
@@ -88,8 +92,9 @@ impl Fitted for Disguised {
 
 #[test]
 fn importance_sampling_agrees_with_the_closed_form_and_refits_an_outlier() {
-    let (mut x, mut y) = random_data(40, 3, 1);
-    (x[[7, 1]], y[7]) = (9.0, 30.0);
+    let Data { mut x, mut y } = random_data(40, 3, 1);
+    x[[7, 1]] = 9.0;
+    y[7] = 30.0;
     let weights = Array1::from_shape_fn(40, |i| (i % 3) as f64);
     for weights in [Weights::Precision(weights.view()), Weights::Frequency(weights.view())] {
         let mut posterior = Posterior::from_prior(flat(3), Likelihood::unknown_variance());
@@ -104,14 +109,17 @@ fn importance_sampling_agrees_with_the_closed_form_and_refits_an_outlier() {
 
 #[test]
 fn sampled_and_averaged_fits_leave_rows_out() {
-    let (x, mut y) = random_data(20, 3, 1);
+    let Data { x, mut y } = random_data(20, 3, 1);
     y[3] += 9.0;
-    for (kind, fit) in every_kind(&(x.clone(), y.clone())).into_iter().enumerate().take(4) {
+    for (kind, fit) in
+        every_kind(&Data { x: x.clone(), y: y.clone() }).into_iter().enumerate().take(4)
+    {
         let found = leave_one_out(&fit, &x, &y).unwrap();
         for row in [3, 10] {
             let others: Vec<usize> = (0..20).filter(|&i| i != row).collect();
             let refit =
-                &every_kind(&(x.select(Axis(0), &others), y.select(Axis(0), &others)))[kind];
+                &every_kind(&Data { x: x.select(Axis(0), &others), y: y.select(Axis(0), &others) })
+                    [kind];
             let expected =
                 refit.predict(&x.slice(s![row..=row, ..])).unwrap().observation(0).unwrap();
             close(found.log_densities()[row], expected.ln_pdf(y[row]), 0.1);
@@ -122,8 +130,8 @@ fn sampled_and_averaged_fits_leave_rows_out() {
 
 #[test]
 fn users_can_build_distributions() {
-    let (left, right) =
-        (Marginal::normal(-1.0, 2.0).unwrap(), Marginal::student_t(3.0, 1.0, 4.0).unwrap());
+    let left = Marginal::normal(-1.0, 2.0).unwrap();
+    let right = Marginal::student_t(3.0, 1.0, 4.0).unwrap();
     let both = Marginal::mixture([(1.0, left.clone()), (3.0, right.clone())]).unwrap();
     all_close(&[both.mean(), both.variance()], &[2.0, 5.5], 1e-14);
     let low = both.quantile(0.1).unwrap();
@@ -136,14 +144,15 @@ fn users_can_build_distributions() {
 
 #[test]
 fn a_default_run_ends_mixed_or_in_an_error_with_its_draws() {
-    let (statistics, noise) = (summarize(&random_data(8, 12, 1)), Likelihood::unknown_variance());
+    let statistics = summarize(&random_data(8, 12, 1));
+    let noise = Likelihood::unknown_variance();
     let longer =
         horseshoe(&statistics, noise, 1.0, Scaling::Standardized, &Sampler::seeded(1).chains(1))
             .unwrap();
     assert!(longer.has_mixed() && longer.noise_sd_draws().len() > 2500);
 
     // The noise is below the spacing of the floats at this mean, so the draws cannot differ.
-    let stuck = summarize(&(array![[1.0], [1.0]], array![1e30, 1e30]));
+    let stuck = summarize(&Data { x: array![[1.0], [1.0]], y: array![1e30, 1e30] });
     let error =
         horseshoe(&stuck, unit_noise(), 1.0, Scaling::AsGiven, &Sampler::seeded(1).chains(1))
             .unwrap_err();

@@ -9,7 +9,8 @@ use crate::support::*;
 
 #[test]
 fn columns_that_are_collinear_in_f32_are_collinear() {
-    let (shares, y) = (array![0.1f32, 0.2, 0.3, 0.4, 0.6], array![1.0f32, 3.0, 2.0, 5.0, 4.0]);
+    let shares = array![0.1f32, 0.2, 0.3, 0.4, 0.6];
+    let y = array![1.0f32, 3.0, 2.0, 5.0, 4.0];
     let celsius = array![11.3f32, 17.9, 21.4, 8.2, 25.7];
     for (first, second) in [(&shares, 1.0 - &shares), (&celsius, &celsius * 1.8 + 32.0)] {
         let x = features::with_intercept(&bayeslm::ndarray::stack![Axis(1), *first, second]);
@@ -83,7 +84,8 @@ fn rows_forgotten_to_nothing_leave_infinite_intervals() {
 
 #[test]
 fn a_sampler_reports_no_moment_that_does_not_exist() {
-    let (statistics, run) = (summarize(&random_data(30, 5, 1)), Sampler::seeded(1).draws(200));
+    let statistics = summarize(&random_data(30, 5, 1));
+    let run = Sampler::seeded(1).draws(200);
     // With a flat mean, m columns leave τ the moments below order m.
     for (columns, finite) in [(1, [false, false]), (2, [true, false]), (3, [true, true])] {
         let posterior =
@@ -95,7 +97,7 @@ fn a_sampler_reports_no_moment_that_does_not_exist() {
     }
     // Beside an intercept, two groups' own effects are as unsure as τ, and their fits are not.
     let x = Array2::from_shape_fn((30, 3), |(i, j)| f64::from(j == 0 || j == 1 + i % 2));
-    let two = summarize(&(x.clone(), random_data(30, 2, 1).1));
+    let two = summarize(&Data { x: x.clone(), y: random_data(30, 2, 1).y });
     let posterior = hierarchical(&two, unit_noise(), &[Group::new("g", 1..3)], &run).unwrap();
     assert!(posterior.coefficient(0).unwrap().sd().is_infinite());
     assert!(posterior.predict(&x).unwrap().latent_variance()[0].is_finite());
@@ -113,10 +115,8 @@ fn a_sampler_reports_no_moment_that_does_not_exist() {
 #[test]
 fn groups_of_one_row_are_proper_under_a_prior_flat_on_sigma() {
     let y = array![1.0, 3.0, 2.0, 5.0, 4.0, 8.0];
-    let (statistics, groups) = (
-        summarize(&(Array2::eye(6), y.clone())),
-        [Group::new("g", 0..6).with_sd_scale(2.0).unwrap()],
-    );
+    let statistics = summarize(&Data { x: Array2::eye(6), y: y.clone() });
+    let groups = [Group::new("g", 0..6).with_sd_scale(2.0).unwrap()];
     let posterior =
         hierarchical(&statistics, inverse_gamma(-0.5, 0.0), &groups, &Sampler::seeded(1)).unwrap();
     let grid = || (-400..200).map(|k| ((f64::from(k) + 0.5) / 30.0).exp());

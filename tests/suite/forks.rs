@@ -10,11 +10,14 @@ fn two_workers_hand_over_only_their_new_rows() {
     let data = random_data(1300, 3, 1);
     for start in three_noise_models(3) {
         let all =
-            |rows| start.update(&rows_of(&data, 0..rows).0, &rows_of(&data, 0..rows).1).unwrap();
+            |rows| start.update(&rows_of(&data, 0..rows).x, &rows_of(&data, 0..rows).y).unwrap();
         let mut shared = all(1000);
-        let (mut first, mut second) = (shared.fork(), shared.fork());
-        (1000..1100).for_each(|i| first.observe(&data.0.row(i), data.1[i]).unwrap());
-        let (x, y) = rows_of(&data, 1100..1200);
+        let mut first = shared.fork();
+        let mut second = shared.fork();
+        for i in 1000..1100 {
+            first.observe(&data.x.row(i), data.y[i]).unwrap();
+        }
+        let Data { x, y } = rows_of(&data, 1100..1200);
         second.absorb(&x, &y).unwrap();
         same_posterior(first.posterior(), &all(1100), 1e-10);
 
@@ -25,7 +28,7 @@ fn two_workers_hand_over_only_their_new_rows() {
         }
         same_posterior(&shared, &all(1200), 1e-10);
 
-        let (x, y) = rows_of(&data, 1200..1300);
+        let Data { x, y } = rows_of(&data, 1200..1300);
         first.absorb_weighted(&x, &y, Weights::Precision(Array1::ones(100).view())).unwrap();
         first.rebase(&shared).unwrap();
         same_posterior(first.posterior(), &all(1300), 1e-10);
@@ -35,8 +38,8 @@ fn two_workers_hand_over_only_their_new_rows() {
 
 #[test]
 fn new_rows_keep_their_digits_beside_a_huge_checkpoint() {
-    let ((x, y), mut shared) =
-        (five_rows(), fit(flat(2), Likelihood::unknown_variance(), &random_data(9, 2, 1)));
+    let Data { x, y } = five_rows();
+    let mut shared = fit(flat(2), Likelihood::unknown_variance(), &random_data(9, 2, 1));
     shared
         .absorb_weighted(&x, &(&y * 1e9), Weights::Frequency(Array1::from_elem(5, 1e15).view()))
         .unwrap();

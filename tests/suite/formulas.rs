@@ -74,7 +74,8 @@ fn a_row_alone_gets_the_columns_it_has_among_all() {
 #[test]
 fn splines_go_on_past_their_ends_as_rs_do() {
     // predict(ns(c(1, 2, 4, 7, 11), 2), 14), and the same with bs(…, 4), in R.
-    let (fitted, far) = (table(&[("x", &[1.0, 2.0, 4.0, 7.0, 11.0])]), table(&[("x", &[14.0])]));
+    let fitted = table(&[("x", &[1.0, 2.0, 4.0, 7.0, 11.0])]);
+    let far = table(&[("x", &[14.0])]);
     let at = |formula| Formula::new(formula).unwrap().learn(&fitted).unwrap().matrix(&far).unwrap();
     all_close(&at("~ 0 + ns(x, 2)"), &array![[0.0297175100182, 1.5119308764599]], 1e-11);
     all_close(

@@ -7,7 +7,7 @@ use bayeslm::averaging::{GPrior, ModelPrior, ModelSpace};
 use bayeslm::data::Table;
 use bayeslm::mcmc::Sampler;
 use bayeslm::ndarray::{Array1, array, aview1};
-use bayeslm::regression::{Progress, Slopes};
+use bayeslm::regression::{Progress, Slopes, Stage};
 use bayeslm::report::side_by_side;
 use bayeslm::shrinkage::{GlobalScale, LaplacePrior, horseshoe, laplace};
 use bayeslm::{
@@ -64,18 +64,18 @@ fn survey(rows: std::ops::Range<usize>) -> Table {
 
 #[test]
 fn each_call_reaches_its_model() {
-    let (rows, start) = (survey(0..30), || regression("y ~ x + g"));
+    let rows = survey(0..30);
+    let start = || regression("y ~ x + g");
     let (x, y) = start().fit(&rows).unwrap().design().series(&rows).unwrap();
-    let (statistics, noise, run, scaling) = (
-        summarize(&(x.clone(), y.clone())),
-        Likelihood::unknown_variance(),
-        Sampler::seeded(0),
-        Scaling::Standardized,
-    );
+    let statistics = summarize(&Data { x: x.clone(), y: y.clone() });
+    let noise = Likelihood::unknown_variance();
+    let run = Sampler::seeded(0);
+    let scaling = Scaling::Standardized;
     let exact = |prior: bayeslm::Result<Prior<f64>>, noise| {
         Box::new(Posterior::from_statistics(prior.unwrap(), noise, &statistics).unwrap())
     };
-    let (half, infinite) = (Likelihood::half_cauchy(0.1).unwrap(), f64::INFINITY);
+    let half = Likelihood::half_cauchy(0.1).unwrap();
+    let infinite = f64::INFINITY;
     let mut counted = Posterior::from_prior(flat(4), noise);
     counted
         .absorb_weighted(&x, &y, Weights::Frequency(aview1(rows.numbers("n").unwrap())))
@@ -151,11 +151,10 @@ fn settings_that_would_be_ignored_are_refused() {
 
 #[test]
 fn more_rows_give_the_fit_to_all_and_comparisons_need_the_same_rows() {
-    let (all, start) = (survey(0..30), || regression("y ~ x + g").g_prior());
-    let (whole, grown) = (
-        start().fit(&all).unwrap(),
-        start().fit(&survey(0..9)).unwrap().update(&survey(9..30)).unwrap(),
-    );
+    let all = survey(0..30);
+    let start = || regression("y ~ x + g").g_prior();
+    let whole = start().fit(&all).unwrap();
+    let grown = start().fit(&survey(0..9)).unwrap().update(&survey(9..30)).unwrap();
     same_posterior(&grown.to_posterior().unwrap(), &whole.to_posterior().unwrap(), 1e-11);
 
     // Against the constant, BF = (1 + g)^((n − 1 − k)/2) / (1 + g(1 − R²))^((n − 1)/2).
@@ -168,7 +167,8 @@ fn more_rows_give_the_fit_to_all_and_comparisons_need_the_same_rows() {
     );
 
     let each = |fit: &bayeslm::Fit| fit.leave_one_out(&all).unwrap().log_densities();
-    let (paired, found) = (each(&whole) - each(&constant), grown.compare(&constant, &all).unwrap());
+    let paired = each(&whole) - each(&constant);
+    let found = grown.compare(&constant, &all).unwrap();
     all_close(
         &[found.difference, found.standard_error],
         &[paired.sum(), paired.std(1.0) * 30f64.sqrt()],
@@ -234,7 +234,9 @@ fn a_hypothesis_is_a_contrast() {
         ("1e-1-intercept", vec![(0, -1.0)], 0.1),
     ] {
         let mut contrast = Array1::zeros(8);
-        weights.into_iter().for_each(|(j, weight)| contrast[j] = weight);
+        for (j, weight) in weights {
+            contrast[j] = weight;
+        }
         close(
             fit.hypothesis(text).unwrap().quantile(0.1).unwrap(),
             fit.contrast(&contrast).unwrap().quantile(0.1).unwrap() + offset,
@@ -254,10 +256,8 @@ fn a_hypothesis_is_a_contrast() {
 #[test]
 fn fits_line_up_by_name() {
     let rows = survey(0..30);
-    let (short, long) = (
-        regression("y ~ x").fit(&rows).unwrap(),
-        regression("y ~ g + x").ridge().fit(&rows).unwrap(),
-    );
+    let short = regression("y ~ x").fit(&rows).unwrap();
+    let long = regression("y ~ g + x").ridge().fit(&rows).unwrap();
     let table = side_by_side(&[("<b>", &short), ("long", &long)], 0.9).unwrap();
     let markdown = table.to_markdown();
     let cells = |name: &str| {
@@ -275,18 +275,22 @@ fn fits_line_up_by_name() {
 
 #[test]
 fn progress_is_reported_and_can_stop_the_fit() {
-    let (seen, rows) = (Arc::new(Mutex::new(Vec::new())), survey(0..10_000));
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let rows = survey(0..10_000);
     let log = seen.clone();
     let watched = regression("y ~ g").lasso().on_progress(move |progress| {
         log.lock().unwrap().push(progress);
-        if matches!(progress, Progress::Sampling(_)) {
+        if progress.stage == Stage::Solving {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())
         }
     });
     assert_eq!(watched.fit(&rows).unwrap_err(), Error::Stopped);
-    assert!(seen.lock().unwrap().contains(&Progress::Reading { pass: 2, rows: 10_000 }));
+    let ends_second_pass = |progress: &Progress| {
+        progress.stage == Stage::Reading { pass: 2 } && progress.done == 10_000
+    };
+    assert!(seen.lock().unwrap().iter().any(ends_second_pass));
     assert_eq!(
         regression("y ~ x").on_progress(|_| ControlFlow::Break(())).fit(&rows).unwrap_err(),
         Error::Stopped

@@ -29,7 +29,7 @@ fn priors() -> [(Likelihood<f64>, Density); 4] {
 
 #[test]
 fn they_are_exact_under_every_kind_of_prior() {
-    let data @ (x, y) = &five_rows();
+    let data @ Data { x, y } = &five_rows();
     for (noise, density) in priors() {
         for prior in [standard_prior(2), standard_prior(2).relative_to_noise()] {
             let found = fit(prior.clone(), noise, data);
@@ -76,16 +76,19 @@ fn with_no_rows_the_noise_follows_its_prior() {
 
 #[test]
 fn the_samplers_take_them_too() {
-    let (x, noise) = (random_data(8, 3, 1).0, Likelihood::half_normal(1.0).unwrap());
+    let x = random_data(8, 3, 1).x;
+    let noise = Likelihood::half_normal(1.0).unwrap();
     calibrate(300, |rng| {
-        let (sd, run) = (normal(rng).abs(), Sampler::seeded(1).chains(1).warm_up(60).draws(240));
+        let sd = normal(rng).abs();
+        let run = Sampler::seeded(1).chains(1).warm_up(60).draws(240);
         let mut cauchy = || normal(rng) / normal(rng);
-        let (tau, locals) =
-            (0.5 * cauchy(), bayeslm::ndarray::Array1::from_shape_simple_fn(3, cauchy));
+        let tau = 0.5 * cauchy();
+        let locals = bayeslm::ndarray::Array1::from_shape_simple_fn(3, cauchy);
         let sparse = normals(rng, 3) * locals * (tau * sd);
         let peaked = normals(rng, 3) * normals(rng, 3) + normals(rng, 3) * normals(rng, 3);
-        let [sparse, peaked] = [sparse, peaked]
-            .map(|truth| summarize(&(x.clone(), x.dot(&truth) + normals(rng, 8) * sd)));
+        let [sparse, peaked] = [sparse, peaked].map(|truth| {
+            summarize(&Data { x: x.clone(), y: x.dot(&truth) + normals(rng, 8) * sd })
+        });
         [
             horseshoe(&sparse, noise, 0.5, Scaling::AsGiven, &run),
             laplace(&peaked, noise, LaplacePrior::Scale(1.0), Scaling::AsGiven, &run),

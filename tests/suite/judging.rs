@@ -9,15 +9,16 @@ use crate::support::*;
 
 #[test]
 fn a_bayes_factor_is_the_ratio_of_evidences() {
-    let (x, y) = random_data(15, 3, 1);
+    let Data { x, y } = random_data(15, 3, 1);
     let statistics = Statistics::from_rows(&x, &y).unwrap();
-    let (full, part) = (
-        Model::new(standard_prior(3), unit_noise()),
-        Model::new(standard_prior(2), inverse_gamma(2.0, 1.0)),
+    let full = Model::new(standard_prior(3), unit_noise());
+    let part = Model::new(standard_prior(2), inverse_gamma(2.0, 1.0));
+    let of_part = fit(
+        standard_prior(2),
+        inverse_gamma(2.0, 1.0),
+        &Data { x: x.select(Axis(1), &[2, 0]), y: y.clone() },
     );
-    let of_part =
-        fit(standard_prior(2), inverse_gamma(2.0, 1.0), &(x.select(Axis(1), &[2, 0]), y.clone()));
-    let expected = fit(standard_prior(3), unit_noise(), &(x, y)).log_evidence().unwrap()
+    let expected = fit(standard_prior(3), unit_noise(), &Data { x, y }).log_evidence().unwrap()
         - of_part.log_evidence().unwrap();
     close(
         log_bayes_factor(&statistics, &full, &part.on_columns(&[2, 0])).unwrap(),
@@ -28,7 +29,7 @@ fn a_bayes_factor_is_the_ratio_of_evidences() {
 
 #[test]
 fn shared_improper_parts_are_the_limit_of_wide_ones() {
-    let (x, y) = random_data(15, 3, 2);
+    let Data { x, y } = random_data(15, 3, 2);
     let statistics = Statistics::from_rows(&x, &y).unwrap();
     let factor = |intercept_sd: f64, noise| {
         let prior = |columns| {
@@ -37,8 +38,8 @@ fn shared_improper_parts_are_the_limit_of_wide_ones() {
                 &array![intercept_sd, 2.0, 2.0].slice(s![..columns]),
             )
         };
-        let (full, part) =
-            (Model::new(prior(3).unwrap(), noise), Model::new(prior(2).unwrap(), noise));
+        let full = Model::new(prior(3).unwrap(), noise);
+        let part = Model::new(prior(2).unwrap(), noise);
         log_bayes_factor(&statistics, &full, &part.on_columns(&[0, 2])).unwrap()
     };
     close(
@@ -48,12 +49,10 @@ fn shared_improper_parts_are_the_limit_of_wide_ones() {
     );
 
     // With R² = 0.64, n = 5 and g = 5 the factor is (1 + g)^1.5 / (1 + 0.36g)².
-    let statistics = Statistics::from_rows(&five_rows().0, &five_rows().1).unwrap();
+    let statistics = Statistics::from_rows(&five_rows().x, &five_rows().y).unwrap();
     let noise = Likelihood::unknown_variance();
-    let (line, constant) = (
-        Model::new(Prior::zellner_g(&statistics, 5.0).unwrap(), noise),
-        Model::new(flat(1), noise),
-    );
+    let line = Model::new(Prior::zellner_g(&statistics, 5.0).unwrap(), noise);
+    let constant = Model::new(flat(1), noise);
     close(
         log_bayes_factor(&statistics, &line, &constant.on_columns(&[0])).unwrap(),
         (6f64.powf(1.5) / 2.8f64.powi(2)).ln(),
@@ -63,9 +62,9 @@ fn shared_improper_parts_are_the_limit_of_wide_ones() {
 
 #[test]
 fn a_bayes_factor_is_refused_unless_the_improper_parts_cancel() {
-    let (x, y) = random_data(15, 2, 3);
-    let (statistics, unknown) =
-        (Statistics::from_rows(&x, &y).unwrap(), Likelihood::unknown_variance());
+    let Data { x, y } = random_data(15, 2, 3);
+    let statistics = Statistics::from_rows(&x, &y).unwrap();
+    let unknown = Likelihood::unknown_variance();
     let along = |sign: f64, size: f64| {
         let precision = array![[1.0, sign], [sign, 1.0]] * size;
         Model::new(Prior::from_mean_precision(&array![0.0, 0.0], &precision).unwrap(), unknown)
@@ -108,7 +107,7 @@ fn sensitivity_is_a_refit_under_each_prior() {
 
 #[test]
 fn leaving_out_each_of_two_rows_gives_the_exact_fractions() {
-    let (x, y) = two_rows();
+    let Data { x, y } = two_rows();
     let held_out = fit(standard_prior(1), unit_noise(), &two_rows()).leave_one_out(&x, &y).unwrap();
     all_close(&held_out.mean(), &[0.8, 1.0], 1e-14);
     all_close(&held_out.observation_variance(), &[1.2, 3.0], 1e-14);
@@ -123,7 +122,7 @@ fn leaving_out_each_of_two_rows_gives_the_exact_fractions() {
 /// Compares with a fit to the rows at the weights that `without` gives.
 fn matches_refits(
     start: &Posterior<f64>,
-    (x, y): &Data,
+    Data { x, y }: &Data,
     weights: &Array1<f64>,
     by_frequency: bool,
 ) {
@@ -137,7 +136,8 @@ fn matches_refits(
         posterior.absorb_weighted(x, y, weights).unwrap();
         (posterior.leave_one_out_weighted(x, y, weights).unwrap(), posterior)
     };
-    let (held_out, mut sum) = (fit_with(weights).0, 0.0);
+    let held_out = fit_with(weights).0;
+    let mut sum = 0.0;
     for i in 0..y.len() {
         let mut rest = weights.clone();
         rest[i] = if by_frequency { (rest[i] - 1.0).max(0.0) } else { 0.0 };
@@ -157,12 +157,13 @@ fn matches_refits(
 #[test]
 fn leave_one_out_matches_real_refits() {
     let plain = random_data(24, 3, 1);
-    let (mut outlier, mut lever) = (plain.clone(), plain.clone());
-    outlier.1[7] = 1e7;
-    lever.0[[7, 1]] = 1e7;
+    let mut outlier = plain.clone();
+    let mut lever = plain.clone();
+    outlier.y[7] = 1e7;
+    lever.x[[7, 1]] = 1e7;
     for start in three_noise_models(3) {
         for data in [&plain, &outlier, &lever, &rows_of(&plain, 0..2)] {
-            matches_refits(&start, data, &Array1::ones(data.1.len()), false);
+            matches_refits(&start, data, &Array1::ones(data.y.len()), false);
         }
         for (data, by_frequency) in
             [(&plain, false), (&plain, true), (&lever, false), (&lever, true)]
@@ -179,7 +180,7 @@ fn leave_one_out_matches_real_refits() {
 
 #[test]
 fn leave_one_out_refuses_other_rows_and_rows_that_cannot_be_spared() {
-    let (x, y) = five_rows();
+    let Data { x, y } = five_rows();
     let posterior = fit(flat(2), unit_noise(), &five_rows());
     assert!(message(posterior.leave_one_out(&x, &(&y + 1.0))).contains("exactly the rows"));
     assert!(
@@ -187,13 +188,14 @@ fn leave_one_out_refuses_other_rows_and_rows_that_cannot_be_spared() {
             .contains("exactly the rows")
     );
     let x = x.mapv(|v| f64::from(v == 1.0));
-    let error = fit(flat(2), unit_noise(), &(x.clone(), y.clone())).leave_one_out(&x, &y);
+    let error =
+        fit(flat(2), unit_noise(), &Data { x: x.clone(), y: y.clone() }).leave_one_out(&x, &y);
     assert!(message(error).starts_with("at row 0: column 1 is not identified"));
 }
 
 #[test]
 fn residual_checks_and_leverage_match_statsmodels() {
-    let (x, y) = misspecified_data();
+    let Data { x, y } = misspecified_data();
     let posterior = fit(flat(4), Likelihood::unknown_variance(), &misspecified_data());
     all_close(posterior.leverage(&x).unwrap().slice(s![..5]), &LEVERAGE, 1e-13);
     let checks = posterior.check_residuals(&x, &y, 3).unwrap();
@@ -201,14 +203,16 @@ fn residual_checks_and_leverage_match_statsmodels() {
     let found = [checks.durbin_watson]
         .into_iter()
         .chain(tests.iter().flat_map(|test| [test.statistic, test.p_value]));
-    found.zip(RESIDUAL_CHECKS).for_each(|(found, expected)| close(found, expected, 1e-10));
+    for (found, expected) in found.zip(RESIDUAL_CHECKS) {
+        close(found, expected, 1e-10);
+    }
     assert_eq!(tests.map(|test| test.degrees_of_freedom), [3, 3, 1]);
     assert!(matches!(posterior.check_residuals(&x, &y, usize::MAX), Err(Error::TooFewRows { .. })));
 }
 
 #[test]
 fn leverage_sums_to_the_effective_number_of_parameters() {
-    let (x, y) = random_data(10, 3, 1);
+    let Data { x, y } = random_data(10, 3, 1);
     for posterior in three_noise_models(3).map(|start| start.update(&x, &y).unwrap()) {
         close(
             posterior.leverage(&x).unwrap().sum(),

@@ -43,10 +43,10 @@ fn a_refused_row_leaves_no_trace() {
 
 #[test]
 fn a_repeated_column_needs_a_proper_prior() {
-    let data = (array![[1.0, 1.0], [2.0, 2.0]], array![1.0, 2.0]);
+    let data = Data { x: array![[1.0, 1.0], [2.0, 2.0]], y: array![1.0, 2.0] };
     for posterior in both_ways(standard_prior(2), unit_noise(), &data) {
         all_close(&posterior.mean().unwrap(), &[5.0 / 11.0; 2], 1e-14);
-        let evidence = ln_normal_density(&data.1, &array![[3.0, 4.0], [4.0, 9.0]]);
+        let evidence = ln_normal_density(&data.y, &array![[3.0, 4.0], [4.0, 9.0]]);
         close(posterior.log_evidence().unwrap(), evidence, 1e-14);
         let error = posterior.with_prior(flat(2)).unwrap().mean().unwrap_err();
         assert!(matches!(error, Error::Unidentified { columns, .. } if columns == [0, 1]));
@@ -55,7 +55,8 @@ fn a_repeated_column_needs_a_proper_prior() {
 
 #[test]
 fn no_rows_give_the_prior() {
-    let (mean, covariance) = (array![1.0, -2.0], array![[2.0, 0.5], [0.5, 1.0]]);
+    let mean = array![1.0, -2.0];
+    let covariance = array![[2.0, 0.5], [0.5, 1.0]];
     let start = Posterior::from_prior(
         Prior::from_mean_covariance(&mean, &covariance).unwrap(),
         unit_noise(),
@@ -72,9 +73,11 @@ fn no_rows_give_the_prior() {
 
 #[test]
 fn one_row_informs_only_its_own_direction() {
-    for posterior in
-        both_ways(standard_prior(3), unit_noise(), &(array![[1.0, 1.0, 0.0]], array![2.0]))
-    {
+    for posterior in both_ways(
+        standard_prior(3),
+        unit_noise(),
+        &Data { x: array![[1.0, 1.0, 0.0]], y: array![2.0] },
+    ) {
         all_close(&(posterior.mean().unwrap() * 3.0), &[2.0, 2.0, 0.0], 1e-14);
         let expected = array![[2.0, -1.0, 0.0], [-1.0, 2.0, 0.0], [0.0, 0.0, 3.0]];
         all_close(&(posterior.covariance().unwrap() * 3.0), &expected, 1e-14);
@@ -84,7 +87,7 @@ fn one_row_informs_only_its_own_direction() {
 #[test]
 fn predictions_do_not_depend_on_the_origin() {
     for offset in [0.0, 1000.0, 1.7e12] {
-        let data = (line(1.0 + offset, 5), five_rows().1);
+        let data = Data { x: line(1.0 + offset, 5), y: five_rows().y };
         for posterior in both_ways(flat(2), Likelihood::known_variance(1.2).unwrap(), &data) {
             let at = posterior.predict(&array![[1.0, 3.0 + offset]]).unwrap();
             close(at.latent_variance()[0], 0.24, 1e-14);
@@ -97,9 +100,11 @@ fn predictions_do_not_depend_on_the_origin() {
 fn answers_follow_the_units() {
     for (scale, copies) in [1e6, 1e-6, 1e160, 1e-160].into_iter().flat_map(|s| [(s, 1), (s, 400)]) {
         let repeated: Vec<usize> = (0..5 * copies).map(|i| i % 5).collect();
-        let (x, y) = five_rows();
-        let data =
-            (x.select(Axis(0), &repeated) * array![1.0, scale], y.select(Axis(0), &repeated));
+        let Data { x, y } = five_rows();
+        let data = Data {
+            x: x.select(Axis(0), &repeated) * array![1.0, scale],
+            y: y.select(Axis(0), &repeated),
+        };
         let noise = Likelihood::known_variance(1.2 * copies as f64).unwrap();
         for posterior in both_ways(flat(2), noise, &data) {
             let slope = posterior.coefficient(1).unwrap();
@@ -122,20 +127,22 @@ fn large_offsets_cost_no_digits() {
     let y: Array1<f64> =
         (0..100).map(|i| 3.0 + 0.5 * f64::from(i) + 0.1 * (-1f64).powi(i)).collect();
     for first in [1.7e9, 1.7e12] {
-        for posterior in both_ways(flat(2), unit_noise(), &(line(first, 100), y.clone())) {
+        for posterior in
+            both_ways(flat(2), unit_noise(), &Data { x: line(first, 100), y: y.clone() })
+        {
             close(posterior.mean().unwrap()[1], 0.5 - 5.0 / 83325.0, 1e-14);
         }
     }
     // Adding 1e9 rounds each y by up to 6e-8.
-    for posterior in both_ways(flat(2), unit_noise(), &(line(0.0, 100), y + 1e9)) {
+    for posterior in both_ways(flat(2), unit_noise(), &Data { x: line(0.0, 100), y: y + 1e9 }) {
         close(posterior.ols().unwrap().residual_sum_of_squares(), 1.0 - 25.0 / 83325.0, 1e-6);
     }
 }
 
 #[test]
 fn a_prior_that_outweighs_the_data_keeps_its_digits() {
-    let (x, y) = five_rows();
-    let data = (x, y * 1e20);
+    let Data { x, y } = five_rows();
+    let data = Data { x, y: y * 1e20 };
     for posterior in both_ways(standard_prior(2), Likelihood::known_sd(1e20).unwrap(), &data) {
         // The mean is Xᵀy/σ² to first order.
         all_close(&posterior.mean().unwrap(), &[15e-20, 53e-20], 1e-13);
@@ -144,7 +151,7 @@ fn a_prior_that_outweighs_the_data_keeps_its_digits() {
 
 #[test]
 fn a_coefficient_need_not_lie_between_its_prior_mean_and_ols() {
-    let data = (array![[1.0, 1.0], [1.0, 0.0]], array![1.0, 1.0]);
+    let data = Data { x: array![[1.0, 1.0], [1.0, 0.0]], y: array![1.0, 1.0] };
     let posterior = fit(standard_prior(2), unit_noise(), &data);
     all_close(&posterior.mean().unwrap(), &[0.6, 0.2], 1e-14);
     let ols = posterior.ols().unwrap();
@@ -170,12 +177,12 @@ fn ols_has_classical_errors_and_intervals() {
 
 #[test]
 fn a_full_prior_matches_the_dense_formulas() {
-    let (mean, covariance) =
-        (array![1.0, -2.0, 0.5], array![[2.0, 0.5, 0.1], [0.5, 1.0, -0.3], [0.1, -0.3, 0.7]]);
-    let (x, y) = random_data(12, 3, 1);
-    let prior_precision = invert(&covariance).0;
+    let mean = array![1.0, -2.0, 0.5];
+    let covariance = array![[2.0, 0.5, 0.1], [0.5, 1.0, -0.3], [0.1, -0.3, 0.7]];
+    let Data { x, y } = random_data(12, 3, 1);
+    let prior_precision = inverse(&covariance);
     let precision = &prior_precision + x.t().dot(&x) / 4.0;
-    let variance = invert(&precision).0;
+    let variance = inverse(&precision);
     let expected_mean = variance.dot(&(prior_precision.dot(&mean) + x.t().dot(&y) / 4.0));
     let evidence = ln_normal_density(
         &(&y - x.dot(&mean)),
@@ -188,7 +195,8 @@ fn a_full_prior_matches_the_dense_formulas() {
         Prior::from_mean_precision(&mean, &prior_precision).unwrap(),
         Prior::from_mean_covariance(&mean, &(&covariance / 4.0)).unwrap().relative_to_noise(),
     ] {
-        let posterior = fit(prior, Likelihood::known_sd(2.0).unwrap(), &(x.clone(), y.clone()));
+        let posterior =
+            fit(prior, Likelihood::known_sd(2.0).unwrap(), &Data { x: x.clone(), y: y.clone() });
         all_close(&posterior.mean().unwrap(), &expected_mean, 1e-13);
         all_close(&posterior.covariance().unwrap(), &variance, 1e-13);
         all_close(&posterior.precision().unwrap(), &precision, 1e-13);
@@ -214,13 +222,14 @@ fn a_singular_precision_is_flat_along_its_null_space() {
     assert!(prior.coefficient(1).is_err());
 
     // Repeating a column leaves only β₁ − β₂ open, which the prior closes.
-    let (x, y) = five_rows();
-    let posterior = fit(prior.clone(), unit_noise(), &(x.select(Axis(1), &[0, 1, 1]), y.clone()));
+    let Data { x, y } = five_rows();
+    let posterior =
+        fit(prior.clone(), unit_noise(), &Data { x: x.select(Axis(1), &[0, 1, 1]), y: y.clone() });
     all_close(&posterior.mean().unwrap(), &[0.6, 0.9, -0.1], 1e-13);
     assert!(matches!(posterior.log_evidence(), Err(Error::NoEvidence { .. })));
 
     let opposed = x.select(Axis(1), &[0, 1, 1]) * array![1.0, 1.0, -1.0];
-    let error = fit(prior, unit_noise(), &(opposed, y)).mean().unwrap_err();
+    let error = fit(prior, unit_noise(), &Data { x: opposed, y }).mean().unwrap_err();
     assert!(matches!(error, Error::Unidentified { columns, .. } if columns == [1, 2]));
 }
 
@@ -228,11 +237,12 @@ fn a_singular_precision_is_flat_along_its_null_space() {
 fn a_dummy_trap_is_named_at_any_size() {
     let prior = Prior::named(["intercept", "age", "male", "female"]).unwrap();
     for rows in [10, 100_000] {
-        let (mut x, y) = random_data(rows, 4, 2);
+        let Data { mut x, y } = random_data(rows, 4, 2);
         for (i, mut row) in x.rows_mut().into_iter().enumerate() {
-            (row[2], row[3]) = (f64::from(i % 3 == 0), f64::from(i % 3 != 0));
+            row[2] = f64::from(i % 3 == 0);
+            row[3] = f64::from(i % 3 != 0);
         }
-        for posterior in both_ways(prior.clone(), unit_noise(), &(x, y)) {
+        for posterior in both_ways(prior.clone(), unit_noise(), &Data { x, y }) {
             assert_eq!(
                 message(posterior.mean()),
                 r#""intercept", "male" and "female" are collinear in the rows so far; add rows, drop one or give one a proper prior"#
@@ -258,7 +268,7 @@ fn a_flat_prior_answers_once_it_is_identified() {
 
 #[test]
 fn draws_have_the_stated_moments_under_every_noise_model() {
-    let (x, y) = random_data(12, 3, 3);
+    let Data { x, y } = random_data(12, 3, 3);
     for start in three_noise_models(3) {
         let posterior = start.update(&x, &y).unwrap();
         let draws = posterior.sample(&mut rng(1), 40_000).unwrap();
@@ -292,7 +302,7 @@ fn a_million_f32_rows_are_summed_in_f64() {
 #[cfg(all(feature = "rayon", not(feature = "lapack")))]
 #[test]
 fn the_number_of_threads_changes_no_bit() {
-    let (x, y) = random_data(100_000, 7, 4);
+    let Data { x, y } = random_data(100_000, 7, 4);
     let on = |threads| {
         rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
             let posterior = Posterior::from_prior(flat(7), unit_noise()).update(&x, &y).unwrap();

@@ -9,13 +9,13 @@ macro_rules! laws {
             use bayeslm::{Likelihood, Posterior, Prior, Statistics};
             use proptest::prelude::*;
 
-            use crate::support::{config, invert, random_data, rng};
+            use crate::support::{config, inverse, Data, random_data, rng};
 
             type F = $float;
             const TOLERANCE: F = $tolerance;
 
             fn data(rows: usize, columns: usize, seed: u64) -> (Array2<F>, Array1<F>) {
-                let (mut x, y) = random_data(rows, columns, seed);
+                let Data { mut x, y } = random_data(rows, columns, seed);
                 // Some data have no intercept, and some lose it part-way.
                 match seed % 3 {
                     0 => x.column_mut(0).assign(&y.mapv(f64::sin)),
@@ -44,8 +44,8 @@ macro_rules! laws {
                 let covariance = expected.covariance().unwrap();
                 let epsilon = TOLERANCE * covariance.diag().sum();
                 assert_relative_eq!(found.covariance().unwrap(), covariance, epsilon = epsilon);
-                let (found, expected) =
-                    (found.log_evidence().unwrap(), expected.log_evidence().unwrap());
+                let found = found.log_evidence().unwrap();
+                let expected = expected.log_evidence().unwrap();
                 assert_relative_eq!(found, expected, max_relative = TOLERANCE);
             }
 
@@ -59,13 +59,15 @@ macro_rules! laws {
                     let (x, y) = data(30, columns, seed);
                     let ols =
                         start(columns, 1.0).update(&x, &y).unwrap().ols().unwrap().coefficients();
-                    let (mut to_ols, mut to_prior) = (F::INFINITY, 0.0);
+                    let mut to_ols = F::INFINITY;
+                    let mut to_prior = 0.0;
                     for sd in [0.01, 0.1, 0.5, 2.0, 10.0, 1e8] {
                         let mean = start(columns, sd).update(&x, &y).unwrap().mean().unwrap();
                         prop_assert!(
                             length(&mean - &ols) < to_ols && length(mean.clone()) > to_prior
                         );
-                        (to_ols, to_prior) = (length(&mean - &ols), length(mean));
+                        to_ols = length(&mean - &ols);
+to_prior = length(mean);
                     }
                     prop_assert!(to_ols < TOLERANCE);
                 }
@@ -90,9 +92,10 @@ macro_rules! laws {
                     rows in 20..1500usize, columns in 1..7usize, penalty in 0.1..50.0f64, seed: u64,
                 ) {
                     let (x, y) = data(rows, columns, seed);
-                    let (wide_x, wide_y) = (x.mapv(f64::from), y.mapv(f64::from));
+                    let wide_x = x.mapv(f64::from);
+                    let wide_y = y.mapv(f64::from);
                     let gram = wide_x.t().dot(&wide_x) + Array2::<f64>::eye(columns) * penalty;
-                    let ridge = invert(&gram).0.dot(&wide_x.t().dot(&wide_y)).mapv(|v| v as F);
+                    let ridge = inverse(&gram).dot(&wide_x.t().dot(&wide_y)).mapv(|v| v as F);
 
                     let posterior =
                         start(columns, (2.0 / penalty).sqrt() as F).update(&x, &y).unwrap();
@@ -121,15 +124,17 @@ macro_rules! laws {
                     order.shuffle(&mut rng(seed));
                     let (first, second) = order.split_at((share * rows as f64) as usize);
                     let part = |rows: &[usize]| (x.select(Axis(0), rows), y.select(Axis(0), rows));
-                    let ((x1, y1), (x2, y2)) = (part(first), part(second));
+                    let (x1, y1) = part(first);
+                    let (x2, y2) = part(second);
 
                     let mut batches = start(columns, 1.0).update(&x1, &y1).unwrap();
-                    let (mut shards, mut stream) = (batches.clone(), batches.clone());
+                    let mut shards = batches.clone();
+                    let mut stream = batches.clone();
                     batches.absorb(&x2, &y2).unwrap();
                     shards.merge(&Statistics::from_rows(&x2, &y2).unwrap()).unwrap();
                     // Asking first makes `observe` keep the solution current.
                     stream.mean().unwrap();
-                    second.iter().for_each(|&i| stream.observe(&x.row(i), y[i]).unwrap());
+for &i in second.iter() { stream.observe(&x.row(i), y[i]).unwrap(); }
                     for posterior in [batches, shards, stream] {
                         assert_same(&posterior, &whole);
                         prop_assert_eq!(posterior.statistics().has_intercept(), seed % 3 == 2);
@@ -154,8 +159,10 @@ macro_rules! laws {
                 fn each_row_shrinks_the_covariance_and_adds_its_density_to_the_evidence(
                     columns in 1..7usize, seed: u64,
                 ) {
-                    let ((x, y), probes) = (data(20, columns, seed), data(8, columns, !seed).0);
-                    let (mut posterior, mut evidence) = (start(columns, 1.0), 0.0);
+                    let (x, y) = data(20, columns, seed);
+                    let probes = data(8, columns, !seed).0;
+                    let mut posterior = start(columns, 1.0);
+                    let mut evidence = 0.0;
                     for (row, &y) in x.rows().into_iter().zip(&y) {
                         let before = posterior.predict(&probes).unwrap().latent_variance();
                         evidence += posterior.predict_row(&row).unwrap().observation().ln_pdf(y);

@@ -35,9 +35,10 @@ impl<M> BruteForce<M> {
 #[test]
 fn empirical_bayes_is_the_average_of_ridge_posteriors() {
     for (rows, columns) in [(12, 4), (7, 11)] {
-        let data @ (x, _) = &random_data(rows, columns, 1);
-        let (found, statistics, noise) =
-            (ridge(data), summarize(data), Likelihood::unknown_variance());
+        let data @ Data { x, y: _ } = &random_data(rows, columns, 1);
+        let found = ridge(data);
+        let statistics = summarize(data);
+        let noise = Likelihood::unknown_variance();
         let squares = x.var_axis(bayeslm::ndarray::Axis(0), 1.0).sum();
         let prior = |ratio: f64| {
             let sds =
@@ -72,14 +73,14 @@ fn empirical_bayes_is_the_average_of_ridge_posteriors() {
 
 #[test]
 fn empirical_bayes_is_unsure_where_the_evidence_peaks_at_an_edge() {
-    let (low, high) = ridge(&(line(1.0, 5), array![2.0, 4.0, 1.0, 5.0, 3.0]))
+    let (low, high) = ridge(&Data { x: line(1.0, 5), y: array![2.0, 4.0, 1.0, 5.0, 3.0] })
         .coefficient(1)
         .unwrap()
         .interval(0.95)
         .unwrap();
     assert!((-1.45..-0.4).contains(&low) && (0.6..2.05).contains(&high), "{low}, {high}");
     let x = array![[1.0, 4.0, 3.0], [1.0, 2.0, 3.0], [1.0, 4.0, 0.0]];
-    let saturated = ridge(&(x.clone(), array![6.0, 5.0, 7.0]));
+    let saturated = ridge(&Data { x: x.clone(), y: array![6.0, 5.0, 7.0] });
     let (low, high) =
         saturated.predict(&x).unwrap().observation(0).unwrap().interval(0.95).unwrap();
     assert!(saturated.noise_sd() < 1e-4 && high - low > 3.0, "{low}, {high}");
@@ -94,7 +95,7 @@ fn empirical_bayes_covers_small_slopes() {
             }));
             let truth = normals(rng, slopes + 1) * tau;
             let y = x.dot(&truth) + normals(rng, rows);
-            holds(&ridge(&(x, y)).coefficient(1).unwrap(), truth[1], 0.95)
+            holds(&ridge(&Data { x, y }).coefficient(1).unwrap(), truth[1], 0.95)
         });
         println!("empirical Bayes at n = {rows}: {covered}");
         assert!((0.90..0.99).contains(&covered), "{covered}");
@@ -104,17 +105,17 @@ fn empirical_bayes_covers_small_slopes() {
 #[test]
 fn leave_one_out_leaves_out_the_choice_of_scale_too() {
     let entry = |(i, j): (usize, usize)| if j == 0 { 1.0 } else { ((i * i * j + j) as f64).sin() };
-    let data @ (x, y) = &(
-        Array2::from_shape_fn((30, 16), entry),
-        Array1::from_shape_fn(30, |i| (0.7 * (i * i) as f64 + 1.0).sin()),
-    );
+    let data @ Data { x, y } = &Data {
+        x: Array2::from_shape_fn((30, 16), entry),
+        y: Array1::from_shape_fn(30, |i| (0.7 * (i * i) as f64 + 1.0).sin()),
+    };
     let found = ridge(data).posterior().leave_one_out(x, y).unwrap().sum();
     let refit = |i: usize| {
         let others: Vec<usize> = (0..30).filter(|&k| k != i).collect();
-        let others = ridge(&(
-            x.select(bayeslm::ndarray::Axis(0), &others),
-            y.select(bayeslm::ndarray::Axis(0), &others),
-        ));
+        let others = ridge(&Data {
+            x: x.select(bayeslm::ndarray::Axis(0), &others),
+            y: y.select(bayeslm::ndarray::Axis(0), &others),
+        });
         others.predict(&x.slice(s![i..=i, ..])).unwrap().observation(0).unwrap().ln_pdf(y[i])
     };
     let expected: f64 = (0..30).map(refit).sum();
@@ -126,7 +127,8 @@ fn leave_one_out_leaves_out_the_choice_of_scale_too() {
 #[ignore = "takes a minute or two"]
 fn the_horseshoe_finds_the_noise_with_more_columns_than_rows() {
     for (scale, seeds) in [(GlobalScale::Automatic, 0..3), (GlobalScale::Fixed(1.0), 3..6)] {
-        let (mut held, mut covered) = (0, 0.0);
+        let mut held = 0;
+        let mut covered = 0.0;
         for seed in seeds {
             let mut rng = rng(seed);
             let x = features::with_intercept(&Array2::from_shape_simple_fn((360, 200), || {
@@ -135,7 +137,7 @@ fn the_horseshoe_finds_the_noise_with_more_columns_than_rows() {
             let truth =
                 Array1::from_shape_fn(201, |j| *[1.0, 2.0, -1.5, 1.0].get(j).unwrap_or(&0.0));
             let y = x.dot(&truth) + normals(&mut rng, 360);
-            let statistics = summarize(&rows_of(&(x.clone(), y.clone()), 0..60));
+            let statistics = summarize(&rows_of(&Data { x: x.clone(), y: y.clone() }, 0..60));
             let posterior = horseshoe(
                 &statistics,
                 Likelihood::unknown_variance(),
@@ -166,10 +168,10 @@ fn trend(rows: usize, rng: &mut Rng) -> Data {
         error = 0.8 * error + normal(rng);
         0.3 * t + error
     });
-    (x, y)
+    Data { x, y }
 }
 
-fn with_rho(prior: Prior<f64>, noise: Likelihood<f64>, (x, y): &Data) -> Ar1<f64> {
+fn with_rho(prior: Prior<f64>, noise: Likelihood<f64>, Data { x, y }: &Data) -> Ar1<f64> {
     let mut model = Ar1::with_rho_by_evidence(prior, noise, x, y).unwrap();
     model.absorb(x, y).unwrap();
     model
@@ -177,12 +179,13 @@ fn with_rho(prior: Prior<f64>, noise: Likelihood<f64>, (x, y): &Data) -> Ar1<f64
 
 #[test]
 fn rho_is_integrated_over() {
-    let (data, prior, noise) =
-        (trend(25, &mut rng(1)), standard_prior(2).relative_to_noise(), inverse_gamma(2.0, 1.0));
+    let data = trend(25, &mut rng(1));
+    let prior = standard_prior(2).relative_to_noise();
+    let noise = inverse_gamma(2.0, 1.0);
     let found = with_rho(prior.clone(), noise, &data);
     let expected = BruteForce::new(0.0, 4.95, |u| {
         let mut model = Ar1::new(prior.clone(), noise, u.tanh()).unwrap();
-        model.absorb(&data.0, &data.1).unwrap();
+        model.absorb(&data.x, &data.y).unwrap();
         (model.log_evidence().unwrap(), model)
     });
     let next = array![[1.0, 25.0]];
@@ -217,7 +220,8 @@ fn a_level_is_covered_when_its_drift_is_learned() {
     let start = RandomWalk::new(flat(1), Likelihood::unknown_variance(), drift).unwrap();
     for (rows, step) in [(20, 0.1), (20, 1.0), (40, 0.3)] {
         let covered = share(300, |rng| {
-            let (x, mut level) = (Array2::ones((rows, 1)), 0.0);
+            let x = Array2::ones((rows, 1));
+            let mut level = 0.0;
             let y = Array1::from_shape_simple_fn(rows, || {
                 level += step * normal(rng);
                 level + normal(rng)
@@ -235,9 +239,10 @@ fn a_level_is_covered_when_its_drift_is_learned() {
 fn forgetting_does_not_inflate_the_noise() {
     for (columns, half_life) in [(4, 6.0), (10, 12.0)] {
         for prior in [flat(columns), Prior::isotropic_sd(columns, 100.0).unwrap()] {
-            let (x, y) = (random_data(3000, columns, 1).0, normals(&mut rng(2), 3000));
-            let (mut posterior, mut medians) =
-                (Posterior::from_prior(prior, Likelihood::unknown_variance()), Vec::new());
+            let x = random_data(3000, columns, 1).x;
+            let y = normals(&mut rng(2), 3000);
+            let mut posterior = Posterior::from_prior(prior, Likelihood::unknown_variance());
+            let mut medians = Vec::new();
             for (i, (row, &y)) in x.rows().into_iter().zip(&y).enumerate() {
                 posterior.forget_by_half_life(half_life, 1.0).unwrap();
                 posterior.observe(&row, y).unwrap();

@@ -27,6 +27,7 @@ mod formulas;
 mod front_door;
 mod functions;
 mod half_priors;
+mod interface;
 mod invariance;
 mod judging;
 mod known_noise;
@@ -58,6 +59,7 @@ mod streams;
 mod subset_search;
 mod support;
 mod tables;
+mod tutorial;
 #[cfg(all(feature = "csv", feature = "parquet"))]
 mod typed_sources;
 mod unknown_noise;

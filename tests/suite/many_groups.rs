@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use bayeslm::data::{Column, Table};
-use bayeslm::regression::Progress;
+use bayeslm::regression::{Progress, Stage};
 use bayeslm::report::tidy;
 use bayeslm::{Error, Errors, Fitted};
 
@@ -61,8 +61,8 @@ fn an_error_in_a_later_round_names_its_row() {
 
 #[test]
 fn the_fitting_can_be_stopped() {
-    let stop = |progress| match progress {
-        Progress::Fitting { done, total: 3 } if done > 0 => ControlFlow::Break(()),
+    let stop = |progress: Progress| match progress.stage {
+        Stage::Fitting if progress.done > 0 => ControlFlow::Break(()),
         _ => ControlFlow::Continue(()),
     };
     assert_eq!(

@@ -11,7 +11,7 @@ use crate::support::*;
 
 /// An offset column, a rare indicator, and a first column that is constant or nearly so.
 fn awkward_design(rows: usize, first: fn(usize) -> f64) -> Array2<f64> {
-    let mut x = random_data(rows, 5, 1).0;
+    let mut x = random_data(rows, 5, 1).x;
     x.column_mut(0).assign(&Array1::from_shape_fn(rows, first));
     x.column_mut(1).mapv_inplace(|entry| entry + 1e4);
     x.column_mut(3).assign(&Array1::from_shape_fn(rows, |i| f64::from(i == 1 || i == 2)));
@@ -52,7 +52,10 @@ fn each_outcome_gets_the_summary_that_it_would_alone() {
                 let whole: Vec<usize> = (0..rows).filter(|&i| !y[i].is_nan()).collect();
                 same_summary(
                     found,
-                    &summarize(&(x.select(Axis(0), &whole), y.select(Axis(0), &whole))),
+                    &summarize(&Data {
+                        x: x.select(Axis(0), &whole),
+                        y: y.select(Axis(0), &whole),
+                    }),
                 );
             }
         }
@@ -94,11 +97,9 @@ fn an_exact_fit_keeps_its_digits_among_many() {
 
 #[test]
 fn any_layout_and_float_type_will_do_and_bad_entries_are_located() {
-    let (x, _) = random_data(700, 3, 1);
-    let (x, by_column) = (
-        x.mapv(|entry| entry as f32),
-        random_data(30, 700, 2).0.mapv(|y| y as f32).reversed_axes(),
-    );
+    let Data { x, y: _ } = random_data(700, 3, 1);
+    let x = x.mapv(|entry| entry as f32);
+    let by_column = random_data(30, 700, 2).x.mapv(|y| y as f32).reversed_axes();
     let slope = |statistics: &Statistics| statistics.ols().unwrap().coefficients()[1];
     for ys in [
         by_column.view(),
@@ -147,8 +148,9 @@ fn each_outcome_of_a_formula_gets_the_fit_that_it_would_alone() {
         |model| model.errors(Errors::robust()),
         |model| model.likelihood(Likelihood::known_sd(2.0).unwrap()).weakly_informative(),
     ];
-    let (short, long, usual) =
-        (returns(200), returns(20_000), ["a", "log(`b b`)", "c", "I(a - c)"]);
+    let short = returns(200);
+    let long = returns(20_000);
+    let usual = ["a", "log(`b b`)", "c", "I(a - c)"];
     for (table, outcomes, terms, settings) in [
         (&short, &usual[..], "x + offset(w)", &settings[..]),
         (&short, &usual, "x * g", &settings),

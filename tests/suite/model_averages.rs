@@ -1,6 +1,6 @@
 //! Averaging over subsets, against fitting each subset for itself.
 
-use bayeslm::averaging::{GPrior, ModelAverage, ModelPrior};
+use bayeslm::averaging::{GPrior, ModelAverage, ModelPrior, ModelSpace};
 use bayeslm::evaluate::{Model, log_bayes_factor};
 use bayeslm::ndarray::{Array1, Array2, Axis, array, s};
 use bayeslm::{Error, Likelihood, Posterior, Prior, Statistics};
@@ -9,26 +9,28 @@ use crate::expected::quadrature::ZELLNER_SIOW;
 use crate::support::*;
 
 fn weak_signal(rows: usize, columns: usize) -> Statistics {
-    let (x, y) = formula_data(rows, columns);
+    let Data { x, y } = formula_data(rows, columns);
     Statistics::from_rows(&x, &(y - &x.column(1) * 1.7 + &x.column(2) * 0.7)).unwrap()
 }
 
 #[test]
 fn enumeration_matches_one_posterior_for_each_subset() {
-    let (statistics, noise) = (weak_signal(25, 12), Likelihood::unknown_variance());
+    let statistics = weak_signal(25, 12);
+    let noise = Likelihood::unknown_variance();
     let prior = ModelPrior::BetaBinomial { a: 1.0, b: 1.0 };
     let average =
-        ModelAverage::enumerate_keeping(&statistics, GPrior::Fixed(9.0), prior, &[5]).unwrap();
+        ModelSpace::new(GPrior::Fixed(9.0), prior).keeping(&[5]).enumerate(&statistics).unwrap();
 
-    let (mut mean, mut second, mut inclusion) =
-        (Array1::zeros(12), Array2::zeros((12, 12)), Array1::zeros(12));
+    let mut mean = Array1::zeros(12);
+    let mut second = Array2::zeros((12, 12));
+    let mut inclusion = Array1::zeros(12);
     let mut models = Vec::new();
     for mask in (0..1usize << 12).filter(|mask| mask & 0b100001 == 0b100001) {
         let columns: Vec<usize> = (0..12).filter(|j| mask >> j & 1 == 1).collect();
         let selected = statistics.select(&columns).unwrap();
         let prior = Prior::zellner_g(&selected, 9.0).unwrap();
-        let (model, null) =
-            (Model::new(prior.clone(), noise), Model::new(flat(1), noise).on_columns(&[0]));
+        let model = Model::new(prior.clone(), noise);
+        let null = Model::new(flat(1), noise).on_columns(&[0]);
         let subsets_of_this_size: f64 =
             (0..columns.len() - 2).map(|i| (10 - i) as f64 / (i + 1) as f64).product();
         let weight =
@@ -122,7 +124,7 @@ fn draws_agree_with_the_exact_answers() {
 
 #[test]
 fn collinear_subsets_have_probability_zero() {
-    let (mut x, y) = random_data(20, 5, 1);
+    let Data { mut x, y } = random_data(20, 5, 1);
     let sum = &x.column(1) + &x.column(2);
     x.column_mut(3).assign(&sum);
     x.column_mut(4).fill(0.3);
@@ -135,19 +137,16 @@ fn collinear_subsets_have_probability_zero() {
         assert_eq!((average.inclusion_probabilities()[3], average.mean()[4]), (0.0, 0.0));
         assert!(!average.summary(0.9).unwrap().to_string().contains("NaN"));
     }
-    let always = ModelAverage::enumerate_keeping(
-        &statistics,
-        GPrior::ZellnerSiow,
-        ModelPrior::Uniform,
-        &[1, 2, 3],
-    );
+    let always = ModelSpace::new(GPrior::ZellnerSiow, ModelPrior::Uniform)
+        .keeping(&[1, 2, 3])
+        .enumerate(&statistics);
     assert!(matches!(always, Err(Error::Unidentified { .. })));
 }
 
 #[test]
 fn few_rows_and_no_candidates_still_work() {
     for (rows, columns) in [(3, 6), (5, 8), (6, 1)] {
-        let (x, y) = random_data(rows, columns, 1);
+        let Data { x, y } = random_data(rows, columns, 1);
         let statistics = Statistics::from_rows(&x, &y).unwrap();
         let average =
             ModelAverage::enumerate(&statistics, GPrior::ZellnerSiow, ModelPrior::Uniform).unwrap();
@@ -159,7 +158,7 @@ fn few_rows_and_no_candidates_still_work() {
 
 #[test]
 fn what_cannot_be_enumerated_is_refused() {
-    let refusal = |(x, y): Data, g_prior| {
+    let refusal = |Data { x, y }: Data, g_prior| {
         message(ModelAverage::enumerate(
             &Statistics::from_rows(&x, &y).unwrap(),
             g_prior,
@@ -175,7 +174,7 @@ fn what_cannot_be_enumerated_is_refused() {
     );
     assert!(refusal(five_rows(), GPrior::Fixed(0.0)).starts_with("g is 0.0"));
     assert!(
-        refusal((line(0.0, 4), array![1.0, 2.0, 3.0, 4.0]), GPrior::ZellnerSiow)
+        refusal(Data { x: line(0.0, 4), y: array![1.0, 2.0, 3.0, 4.0] }, GPrior::ZellnerSiow)
             .contains("perfectly")
     );
 }

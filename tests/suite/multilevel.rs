@@ -1,5 +1,8 @@
 //! Varying effects and smooths.
 
+use std::ops::ControlFlow;
+
+use bayeslm::Stage;
 use bayeslm::data::{Csv, Table};
 use bayeslm::mcmc::Sampler;
 use bayeslm::multilevel::ScalePriors;
@@ -84,8 +87,8 @@ fn dyestuff_and_the_sleep_study_have_their_known_posteriors() {
     );
 
     let rows = table(&[("Days", &[9.0, 9.0]), ("Subject", &[308.0, 1.0])]);
-    let (at, population) =
-        (fit.predict(&rows).unwrap(), fit.predict_population(&table(&[("Days", &[9.0])])).unwrap());
+    let at = fit.predict(&rows).unwrap();
+    let population = fit.predict_population(&table(&[("Days", &[9.0])])).unwrap();
     let sds = at.observation_variance().sqrt();
     assert!(sds[0] < 31.0 && (67.0..76.0).contains(&sds[1]), "{sds}");
     close(population.observation(0).unwrap().sd(), sds[1], 1e-9);
@@ -112,10 +115,8 @@ fn dyestuff_and_the_sleep_study_have_their_known_posteriors() {
 
 #[test]
 fn eight_schools_is_its_one_dimensional_integral() {
-    let (y, errors) = (
-        Array1::from(vec![28.0, 8.0, -3.0, 7.0, -1.0, 1.0, 18.0, 12.0]),
-        Array1::from(vec![15.0f64, 10.0, 16.0, 11.0, 9.0, 11.0, 10.0, 18.0]),
-    );
+    let y = Array1::from(vec![28.0, 8.0, -3.0, 7.0, -1.0, 1.0, 18.0, 12.0]);
+    let errors = Array1::from(vec![15.0f64, 10.0, 16.0, 11.0, 9.0, 11.0, 10.0, 18.0]);
     let rows = table(&[("y", &y.to_vec()), ("w", &errors.powi(-2).to_vec())])
         .with_labels("school", labels("a b c d e f g h"))
         .unwrap();
@@ -129,7 +130,7 @@ fn eight_schools_is_its_one_dimensional_integral() {
     // For each τ: its density, and the means of μ and of the first school's departure.
     let given = |tau: f64| {
         let covariance = Array2::from_diag(&(errors.pow2() + tau * tau)) + 25.0;
-        let weights: Array1<f64> = invert(&covariance).0.dot(&y);
+        let weights: Array1<f64> = inverse(&covariance).dot(&y);
         let density = ln_normal_density(&y, &covariance).exp() / (25.0 + tau * tau);
         Array1::from(vec![1.0, tau, 25.0 * weights.sum(), tau * tau * weights[0]]) * density
     };
@@ -150,7 +151,9 @@ fn effects_and_bands_are_those_of_the_dense_model() {
     let codes = |rng: &mut Rng, levels: usize| {
         (0..900).map(|_| rng.random_range(0..levels)).collect::<Vec<usize>>()
     };
-    let (a, b, x) = (codes(&mut rng, 60), codes(&mut rng, 45), normals(&mut rng, 900));
+    let a = codes(&mut rng, 60);
+    let b = codes(&mut rng, 45);
+    let x = normals(&mut rng, 900);
     let y = normals(&mut rng, 60).select(Axis(0), &a)
         + normals(&mut rng, 45).select(Axis(0), &b)
         + &x
@@ -163,23 +166,23 @@ fn effects_and_bands_are_those_of_the_dense_model() {
     let column = |(i, j): (usize, usize)| {
         if j < 2 { x[i].powi(j as i32) } else { f64::from(j - 2 == a[i] || j == 62 + b[i]) }
     };
-    let (z, sds) = (
-        Array2::from_shape_fn((900, 107), column),
-        Array1::from_shape_fn(107, |j| {
-            if j < 2 { f64::INFINITY } else { reml.scales()[usize::from(j < 62)].1 }
-        }),
-    );
+    let z = Array2::from_shape_fn((900, 107), column);
+    let sds = Array1::from_shape_fn(107, |j| {
+        if j < 2 { f64::INFINITY } else { reml.scales()[usize::from(j < 62)].1 }
+    });
     let dense = crate::support::fit(
         bayeslm::Prior::from_mean_sd(&Array1::zeros(107), &sds).unwrap(),
         Likelihood::known_sd(reml.residual_sd()).unwrap(),
-        &(z.clone(), y),
+        &Data { x: z.clone(), y },
     );
     close(reml.standard_errors()[0], dense.coefficient(0).unwrap().sd(), 1e-9);
     // The scales are known to about 10%, which moves these little.
-    let (found, expected) = (fit.predict(&rows).unwrap(), dense.predict(&z).unwrap());
+    let found = fit.predict(&rows).unwrap();
+    let expected = dense.predict(&z).unwrap();
     assert!(found.mean().abs_diff_eq(&expected.mean(), 0.02));
-    (0..10)
-        .for_each(|i| close(found.latent(i).unwrap().sd(), expected.latent(i).unwrap().sd(), 0.01));
+    for i in 0..10 {
+        close(found.latent(i).unwrap().sd(), expected.latent(i).unwrap().sd(), 0.01);
+    }
 }
 
 fn half_cauchy(rng: &mut Rng) -> f64 {
@@ -202,7 +205,8 @@ fn rank(fit: &Fit, name: &str, truth: f64) -> f64 {
 fn one_factor_is_calibrated() {
     let groups: Vec<usize> = (0..20).map(|i| i * i % 11).collect();
     calibrate(150, |rng| {
-        let (sd, tau) = (draw_noise_sd(rng), half_cauchy(rng));
+        let sd = draw_noise_sd(rng);
+        let tau = half_cauchy(rng);
         let effects = normals(rng, 11) * tau;
         let y = effects.select(Axis(0), &groups) + normals(rng, 20) * sd;
         let rows = table(&[
@@ -227,12 +231,11 @@ fn correlated_slopes_and_a_smooth_are_calibrated() {
     let (x, groups): (Vec<f64>, Vec<f64>) =
         (0..40).map(|i| (f64::from(i % 5) - 2.0, f64::from(i / 5))).unzip();
     calibrate(150, |rng| {
-        let (sd, taus, correlation) = (
-            draw_noise_sd(rng),
-            [half_cauchy(rng), half_cauchy(rng)],
-            rng.random_range(-1.0..1.0f64),
-        );
-        let (first, second) = (normals(rng, 8), normals(rng, 8));
+        let sd = draw_noise_sd(rng);
+        let taus = [half_cauchy(rng), half_cauchy(rng)];
+        let correlation = rng.random_range(-1.0..1.0f64);
+        let first = normals(rng, 8);
+        let second = normals(rng, 8);
         let slopes =
             (&first * correlation + second * (1.0 - correlation * correlation).sqrt()) * taus[1];
         let y: Vec<f64> = (0..40)
@@ -254,25 +257,25 @@ fn correlated_slopes_and_a_smooth_are_calibrated() {
     use bayeslm::multilevel::{Multilevel, Term, TermRows};
     let x = line(0.0, 40);
     let kinks = Array2::from_shape_fn((40, 8), |(i, j)| (i as f64 - 4.0 * (j + 1) as f64).max(0.0));
-    let (size, priors) = (
-        (kinks.pow2().sum() / 40.0).sqrt(),
-        ScalePriors::default().with_sd_scale("sd(bends)", 1.0).unwrap(),
-    );
+    let size = (kinks.pow2().sum() / 40.0).sqrt();
+    let priors = ScalePriors::default().with_sd_scale("sd(curve)", 1.0).unwrap();
     calibrate(200, |rng| {
-        let (sd, tau) = (draw_noise_sd(rng), half_cauchy(rng));
+        let sd = draw_noise_sd(rng);
+        let tau = half_cauchy(rng);
         let curve = kinks.dot(&normals(rng, 8)) * tau / size;
-        let (y, own) = (&curve + normals(rng, 40) * sd, TermRows::new(&kinks));
+        let y = &curve + normals(rng, 40) * sd;
+        let own = TermRows::new(&kinks);
         let fit = Multilevel::fit(
             flat(2),
             inverse_gamma(3.0, 2.0),
             &priors,
             &bayeslm::noise::Rows::new(&x, &y),
-            &[(Term::penalized("bends", 8), own)],
+            &[(Term::penalized("curve", 8), own)],
             &Sampler::seeded(1),
         )
         .unwrap();
         [
-            fit.hyperparameter("sd(bends)").unwrap().cdf(tau),
+            fit.hyperparameter("sd(curve)").unwrap().cdf(tau),
             fit.predict_with(&x, &[own]).unwrap().latent(20).unwrap().cdf(curve[20]),
         ]
     });
@@ -302,9 +305,9 @@ fn sampling_agrees_with_the_lattice() {
     );
     assert_eq!(
         start()
-            .on_progress(|progress| match progress {
-                bayeslm::regression::Progress::Sampling(_) => std::ops::ControlFlow::Break(()),
-                _ => std::ops::ControlFlow::Continue(()),
+            .on_progress(|progress| match progress.stage {
+                Stage::Solving => ControlFlow::Break(()),
+                _ => ControlFlow::Continue(()),
             })
             .fit(&file("sleep"))
             .unwrap_err(),
@@ -319,7 +322,8 @@ fn a_smooth_follows_the_motorcycle_and_goes_on_as_a_line() {
     let fit = regression("accel ~ s(times, k = 20)").fit(&rows).unwrap();
     let at =
         fit.predict(&table(&[("times", &[10.0, 20.0, 30.0, 40.0, 60.0, 70.0, 80.0])])).unwrap();
-    let (mean, sds) = (at.mean(), at.latent_variance().sqrt());
+    let mean = at.mean();
+    let sds = at.latent_variance().sqrt();
     // mgcv's fit and its standard errors.
     for (i, (expected, sd)) in
         [(-0.6, 7.3), (-112.7, 6.4), (29.4, 7.5), (3.9, 7.8)].into_iter().enumerate()
@@ -355,7 +359,8 @@ fn a_smooth_follows_the_motorcycle_and_goes_on_as_a_line() {
 #[test]
 fn each_level_has_its_own_smooth_beside_varying_effects() {
     let mut rng = rng(1);
-    let (x, effects) = (normals(&mut rng, 400), normals(&mut rng, 20));
+    let x = normals(&mut rng, 400);
+    let effects = normals(&mut rng, 20);
     let truth = |x: f64, kind: usize| if kind == 0 { x } else { 2.0 * (2.0 * x).sin() };
     let y: Vec<f64> =
         (0..400).map(|i| truth(x[i], i % 2) + effects[i / 20] + 0.3 * normal(&mut rng)).collect();

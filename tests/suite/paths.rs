@@ -10,7 +10,7 @@ use crate::support::*;
 /// The mean and covariance of [β₀ … β_T] in units of σ, and the sum of squares that is left. β₀ has
 /// this precision about 0, and the steps these sds.
 fn joint(
-    (x, y): &Data,
+    Data { x, y }: &Data,
     weights: &Array1<f64>,
     precision: f64,
     steps: [f64; 2],
@@ -23,32 +23,36 @@ fn joint(
     let to_states = Array2::from_shape_fn((count, count), entry);
     let mut information =
         Array2::from_diag(&Array1::from_shape_fn(count, |j| if j < 2 { precision } else { 1.0 }));
-    let (mut pull, mut squares) = (Array1::<f64>::zeros(count), 0.0);
+    let mut information_vector = Array1::<f64>::zeros(count);
+    let mut squares = 0.0;
     for t in (0..y.len()).filter(|&t| !y[t].is_nan()) {
         let row = x.row(t).dot(&to_states.slice(s![2 * t..2 * t + 2, ..])).insert_axis(Axis(1));
         information.scaled_add(weights[t], &row.dot(&row.t()));
-        pull.scaled_add(weights[t] * y[t], &row.column(0));
+        information_vector.scaled_add(weights[t] * y[t], &row.column(0));
         squares += weights[t] * y[t] * y[t];
     }
-    let covariance = invert(&information).0;
-    let mean = covariance.dot(&pull);
+    let covariance = inverse(&information);
+    let mean = covariance.dot(&information_vector);
     (
         to_states.dot(&mean),
         to_states.dot(&covariance).dot(&to_states.t()),
-        squares - mean.dot(&pull),
+        squares - mean.dot(&information_vector),
     )
 }
 
 fn with_gaps() -> Data {
-    let (x, mut y) = random_data(14, 2, 3);
-    [0, 6, 7, 13].iter().for_each(|&t| y[t] = f64::NAN);
-    (x, y)
+    let Data { x, mut y } = random_data(14, 2, 3);
+    for &t in [0, 6, 7, 13].iter() {
+        y[t] = f64::NAN;
+    }
+    Data { x, y }
 }
 
 #[test]
 fn the_smoother_gives_the_joint_posterior() {
-    let (data, weights) = (with_gaps(), Array1::from_shape_fn(14, |t| 1.0 + (t % 3) as f64));
-    let total = (0..14).filter(|&t| !data.1[t].is_nan()).map(|t| weights[t]).sum::<f64>();
+    let data = with_gaps();
+    let weights = Array1::from_shape_fn(14, |t| 1.0 + (t % 3) as f64);
+    let total = (0..14).filter(|&t| !data.y[t].is_nan()).map(|t| weights[t]).sum::<f64>();
     for steps in [[0.5, 0.2], [0.0, 0.7], [0.0, 0.0]] {
         for (prior, precision, flat_directions) in
             [(flat(2), 0.0, 2.0), (standard_prior(2).relative_to_noise(), 1.0, 0.0)]
@@ -70,7 +74,7 @@ fn the_smoother_gives_the_joint_posterior() {
                 let drift =
                     Drift::from_sd(&Array1::from_vec(steps.into())).unwrap().relative_to_noise();
                 let model = RandomWalk::new(prior.clone(), likelihood, drift).unwrap();
-                let path = model.smooth_weighted(&data.0, &data.1, given).unwrap();
+                let path = model.smooth_weighted(&data.x, &data.y, given).unwrap();
                 assert!(path.periods().iter().copied().eq(0..14));
                 for j in 0..2 {
                     for (t, found) in path.coefficient(j).unwrap().iter().enumerate() {
@@ -89,23 +93,24 @@ fn the_smoother_gives_the_joint_posterior() {
 
 #[test]
 fn the_smoother_goes_on_from_earlier_rows_and_ends_at_the_filter() {
-    let (data, drift) =
-        (random_data(30, 2, 1), Drift::from_sd(&array![1.0, 1.0]).unwrap().relative_to_noise());
+    let data = random_data(30, 2, 1);
+    let drift = Drift::from_sd(&array![1.0, 1.0]).unwrap().relative_to_noise();
     let fixed = RandomWalk::new(flat(2), Likelihood::unknown_variance(), drift).unwrap();
-    let learned = fixed.with_drift_by_evidence(&data.0, &data.1).unwrap();
+    let learned = fixed.with_drift_by_evidence(&data.x, &data.y).unwrap();
     let ends = |path: &Path<f64>, t: usize| {
         <[f64; 2]>::from(path.coefficient(1).unwrap()[t].interval(0.9).unwrap())
     };
     for mut model in [fixed.with_noise_discount(0.8).unwrap(), learned] {
-        let (whole, filtered) =
-            (model.smooth(&data.0, &data.1).unwrap(), model.path(&data.0, &data.1).unwrap());
+        let whole = model.smooth(&data.x, &data.y).unwrap();
+        let filtered = model.path(&data.x, &data.y).unwrap();
         all_close(&ends(&whole, 29), &ends(&filtered, filtered.periods().len() - 1), 1e-9);
-        let (early, late) = (rows_of(&data, 0..10), rows_of(&data, 10..30));
+        let early = rows_of(&data, 0..10);
+        let late = rows_of(&data, 10..30);
         assert!(
-            message(model.smooth(&early.0.slice(s![..1, ..]), &array![1.0])).contains("collinear")
+            message(model.smooth(&early.x.slice(s![..1, ..]), &array![1.0])).contains("collinear")
         );
-        model.absorb(&early.0, &early.1).unwrap();
-        all_close(&ends(&model.smooth(&late.0, &late.1).unwrap(), 0), &ends(&whole, 10), 1e-9);
+        model.absorb(&early.x, &early.y).unwrap();
+        all_close(&ends(&model.smooth(&late.x, &late.y).unwrap(), 0), &ends(&whole, 10), 1e-9);
     }
 }
 
@@ -115,17 +120,19 @@ fn coverage(
     model: impl Fn(RandomWalk<f64>, &Data) -> RandomWalk<f64> + Sync,
 ) -> f64 {
     share(500, |rng| {
-        let (x, mut level) = (normals(rng, 50).insert_axis(Axis(1)), 0.0);
+        let x = normals(rng, 50).insert_axis(Axis(1));
+        let mut level = 0.0;
         let slopes = Array1::from_shape_fn(50, |t| {
             level += 0.3 * noise_sd(t) * normal(rng);
             level
         });
         let y = Array1::from_shape_fn(50, |t| slopes[t] * x[[t, 0]] + noise_sd(t) * normal(rng));
-        let (drift, data) = (Drift::from_sd(&array![0.3]).unwrap().relative_to_noise(), (x, y));
+        let drift = Drift::from_sd(&array![0.3]).unwrap().relative_to_noise();
+        let data = Data { x, y };
         let model =
             model(RandomWalk::new(flat(1), Likelihood::unknown_variance(), drift).unwrap(), &data);
         let t = rng.random_range(0..50);
-        holds(&model.smooth(&data.0, &data.1).unwrap().coefficient(0).unwrap()[t], slopes[t], 0.9)
+        holds(&model.smooth(&data.x, &data.y).unwrap().coefficient(0).unwrap()[t], slopes[t], 0.9)
     })
 }
 
@@ -133,7 +140,7 @@ fn coverage(
 fn smoothed_bands_cover() {
     let found = [
         coverage(|_| 2.0, |model, _| model),
-        coverage(|_| 2.0, |model, (x, y)| model.with_drift_by_evidence(x, y).unwrap()),
+        coverage(|_| 2.0, |model, Data { x, y }| model.with_drift_by_evidence(x, y).unwrap()),
         coverage(
             |t| (0.5 * (t as f64 / 8.0).sin()).exp(),
             |model, _| model.with_noise_discount(0.85).unwrap(),
@@ -145,12 +152,14 @@ fn smoothed_bands_cover() {
 
 #[test]
 fn a_path_has_what_the_model_said_after_each_period() {
-    let ((x, y), noise) = (with_gaps(), Likelihood::unknown_variance());
+    let Data { x, y } = with_gaps();
+    let noise = Likelihood::unknown_variance();
     macro_rules! check {
         ($model:expr) => {
             let mut model = $model.unwrap();
             let path = model.path(&x, &y).unwrap();
-            let (mut known, mut expected) = (Vec::new(), Vec::new());
+            let mut known = Vec::new();
+            let mut expected = Vec::new();
             for t in 0..14 {
                 if y[t].is_nan() { model.skip() } else { model.observe(&x.row(t), y[t]) }.unwrap();
                 if let Ok(summary) = model.summary(0.8) {
@@ -197,7 +206,8 @@ fn a_path_has_what_the_model_said_after_each_period() {
 #[cfg(feature = "plot")]
 #[test]
 fn paths_are_drawn_together() {
-    let ((x, y), times) = (with_gaps(), Array1::range(2000.0, 2014.0, 1.0));
+    let Data { x, y } = with_gaps();
+    let times = Array1::range(2000.0, 2014.0, 1.0);
     let model =
         RandomWalk::new(flat(2), unit_noise(), Drift::from_sd(&array![0.1, 0.1]).unwrap()).unwrap();
     let paths =

@@ -16,7 +16,8 @@ fn level(noise: Likelihood<f64>) -> RandomWalk<f64> {
 #[test]
 fn a_level_drifts_through_missing_periods() {
     let nan = f64::NAN;
-    let (mut model, y) = (level(unit_noise()), array![1.0, 1.2, 0.9, nan, nan, nan, nan, nan, 4.0]);
+    let mut model = level(unit_noise());
+    let y = array![1.0, 1.2, 0.9, nan, nan, nan, nan, nan, 4.0];
     for &y in &y {
         if y.is_nan() { model.skip() } else { model.observe(&array![1.0], y) }.unwrap();
     }
@@ -38,7 +39,8 @@ fn weights(rows: usize) -> Array1<f64> {
 
 #[test]
 fn forgetting_and_windows_count_periods_and_take_weights() {
-    let ((x, y), weights) = (random_data(33, 3, 1), weights(33));
+    let Data { x, y } = random_data(33, 3, 1);
+    let weights = weights(33);
     let batch = |kept: &dyn Fn(usize) -> f64, noise| {
         let mut posterior = Posterior::from_prior(flat(3), noise);
         let weights = Array1::from_shape_fn(33, |i| weights[i] * kept(32 - i));
@@ -69,14 +71,15 @@ fn forgetting_and_windows_count_periods_and_take_weights() {
 /// A coefficient for each step makes a static regression with the same posterior and evidence.
 #[test]
 fn a_weighted_random_walk_is_the_static_model_of_its_steps() {
-    let (y, weights) = (normals(&mut rng(1), 12), weights(12));
+    let y = normals(&mut rng(1), 12);
+    let weights = weights(12);
     let steps = Array2::from_shape_fn((12, 12), |(i, j)| f64::from(j <= i));
     let sds = Array1::from_shape_fn(12, |j| if j == 0 { 10.0 } else { 0.5 });
     let prior = Prior::from_mean_sd(&Array1::zeros(12), &sds).unwrap().relative_to_noise();
     for weights in [Weights::Precision(weights.view()), Weights::Frequency(weights.view())] {
         for noise in [Likelihood::known_sd(2.0).unwrap(), inverse_gamma(2.0, 1.0)] {
-            let (mut found, mut expected) =
-                (level(noise), Posterior::from_prior(prior.clone(), noise));
+            let mut found = level(noise);
+            let mut expected = Posterior::from_prior(prior.clone(), noise);
             found.absorb_weighted(&Array2::ones((12, 1)), &y, weights).unwrap();
             expected.absorb_weighted(&steps, &y, weights).unwrap();
             let last = expected.contrast(&Array1::ones(12)).unwrap();
@@ -93,17 +96,18 @@ fn a_weighted_random_walk_is_the_static_model_of_its_steps() {
 #[test]
 fn ar1_errors_with_gaps_match_dense_gls() {
     for (rows, rho) in [(23, -0.7f64), (300, 0.9)] {
-        let (x, y) = random_data(rows, 2, 1);
+        let Data { x, y } = random_data(rows, 2, 1);
         let kept: Vec<usize> = (0..rows).filter(|i| i % 5 > 1).collect();
         let errors = Array2::from_shape_fn((kept.len(), kept.len()), |(i, j)| {
             rho.powi(kept[i].abs_diff(kept[j]) as i32) / (1.0 - rho * rho) / 4.0
         });
-        let (seen_x, seen_y) = (x.select(Axis(0), &kept), y.select(Axis(0), &kept));
+        let seen_x = x.select(Axis(0), &kept);
+        let seen_y = y.select(Axis(0), &kept);
         let mut model = Ar1::new(standard_prior(2), unit_noise(), rho).unwrap();
         let weights = Array1::from_shape_fn(rows, |i| 4.0 * f64::from(i % 5 > 1));
         model.absorb_weighted(&x, &y, Weights::Precision(weights.view())).unwrap();
-        let precision = seen_x.t().dot(&invert(&errors).0).dot(&seen_x) + Array2::<f64>::eye(2);
-        same_covariance(&model.covariance().unwrap(), &invert(&precision).0, 1e-10);
+        let precision = seen_x.t().dot(&inverse(&errors)).dot(&seen_x) + Array2::<f64>::eye(2);
+        same_covariance(&model.covariance().unwrap(), &inverse(&precision), 1e-10);
         close(
             model.log_evidence().unwrap(),
             ln_normal_density(&seen_y, &(seen_x.dot(&seen_x.t()) + errors)),
@@ -118,7 +122,7 @@ fn ar1_errors_with_gaps_match_dense_gls() {
 
 #[test]
 fn a_new_row_of_an_ar1_model_has_the_stationary_error() {
-    let (x, y) = random_data(200, 2, 1);
+    let Data { x, y } = random_data(200, 2, 1);
     let mut model = Ar1::new(flat(2), unit_noise(), 0.9).unwrap();
     model.absorb(&x, &y).unwrap();
     let at = model.posterior().unwrap().predict(&x).unwrap();
@@ -129,7 +133,8 @@ fn a_new_row_of_an_ar1_model_has_the_stationary_error() {
 
 #[test]
 fn errors_give_advice_that_can_work() {
-    let ((x, y), unknown) = (random_data(200, 6, 1), Likelihood::unknown_variance());
+    let Data { x, y } = random_data(200, 6, 1);
+    let unknown = Likelihood::unknown_variance();
     let cold = message(Posterior::from_prior(standard_prior(6), unknown).sample(&mut rng(1), 1));
     let mut fading = Forgetting::with_half_life(flat(6), unknown, 1.0).unwrap();
     fading.absorb(&x, &y).unwrap();

@@ -39,7 +39,7 @@ fn names_follow_the_rows_and_guard_a_merge() {
 
 #[test]
 fn the_g_prior_shrinks_every_slope_alike() {
-    let (x, y) = random_data(20, 4, 1);
+    let Data { x, y } = random_data(20, 4, 1);
     let statistics =
         Statistics::from_rows(&x, &y).unwrap().with_names(["one", "a", "b", "c"]).unwrap();
     let prior = Prior::zellner_g(&statistics, 3.0).unwrap();
@@ -54,11 +54,11 @@ fn the_g_prior_shrinks_every_slope_alike() {
         1e-13,
     );
     assert_eq!(posterior.degrees_of_freedom(), Ok(19.0));
-    close(prior.coefficient(2).unwrap().variance(), 3.0 * invert(&x.t().dot(&x)).0[[2, 2]], 1e-12);
+    close(prior.coefficient(2).unwrap().variance(), 3.0 * inverse(&x.t().dot(&x))[[2, 2]], 1e-12);
 }
 
 /// Predictions at the first rows, in the original units, after a change of units and origins.
-fn under_changed_units<M: Fitted>(model: impl Fn(&Statistics) -> M, (x, y): &Data) {
+fn under_changed_units<M: Fitted>(model: impl Fn(&Statistics) -> M, Data { x, y }: &Data) {
     let predict = |x: &Array2<f64>, scale: f64, offset: f64| {
         let posterior = model(&Statistics::from_rows(x, &(y * scale + offset)).unwrap());
         let (low, high) =
@@ -78,7 +78,7 @@ fn the_weakly_informative_prior_is_free_of_units_and_origins() {
         Posterior::from_statistics(prior, Likelihood::unknown_variance(), statistics).unwrap()
     };
     under_changed_units(weak, &random_data(8, 4, 1));
-    let (x, y) = five_rows();
+    let Data { x, y } = five_rows();
     close(
         weak(&Statistics::from_rows(&x, &y).unwrap()).prior().coefficient(1).unwrap().sd(),
         2.5,
@@ -93,7 +93,7 @@ fn the_weakly_informative_prior_is_free_of_units_and_origins() {
 #[test]
 fn empirical_bayes_maximises_the_dense_evidence() {
     for (rows, columns) in [(30, 5), (40, 44)] {
-        let (x, y) = random_data(rows, columns, 4);
+        let Data { x, y } = random_data(rows, columns, 4);
         let y = y + normals(&mut rng(3), rows) * 2.0;
         // Differences from the first row are free of the intercept.
         let differences: Array2<f64> = &x.slice(s![1.., 1..]) - &x.slice(s![0, 1..]);
@@ -107,7 +107,8 @@ fn empirical_bayes_maximises_the_dense_evidence() {
         let fit =
             EmpiricalBayes::<f64>::fit(&Statistics::from_rows(&x, &y).unwrap(), Scaling::AsGiven)
                 .unwrap();
-        let (tau, sigma) = (fit.prior_sd(), fit.noise_sd());
+        let tau = fit.prior_sd();
+        let sigma = fit.noise_sd();
         for (a, b) in [1e-3, 0.5, 0.9999, 1.0001, 2.0, 100.0]
             .into_iter()
             .flat_map(|m| [(m, 1.0), (1.0, m), (m, 1.0 / m)])
@@ -125,7 +126,7 @@ fn empirical_bayes_maximises_the_dense_evidence() {
         );
         under_changed_units(
             |s| EmpiricalBayes::<f64>::fit(s, Scaling::Standardized).unwrap(),
-            &(x, y),
+            &Data { x, y },
         );
     }
 }

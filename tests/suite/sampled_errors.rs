@@ -47,8 +47,9 @@ fn stack_loss_has_its_known_posterior() {
         .unwrap()
         .into_iter()
         .chain([fit.noise_sd().unwrap(), fit.hyperparameter("nu").unwrap()]);
-    all.zip([-40.1, 0.771, 1.10, -0.137, 2.96, 14.8])
-        .for_each(|(found, expected)| has_median(&found, expected, 0.0));
+    for (found, expected) in all.zip([-40.1, 0.771, 1.10, -0.137, 2.96, 14.8]) {
+        has_median(&found, expected, 0.0);
+    }
     let weights: Vec<f64> = fit.row_weights().unwrap().into_iter().flatten().collect();
     assert!(weights[..20].iter().all(|&weight| weight > weights[20]) && weights[20] < 0.7);
 }
@@ -77,12 +78,14 @@ fn the_spread_of_wages_has_its_known_posterior() {
 
 #[test]
 fn both_samplers_are_calibrated() {
-    let (x, noise) = (formula_data(25, 2).0, inverse_gamma(3.0, 2.0));
+    let x = formula_data(25, 2).x;
+    let noise = inverse_gamma(3.0, 2.0);
     calibrate(250, |rng| {
         let nu = std::iter::repeat_with(|| rng.sample(rand_distr::Gamma::new(2.0, 10.0).unwrap()))
             .find(|&nu| nu > 1.0)
             .unwrap();
-        let (sd, beta) = (draw_noise_sd(rng), normals(rng, 2));
+        let sd = draw_noise_sd(rng);
+        let beta = normals(rng, 2);
         let y = x.dot(&beta) + student(rng, nu, 25) * sd;
         let fit =
             StudentT::fit(standard_prior(2), noise, None, &Rows::new(&x, &y), &short(rng.random()))
@@ -100,22 +103,21 @@ fn both_samplers_are_calibrated() {
             new,
         ]
     });
-    let (z, weights) =
-        (Array1::linspace(10.0, 20.0, 25), Array1::from_shape_fn(25, |i| 1.0 + (i % 3) as f64));
+    let z = Array1::linspace(10.0, 20.0, 25);
+    let weights = Array1::from_shape_fn(25, |i| 1.0 + (i % 3) as f64);
     calibrate(250, |rng| {
-        let (sd, slope) = (draw_noise_sd(rng), normal(rng) / z.std(0.0));
+        let sd = draw_noise_sd(rng);
+        let slope = normal(rng) / z.std(0.0);
         let beta = normals(rng, 2) * sd;
         let y = x.dot(&beta) + normals(rng, 25) * ((&z - 15.0) * slope).exp() * sd / weights.sqrt();
-        let (rows, prior) = (
-            Rows::new(&x, &y).with_weights(Weights::Precision(weights.view())),
-            standard_prior(2).relative_to_noise(),
-        );
+        let rows = Rows::new(&x, &y).with_weights(Weights::Precision(weights.view()));
+        let prior = standard_prior(2).relative_to_noise();
         let fit = Varying::fit(
             prior,
             noise,
+            &rows,
             &z.view().insert_axis(Axis(1)),
             ["z"],
-            &rows,
             &short(rng.random()),
         )
         .unwrap();
@@ -137,7 +139,8 @@ fn both_samplers_are_calibrated() {
 #[test]
 fn under_heavy_tails_student_t_covers_with_shorter_intervals() {
     use rayon::prelude::*;
-    let (x, noise) = (formula_data(60, 2).0, Likelihood::unknown_variance());
+    let x = formula_data(60, 2).x;
+    let noise = Likelihood::unknown_variance();
     let trial = |seed| {
         let y = student(&mut rng(seed), 2.0, 60);
         let robust = StudentT::fit(flat(2), noise, None, &Rows::new(&x, &y), &short(seed))
@@ -149,7 +152,7 @@ fn under_heavy_tails_student_t_covers_with_shorter_intervals() {
         array![
             f64::from(holds(&robust, 0.0, 0.95)),
             width(&robust),
-            width(&fit(flat(2), noise, &(x.clone(), y)).coefficient(1).unwrap())
+            width(&fit(flat(2), noise, &Data { x: x.clone(), y }).coefficient(1).unwrap())
         ]
     };
     let means =
@@ -160,7 +163,8 @@ fn under_heavy_tails_student_t_covers_with_shorter_intervals() {
 
 #[test]
 fn a_wild_outlier_is_let_go_and_an_exact_majority_is_refused() {
-    let (x, mut y) = (line(0.0, 40), normals(&mut rng(1), 40));
+    let x = line(0.0, 40);
+    let mut y = normals(&mut rng(1), 40);
     let sample = |y: &Array1<f64>, nu| {
         StudentT::fit(
             flat(2),
@@ -214,8 +218,8 @@ fn counts_are_repeated_rows() {
     ] {
         let line =
             regression("y ~ x").errors(errors).likelihood(Likelihood::half_cauchy(1.0).unwrap());
-        let (expected, found) =
-            (line.fit(&repeated).unwrap(), line.frequency_weights("n").fit(&rows).unwrap());
+        let expected = line.fit(&repeated).unwrap();
+        let found = line.frequency_weights("n").fit(&rows).unwrap();
         has_median(&found.noise_sd().unwrap(), expected.noise_sd().unwrap().median(), 0.0);
         close(found.coefficient(1).unwrap().sd(), expected.coefficient(1).unwrap().sd(), 0.05);
     }
@@ -253,15 +257,15 @@ fn leaving_out_rows_or_clusters_is_fitting_without_them() {
     let plain = fit(flat(2), Likelihood::unknown_variance(), &data);
     let singles = leave_clusters_out(
         &plain,
-        &data.0,
-        &data.1,
+        &data.x,
+        &data.y,
         None,
         &Column::Numbers((0..12).map(f64::from).collect()),
     )
     .unwrap();
     close(
         singles.standard_error(),
-        leave_one_out(&plain, &data.0, &data.1).unwrap().standard_error(),
+        leave_one_out(&plain, &data.x, &data.y).unwrap().standard_error(),
         1e-10,
     );
     assert!(
@@ -351,7 +355,8 @@ fn copies_of_the_outcomes_show_what_the_model_misses() {
 #[cfg(feature = "serde")]
 #[test]
 fn both_are_saved() {
-    let (rows, run) = (grouped(12), Sampler::seeded(1).chains(2).warm_up(0).draws(4));
+    let rows = grouped(12);
+    let run = Sampler::seeded(1).chains(2).warm_up(0).draws(4);
     for (name, errors) in
         [("fit_student_t", Errors::student_t()), ("fit_varying", Errors::varying("~ odd").unwrap())]
     {

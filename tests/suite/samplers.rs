@@ -18,7 +18,7 @@ use crate::support::*;
 const LEARNED: LaplacePrior = LaplacePrior::GammaOnLambdaSquared { shape: 2.0, rate: 1.0 };
 
 fn small_problem() -> Statistics {
-    let (x, y) = formula_data(8, 4);
+    let Data { x, y } = formula_data(8, 4);
     Statistics::from_rows(&x.select(Axis(1), &[0, 2, 3]), &y).unwrap()
 }
 
@@ -85,7 +85,7 @@ fn indicators() -> Array2<f64> {
 
 #[test]
 fn the_hierarchical_sampler_matches_quadrature_with_or_without_an_intercept() {
-    let y = formula_data(12, 3).1 + indicators().dot(&array![0.0, 2.0, 4.0, 6.0]);
+    let y = formula_data(12, 3).y + indicators().dot(&array![0.0, 2.0, 4.0, 6.0]);
     for (x, first) in [(indicators(), 0), (features::with_intercept(&indicators()), 1)] {
         let groups = [Group::new("firm", first..first + 4).with_sd_scale(2.0).unwrap()];
         let statistics = Statistics::from_rows(&x, &y).unwrap();
@@ -147,10 +147,10 @@ fn half_cauchy(rng: &mut Rng) -> f64 {
 
 #[test]
 fn the_laplace_sampler_is_calibrated() {
-    let x = random_data(8, 4, 1).0;
+    let x = random_data(8, 4, 1).x;
     calibrate(500, |rng| {
-        let (sd, lambda) =
-            (draw_noise_sd(rng), rng.sample(Gamma::<f64>::new(2.0, 1.0).unwrap()).sqrt());
+        let sd = draw_noise_sd(rng);
+        let lambda = rng.sample(Gamma::<f64>::new(2.0, 1.0).unwrap()).sqrt();
         let truth = (0..4)
             .map(|_| (rng.sample::<f64, _>(Exp1) * sd / lambda).copysign(normal(rng)))
             .collect();
@@ -162,9 +162,10 @@ fn the_laplace_sampler_is_calibrated() {
 
 #[test]
 fn the_horseshoe_sampler_is_calibrated() {
-    let x = random_data(8, 4, 1).0;
+    let x = random_data(8, 4, 1).x;
     calibrate(500, |rng| {
-        let (sd, tau) = (draw_noise_sd(rng), 0.5 * half_cauchy(rng));
+        let sd = draw_noise_sd(rng);
+        let tau = 0.5 * half_cauchy(rng);
         let truth = (0..4).map(|_| sd * tau * half_cauchy(rng) * normal(rng)).collect();
         ranks(&x, (truth, sd, tau), rng, |s, run| {
             horseshoe(s, inverse_gamma(3.0, 2.0), 0.5, Scaling::AsGiven, run)
@@ -194,7 +195,9 @@ fn diagnostics_match_arviz() {
     for (draws, expected) in DRAWS.iter().zip(DIAGNOSTICS) {
         let found = Diagnostics::from_draws(&arr2(draws)).unwrap();
         let found = [found.r_hat, found.bulk_ess, found.tail_ess, found.monte_carlo_error];
-        found.into_iter().zip(expected).for_each(|(found, expected)| close(found, expected, 1e-10));
+        for (found, expected) in found.into_iter().zip(expected) {
+            close(found, expected, 1e-10);
+        }
     }
 }
 
@@ -239,8 +242,8 @@ fn progress_can_stop_a_run_and_the_summary_says_so() {
 
 #[test]
 fn predictions_keep_the_two_uncertainties_apart() {
-    let (posterior, x) =
-        (bayesian_lasso(&Sampler::seeded(1)).unwrap(), array![[1.0, 2.0, -1.0], [0.0, 0.0, 0.0]]);
+    let posterior = bayesian_lasso(&Sampler::seeded(1)).unwrap();
+    let x = array![[1.0, 2.0, -1.0], [0.0, 0.0, 0.0]];
     let at = posterior.predict(&x).unwrap();
     all_close(&at.mean(), &x.dot(&posterior.mean()), 1e-13);
     all_close(&posterior.covariance(), &sample_covariance(&posterior.draws()), 1e-12);
@@ -256,9 +259,10 @@ fn predictions_keep_the_two_uncertainties_apart() {
 
 #[test]
 fn standardised_samplers_follow_the_units() {
-    let ((x, y), units) =
-        (random_data(6, 10, 1), Array1::from_shape_fn(10, |j| 1e-15f64.powi(j as i32)));
-    let (noise, run) = (Likelihood::unknown_variance(), Sampler::seeded(1).warm_up(0).draws(10));
+    let Data { x, y } = random_data(6, 10, 1);
+    let units = Array1::from_shape_fn(10, |j| 1e-15f64.powi(j as i32));
+    let noise = Likelihood::unknown_variance();
+    let run = Sampler::seeded(1).warm_up(0).draws(10);
     let means = |x: &Array2<f64>, y: &Array1<f64>| {
         let statistics = Statistics::from_rows(x, y).unwrap();
         let lasso = laplace(&statistics, noise, LEARNED, Scaling::Standardized, &run).unwrap();

@@ -178,8 +178,8 @@ fn what_cannot_be_estimated_is_refused() {
 
 #[test]
 fn frequency_weights_are_repeated_rows_and_units_do_not_matter() {
-    let (rows, repeated) =
-        (panel(0..90), panel((0..90).flat_map(|i| std::iter::repeat_n(i, 1 + i % 4))));
+    let rows = panel(0..90);
+    let repeated = panel((0..90).flat_map(|i| std::iter::repeat_n(i, 1 + i % 4)));
     for errors in [
         Errors::robust(),
         Errors::robust().with_stata_correction(),
@@ -215,7 +215,8 @@ fn a_prior_multiplies_the_student_t() {
     let grid = Array1::linspace(-3.0, 4.0, 70_001);
     let density =
         grid.mapv(|b: f64| (flat_slope.ln_pdf(b) - 0.5 * ((b - 0.2) / 0.3).powi(2)).exp());
-    let (mean, slope) = (density.dot(&grid) / density.sum(), fit.coefficient(1).unwrap());
+    let mean = density.dot(&grid) / density.sum();
+    let slope = fit.coefficient(1).unwrap();
     close(slope.mean(), mean, 1e-7);
     close(slope.variance(), density.dot(&(&grid - mean).pow2()) / density.sum(), 1e-7);
     close(slope.cdf(0.50005), density.iter().take(35_001).sum::<f64>() / density.sum(), 1e-6);
@@ -238,11 +239,9 @@ fn arrays_give_the_same_and_a_cluster_may_be_large() {
     let weights: Array1<f64> = (0..90).map(|i| f64::from(i % 5)).collect();
     let rows = rows.with_numbers("v", weights.to_vec()).unwrap();
     let fit = regression("y ~ x + z").errors(by("firm")).precision_weights("v").fit(&rows).unwrap();
-    let (x, y, noise) = (
-        fit.design_matrix(&rows).unwrap(),
-        aview1(rows.numbers("y").unwrap()),
-        Likelihood::unknown_variance(),
-    );
+    let x = fit.design_matrix(&rows).unwrap();
+    let y = aview1(rows.numbers("y").unwrap());
+    let noise = Likelihood::unknown_variance();
     let arrays =
         Rows::new(&x, &y).with_weights(Weights::Precision(weights.view())).with_table(&rows);
     all_close(
@@ -252,10 +251,8 @@ fn arrays_give_the_same_and_a_cluster_may_be_large() {
     );
 
     // With equal clusters and only a level, CR2 is the t-test on the clusters' means: 0, 1 and 5.
-    let (x, y) = (
-        Array2::ones((300_000, 1)),
-        Array1::from_shape_fn(300_000, |i| [0.0, 1.0, 5.0][i % 3] + (i % 2) as f64 - 0.5),
-    );
+    let x = Array2::ones((300_000, 1));
+    let y = Array1::from_shape_fn(300_000, |i| [0.0, 1.0, 5.0][i % 3] + (i % 2) as f64 - 0.5);
     let keys = Table::new()
         .with_column("g", Column::Numbers((0..300_000).map(|i| f64::from(i % 3)).collect()))
         .unwrap();
@@ -277,7 +274,8 @@ fn arrays_give_the_same_and_a_cluster_may_be_large() {
 fn a_new_observation_is_covered_on_average() {
     let line = regression("y ~ x").errors(Errors::robust());
     let covered = share(4000, |rng| {
-        let (x, y) = (normals(rng, 20).to_vec(), normals(rng, 21).to_vec());
+        let x = normals(rng, 20).to_vec();
+        let y = normals(rng, 21).to_vec();
         let at = line
             .fit(&table(&[("x", &x), ("y", &y[1..])]))
             .unwrap()

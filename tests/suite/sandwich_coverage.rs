@@ -37,7 +37,9 @@ fn assert_covers(covered: f64) {
 fn autoregressive(rng: &mut Rng, periods: usize, rho: f64) -> Array1<f64> {
     let mut series = normals(rng, periods);
     series[0] /= (1.0 - rho * rho).sqrt();
-    (1..periods).for_each(|t| series[t] += rho * series[t - 1]);
+    for t in 1..periods {
+        series[t] += rho * series[t - 1];
+    }
     series
 }
 

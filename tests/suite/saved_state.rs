@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use bayeslm::averaging::{GPrior, ModelAverage, ModelPrior};
+use bayeslm::averaging::{GPrior, ModelPrior, ModelSpace};
 use bayeslm::dynamic::{Ar1, Drift, Forgetting, RandomWalk, Rolling};
 use bayeslm::evaluate::Forecaster;
 use bayeslm::mcmc::Sampler;
@@ -27,10 +27,11 @@ pub fn reloaded<T: Serialize + DeserializeOwned>(value: &T) -> [T; 2] {
 
 #[test]
 fn values_come_back_bit_for_bit() {
-    let (x, y) = random_data(50, 3, 1);
+    let Data { x, y } = random_data(50, 3, 1);
     let statistics = Statistics::from_rows(&x, &y).unwrap().with_names(["a", "é\"", "c"]).unwrap();
     assert_eq!(reloaded(&statistics), [statistics.clone(), statistics.clone()]);
-    let (mean, singular) = (normals(&mut rng(1), 3), x.slice(bayeslm::ndarray::s![..2, ..]));
+    let mean = normals(&mut rng(1), 3);
+    let singular = x.slice(bayeslm::ndarray::s![..2, ..]);
     for prior in [
         flat(3),
         Prior::from_mean_sd(&mean, &array![f64::INFINITY, 1e-300, 0.1])
@@ -50,9 +51,11 @@ fn values_come_back_bit_for_bit() {
 }
 
 fn goes_on_as_before<M: Forecaster<f64> + Clone + Serialize + DeserializeOwned>(start: M) {
-    let (x, y) = random_data(30, 2, 1);
+    let Data { x, y } = random_data(30, 2, 1);
     let run = |mut model: M, rows: std::ops::Range<usize>| {
-        rows.for_each(|i| model.observe(&x.row(i), y[i]).unwrap());
+        for i in rows {
+            model.observe(&x.row(i), y[i]).unwrap();
+        }
         model
     };
     let answer = |model: M| model.forecast(&array![1.0, 2.0], 2).unwrap().quantile(0.1).unwrap();
@@ -66,8 +69,8 @@ fn goes_on_as_before<M: Forecaster<f64> + Clone + Serialize + DeserializeOwned>(
 
 #[test]
 fn a_restored_model_goes_on_as_the_original_would() {
-    let (unknown, drift) =
-        (Likelihood::unknown_variance(), Drift::from_sd(&array![0.0, 0.1]).unwrap());
+    let unknown = Likelihood::unknown_variance();
+    let drift = Drift::from_sd(&array![0.0, 0.1]).unwrap();
     three_noise_models(2).into_iter().for_each(goes_on_as_before);
     goes_on_as_before(Forgetting::with_half_life(flat(2), unknown, 9.0).unwrap());
     goes_on_as_before(Rolling::new(flat(2), unknown, 8).unwrap());
@@ -185,8 +188,8 @@ fn a_bad_state_is_a_clear_error() {
 #[test]
 fn truncated_and_damaged_states_are_refused() {
     let posterior = fit(standard_prior(2), inverse_gamma(2.0, 1.0), &five_rows());
-    let (text, bytes) =
-        (serde_json::to_vec(&posterior).unwrap(), postcard::to_stdvec(&posterior).unwrap());
+    let text = serde_json::to_vec(&posterior).unwrap();
+    let bytes = postcard::to_stdvec(&posterior).unwrap();
     assert!(
         (0..text.len()).all(|end| serde_json::from_slice::<Posterior<f64>>(&text[..end]).is_err())
     );
@@ -210,7 +213,8 @@ fn truncated_and_damaged_states_are_refused() {
 
 #[test]
 fn format_1_gains_what_it_did_not_keep() {
-    let ((x, y), unknown) = (random_data(30, 2, 1), Likelihood::unknown_variance());
+    let Data { x, y } = random_data(30, 2, 1);
+    let unknown = Likelihood::unknown_variance();
     let mut expected = Forgetting::new(flat(2), unknown, 0.8).unwrap();
     expected.absorb(&x, &y).unwrap();
     let text = include_str!("../fixtures/format-1/forgetting_30_rows.json");
@@ -238,10 +242,7 @@ fn a_state_loads_inside_flatten_and_tag() {
     for value in
         [Tagged::Model(posterior.clone()), Tagged::Arm { id: 7, posterior: posterior.clone() }]
     {
-        let mut cbor = Vec::new();
-        ciborium::into_writer(&value, &mut cbor).unwrap();
         for loaded in [
-            ciborium::from_reader(&cbor[..]).unwrap(),
             rmp_serde::from_slice(&rmp_serde::to_vec(&value).unwrap()).unwrap(),
             rmp_serde::from_slice(&rmp_serde::to_vec_named(&value).unwrap()).unwrap(),
             serde_json::from_str(&serde_json::to_string(&value).unwrap()).unwrap(),
@@ -287,26 +288,23 @@ pub fn released_answers(name: &str) -> Vec<f64> {
 
 #[test]
 fn every_kind_of_result_comes_back_in_format_2() {
-    let ((x, y), weights) = (formula_data(12, 3), Array1::from_shape_fn(12, |i| (i % 4) as f64));
-    let (weights, unknown) = (Weights::Precision(weights.view()), Likelihood::unknown_variance());
-    let (statistics, run) = (
-        summarize(&(x.clone(), y.clone())),
-        Sampler::seeded(u64::MAX).chains(2).warm_up(0).draws(4),
-    );
-    let far = (
-        array![[1.0, 2.0], [2.0, 2.0], [4.0, 2.0], [5.0, 2.0], [1e17, 2.0]],
-        array![1.0, 3.0, 2.0, 6.0, 8e16],
-    );
+    let Data { x, y } = formula_data(12, 3);
+    let weights = Array1::from_shape_fn(12, |i| (i % 4) as f64);
+    let weights = Weights::Precision(weights.view());
+    let unknown = Likelihood::unknown_variance();
+    let statistics = summarize(&Data { x: x.clone(), y: y.clone() });
+    let run = Sampler::seeded(u64::MAX).chains(2).warm_up(0).draws(4);
+    let far = Data {
+        x: array![[1.0, 2.0], [2.0, 2.0], [4.0, 2.0], [5.0, 2.0], [1e17, 2.0]],
+        y: array![1.0, 3.0, 2.0, 6.0, 8e16],
+    };
     comes_back("posterior", Ok(fit(flat(2), Likelihood::half_cauchy(2.0).unwrap(), &far)));
     comes_back("empirical_bayes", EmpiricalBayes::<f64>::fit(&statistics, Scaling::AsGiven));
     comes_back(
         "model_average",
-        ModelAverage::enumerate_keeping(
-            &statistics,
-            GPrior::ZellnerSiow,
-            ModelPrior::Binomial(0.3),
-            &[1],
-        ),
+        ModelSpace::new(GPrior::ZellnerSiow, ModelPrior::Binomial(0.3))
+            .keeping(&[1])
+            .enumerate(&statistics),
     );
     comes_back(
         "horseshoe",

@@ -119,7 +119,8 @@ mod arrow {
 
     #[test]
     fn batches_and_readers_give_the_same_fit() {
-        let (batch, expected) = (in_memory().to_arrow().unwrap(), summary(&in_memory()).unwrap());
+        let batch = in_memory().to_arrow().unwrap();
+        let expected = summary(&in_memory()).unwrap();
         assert_eq!(summary(&batch).unwrap(), expected);
         let halves = vec![batch.slice(0, 1), batch.slice(1, 5)];
         let reader = Arrow::from_reader(RecordBatchIterator::new(

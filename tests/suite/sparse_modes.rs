@@ -20,7 +20,8 @@ fn same_solution(found: Array1<f64>, expected: &[f64]) {
 
 #[test]
 fn the_lasso_matches_scikit_learn() {
-    let (tall, penalties) = (summarize(&formula_data(40, 9)), array![0.3, 0.03, 0.003] * 40.0);
+    let tall = summarize(&formula_data(40, 9));
+    let penalties = array![0.3, 0.03, 0.003] * 40.0;
     let path = lasso_path_at(&tall, &penalties, Scaling::AsGiven).unwrap();
     for (k, expected) in LASSO_TALL.iter().enumerate() {
         same_solution(
@@ -43,10 +44,11 @@ fn the_lasso_matches_scikit_learn() {
 
 /// Columns that share one factor, with this much of their own.
 fn correlated(rows: usize, columns: usize, own: f64, seed: u64) -> Data {
-    let ((mut x, y), factor) = (random_data(rows, columns, seed), normals(&mut rng(!seed), rows));
+    let Data { mut x, y } = random_data(rows, columns, seed);
+    let factor = normals(&mut rng(!seed), rows);
     x.slice_mut(s![.., 1..])
         .zip_mut_with(&factor.view().insert_axis(Axis(1)), |x, factor| *x = own * *x + factor);
-    (x, y + factor)
+    Data { x, y: y + factor }
 }
 
 proptest! {
@@ -60,12 +62,12 @@ proptest! {
         free_intercept: bool,
         seed: u64,
     ) {
-        let (x, y) = correlated(rows, columns, own, seed);
+        let Data { x, y } = correlated(rows, columns, own, seed);
         let mut penalties = Array1::from_elem(columns, ln_penalty.exp());
         penalties[0] *= f64::from(!free_intercept);
-        let found = lasso_map(&summarize(&(x.clone(), y.clone())), &penalties).unwrap();
-        let (gradients, tolerance) =
-            (x.t().dot(&(&y - x.dot(&found))), 1e-9 * (1.0 + found.abs().sum()));
+        let found = lasso_map(&summarize(&Data { x: x.clone(), y: y.clone() }), &penalties).unwrap();
+        let gradients = x.t().dot(&(&y - x.dot(&found)));
+        let tolerance = 1e-9 * (1.0 + found.abs().sum());
         for ((gradient, penalty), coefficient) in gradients.into_iter().zip(penalties).zip(found) {
             let miss = if coefficient == 0.0 {
                 gradient.abs() - penalty
@@ -79,13 +81,16 @@ proptest! {
 
 #[test]
 fn the_path_starts_empty_and_follows_the_units() {
-    let (x, y) = random_data(30, 4, 1);
-    let path = lasso_path(&summarize(&(x.clone(), y.clone())), 200, Scaling::Standardized).unwrap();
+    let Data { x, y } = random_data(30, 4, 1);
+    let path =
+        lasso_path(&summarize(&Data { x: x.clone(), y: y.clone() }), 200, Scaling::Standardized)
+            .unwrap();
     let slopes =
         |step: usize| path.coefficients.slice(s![step, 1..]).iter().filter(|&&b| b != 0.0).count();
     assert_eq!([slopes(0), slopes(1), slopes(199)], [0, 1, 3]);
     let units = array![1.0, 1e-150, 1e150, 7.0];
-    let rescaled = lasso_path(&summarize(&(x * &units, y)), 200, Scaling::Standardized).unwrap();
+    let rescaled =
+        lasso_path(&summarize(&Data { x: x * &units, y }), 200, Scaling::Standardized).unwrap();
     for (found, expected) in rescaled.coefficients.rows().into_iter().zip(path.coefficients.rows())
     {
         close_in_norm(&(&found * &units), &expected.to_owned(), 1e-12);
@@ -94,7 +99,7 @@ fn the_path_starts_empty_and_follows_the_units() {
 
 #[test]
 fn the_lasso_refuses_bad_penalties_and_keeps_constants_at_zero() {
-    let twice = summarize(&(Array2::ones((5, 2)), five_rows().1));
+    let twice = summarize(&Data { x: Array2::ones((5, 2)), y: five_rows().y });
     assert_eq!(lasso_map(&twice, &array![0.0, 1.0]), Ok(array![3.0, 0.0]));
     assert!(matches!(lasso_map(&twice, &array![0.0, 0.0]), Err(Error::Unidentified { .. })));
     assert_eq!(
@@ -111,10 +116,11 @@ fn relevance_is_a_maximum_of_the_evidence_in_every_coordinate() {
     for ((rows, own), noise) in
         [(40, 1.0), (40, 1e-3), (8, 1.0)].into_iter().flat_map(|case| noises.map(|n| (case, n)))
     {
-        let (x, y) = correlated(rows, 13, own, 1);
-        let statistics = summarize(&(x.slice(s![.., 1..]).to_owned(), y));
+        let Data { x, y } = correlated(rows, 13, own, 1);
+        let statistics = summarize(&Data { x: x.slice(s![.., 1..]).to_owned(), y });
         let fit = Relevance::fit(&statistics, noise).unwrap();
-        let (sds, best) = (fit.prior_sds().mapv(|sd| sd.max(1e-30)), fit.log_evidence());
+        let sds = fit.prior_sds().mapv(|sd| sd.max(1e-30));
+        let best = fit.log_evidence();
         for (j, multiple) in (0..12).flat_map(|j| [(j, 0.99), (j, 1.01)]) {
             let mut other = sds.clone();
             other[j] = multiple * if fit.relevant_columns().contains(&j) { sds[j] } else { 0.01 };
@@ -133,13 +139,15 @@ fn relevance_is_a_maximum_of_the_evidence_in_every_coordinate() {
 
 #[test]
 fn relevance_keeps_the_signal_in_any_units() {
-    let x = random_data(200, 12, 1).0;
+    let x = random_data(200, 12, 1).x;
     let y = &x.column(3) * 2.0 - x.column(7) + normals(&mut rng(2), 200) * 1e-5 + 5.0;
     let units = Array1::from_shape_fn(12, |j| 10f64.powi(9 * j as i32));
     let [fit, rescaled] = [x.clone(), &x * &units].map(|x| {
-        Relevance::fit(&summarize(&(x, y.clone())), Likelihood::unknown_variance()).unwrap()
+        Relevance::fit(&summarize(&Data { x, y: y.clone() }), Likelihood::unknown_variance())
+            .unwrap()
     });
-    let (kept, mean) = (fit.relevant_columns(), fit.mean().unwrap());
+    let kept = fit.relevant_columns();
+    let mean = fit.mean().unwrap();
     assert!([0, 3, 7].iter().all(|j| kept.contains(j)) && kept.len() < 9);
     assert!((0..12).all(|j| (mean[j] != 0.0) == kept.contains(&j)));
     close_in_norm(&(rescaled.mean().unwrap() * units), &mean, 1e-12);
@@ -151,7 +159,7 @@ fn relevance_keeps_the_signal_in_any_units() {
 #[test]
 fn relevance_finds_columns_that_help_only_together() {
     let x = bayeslm::features::polynomial(&Array1::range(1.0, 8.0, 1.0), 2).unwrap();
-    let statistics = summarize(&(x, array![9.1, 3.9, 1.1, 0.0, 0.9, 4.1, 8.9]));
+    let statistics = summarize(&Data { x, y: array![9.1, 3.9, 1.1, 0.0, 0.9, 4.1, 8.9] });
     let fit = Relevance::fit(&statistics, Likelihood::unknown_variance()).unwrap();
     for (found, expected) in fit.mean().unwrap().into_iter().zip(["16.053", "-8.0116", "0.99968"]) {
         rounds_to(found, expected);

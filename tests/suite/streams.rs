@@ -38,7 +38,8 @@ fn forgetting_leaves_the_prior_whole() {
     assert_eq!(forgetful(conjugate).degrees_of_freedom(), Ok(3.5));
 
     for mut weighted in three_noise_models(1).into_iter().take(2) {
-        let (forgotten, (x, y)) = (forgetful(weighted.clone()), two_rows());
+        let forgotten = forgetful(weighted.clone());
+        let Data { x, y } = two_rows();
         weighted.absorb_weighted(&x, &y, Weights::Frequency(array![0.5, 1.0].view())).unwrap();
         same_posterior(&forgotten, &weighted, 1e-13);
     }
@@ -47,8 +48,8 @@ fn forgetting_leaves_the_prior_whole() {
 #[test]
 fn an_idle_direction_falls_back_to_its_prior() {
     for first in [array![1.0, 0.0], array![0.5, 3.0]] {
-        let (mut posterior, row) =
-            (Posterior::from_prior(standard_prior(2), unit_noise()), array![1.0, 0.0]);
+        let mut posterior = Posterior::from_prior(standard_prior(2), unit_noise());
+        let row = array![1.0, 0.0];
         posterior.observe(&first, 1.0).unwrap();
         for _ in 0..1_000_000 {
             posterior.observe(&row, 2.0).unwrap();
@@ -62,18 +63,20 @@ fn an_idle_direction_falls_back_to_its_prior() {
 #[test]
 fn a_million_steps_of_forgetting_equal_the_weighted_batch() {
     const STEPS: usize = 1_000_000;
-    let (mut x, y) = random_data(STEPS, 4, 1);
+    let Data { mut x, y } = random_data(STEPS, 4, 1);
     // The first row sets the origin, and is mistyped.
     x[[0, 1]] = 1e15;
-    let (x, y, factor) = (x.mapv(|v| v as f32), y.mapv(|v| v as f32), 0.9995f32);
-    let data = (x.mapv(f64::from), y.mapv(f64::from));
+    let x = x.mapv(|v| v as f32);
+    let y = y.mapv(|v| v as f32);
+    let factor = 0.9995f32;
+    let data = Data { x: x.mapv(f64::from), y: y.mapv(f64::from) };
     let weights = Array1::from_shape_fn(STEPS, |i| f64::from(factor).powi((STEPS - 1 - i) as i32));
     let mut batch = Posterior::from_prior(flat(4), Likelihood::unknown_variance());
-    batch.absorb_weighted(&data.0, &data.1, Weights::Frequency(weights.view())).unwrap();
+    batch.absorb_weighted(&data.x, &data.y, Weights::Frequency(weights.view())).unwrap();
 
     let mut double =
         Forgetting::new(flat(4), Likelihood::unknown_variance(), f64::from(factor)).unwrap();
-    double.absorb(&data.0, &data.1).unwrap();
+    double.absorb(&data.x, &data.y).unwrap();
     let found = double.posterior().unwrap();
     all_close(&found.mean().unwrap(), &batch.mean().unwrap(), 1e-11);
     let degrees_of_freedom = weights.sum() - 4.0 * weights.dot(&weights) / weights.sum();
@@ -109,18 +112,19 @@ proptest! {
         window in 1..25usize, columns in 1..5usize, model in 0..3usize, seed: u64,
     ) {
         let mut data = random_data(70, columns, seed);
-        data.0[[30, 0]] = 0.0;
+        data.x[[30, 0]] = 0.0;
         let start = &three_noise_models(columns)[model];
         let mut rolling = Rolling::new(start.prior().clone(), start.likelihood(), window).unwrap();
         let mut at_once = rolling.clone();
         for end in 1..=70usize {
-            rolling.observe(&data.0.row(end - 1), data.1[end - 1]).unwrap();
-            let (x, y) = rows_of(&data, end.saturating_sub(window)..end);
-            let (found, fresh) = (rolling.posterior().unwrap(), start.update(&x, &y).unwrap());
+            rolling.observe(&data.x.row(end - 1), data.y[end - 1]).unwrap();
+            let Data { x, y } = rows_of(&data, end.saturating_sub(window)..end);
+            let found = rolling.posterior().unwrap();
+            let fresh = start.update(&x, &y).unwrap();
             same_posterior(&found, &fresh, 1e-11);
             prop_assert_eq!(found.statistics().has_intercept(), fresh.statistics().has_intercept());
         }
-        at_once.absorb(&data.0, &data.1).unwrap();
+        at_once.absorb(&data.x, &data.y).unwrap();
         same_posterior(&at_once.posterior().unwrap(), &rolling.posterior().unwrap(), 1e-11);
     }
 }
@@ -129,7 +133,7 @@ fn walked(
     prior: Prior<f64>,
     likelihood: Likelihood<f64>,
     drift: Drift<f64>,
-    (x, y): &Data,
+    Data { x, y }: &Data,
 ) -> RandomWalk<f64> {
     let mut model = RandomWalk::new(prior, likelihood, drift).unwrap();
     model.absorb(x, y).unwrap();
@@ -149,7 +153,8 @@ fn one_step_of_a_random_walk_gives_the_exact_fractions() {
 fn the_random_walk_is_the_kalman_filter() {
     let steps =
         arr2(&[[0.02, 0.01, 0.0, 0.0], [0.01, 0.03, 0.0, 0.0], [0.0; 4], [0.0, 0.0, 0.0, 0.005]]);
-    let (prior, noise) = (Prior::isotropic_sd(4, 2.0).unwrap(), Likelihood::known_sd(0.5).unwrap());
+    let prior = Prior::isotropic_sd(4, 2.0).unwrap();
+    let noise = Likelihood::known_sd(0.5).unwrap();
     let model = walked(prior, noise, Drift::from_covariance(&steps).unwrap(), &misspecified_data());
     all_close(&model.posterior().unwrap().mean().unwrap(), &KALMAN_MEAN, 1e-12);
     same_covariance(
@@ -161,7 +166,7 @@ fn the_random_walk_is_the_kalman_filter() {
     let summary = model.summary(0.9).unwrap();
     assert_eq!((summary.rows, summary.log_evidence), (60.0, model.log_evidence().ok()));
     assert_eq!(model.posterior().unwrap().log_evidence(), model.log_evidence());
-    let ahead = model.predict(&formula_data(63, 4).0.slice(s![60.., ..])).unwrap();
+    let ahead = model.predict(&formula_data(63, 4).x.slice(s![60.., ..])).unwrap();
     all_close(&ahead.mean(), &KALMAN_FORECASTS[0], 1e-12);
     all_close(&ahead.observation_variance(), &KALMAN_FORECASTS[1], 1e-12);
 }
@@ -169,7 +174,7 @@ fn the_random_walk_is_the_kalman_filter() {
 /// Every step can be made a coefficient of a static regression, whose posterior is then the same.
 #[test]
 fn a_learned_variance_matches_the_static_model_of_all_the_steps() {
-    let (x, y) = random_data(12, 2, 1);
+    let Data { x, y } = random_data(12, 2, 1);
     let design = Array2::from_shape_fn((12, 13), |(i, j)| {
         if j < 2 { x[[i, j]] } else { x[[i, 1]] * f64::from(j - 1 <= i) }
     });
@@ -178,13 +183,13 @@ fn a_learned_variance_matches_the_static_model_of_all_the_steps() {
     {
         let sds = Array1::from_shape_fn(13, |j| if j < 2 { sd } else { 0.3 });
         let prior = Prior::from_mean_sd(&Array1::zeros(13), &sds).unwrap().relative_to_noise();
-        let expected = fit(prior, noise, &(design.clone(), y.clone()));
+        let expected = fit(prior, noise, &Data { x: design.clone(), y: y.clone() });
         let drift = Drift::from_sd(&array![0.0, 0.3]).unwrap().relative_to_noise();
         let model = walked(
             Prior::isotropic_sd(2, sd).unwrap().relative_to_noise(),
             noise,
             drift,
-            &(x.clone(), y.clone()),
+            &Data { x: x.clone(), y: y.clone() },
         );
         let last_slope =
             expected.contrast(&Array1::from_shape_fn(13, |j| f64::from(j > 0))).unwrap();
@@ -208,11 +213,17 @@ fn a_discounted_variance_follows_the_textbook_recursion() {
             .unwrap();
     let mut model = start.with_noise_discount(0.9).unwrap();
     model.absorb(&Array2::ones((40, 1)), &y).unwrap();
-    let (mut mean, mut variance, mut squares, mut rows) = (0.0, 0.75, 0.0, 0.0);
+    let mut mean = 0.0;
+    let mut variance = 0.75;
+    let mut squares = 0.0;
+    let mut rows = 0.0;
     for y in y {
-        let (ahead, error) = (variance + 0.25, y - mean);
-        (mean, variance) = (mean + error * ahead / (ahead + 1.0), ahead / (ahead + 1.0));
-        (squares, rows) = (0.9 * squares + error * error / (ahead + 1.0), 0.9 * rows + 1.0);
+        let ahead = variance + 0.25;
+        let error = y - mean;
+        mean += error * ahead / (ahead + 1.0);
+        variance = ahead / (ahead + 1.0);
+        squares = 0.9 * squares + error * error / (ahead + 1.0);
+        rows = 0.9 * rows + 1.0;
     }
     let posterior = model.posterior().unwrap();
     close(posterior.mean().unwrap()[0], mean, 1e-12);
@@ -221,7 +232,9 @@ fn a_discounted_variance_follows_the_textbook_recursion() {
 
 #[test]
 fn the_drift_with_the_highest_evidence_is_found() {
-    let (x, mut rng, mut slope) = (random_data(300, 2, 1).0, rng(2), 0.0);
+    let x = random_data(300, 2, 1).x;
+    let mut rng = rng(2);
+    let mut slope = 0.0;
     let y = x.column(1).mapv(|x| {
         slope += 0.2 * normal(&mut rng);
         x * slope + normal(&mut rng)
@@ -231,7 +244,7 @@ fn the_drift_with_the_highest_evidence_is_found() {
     let chosen = start.with_drift_by_evidence(&x, &y).unwrap().drift().sd()[1];
     close(chosen, 0.2, 0.3);
     let evidence = |sd| {
-        walked(standard_prior(2), unit_noise(), drift(sd), &(x.clone(), y.clone()))
+        walked(standard_prior(2), unit_noise(), drift(sd), &Data { x: x.clone(), y: y.clone() })
             .log_evidence()
             .unwrap()
     };
@@ -240,7 +253,8 @@ fn the_drift_with_the_highest_evidence_is_found() {
 
 #[test]
 fn a_random_walk_refuses_what_it_cannot_do_exactly() {
-    let (drift, unknown) = (Drift::from_sd(&array![1.0]).unwrap(), Likelihood::unknown_variance());
+    let drift = Drift::from_sd(&array![1.0]).unwrap();
+    let unknown = Likelihood::unknown_variance();
     assert!(
         message(RandomWalk::new(flat(1), unknown, drift.clone())).contains("relative_to_noise")
     );
@@ -259,7 +273,7 @@ fn a_random_walk_refuses_what_it_cannot_do_exactly() {
 #[test]
 fn two_rows_with_ar1_errors_give_the_exact_fractions() {
     let mut model = Ar1::new(standard_prior(1), unit_noise(), 0.5).unwrap();
-    model.absorb(&two_rows().0, &two_rows().1).unwrap();
+    model.absorb(&two_rows().x, &two_rows().y).unwrap();
     let posterior = model.posterior().unwrap();
     close(posterior.mean().unwrap()[0], 0.75, 1e-14);
     close(posterior.covariance().unwrap()[[0, 0]], 0.25, 1e-14);
@@ -268,15 +282,16 @@ fn two_rows_with_ar1_errors_give_the_exact_fractions() {
 
 #[test]
 fn ar1_errors_match_dense_gls_across_batches() {
-    let (x, y) = random_data(23, 3, 1);
+    let Data { x, y } = random_data(23, 3, 1);
     for rho in [-0.8f64, 0.0, 0.95] {
         let errors = Array2::from_shape_fn((23, 23), |(i, j)| {
             rho.powi(i.abs_diff(j) as i32) / (1.0 - rho * rho)
         });
-        let (past_x, past_y, whole) =
-            (x.slice(s![..20, ..]), y.slice(s![..20]), x.dot(&x.t()) + &errors);
-        let weights = invert(&errors.slice(s![..20, ..20]).to_owned()).0;
-        let covariance = invert(&(past_x.t().dot(&weights).dot(&past_x) + Array2::<f64>::eye(3))).0;
+        let past_x = x.slice(s![..20, ..]);
+        let past_y = y.slice(s![..20]);
+        let whole = x.dot(&x.t()) + &errors;
+        let weights = inverse(&errors.slice(s![..20, ..20]).to_owned());
+        let covariance = inverse(&(past_x.t().dot(&weights).dot(&past_x) + Array2::<f64>::eye(3)));
 
         let mut model = Ar1::new(standard_prior(3), unit_noise(), rho).unwrap();
         close(model.predict(&x).unwrap().observation_variance()[4], whole[[4, 4]], 1e-12);
@@ -284,8 +299,8 @@ fn ar1_errors_match_dense_gls_across_batches() {
         for rows in [1..8, 8..8, 8..20] {
             model.absorb(&x.slice(s![rows.clone(), ..]), &y.slice(s![rows])).unwrap();
         }
-        let (posterior, past) =
-            (model.posterior().unwrap(), whole.slice(s![..20, ..20]).to_owned());
+        let posterior = model.posterior().unwrap();
+        let past = whole.slice(s![..20, ..20]).to_owned();
         assert!(posterior.statistics().has_intercept());
         all_close(&posterior.covariance().unwrap(), &covariance, 1e-11);
         all_close(
@@ -299,7 +314,7 @@ fn ar1_errors_match_dense_gls_across_batches() {
             1e-11,
         );
 
-        let gain = whole.slice(s![20.., ..20]).dot(&invert(&past).0);
+        let gain = whole.slice(s![20.., ..20]).dot(&inverse(&past));
         let ahead = model.predict(&x.slice(s![20.., ..])).unwrap();
         all_close(&ahead.mean(), &gain.dot(&past_y), 1e-11);
         let remaining = &whole.slice(s![20.., 20..]) - &gain.dot(&whole.slice(s![..20, 20..]));
@@ -309,7 +324,9 @@ fn ar1_errors_match_dense_gls_across_batches() {
 
 #[test]
 fn the_rho_with_the_highest_evidence_is_found() {
-    let (x, mut rng, mut error) = (random_data(20_000, 2, 1).0, rng(2), 0.0);
+    let x = random_data(20_000, 2, 1).x;
+    let mut rng = rng(2);
+    let mut error = 0.0;
     let y = x.column(1).mapv(|x| {
         error = 0.7 * error + normal(&mut rng);
         2.0 * x + error
@@ -347,16 +364,17 @@ fn an_uncertain_input_has_exact_moments_and_skewed_draws() {
         0.05,
     );
 
-    let (mean, covariance) =
-        (array![1.0, 2.0, -1.0], array![[0.0, 0.0, 0.0], [0.0, 1.0, 0.5], [0.0, 0.5, 2.0]]);
+    let mean = array![1.0, 2.0, -1.0];
+    let covariance = array![[0.0, 0.0, 0.0], [0.0, 1.0, 0.5], [0.0, 0.5, 2.0]];
     for start in three_noise_models(3) {
         let mut posterior = start;
         posterior
             .merge(
-                &Statistics::from_rows(&random_data(12, 3, 1).0, &random_data(12, 3, 1).1).unwrap(),
+                &Statistics::from_rows(&random_data(12, 3, 1).x, &random_data(12, 3, 1).y).unwrap(),
             )
             .unwrap();
-        let (m, v) = (posterior.mean().unwrap(), posterior.covariance().unwrap());
+        let m = posterior.mean().unwrap();
+        let v = posterior.covariance().unwrap();
         let at = posterior.predict_uncertain(&mean, &covariance).unwrap();
         close(
             at.latent_variance(),

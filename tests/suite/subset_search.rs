@@ -20,7 +20,7 @@ fn block_data(rows: usize, candidates: usize) -> Data {
         if j == 0 { 1.0 } else { 3.0 * common[[i, (j - 1) / 5]] + normal(&mut rng) }
     });
     let y = 0.5 * (&x.column(1) - &x.column(7)) + 0.1 * &x.column(12) + normals(&mut rng, rows);
-    (x, y)
+    Data { x, y }
 }
 
 fn blocks(rows: usize, candidates: usize) -> Statistics {
@@ -29,7 +29,8 @@ fn blocks(rows: usize, candidates: usize) -> Statistics {
 
 #[test]
 fn columns_that_go_together_leave_the_subsets_that_keep_them_so() {
-    let (statistics, groups) = (blocks(60, 16), [&[2, 9, 3][..], &[7, 8]]);
+    let statistics = blocks(60, 16);
+    let groups = [&[2, 9, 3][..], &[7, 8]];
     let space = ModelSpace::new(GPrior::ZellnerSiow, ModelPrior::Uniform).keeping(&[5]);
     let mut subsets = space.enumerate(&statistics).unwrap().best_models(1 << 15);
     subsets.retain(|subset| {
@@ -38,7 +39,8 @@ fn columns_that_go_together_leave_the_subsets_that_keep_them_so() {
         })
     });
     let total: f64 = subsets.iter().map(|subset| subset.probability).sum();
-    let (mut mean, mut inclusion) = (Array1::<f64>::zeros(17), Array1::<f64>::zeros(17));
+    let mut mean = Array1::<f64>::zeros(17);
+    let mut inclusion = Array1::<f64>::zeros(17);
     for subset in &subsets {
         let all = Vec::from_iter(0..subset.columns.len());
         let alone = ModelSpace::new(GPrior::ZellnerSiow, ModelPrior::Uniform).keeping(&all);
@@ -74,7 +76,8 @@ fn the_model_prior_counts_a_group_once() {
 
 #[test]
 fn enumeration_tells_its_progress_and_can_be_stopped() {
-    let (space, statistics) = (ModelSpace::new(GPrior::Fixed(9.0), SPARSE), blocks(40, 19));
+    let space = ModelSpace::new(GPrior::Fixed(9.0), SPARSE);
+    let statistics = blocks(40, 19);
     let told = RefCell::new(Vec::new());
     let average = space.enumerate_with_progress(&statistics, |progress| {
         told.borrow_mut().push((progress.done, progress.total));
@@ -88,24 +91,27 @@ fn enumeration_tells_its_progress_and_can_be_stopped() {
 
 /// Two columns whose difference alone matters, and one that is there twice.
 fn suppressed() -> Statistics {
-    let (mut x, noise) = (random_data(200, 12, 5).0, normals(&mut rng(6), 200));
-    let (difference, first, fifth) =
-        (x.column(2).to_owned(), x.column(1).to_owned(), x.column(5).to_owned());
+    let mut x = random_data(200, 12, 5).x;
+    let noise = normals(&mut rng(6), 200);
+    let difference = x.column(2).to_owned();
+    let first = x.column(1).to_owned();
+    let fifth = x.column(5).to_owned();
     x.column_mut(2).assign(&(&first + &difference * 1e-3));
     x.column_mut(6).assign(&fifth);
-    summarize(&(x, difference * 0.5 + fifth * 0.4 + noise))
+    summarize(&Data { x, y: difference * 0.5 + fifth * 0.4 + noise })
 }
 
 /// Powers of years, whose cross-products have no digits left.
 fn years() -> Statistics {
     let years = Array1::range(1971.0, 2021.0, 1.0);
     let y = years.mapv(|year: f64| ((year - 1990.0) / 12.0).powi(3)) + normals(&mut rng(1), 50);
-    summarize(&(features::polynomial(&years, 5).unwrap(), y))
+    summarize(&Data { x: features::polynomial(&years, 5).unwrap(), y })
 }
 
 #[test]
 fn sampling_subsets_agrees_with_listing_them() {
-    let (mixed, new) = (GPrior::ZellnerSiow, ModelSpace::new);
+    let mixed = GPrior::ZellnerSiow;
+    let new = ModelSpace::new;
     for (statistics, space) in [
         (blocks(40, 15), new(mixed, SPARSE)),
         (blocks(40, 15), new(GPrior::Fixed(40.0), ModelPrior::Uniform)),
@@ -118,10 +124,8 @@ fn sampling_subsets_agrees_with_listing_them() {
         (suppressed(), new(mixed, ModelPrior::Binomial(1e-4))),
         (years(), new(mixed, ModelPrior::Uniform)),
     ] {
-        let (listed, sampled) = (
-            space.enumerate(&statistics).unwrap(),
-            space.sample(&statistics, &Sampler::seeded(1)).unwrap(),
-        );
+        let listed = space.enumerate(&statistics).unwrap();
+        let sampled = space.sample(&statistics, &Sampler::seeded(1)).unwrap();
         let gaps = (sampled.inclusion_probabilities() - listed.inclusion_probabilities()).abs();
         let is_near = |(gap, error): (&f64, f64)| *gap < 0.02f64.min(5.0 * error + 1e-3);
         assert!(gaps.iter().zip(sampled.inclusion_errors()).all(is_near), "{gaps}");
@@ -136,16 +140,18 @@ fn sampling_subsets_agrees_with_listing_them() {
         let ends = |average: &ModelAverage| {
             average.predict(&row).unwrap().latent(0).unwrap().interval(0.8).unwrap()
         };
-        let ((low, high), expected) = (ends(&sampled), ends(&listed));
+        let (low, high) = ends(&sampled);
+        let expected = ends(&listed);
         assert!((low - expected.0).abs().max((high - expected.1).abs()) < 0.06 * (high - low));
     }
 }
 
 #[test]
 fn the_monte_carlo_errors_are_the_size_of_the_errors() {
-    let (statistics, space) = (blocks(40, 15), ModelSpace::new(GPrior::Fixed(40.0), SPARSE));
-    let (exact, mut squares) =
-        (space.enumerate(&statistics).unwrap().inclusion_probabilities(), [0.0; 2]);
+    let statistics = blocks(40, 15);
+    let space = ModelSpace::new(GPrior::Fixed(40.0), SPARSE);
+    let exact = space.enumerate(&statistics).unwrap().inclusion_probabilities();
+    let mut squares = [0.0; 2];
     for seed in 0..300 {
         let sampled = space
             .sample(&statistics, &Sampler::seeded(seed).chains(2).warm_up(20).draws(256))
@@ -159,7 +165,8 @@ fn the_monte_carlo_errors_are_the_size_of_the_errors() {
 
 #[test]
 fn effects_are_found_among_more_columns_than_rows() {
-    let (statistics, run) = (blocks(100, 200), Sampler::seeded(1).warm_up(50).draws(200));
+    let statistics = blocks(100, 200);
+    let run = Sampler::seeded(1).warm_up(50).draws(200);
     let average =
         ModelAverage::sample(&statistics, GPrior::ZellnerSiow, ModelPrior::Binomial(0.005), &run)
             .unwrap();
@@ -180,7 +187,7 @@ fn a_short_or_stopped_run_says_so() {
     let average = ModelAverage::sample(&blocks(40, 15), GPrior::ZellnerSiow, SPARSE, &run).unwrap();
     let warnings = average.summary(0.9).unwrap().warnings;
     assert!(warnings[0].contains("not yet steady") && warnings[1].contains("stopped"));
-    let (x, y) = block_data(30, 15);
+    let Data { x, y } = block_data(30, 15);
     let weights = Array1::ones(30);
     let refitted = ModelAverage::sample(
         &blocks(40, 15),
@@ -200,7 +207,7 @@ fn a_short_or_stopped_run_says_so() {
 
 #[test]
 fn through_a_formula_a_term_enters_and_leaves_whole() {
-    let (x, y) = block_data(60, 30);
+    let Data { x, y } = block_data(60, 30);
     let mut rows = table(&[("y", y.as_slice().unwrap())])
         .with_labels("g", (0..60).map(|i| (i % 30 / 2).to_string()).collect())
         .unwrap();
@@ -250,7 +257,7 @@ fn candidates_that_matter_only_all_together_are_found() {
     let nearly_sum = &x.column(1) + &x.column(2) + x.column(3) + &hidden * 0.05;
     x.column_mut(0).fill(1.0);
     x.column_mut(4).assign(&nearly_sum);
-    let statistics = summarize(&(x, hidden + normals(&mut rng, 200)));
+    let statistics = summarize(&Data { x, y: hidden + normals(&mut rng, 200) });
     let prior = ModelPrior::BetaBinomial { a: 1.0, b: 1.0 };
     let average =
         ModelAverage::sample(&statistics, GPrior::ZellnerSiow, prior, &Sampler::seeded(0));

@@ -11,7 +11,12 @@ use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
 pub type Rng = Xoshiro256PlusPlus;
-pub type Data = (Array2<f64>, Array1<f64>);
+
+#[derive(Clone)]
+pub struct Data {
+    pub x: Array2<f64>,
+    pub y: Array1<f64>,
+}
 
 pub fn config(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -35,7 +40,7 @@ pub fn random_data(rows: usize, columns: usize, seed: u64) -> Data {
     let mut x = Array2::from_shape_simple_fn((rows, columns), || 1.0 + normal(&mut rng));
     x.column_mut(0).fill(1.0);
     let y = x.dot(&normals(&mut rng, columns)) + normals(&mut rng, rows);
-    (x, y)
+    Data { x, y }
 }
 
 /// Rows that a peer in another language can make too: xᵢⱼ = sin((i + 1)(j + 1)²·0.37 + j) after an
@@ -46,17 +51,17 @@ pub fn formula_data(rows: usize, columns: usize) -> Data {
         _ => (((i + 1) * (j + 1) * (j + 1)) as f64 * 0.37 + j as f64).sin(),
     };
     let y = |i| 1.0 + 2.0 * entry((i, 1)) - entry((i, 2)) + 0.5 * (7.3 * (i * i) as f64).sin();
-    (Array2::from_shape_fn((rows, columns), entry), (0..rows).map(y).collect())
+    Data { x: Array2::from_shape_fn((rows, columns), entry), y: (0..rows).map(y).collect() }
 }
 
 /// x = y = (1, 2), with no intercept.
 pub fn two_rows() -> Data {
-    (array![[1.0], [2.0]], array![1.0, 2.0])
+    Data { x: array![[1.0], [2.0]], y: array![1.0, 2.0] }
 }
 
 /// An intercept and x = 1…5. OLS is (0.6, 0.8), with RSS 3.6.
 pub fn five_rows() -> Data {
-    (line(1.0, 5), array![1.0, 3.0, 2.0, 5.0, 4.0])
+    Data { x: line(1.0, 5), y: array![1.0, 3.0, 2.0, 5.0, 4.0] }
 }
 
 /// An intercept and x = first, first + 1, …
@@ -90,12 +95,14 @@ pub fn three_noise_models(coefficients: usize) -> [Posterior<f64>; 3] {
     ]
 }
 
-pub fn fit(prior: Prior<f64>, likelihood: Likelihood<f64>, (x, y): &Data) -> Posterior<f64> {
+pub fn fit(prior: Prior<f64>, likelihood: Likelihood<f64>, Data { x, y }: &Data) -> Posterior<f64> {
     Posterior::from_prior(prior, likelihood).update(x, y).unwrap()
 }
 
-pub fn observe_each(mut posterior: Posterior<f64>, (x, y): &Data) -> Posterior<f64> {
-    x.rows().into_iter().zip(y).for_each(|(row, &y)| posterior.observe(&row, y).unwrap());
+pub fn observe_each(mut posterior: Posterior<f64>, Data { x, y }: &Data) -> Posterior<f64> {
+    for (row, &y) in x.rows().into_iter().zip(y) {
+        posterior.observe(&row, y).unwrap();
+    }
     posterior
 }
 
@@ -106,11 +113,11 @@ pub fn both_ways(
     data: &Data,
 ) -> [Posterior<f64>; 2] {
     let start = Posterior::from_prior(prior, likelihood);
-    [start.update(&data.0, &data.1).unwrap(), observe_each(start, data)]
+    [start.update(&data.x, &data.y).unwrap(), observe_each(start, data)]
 }
 
-pub fn rows_of((x, y): &Data, rows: std::ops::Range<usize>) -> Data {
-    (x.slice(s![rows.clone(), ..]).to_owned(), y.slice(s![rows]).to_owned())
+pub fn rows_of(Data { x, y }: &Data, rows: std::ops::Range<usize>) -> Data {
+    Data { x: x.slice(s![rows.clone(), ..]).to_owned(), y: y.slice(s![rows]).to_owned() }
 }
 
 #[track_caller]
@@ -134,8 +141,8 @@ pub fn all_close<'a, 'b>(
     expected: impl IntoIterator<Item = &'b f64>,
     tolerance: f64,
 ) {
-    let (found, expected): (Vec<_>, Vec<_>) =
-        (found.into_iter().collect(), expected.into_iter().collect());
+    let found: Vec<_> = found.into_iter().collect();
+    let expected: Vec<_> = expected.into_iter().collect();
     assert_eq!(found.len(), expected.len());
     let smallest =
         expected.iter().map(|value| value.abs()).filter(|&size| size > 0.0).reduce(f64::min);
@@ -176,7 +183,7 @@ pub fn same_covariance(found: &Array2<f64>, expected: &Array2<f64>, tolerance: f
 /// Agreement to the digits of a rounded value.
 #[track_caller]
 pub fn rounds_to(found: f64, expected: &str) {
-    let decimals = expected.split_once('.').map_or(0, |parts| parts.1.len());
+    let decimals = expected.split_once('.').map_or(0, |(_, decimals)| decimals.len());
     assert_eq!(format!("{found:.decimals$}"), expected, "found {found}");
 }
 
@@ -190,7 +197,7 @@ pub fn share(trials: u64, trial: impl Fn(&mut Rng) -> bool + Sync) -> f64 {
     (0..trials).into_par_iter().filter(|&seed| trial(&mut rng(seed))).count() as f64 / trials as f64
 }
 
-pub fn summarize((x, y): &Data) -> Statistics {
+pub fn summarize(Data { x, y }: &Data) -> Statistics {
     Statistics::from_rows(x, y).unwrap()
 }
 
@@ -210,14 +217,21 @@ pub fn same_posterior(found: &Posterior<f64>, expected: &Posterior<f64>, toleran
     close(noise(found), noise(expected), tolerance);
 }
 
+pub fn inverse(matrix: &Array2<f64>) -> Array2<f64> {
+    let (inverse, _) = invert(matrix);
+    inverse
+}
+
 /// The inverse and log determinant of a positive definite matrix, by Gauss-Jordan elimination.
 pub fn invert(matrix: &Array2<f64>) -> (Array2<f64>, f64) {
-    let (mut left, mut right, mut ln_determinant) =
-        (matrix.clone(), Array2::eye(matrix.nrows()), 0.0);
+    let mut left = matrix.clone();
+    let mut right = Array2::eye(matrix.nrows());
+    let mut ln_determinant = 0.0;
     for j in 0..matrix.nrows() {
         let pivot = left[[j, j]];
         ln_determinant += pivot.ln();
-        let (left_row, right_row) = (&left.row(j) / pivot, &right.row(j) / pivot);
+        let left_row = &left.row(j) / pivot;
+        let right_row = &right.row(j) / pivot;
         for i in 0..matrix.nrows() {
             let multiple = left[[i, j]] - f64::from(i == j);
             left.row_mut(i).scaled_add(-multiple, &left_row);
@@ -247,9 +261,9 @@ pub fn draw_noise_sd(rng: &mut Rng) -> f64 {
 
 /// Rows whose errors are serially correlated and change in variance.
 pub fn misspecified_data() -> Data {
-    let (x, y) = formula_data(60, 4);
+    let Data { x, y } = formula_data(60, 4);
     let wave = Array1::from_shape_fn(60, |i| 0.4 * (i as f64 / 4.0).sin() * (1.5 + x[[i, 1]]));
-    (x, y + wave)
+    Data { x, y: y + wave }
 }
 
 pub fn table(columns: &[(&str, &[f64])]) -> Table {
@@ -264,7 +278,8 @@ pub fn same_fit(found: &Result<bayeslm::Fit>, expected: &Result<bayeslm::Fit>) {
     let (Ok(found), Ok(expected)) = (found, expected) else {
         return assert_eq!(found.as_ref().err(), expected.as_ref().err());
     };
-    let (found, expected) = (found.summary(0.9).unwrap(), expected.summary(0.9).unwrap());
+    let found = found.summary(0.9).unwrap();
+    let expected = expected.summary(0.9).unwrap();
     assert_eq!(
         (found.missing.rows, found.coefficients.len()),
         (expected.missing.rows, expected.coefficients.len())

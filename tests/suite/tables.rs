@@ -24,7 +24,8 @@ sigma       1.514   1.144   1.234   [0.6206, 4.084]  1.000   1.095   [0.6206, 4.
 fn names_stay_text() {
     let prior = standard_prior(2).with_names(["a|b *é* <i>", "log_wage\n_"]).unwrap();
     let summary = fit(prior, unit_noise(), &five_rows()).summary(0.9).unwrap();
-    let (text, markdown) = (summary.to_string(), summary.to_markdown());
+    let text = summary.to_string();
+    let markdown = summary.to_markdown();
     assert!(text.contains("a|b *é* <i>") && text.lines().count() == 5);
     assert!(markdown.contains(r"| a\|b \*é\* \<i\> |") && markdown.contains(r"| log_wage\\n\_ "));
     let cells: Vec<usize> =
@@ -40,7 +41,7 @@ fn numbers_are_legible_at_any_size() {
         (1e12, 0.0, "8.000e11", "6.000e11"),
         (1.0, 1e9, "0.8000", "1000000000.6"),
     ] {
-        let data = (five_rows().0, five_rows().1 * scale + offset);
+        let data = Data { x: five_rows().x, y: five_rows().y * scale + offset };
         let text =
             fit(flat(2), Likelihood::unknown_variance(), &data).summary(0.95).unwrap().to_string();
         let means: Vec<&str> =
@@ -51,9 +52,10 @@ fn numbers_are_legible_at_any_size() {
 
 #[test]
 fn least_squares_is_left_out_where_it_does_not_exist() {
-    let summary = fit(standard_prior(2), unit_noise(), &(array![[1.0, 1.0]], array![2.0]))
-        .summary(0.95)
-        .unwrap();
+    let summary =
+        fit(standard_prior(2), unit_noise(), &Data { x: array![[1.0, 1.0]], y: array![2.0] })
+            .summary(0.95)
+            .unwrap();
     assert!(summary.coefficients[0].ols.is_none() && !summary.to_string().contains("OLS"));
     close(summary.log_evidence.unwrap(), ln_normal_density(&array![2.0], &array![[3.0]]), 1e-14);
 }

@@ -33,7 +33,7 @@ fn the_conjugate_prior_gives_the_exact_fractions() {
 #[test]
 fn a_flat_direction_costs_a_degree_of_freedom() {
     let prior = Prior::from_mean_sd(&array![0.0, 0.0], &array![f64::INFINITY, 1.0]).unwrap();
-    let data = (line(0.0, 4), array![1.0, 3.0, 2.0, 5.0]);
+    let data = Data { x: line(0.0, 4), y: array![1.0, 3.0, 2.0, 5.0] };
     for posterior in both_ways(prior.relative_to_noise(), Likelihood::unknown_variance(), &data) {
         let slope = posterior.coefficient(1).unwrap();
         close(slope.mean(), 11.0 / 12.0, 1e-14);
@@ -51,21 +51,21 @@ fn a_flat_prior_gives_the_intervals_of_least_squares() {
         all_close(&[low, high], &CONFIDENCE_INTERVALS[j], 1e-12);
     }
     let at = posterior.predict(&array![[1.0, 0.5, -2.0, 3.0]]).unwrap();
-    let (latent, observation) =
-        (at.latent_intervals(0.9).unwrap()[0], at.observation_intervals(0.9).unwrap()[0]);
+    let latent = at.latent_intervals(0.9).unwrap()[0];
+    let observation = at.observation_intervals(0.9).unwrap()[0];
     all_close(&[latent.0, latent.1, observation.0, observation.1], &PREDICTION_INTERVALS, 1e-12);
 }
 
 #[test]
 fn a_perfect_fit_needs_a_prior_scale() {
-    let constant = (five_rows().0, Array1::from_elem(5, 7.0));
+    let constant = Data { x: five_rows().x, y: Array1::from_elem(5, 7.0) };
     for posterior in both_ways(flat(2), inverse_gamma(2.0, 1.0), &constant) {
         close(posterior.predict(&array![[1.0, 9.0]]).unwrap().mean()[0], 7.0, 1e-15);
     }
-    let x = random_data(50_000, 3, 1).0 + array![0.0, 1e6, 0.0];
-    let exact = (x.clone(), x.dot(&array![0.1, 0.7, -0.3]));
+    let x = random_data(50_000, 3, 1).x + array![0.0, 1e6, 0.0];
+    let exact = Data { y: x.dot(&array![0.1, 0.7, -0.3]), x };
     for data in [constant, exact] {
-        for prior in [flat(data.0.ncols()), standard_prior(data.0.ncols())] {
+        for prior in [flat(data.x.ncols()), standard_prior(data.x.ncols())] {
             for posterior in both_ways(prior, Likelihood::unknown_variance(), &data) {
                 assert_eq!(posterior.mean(), Err(Error::PerfectFit));
                 assert!(posterior.ols().unwrap().residual_sd() < 1e-9);
@@ -85,7 +85,7 @@ fn a_million_timestamps_with_little_noise_are_no_perfect_fit() {
     let x = line(1.7e12, 1_000_000);
     let y = &x.column(1) * 0.5 + normals(&mut rng(1), 1_000_000) * 0.1;
     close(
-        fit(flat(2), Likelihood::unknown_variance(), &(x, y)).noise_sd().unwrap().mean(),
+        fit(flat(2), Likelihood::unknown_variance(), &Data { x, y }).noise_sd().unwrap().mean(),
         0.1,
         0.005,
     );
@@ -94,13 +94,13 @@ fn a_million_timestamps_with_little_noise_are_no_perfect_fit() {
 #[test]
 fn the_fit_follows_the_units_of_y() {
     for scale in [1e6, 1e-6, 1e160, 1e-160] {
-        let data = (five_rows().0, five_rows().1 * scale);
+        let data = Data { x: five_rows().x, y: five_rows().y * scale };
         let slope = fit(flat(2), Likelihood::unknown_variance(), &data).coefficient(1).unwrap();
         close(slope.mean() / scale, 0.8, 1e-14);
         close(slope.sd() / scale, 0.6, 1e-14);
 
         let sd = |scale| {
-            let data = (five_rows().0, five_rows().1 * scale);
+            let data = Data { x: five_rows().x, y: five_rows().y * scale };
             fit(Prior::isotropic_sd(2, scale).unwrap(), Likelihood::unknown_variance(), &data)
                 .coefficient(1)
                 .unwrap()
@@ -112,7 +112,8 @@ fn the_fit_follows_the_units_of_y() {
 
 #[test]
 fn the_two_kinds_of_weight_differ_in_their_row_count() {
-    let ((x, y), weights) = (two_rows(), array![1.0, 3.0]);
+    let Data { x, y } = two_rows();
+    let weights = array![1.0, 3.0];
     for (weights, degrees, evidence) in [
         (Weights::Precision(weights.view()), 4.0, -3.3708346999),
         (Weights::Frequency(weights.view()), 6.0, -5.4462382867),
@@ -130,7 +131,7 @@ fn weights_repeat_rescale_or_drop_rows_on_both_paths() {
     for (rows, start) in
         [30, 3000].into_iter().flat_map(|rows| three_noise_models(3).map(|start| (rows, start)))
     {
-        let (mut x, y) = random_data(rows, 3, 1);
+        let Data { mut x, y } = random_data(rows, 3, 1);
         x.row_mut(0).fill(1e200);
         let weights = Array1::from_shape_fn(rows, |i| (i % 3) as f64);
         let weighted = |weights| {
@@ -144,8 +145,8 @@ fn weights_repeat_rescale_or_drop_rows_on_both_paths() {
             start.update(&x.select(Axis(0), &repeated), &y.select(Axis(0), &repeated)).unwrap();
         same_posterior(&weighted(Weights::Frequency(weights.view())), &expected, 1e-11);
 
-        let (used, roots): (Vec<usize>, _) =
-            ((0..rows).filter(|i| i % 3 > 0).collect(), weights.sqrt());
+        let used: Vec<usize> = (0..rows).filter(|i| i % 3 > 0).collect();
+        let roots = weights.sqrt();
         let scaled_x = (&x * &roots.view().insert_axis(Axis(1))).select(Axis(0), &used);
         let expected = start.update(&scaled_x, &(&y * &roots).select(Axis(0), &used)).unwrap();
         let found = weighted(Weights::Precision(weights.view()));
@@ -186,17 +187,23 @@ fn matches_mpmath(posterior: &Posterior<f64>, expected: [f64; 11]) {
 #[test]
 fn the_quadrature_keeps_eight_digits_from_one_row_to_a_billion() {
     let prior = Prior::from_mean_sd(&array![0.5], &array![1.0]).unwrap();
-    matches_mpmath(&fit(prior, inverse_gamma(0.25, 0.5), &(array![[2.0]], array![3.0])), ONE_ROW);
+    matches_mpmath(
+        &fit(prior, inverse_gamma(0.25, 0.5), &Data { x: array![[2.0]], y: array![3.0] }),
+        ONE_ROW,
+    );
     matches_mpmath(
         &fit(standard_prior(6), inverse_gamma(-0.5, 0.0), &formula_data(3, 6)),
         FEW_ROWS,
     );
 
-    let (x, y) = formula_data(12, 4);
+    let Data { x, y } = formula_data(12, 4);
     let prior =
         Prior::from_mean_sd(&array![0.0, 2.0, 0.0, 0.1], &array![f64::INFINITY, 1e-7, 1e8, 0.3])
             .unwrap();
-    matches_mpmath(&fit(prior, inverse_gamma(-0.5, 0.0), &(x.clone(), y.clone())), MIXED_SCALES);
+    matches_mpmath(
+        &fit(prior, inverse_gamma(-0.5, 0.0), &Data { x: x.clone(), y: y.clone() }),
+        MIXED_SCALES,
+    );
 
     let prior =
         Prior::from_mean_sd(&array![0.0, 1.0, 0.0, 0.5], &array![1.0, 1.0, 1.0, 1e-3]).unwrap();
@@ -218,10 +225,12 @@ proptest! {
         conflict in prop::sample::select(vec![0.0, 30.0]),
         seed: u64,
     ) {
-        let ((mut x, y), p) = (random_data(rows, columns.len() + 1, seed), columns.len() + 1);
+        let Data { mut x, y } = random_data(rows, columns.len() + 1, seed);
+        let p = columns.len() + 1;
         let mut sd = Array1::from_elem(p, 10.0);
         for (j, &(kind, unit, width)) in (1..).zip(&columns) {
-            let (own, earlier) = (x.column(j).to_owned(), x.column(j - 1).to_owned());
+            let own = x.column(j).to_owned();
+            let earlier = x.column(j - 1).to_owned();
             let column = [own.clone(), own.clone(), &own + 1e4, earlier, own * 0.0]
                 .into_iter()
                 .nth(kind)
@@ -231,11 +240,13 @@ proptest! {
             sd[j] = 10f64.powi(width - unit);
         }
         let prior = Prior::from_mean_sd(&(&sd * conflict), &sd).unwrap();
-        let posterior = fit(prior.clone(), inverse_gamma(2.0, 1.0), &(x, y));
+        let posterior = fit(prior.clone(), inverse_gamma(2.0, 1.0), &Data { x, y });
         let evidence = posterior.log_evidence().unwrap();
 
         let last = posterior.coefficient(p - 1).unwrap();
-        let (mut total, mut first, mut second) = (0.0, 0.0, 0.0);
+        let mut total = 0.0;
+        let mut first = 0.0;
+        let mut second = 0.0;
         for u in (-200..1400).map(|k| f64::from(k) * 0.04) {
             let noise = Likelihood::known_variance(u.exp()).unwrap();
             let given =
@@ -254,7 +265,8 @@ proptest! {
 
 #[test]
 fn both_modes_are_found() {
-    let data = (Array2::ones((12, 1)), Array1::from_shape_fn(12, |i| [9.9, 10.1][i % 2]));
+    let data =
+        Data { x: Array2::ones((12, 1)), y: Array1::from_shape_fn(12, |i| [9.9, 10.1][i % 2]) };
     let posterior = fit(standard_prior(1), inverse_gamma(0.01, 0.01), &data);
     matches_mpmath(&posterior, TWO_MODES);
     let slope = posterior.coefficient(0).unwrap();
@@ -287,18 +299,20 @@ fn a_flat_intercept_may_lack_a_variance_that_a_slope_has() {
 
 #[test]
 fn the_answers_of_every_noise_model_agree_with_each_other() {
-    let (data, new) = (random_data(9, 3, 5), random_data(4, 3, 6).0);
+    let data = random_data(9, 3, 5);
+    let new = random_data(4, 3, 6).x;
     for start in three_noise_models(3) {
-        let (mut posterior, mut evidence) = (start.clone(), 0.0);
-        for (row, &y) in data.0.rows().into_iter().zip(&data.1) {
+        let mut posterior = start.clone();
+        let mut evidence = 0.0;
+        for (row, &y) in data.x.rows().into_iter().zip(&data.y) {
             evidence += posterior.predict_row(&row).unwrap().observation().ln_pdf(y);
             posterior.observe(&row, y).unwrap();
         }
-        same_posterior(&posterior, &start.update(&data.0, &data.1).unwrap(), 1e-12);
+        same_posterior(&posterior, &start.update(&data.x, &data.y).unwrap(), 1e-12);
         close(posterior.log_evidence().unwrap(), evidence, 1e-11);
 
-        let (covariance, noise) =
-            (posterior.covariance().unwrap(), posterior.noise_variance().unwrap().mean());
+        let covariance = posterior.covariance().unwrap();
+        let noise = posterior.noise_variance().unwrap().mean();
         all_close(&covariance.dot(&posterior.precision().unwrap()), &Array2::eye(3), 1e-12);
         let average =
             posterior.data_weight().unwrap().dot(&posterior.ols().unwrap().coefficients());
@@ -319,13 +333,14 @@ fn the_answers_of_every_noise_model_agree_with_each_other() {
 
 #[test]
 fn every_noise_model_is_calibrated() {
-    let x = random_data(6, 2, 1).0;
+    let x = random_data(6, 2, 1).x;
     for (model, start) in three_noise_models(2).into_iter().enumerate() {
         calibrate(1500, |rng| {
             let sd = if model == 0 { 1.5 } else { draw_noise_sd(rng) };
             let truth = normals(rng, 2) * if model == 1 { sd } else { 1.0 };
             let posterior = start.update(&x, &(x.dot(&truth) + normals(rng, 6) * sd)).unwrap();
-            let (new, noise) = (array![1.0, 3.0], posterior.noise_sd().unwrap());
+            let new = array![1.0, 3.0];
+            let noise = posterior.noise_sd().unwrap();
             let at = posterior.predict_row(&new).unwrap();
             [
                 posterior.coefficient(0).unwrap().cdf(truth[0]),
@@ -344,7 +359,8 @@ fn every_noise_model_is_calibrated() {
 /// With rows to spare the posterior takes a quicker form, which must agree with a plain sum over σ.
 #[test]
 fn many_rows_match_a_sum_over_known_noise() {
-    let (data, row) = (random_data(90, 6, 1), array![1.0, 3.0, -2.0, 0.5, 1.0, 4.0]);
+    let data = random_data(90, 6, 1);
+    let row = array![1.0, 3.0, -2.0, 0.5, 1.0, 4.0];
     let prior =
         Prior::from_mean_sd(&Array1::from_elem(6, 0.5), &array![5.0, 0.05, 1e-3, 0.3, 1e4, 1.0])
             .unwrap();
@@ -357,8 +373,9 @@ fn many_rows_match_a_sum_over_known_noise() {
     let nodes: Vec<_> = (-100..200).map(node).collect();
     let evidence: f64 = nodes.iter().map(|node| node.0).sum();
     close(found.log_evidence().unwrap(), evidence.ln(), 1e-11);
-    let (mut mean, mut second, mut tail) =
-        (Array1::<f64>::zeros(6), Array2::<f64>::zeros((6, 6)), 0.0);
+    let mut mean = Array1::<f64>::zeros(6);
+    let mut second = Array2::<f64>::zeros((6, 6));
+    let mut tail = 0.0;
     let far = found.predict_row(&row).unwrap().observation().quantile(1e-10).unwrap();
     for (weight, given) in &nodes {
         let apart = (given.mean().unwrap() - found.mean().unwrap()).insert_axis(Axis(1));

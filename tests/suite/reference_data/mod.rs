@@ -22,7 +22,7 @@ fn table(file: &str) -> Data {
     let rows: Vec<Vec<f64>> =
         csv::Reader::from_path(path(file)).unwrap().deserialize().map(Result::unwrap).collect();
     let table = Array2::from_shape_fn((rows.len(), rows[0].len()), |(i, j)| rows[i][j]);
-    (table.slice(s![.., 1..]).to_owned(), table.column(0).to_owned())
+    Data { x: table.slice(s![.., 1..]).to_owned(), y: table.column(0).to_owned() }
 }
 
 fn json(file: &str) -> Value {

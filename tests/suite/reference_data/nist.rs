@@ -31,15 +31,17 @@ fn worst_digits(found: impl IntoIterator<Item = f64>, certified: &[f64]) -> f64 
 #[test]
 #[ignore = "needs BAYESLM_REFERENCE_DATA"]
 fn every_set_keeps_its_digits_as_a_batch_and_row_by_row() {
-    let (certified, mut means) = (json("nist/certified.json"), [0.0; 2]);
+    let certified = json("nist/certified.json");
+    let mut means = [0.0; 2];
     for (name, required) in REQUIRED {
-        let (set, (x, y)) = (&certified[name], table(&format!("nist/{name}.csv")));
+        let set = &certified[name];
+        let Data { x, y } = table(&format!("nist/{name}.csv"));
         let x = match set["degree"].as_u64().unwrap() as usize {
             1 if set["intercept"] == true => features::with_intercept(&x),
             1 => x,
             degree => features::polynomial(&x.column(0), degree).unwrap(),
         };
-        let fits = both_ways(flat(x.ncols()), unit_noise(), &(x, y));
+        let fits = both_ways(flat(x.ncols()), unit_noise(), &Data { x, y });
         let coefficients = numbers(&set["coefficients"]);
         let digits = fits.each_ref().map(|fit| worst_digits(fit.mean().unwrap(), &coefficients));
         println!("{name:9} batch {:4.1}   row by row {:4.1}", digits[0], digits[1]);

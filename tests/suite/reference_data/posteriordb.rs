@@ -37,11 +37,13 @@ fn all_five_agree_within_four_monte_carlo_errors() {
             _ => Likelihood::inverse_gamma(arguments[0], arguments[1]),
         };
         let sd = model["coefficient_prior_sd"].as_f64().unwrap_or(f64::INFINITY);
-        let posterior = fit(Prior::isotropic_sd(x.ncols(), sd).unwrap(), noise.unwrap(), &(x, y));
+        let posterior =
+            fit(Prior::isotropic_sd(x.ncols(), sd).unwrap(), noise.unwrap(), &Data { x, y });
         let found =
             [posterior.coefficients().unwrap(), vec![posterior.noise_sd().unwrap()]].concat();
-        let (means, sds, draws) =
-            (numbers(&model["mean"]), numbers(&model["sd"]), model["draws"].as_f64().unwrap());
+        let means = numbers(&model["mean"]);
+        let sds = numbers(&model["sd"]);
+        let draws = model["draws"].as_f64().unwrap();
         assert_eq!(found.len(), means.len());
         for ((found, mean), sd) in found.iter().zip(means).zip(sds) {
             let errors = [

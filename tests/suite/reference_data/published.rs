@@ -1,6 +1,6 @@
 //! Four published Bayesian analyses.
 
-use bayeslm::averaging::{GPrior, ModelAverage, ModelPrior};
+use bayeslm::averaging::{GPrior, ModelPrior, ModelSpace};
 use bayeslm::mcmc::Sampler;
 use bayeslm::ndarray::{Axis, array, s};
 use bayeslm::shrinkage::{LaplacePrior, laplace};
@@ -29,14 +29,16 @@ fn to_every_digit<'a>(found: impl IntoIterator<Item = &'a f64>, published: &[f64
 #[test]
 #[ignore = "needs BAYESLM_REFERENCE_DATA"]
 fn radiata_pine() {
-    let ((x, y), (published, recomputed)) =
-        (table("published/radiata_pine.csv"), expected("radiata_pine"));
+    let Data { x, y } = table("published/radiata_pine.csv");
+    let (published, recomputed) = expected("radiata_pine");
     let prior =
         Prior::from_mean_precision(&array![3000.0, 185.0], &array![[0.06, 0.0], [0.0, 6.0]])
             .unwrap();
     for (model, density) in x.columns().into_iter().enumerate() {
-        let data =
-            (features::polynomial(&(&density - density.mean().unwrap()), 1).unwrap(), y.clone());
+        let data = Data {
+            x: features::polynomial(&(&density - density.mean().unwrap()), 1).unwrap(),
+            y: y.clone(),
+        };
         let evidence = fit(prior.clone().relative_to_noise(), inverse_gamma(3.0, 180_000.0), &data)
             .log_evidence()
             .unwrap();
@@ -48,14 +50,15 @@ fn radiata_pine() {
 #[test]
 #[ignore = "needs BAYESLM_REFERENCE_DATA"]
 fn kilpisjarvi() {
-    let ((x, y), (published, recomputed)) =
-        (table("published/kilpisjarvi.csv"), expected("posteriordb_kilpisjarvi"));
+    let Data { x, y } = table("published/kilpisjarvi.csv");
+    let (published, recomputed) = expected("posteriordb_kilpisjarvi");
     let prior =
         Prior::from_mean_sd(&array![9.31290322580645, 0.0], &array![100.0, 0.0333333333333333])
             .unwrap();
-    let summary = fit(prior, inverse_gamma(-0.5, 0.0), &(features::with_intercept(&x), y))
-        .summary(0.9)
-        .unwrap();
+    let summary =
+        fit(prior, inverse_gamma(-0.5, 0.0), &Data { x: features::with_intercept(&x), y })
+            .summary(0.9)
+            .unwrap();
     for (k, line) in summary.coefficients.iter().chain([&summary.noise_sd]).enumerate() {
         assert!(
             (line.mean - numbers(&published["mean"])[k]).abs()
@@ -69,14 +72,14 @@ fn kilpisjarvi() {
 #[test]
 #[ignore = "needs BAYESLM_REFERENCE_DATA"]
 fn bms_attitude() {
-    let ((x, y), (published, recomputed)) =
-        (table("published/attitude.csv"), expected("bms_attitude"));
+    let Data { x, y } = table("published/attitude.csv");
+    let (published, recomputed) = expected("bms_attitude");
     let statistics = Statistics::from_rows(&features::with_intercept(&x), &y).unwrap();
     let average = |prior, always: &[usize]| {
-        ModelAverage::enumerate_keeping(&statistics, GPrior::Fixed(30.0), prior, always).unwrap()
+        ModelSpace::new(GPrior::Fixed(30.0), prior).keeping(always).enumerate(&statistics).unwrap()
     };
-    let (uniform, binomial) =
-        (average(ModelPrior::Uniform, &[]), average(ModelPrior::Binomial(1.0 / 3.0), &[]));
+    let uniform = average(ModelPrior::Uniform, &[]);
+    let binomial = average(ModelPrior::Binomial(1.0 / 3.0), &[]);
     let full = average(ModelPrior::Uniform, &[1, 2, 3, 4, 5, 6]);
     for (name, average) in [("uniform", &uniform), ("binomial", &binomial), ("full", &full)] {
         to_every_digit(average.mean().slice(s![1..]), &numbers(&published[format!("{name}_mean")]));
@@ -114,18 +117,19 @@ fn bms_attitude() {
 #[test]
 #[ignore = "needs BAYESLM_REFERENCE_DATA"]
 fn park_casella_diabetes() {
-    let ((x, y), (published, recomputed)) =
-        (table("published/diabetes.csv"), expected("park_casella_diabetes"));
+    let Data { x, y } = table("published/diabetes.csv");
+    let (published, recomputed) = expected("park_casella_diabetes");
     let unit_norm = &x / &(x.std_axis(Axis(0), 0.0) * 442f64.sqrt());
     let statistics = Statistics::from_rows(&features::with_intercept(&unit_norm), &y).unwrap();
-    let (noise, sampler) = (Likelihood::unknown_variance(), Sampler::seeded(1).draws(25_000));
+    let noise = Likelihood::unknown_variance();
+    let sampler = Sampler::seeded(1).draws(25_000);
     let sample = |prior| laplace(&statistics, noise, prior, Scaling::AsGiven, &sampler).unwrap();
 
     let lambda = sample(LaplacePrior::GammaOnLambdaSquared { shape: 1.0, rate: 1.78 })
         .hyperparameter("lambda")
         .unwrap();
-    let ((low, high), interval) =
-        (lambda.interval(0.95).unwrap(), numbers(&published["lambda_ci95"]));
+    let (low, high) = lambda.interval(0.95).unwrap();
+    let interval = numbers(&published["lambda_ci95"]);
     let medians = sample(LaplacePrior::Lambda(0.237)).median().slice_move(s![1..]);
     let ratio =
         medians.abs().sum() / statistics.ols().unwrap().coefficients().slice(s![1..]).abs().sum();
