@@ -12,9 +12,18 @@ use bayeslm::plot::{Figure, Ink};
 use bayeslm::rand::{SeedableRng, rngs::StdRng};
 use support::experiment::{Answer, Experiment, Score, Trial};
 
-type Method = (&'static str, Ink, fn(&Trial) -> Answer);
-const METHODS: [Method; 2] =
-    [("OLS", Ink::Vermilion, |trial| trial.ols), ("Bayes", Ink::Blue, |trial| trial.bayes)];
+struct Method {
+    name: &'static str,
+    ink: Ink,
+    /// How far its intervals are drawn from their trial's number, to stand beside the other's.
+    offset: f64,
+    answer: fn(&Trial) -> Answer,
+}
+
+const METHODS: [Method; 2] = [
+    Method { name: "OLS", ink: Ink::Vermilion, offset: -0.18, answer: |trial| trial.ols },
+    Method { name: "Bayes", ink: Ink::Blue, offset: 0.18, answer: |trial| trial.bayes },
+];
 
 fn main() -> support::Result<()> {
     let [beta, prior_mean, prior_sd, n, noise_sd, trials, seed] = support::arguments([
@@ -33,7 +42,8 @@ fn main() -> support::Result<()> {
         rows: support::count("n", n)?,
         noise_sd,
     };
-    let (count, mut rng) = (support::count("trials", trials)?, StdRng::seed_from_u64(seed as u64));
+    let count = support::count("trials", trials)?;
+    let mut rng = StdRng::seed_from_u64(seed as u64);
     let mut repeat =
         |case: Experiment| (0..count).map(|_| case.run(&mut rng)).collect::<Result<Vec<_>, _>>();
 
@@ -50,10 +60,10 @@ fn main() -> support::Result<()> {
     ] {
         let truth = case.beta.map_or("from the prior".to_owned(), |beta| beta.to_string());
         let penalty = case.prior()?.ridge_penalties(&Likelihood::known_sd(noise_sd)?)?[0];
-        let (trials, mut heading) =
-            (repeat(case)?, format!("{truth:18}{:9}{penalty:15.2}", case.prior_sd));
-        for (name, _, method) in METHODS {
-            let Score { coverage, width, mean_squared_error } = Score::of(&trials, method);
+        let trials = repeat(case)?;
+        let mut heading = format!("{truth:18}{:9}{penalty:15.2}", case.prior_sd);
+        for Method { name, answer, .. } in METHODS {
+            let Score { coverage, width, mean_squared_error } = Score::of(&trials, answer);
             println!(
                 "{:42}{name:>8}{:9.1}%{width:8.3}{mean_squared_error:8.3}",
                 std::mem::take(&mut heading),
@@ -71,13 +81,12 @@ fn main() -> support::Result<()> {
 fn intervals(trials: &[Trial], beta: f64) -> Figure {
     let mut figure =
         Figure::new(format!("95% intervals in the first {} trials", trials.len()), "Trial", "β");
-    for ((name, ink, method), offset) in METHODS.into_iter().zip([0.82, 1.18]) {
-        let answers = trials.iter().map(method).enumerate();
-        figure = figure.with_intervals(
-            name,
-            ink,
-            answers.map(|(i, a)| (i as f64 + offset, a.estimate, a.interval)),
-        );
+    for Method { name, ink, offset, answer } in METHODS {
+        let bar = |(number, trial): (u32, &Trial)| {
+            let Answer { estimate, interval } = answer(trial);
+            (f64::from(number) + offset, estimate, interval)
+        };
+        figure = figure.with_intervals(name, ink, (1..).zip(trials).map(bar));
     }
     figure.with_line("True β", Ink::Grey, [(f64::NEG_INFINITY, beta), (f64::INFINITY, beta)])
 }
@@ -86,10 +95,11 @@ fn intervals(trials: &[Trial], beta: f64) -> Figure {
 fn estimates(trials: &[Trial], beta: f64) -> Figure {
     let width = Score::of(trials, |trial| trial.ols).width / 16.0;
     let mut figure = Figure::new("The prior trades bias for variance", "Estimate of β", "Density");
-    for (name, ink, method) in METHODS {
+    for Method { name, ink, answer, .. } in METHODS {
         let mut bins = std::collections::BTreeMap::new();
         for trial in trials {
-            *bins.entry((method(trial).estimate / width).round() as i64).or_insert(0.0) += 1.0;
+            let bin = (answer(trial).estimate / width).round() as i64;
+            *bins.entry(bin).or_insert(0.0) += 1.0;
         }
         let density =
             |(bin, count): (i64, f64)| (bin as f64 * width, count / trials.len() as f64 / width);

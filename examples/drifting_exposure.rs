@@ -19,7 +19,8 @@ fn main() -> support::Result<()> {
     let design = Formula::new("tbilrate ~ infl")?.learn(&macro_data)?;
     let (x, rate) = design.series(&macro_data)?;
     // The first quarter's inflation is a placeholder.
-    let (x, rate) = (x.slice_move(s![1.., ..]), rate.slice_move(s![1..]));
+    let x = x.slice_move(s![1.., ..]);
+    let rate = rate.slice_move(s![1..]);
 
     // A flat prior means the same in percent and in decimals.
     let prior = Prior::named(design.names())?;
@@ -29,10 +30,13 @@ fn main() -> support::Result<()> {
     let rolling = Rolling::new(prior.clone(), noise, 20)?;
     // The slope's steps move the rate as much as the level's do, in any units. Their common size
     // is learned, on a grid placed by the warm-up alone, so that it has not seen the future.
-    let steps = array![1.0, x.slice(s![..WARM_UP, 1]).pow2().mean().unwrap_or(1.0).sqrt().recip()];
+    let early_x = x.slice(s![..WARM_UP, ..]);
+    let early_rate = rate.slice(s![..WARM_UP]);
+    let typical_inflation = early_x.column(1).pow2().mean().unwrap_or(1.0).sqrt();
+    let steps = array![1.0, typical_inflation.recip()];
     let drifting = RandomWalk::new(prior, noise, Drift::from_sd(&steps)?.relative_to_noise())?
         .with_noise_discount(0.9)?
-        .with_drift_by_evidence(&x.slice(s![..WARM_UP, ..]), &rate.slice(s![..WARM_UP]))?;
+        .with_drift_by_evidence(&early_x, &early_rate)?;
 
     println!("{} forecasts, one quarter ahead\n", rate.len() - WARM_UP);
     println!("{:26}{:>10}{:>8}{:>14}", "", "log score", "RMSE", "90% coverage");
@@ -51,9 +55,10 @@ fn main() -> support::Result<()> {
     }
 
     // What was known in each quarter, and what is known about it with hindsight.
-    let (mut model, x_later, rate_later) =
-        (drifting, x.slice(s![WARM_UP.., ..]), rate.slice(s![WARM_UP..]));
-    model.absorb(&x.slice(s![..WARM_UP, ..]), &rate.slice(s![..WARM_UP]))?;
+    let mut model = drifting;
+    let x_later = x.slice(s![WARM_UP.., ..]);
+    let rate_later = rate.slice(s![WARM_UP..]);
+    model.absorb(&early_x, &early_rate)?;
     let paths = [
         ("With hindsight", &model.smooth(&x_later, &rate_later)?),
         ("At the time", &model.path(&x_later, &rate_later)?),

@@ -26,21 +26,20 @@ fn main() -> support::Result<()> {
     let changes = levels.diff(1, Axis(0));
 
     // Each series one and two quarters back. The last row is for the quarter after the data end.
-    let lagged =
-        Array2::from_shape_fn((changes.nrows() - 1, 16), |(i, j)| changes[[i + 1 - j / 8, j % 8]]);
+    let series_of = |column: usize| column % SERIES.len();
+    let lag_of = |column: usize| 1 + column / SERIES.len();
+    let shape = (changes.nrows() - 1, 2 * SERIES.len());
+    let lagged = Array2::from_shape_fn(shape, |(i, j)| changes[[i + 2 - lag_of(j), series_of(j)]]);
     let x = with_intercept(&lagged);
-    let lags = (0..16).map(|j| format!("{}[-{}]", SERIES[j % 8], 1 + j / 8));
+    let lags = (0..lagged.ncols()).map(|j| format!("{}[-{}]", SERIES[series_of(j)], lag_of(j)));
     let names: Vec<String> = ["intercept".to_owned()].into_iter().chain(lags).collect();
-    let statistics = Statistics::from_rows(&x.slice(s![..-1, ..]), &changes.slice(s![2.., 0]))?
-        .with_names(&names)?;
+    let growth = changes.slice(s![2.., 0]);
+    let statistics = Statistics::from_rows(&x.slice(s![..-1, ..]), &growth)?.with_names(&names)?;
 
     let spinner = ProgressBar::new_spinner().with_message("enumerating");
     spinner.enable_steady_tick(Duration::from_millis(80));
-    let average = ModelAverage::enumerate(
-        &statistics,
-        GPrior::ZellnerSiow,
-        ModelPrior::BetaBinomial { a: 1.0, b: 1.0 },
-    )?;
+    let any_size = ModelPrior::BetaBinomial { a: 1.0, b: 1.0 };
+    let average = ModelAverage::enumerate(&statistics, GPrior::ZellnerSiow, any_size)?;
     let summary = average.summary(0.9)?;
     spinner.finish_and_clear();
 

@@ -12,12 +12,12 @@ fn main() -> support::Result<()> {
     let smooth = Regression::new("accel ~ s(times)")?.fit(&crash)?;
     println!("{}\n", smooth.summary(0.95)?);
 
-    let varying = Regression::new("accel ~ ns(times, 10)")?
-        .errors(Errors::varying("~ ns(times, 4)")?)
+    let unequal = Regression::new("accel ~ ns(times, 10)")?
+        .errors(Errors::normal().with_spread("~ ns(times, 4)")?)
         .fit(&crash)?;
     let times = Table::new().with_numbers("times", vec![8.0, 30.0])?;
     println!("A new reading at 8 and at 30 ms, 95% intervals:");
-    for (noise, fit) in [("equal", &smooth), ("varying", &varying)] {
+    for (noise, fit) in [("equal", &smooth), ("unequal", &unequal)] {
         println!("  {noise:7} noise  {:.0?}", fit.predict(&times)?.observation_intervals(0.95)?);
         #[cfg(feature = "plot")]
         support::save(

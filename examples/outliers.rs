@@ -13,10 +13,9 @@ fn main() -> support::Result<()> {
     let plain = regression.fit(&days)?;
     let learned = regression.clone().errors(Errors::student_t()).fit(&days)?;
     let heavy = regression.errors(Errors::student_t().with_degrees_of_freedom(2.0)?).fit(&days)?;
-    println!(
-        "{}\n",
-        side_by_side(&[("normal", &plain), ("nu learned", &learned), ("nu = 2", &heavy)], 0.95)?
-    );
+    let table =
+        side_by_side(&[("normal", &plain), ("nu learned", &learned), ("nu = 2", &heavy)], 0.95)?;
+    println!("{table}\n");
 
     println!("The days that count for less than half, at nu = 2:");
     for (day, weight) in (1..).zip(heavy.row_weights().into_iter().flatten()) {

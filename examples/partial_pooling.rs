@@ -14,7 +14,8 @@ use support::normal;
 const MONTHS: [usize; 12] = [4, 4, 5, 6, 8, 10, 15, 20, 30, 60, 90, 120];
 
 fn main() -> support::Result<()> {
-    let (mut rng, firms) = (StdRng::seed_from_u64(1), MONTHS.len());
+    let mut rng = StdRng::seed_from_u64(1);
+    let firms = MONTHS.len();
     let firm_of_row: Vec<usize> = (0..firms).flat_map(|firm| vec![firm; MONTHS[firm]]).collect();
     let indicators: Array2<f64> = Indicators::new(&firm_of_row).encode(&firm_of_row)?;
     let market = Array2::from_shape_simple_fn((firm_of_row.len(), 1), || 4.0 * normal(&mut rng));
@@ -30,18 +31,15 @@ fn main() -> support::Result<()> {
         .flat_map(|kind| (0..firms).map(move |i| format!("{kind} {i} (n={})", MONTHS[i])));
     let statistics = Statistics::from_rows(&x, &y)?.with_names(names)?;
     let groups = [Group::new("alpha", 0..firms), Group::new("beta", firms..2 * firms)];
-    let posterior = hierarchical(
-        &statistics,
-        Likelihood::unknown_variance(),
-        &groups,
-        &support::sampler_with_bar(1),
-    )?;
+    let noise = Likelihood::unknown_variance();
+    let posterior = hierarchical(&statistics, noise, &groups, &support::sampler_with_bar(1))?;
 
     let mut summary = posterior.summary(0.9)?;
     summary.coefficients.drain(..firms);
     println!("{summary}\n");
     let error = |estimate: Array1<f64>| {
-        ((estimate - &truth).slice(s![firms..]).pow2().sum() / firms as f64).sqrt()
+        let misses = (estimate - &truth).slice_move(s![firms..]);
+        (misses.pow2().sum() / firms as f64).sqrt()
     };
     println!(
         "RMS error of the betas: {:.3} firm by firm, {:.3} pooled",

@@ -8,11 +8,15 @@ use std::process::ExitCode;
 use bayeslm::{Regression, data::Csv};
 
 fn run(file: &str, formula: &str, by: Option<&str>) -> bayeslm::Result<()> {
-    let (model, rows) = (Regression::new(formula)?, Csv::open(file)?);
+    let model = Regression::new(formula)?;
+    let rows = Csv::open(file)?;
     let fits = match by {
         Some(column) => model.fit_by(&rows, column)?,
         None if formula.trim_start().starts_with("cbind") => model.fit_each(&rows)?,
-        None => return model.fit(&rows)?.summary(0.95).map(|summary| println!("{summary}")),
+        None => {
+            println!("{}", model.fit(&rows)?.summary(0.95)?);
+            return Ok(());
+        }
     };
     for (name, fit) in fits {
         match fit.and_then(|fit| fit.summary(0.95)) {

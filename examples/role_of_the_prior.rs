@@ -45,9 +45,10 @@ fn main() -> support::Result<()> {
     for (name, case) in cases {
         // Every case starts from the same seed, so they share their first rows.
         let trial = case.run(&mut StdRng::seed_from_u64(seed as u64))?;
-        let (on_data, on_prior) =
-            (trial.posterior.data_weight()?[[0, 0]], trial.posterior.prior_weight()?[[0, 0]]);
-        let (prior, rows) = (format!("N({}, {}²)", case.prior_mean, case.prior_sd), case.rows);
+        let on_data = trial.posterior.data_weight()?[[0, 0]];
+        let on_prior = trial.posterior.prior_weight()?[[0, 0]];
+        let prior = format!("N({}, {}²)", case.prior_mean, case.prior_sd);
+        let rows = case.rows;
         println!(
             "{name:16}{prior:>13}{rows:5}{:>24}{:>24}   {on_data:14.2}, {on_prior:5.2}",
             show(trial.ols),
@@ -60,7 +61,8 @@ fn main() -> support::Result<()> {
         figures.push((name, figure));
     }
     println!();
-    figures
-        .iter()
-        .try_for_each(|(name, figure)| support::save(figure, &format!("role_of_the_prior_{name}")))
+    for (name, figure) in figures {
+        support::save(&figure, &format!("role_of_the_prior_{name}"))?;
+    }
+    Ok(())
 }

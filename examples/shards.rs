@@ -16,11 +16,10 @@ const ROWS: usize = 250_000;
 /// One worker's job. It needs no prior, and what it sends does not grow with its rows.
 fn summarize_shard(shard: u64) -> support::Result<Vec<u8>> {
     let mut rng = StdRng::seed_from_u64(shard);
-    let x = features::with_intercept(&Array2::from_shape_simple_fn((ROWS, 2), || {
-        shard as f64 + normal(&mut rng)
-    }));
-    let y = x.dot(&array![0.1, 1.2, -0.4])
-        + Array1::from_shape_simple_fn(ROWS, || 2.0 * normal(&mut rng));
+    let inputs = Array2::from_shape_simple_fn((ROWS, 2), || shard as f64 + normal(&mut rng));
+    let x = features::with_intercept(&inputs);
+    let errors = Array1::from_shape_simple_fn(ROWS, || 2.0 * normal(&mut rng));
+    let y = x.dot(&array![0.1, 1.2, -0.4]) + errors;
     Ok(postcard::to_stdvec(&Statistics::from_rows(&x, &y)?)?)
 }
 

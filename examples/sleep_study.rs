@@ -31,10 +31,9 @@ fn main() -> support::Result<()> {
     {
         let mut slopes = fit.group_effects("Subject", 0.95)?;
         slopes.retain(|effect| effect.name.starts_with("Days"));
-        support::save(
-            &bayeslm::plot::caterpillar(&slopes).with_x_label("ms a day, beyond the average"),
-            "sleep_study",
-        )?;
+        let figure =
+            bayeslm::plot::caterpillar(&slopes).with_x_label("ms a day, beyond the average");
+        support::save(&figure, "sleep_study")?;
     }
     Ok(())
 }

@@ -20,7 +20,8 @@ fn main() -> support::Result<()> {
 
     // The rows are read here, once. Everything below works on the summary.
     let statistics = Statistics::from_rows(&x, &y)?;
-    let (noise, scale) = (Likelihood::known_sd(1.0)?, 0.1);
+    let noise = Likelihood::known_sd(1.0)?;
+    let scale = 0.1;
     let lasso = laplace(
         &statistics,
         noise,
@@ -44,10 +45,8 @@ fn main() -> support::Result<()> {
         ("horseshoe mean", horseshoe.mean()),
         ("relevance mean", Relevance::fit(&statistics, noise)?.mean()?),
     ] {
-        let (zeros, error) = (
-            estimate.iter().filter(|&&b| b == 0.0).count(),
-            (&estimate - &truth).pow2().sum().sqrt(),
-        );
+        let zeros = estimate.iter().filter(|&&b| b == 0.0).count();
+        let error = (&estimate - &truth).pow2().sum().sqrt();
         let first: String = (1..=4).map(|j| format!("{:8.3}", estimate[j])).collect();
         println!("{name:18}{first}{zeros:13}{error:8.3}");
     }

@@ -14,7 +14,8 @@ fn main() -> support::Result<()> {
     let posterior = Posterior::from_prior(prior, Likelihood::known_sd(sigma)?)
         .update(&array![[1.0], [2.0]], &array![1.0, 2.0])?;
     let prediction = posterior.predict(&array![[at]])?;
-    let (latent, observation) = (prediction.latent(0)?, prediction.observation(0)?);
+    let latent = prediction.latent(0)?;
+    let observation = prediction.observation(0)?;
 
     println!(
         "y = βx + ε after the rows (1, 1) and (2, 2), with β ~ N(0, {prior_sd}²) and σ = {sigma}\n"

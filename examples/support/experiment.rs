@@ -41,10 +41,12 @@ impl Experiment {
     pub fn run(&self, rng: &mut impl Rng) -> Result<Trial> {
         let mut normal = || rng.sample::<f64, _>(StandardNormal);
         let beta = self.beta.unwrap_or_else(|| self.prior_mean + self.prior_sd * normal());
-        let pairs: Vec<(f64, f64)> = (0..self.rows).map(|_| (normal(), normal())).collect();
-        let x = Array2::from_shape_fn((self.rows, 1), |(i, _)| pairs[i].0);
-        let y: Array1<f64> =
-            pairs.iter().map(|(x, noise)| beta * x + self.noise_sd * noise).collect();
+        let mut x = Array2::zeros((self.rows, 1));
+        let mut y = Array1::zeros(self.rows);
+        for i in 0..self.rows {
+            x[[i, 0]] = normal();
+            y[i] = beta * x[[i, 0]] + self.noise_sd * normal();
+        }
 
         let posterior = Posterior::from_prior(self.prior()?, Likelihood::known_sd(self.noise_sd)?)
             .update(&x, &y)?;
@@ -67,16 +69,20 @@ impl Experiment {
 
 impl Score {
     pub fn of(trials: &[Trial], method: impl Fn(&Trial) -> Answer) -> Self {
-        let mean = |of: &dyn Fn(Answer, f64) -> f64| {
-            trials.iter().map(|trial| of(method(trial), trial.beta)).sum::<f64>()
-                / trials.len() as f64
-        };
+        let mut covered = 0.0;
+        let mut widths = 0.0;
+        let mut squared_errors = 0.0;
+        for trial in trials {
+            let Answer { estimate, interval: (low, high) } = method(trial);
+            covered += f64::from((low..=high).contains(&trial.beta));
+            widths += high - low;
+            squared_errors += (estimate - trial.beta).powi(2);
+        }
+        let count = trials.len() as f64;
         Self {
-            coverage: mean(&|Answer { interval: (low, high), .. }, beta| {
-                f64::from(low <= beta && beta <= high)
-            }),
-            width: mean(&|answer, _| answer.interval.1 - answer.interval.0),
-            mean_squared_error: mean(&|answer, beta| (answer.estimate - beta).powi(2)),
+            coverage: covered / count,
+            width: widths / count,
+            mean_squared_error: squared_errors / count,
         }
     }
 }

@@ -27,18 +27,18 @@ pub fn arguments<const N: usize>(mut settings: [(&str, f64); N]) -> Result<[f64;
         let usage =
             || format!("cannot use `{argument}`; the arguments and their defaults are: {defaults}");
         let (name, value) = argument.split_once('=').ok_or_else(usage)?;
-        let setting = settings.iter_mut().find(|setting| setting.0 == name).ok_or_else(usage)?;
-        setting.1 = value.parse().map_err(|_| usage())?;
+        let (_, setting) = settings.iter_mut().find(|(own, _)| *own == name).ok_or_else(usage)?;
+        *setting = value.parse().map_err(|_| usage())?;
     }
-    Ok(settings.map(|setting| setting.1))
+    Ok(settings.map(|(_, value)| value))
 }
 
 /// An argument that counts something.
 pub fn count(name: &str, value: f64) -> Result<usize> {
-    let whole = value.fract() == 0.0 && (1.0..=1e7).contains(&value);
-    Ok(whole
-        .then_some(value as usize)
-        .ok_or(format!("{name} must be a whole number from 1 to 10000000"))?)
+    if value.fract() != 0.0 || !(1.0..=1e7).contains(&value) {
+        return Err(format!("{name} must be a whole number from 1 to 10000000").into());
+    }
+    Ok(value as usize)
 }
 
 pub fn normal(rng: &mut impl Rng) -> f64 {

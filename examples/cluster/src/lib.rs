@@ -23,7 +23,9 @@ pub fn sales(seed: u64, rows: usize) -> RecordBatch {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let regions: Vec<usize> = (0..rows).map(|_| rng.random_range(0..REGIONS.len())).collect();
     let mut normals = || -> Vec<f64> { (0..rows).map(|_| rng.sample(StandardNormal)).collect() };
-    let (x1, x2, noise) = (normals(), normals(), normals());
+    let x1 = normals();
+    let x2 = normals();
+    let noise = normals();
     let x1: Vec<f64> = x1.iter().map(|z| 2000.0 + 10.0 * z).collect();
     let y = (0..rows).map(|i| (regions[i] + 1) as f64 * (100.0 + x1[i]) - 2.0 * x2[i] + noise[i]);
     let columns: [(&str, ArrayRef, bool); 5] = [
@@ -58,7 +60,8 @@ pub fn write_sales(folder: &Path, files: usize, rows_each: usize) -> Result<()> 
             fs::hard_link(path(file % 16), path(file))?;
             continue;
         }
-        let (rows, target) = (sales(file as u64, rows_each), File::create(path(file))?);
+        let rows = sales(file as u64, rows_each);
+        let target = File::create(path(file))?;
         let mut writer = ArrowWriter::try_new(target, rows.schema(), None)?;
         writer.write(&rows)?;
         writer.close()?;
@@ -83,8 +86,8 @@ pub fn summaries(batches: &[RecordBatch]) -> Result<Vec<(String, Option<Statisti
 pub fn digits(summary: &Statistics, fit: &dyn Fitted) -> Result<f64> {
     let prior = Prior::<f64>::flat(summary.columns())?;
     let posterior = Posterior::from_statistics(prior, Likelihood::unknown_variance(), summary)?;
-    let (ours, theirs) =
-        ((posterior.coefficient_names(), summary.rows()), (fit.coefficient_names(), fit.rows()));
+    let ours = (posterior.coefficient_names(), summary.rows());
+    let theirs = (fit.coefficient_names(), fit.rows());
     if ours != theirs {
         return Err(format!("the summary is of {ours:?}, and the fit of {theirs:?}").into());
     }

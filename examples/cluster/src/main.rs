@@ -48,7 +48,8 @@ async fn run(files: usize, rows_each: usize) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("sales");
     write_sales(&path, files, rows_each)?;
-    let (source, clock) = (Parquet::open(&path)?, Instant::now());
+    let source = Parquet::open(&path)?;
+    let clock = Instant::now();
     let by_region = Regression::new("y ~ x1 + x2")?.fit_by(&source, "region")?;
     println!("{files} files of {rows_each} rows, {} bytes", bytes_in(&path));
     println!("One process fits each region in {:.2?}.\n", clock.elapsed());
@@ -74,7 +75,8 @@ async fn run(files: usize, rows_each: usize) -> Result<()> {
     context.sql(&slopes).await?.show().await?;
 
     let formula = "y ~ region * x1 + x2";
-    let (fit, sales) = (Regression::new(formula)?.fit(&source)?, context.table("sales").await?);
+    let fit = Regression::new(formula)?.fit(&source)?;
+    let sales = context.table("sales").await?;
     let summary = summarize(fit.design(), sales.schema(), None)?.alias("fit");
     let found = sales.aggregate(vec![lit("all").alias("key")], vec![summary])?.collect().await?;
     let agreement = check(&found, &[("all".to_owned(), Ok(fit))])?;
@@ -113,7 +115,8 @@ async fn kill_mid_job(
 
 /// The fewest digits in which a query's summaries agree with these fits, which must be enough.
 fn check(found: &[RecordBatch], expected: &Fits) -> Result<f64> {
-    let (found, mut fewest) = (summaries(found)?, f64::INFINITY);
+    let found = summaries(found)?;
+    let mut fewest = f64::INFINITY;
     if !found.iter().map(|each| &each.0).eq(expected.iter().map(|each| &each.0)) {
         return Err("the groups differ".into());
     }

@@ -110,7 +110,8 @@ impl Cluster {
         let mut cluster =
             Self { executors: Vec::new(), _scheduler: scheduler, address: (LOOPBACK, port).into() };
         for k in 0..executors {
-            let ([flight, grpc], folder) = (free_ports()?, folder.join(format!("executor-{k}")));
+            let [flight, grpc] = free_ports()?;
+            let folder = folder.join(format!("executor-{k}"));
             std::fs::create_dir(&folder)?;
             let mut arguments = vec!["executor".to_owned(), folder.display().to_string()];
             arguments.extend([port, flight, grpc].map(|port| port.to_string()));
@@ -126,7 +127,8 @@ impl Cluster {
             .with_target_partitions(partitions)
             // On one machine, executors could otherwise read each other's files.
             .with_ballista_shuffle_reader_force_remote_read(true);
-        let (url, state) = (format!("df://{}", self.address), default_session_builder(config)?);
+        let url = format!("df://{}", self.address);
+        let state = default_session_builder(config)?;
         // Connecting replaces a state's functions, so ours come after it.
         let mut context = SessionContext::remote_with_state(&url, state).await?;
         bayeslm::datafusion::register(&mut context)?;
@@ -135,7 +137,8 @@ impl Cluster {
 }
 
 fn free_ports<const N: usize>() -> Result<[u16; N]> {
-    let (mut ports, mut held) = ([0; N], Vec::new());
+    let mut ports = [0; N];
+    let mut held = Vec::new();
     for port in &mut ports {
         let listener = TcpListener::bind((LOOPBACK, 0))?;
         *port = listener.local_addr()?.port();

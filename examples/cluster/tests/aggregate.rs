@@ -77,7 +77,8 @@ async fn each_group_gets_the_fit_of_its_whole_rows() {
 
 #[tokio::test]
 async fn every_way_to_run_it_agrees() {
-    let (model, filter) = (regression("y ~ x1 + x2"), "stores > 0 AND x2 < 1");
+    let model = regression("y ~ x1 + x2");
+    let filter = "stores > 0 AND x2 < 1";
     let row_by_row = SessionConfig::new()
         .set_usize("datafusion.execution.skip_partial_aggregation_probe_rows_threshold", 1)
         .set_str("datafusion.execution.skip_partial_aggregation_probe_ratio_threshold", "0");
@@ -151,7 +152,8 @@ async fn groups_that_end_early_are_given_out_early() {
 
 #[tokio::test]
 async fn arguments_keep_their_names_and_may_be_of_any_numeric_type() {
-    let (context, east) = (context(), "region = 'east'");
+    let context = context();
+    let east = "region = 'east'";
     let query = format!("SELECT 1, bayeslm(y, ln(x1), ln(x1) * x2, {east}) FROM sales");
     let found = fits(&context, &query).await.remove(0).1.unwrap();
     assert_eq!(found.names().unwrap(), ["intercept", "ln(x1)", "ln(x1) * x2", "region = east"]);
@@ -187,7 +189,8 @@ async fn a_group_with_no_whole_row_is_null_and_one_with_too_few_says_so() {
 
 #[tokio::test]
 async fn stored_fits_give_coefficients_and_intervals_in_sql() {
-    let (context, folder) = (context(), tempfile::tempdir().unwrap());
+    let context = context();
+    let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("fits.parquet").display().to_string();
     let by_day =
         "SELECT region, stores, bayeslm(y, x1, x2) AS fit FROM sales GROUP BY region, stores";
@@ -213,10 +216,8 @@ async fn stored_fits_give_coefficients_and_intervals_in_sql() {
 async fn a_design_runs_over_a_data_frame() {
     let context = context();
     let all = rows(&context, "SELECT *, 'all' AS key FROM sales").await.unwrap();
-    let (formula, frame) = (
-        "log(Y) ~ region * poly(x2, 2) + factor(stores) + offset(x1 / 1e4)",
-        context.table("sales").await.unwrap(),
-    );
+    let formula = "log(Y) ~ region * poly(x2, 2) + factor(stores) + offset(x1 / 1e4)";
+    let frame = context.table("sales").await.unwrap();
     // Frequency weights count in what `poly` learns, as repeated rows do.
     let repeated = rows(&context, "SELECT sales.* FROM sales JOIN range(100) ON value <= stores")
         .await
