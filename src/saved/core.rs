@@ -35,7 +35,7 @@ pub(super) struct PriorRecord {
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 enum SpreadRecord {
     Sd(Numbers),
-    PrecisionRoot { rows: Numbers, flat: FlatRecord },
+    Root { rows: Numbers, flat: FlatRecord },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,7 +61,7 @@ impl PriorRecord {
                         FlatRecord::Directions(Numbers::of(directions.t()))
                     }
                 };
-                SpreadRecord::PrecisionRoot { rows: Numbers::of(rows), flat }
+                SpreadRecord::Root { rows: Numbers::of(rows), flat }
             }
         };
         let names = prior.names().map(<[_]>::to_vec);
@@ -77,7 +77,7 @@ impl PriorRecord {
             SpreadRecord::Sd(sd) => PrecisionRoot::Diagonal {
                 sd: sd.vector("sd entries", columns, check::POSITIVE_OR_INFINITE)?,
             },
-            SpreadRecord::PrecisionRoot { rows, flat } => {
+            SpreadRecord::Root { rows, flat } => {
                 restore_root(rows.matrix("root entries", columns)?, flat)?
             }
         };
