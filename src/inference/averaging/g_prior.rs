@@ -142,14 +142,17 @@ impl Quadrature {
                 highest = next;
             }
         }
-        let mut take = |node: &GNode| {
-            let ln = ln_term(node) - highest;
-            visit(node.remainder, ln.exp());
-            ln > -DEPTH
-        };
-        let (below, above) = self.nodes.split_at(peak);
-        below.iter().rev().all(&mut take);
-        above.iter().all(take);
+        for (first, direction) in [(peak.wrapping_sub(1), -1), (peak, 1)] {
+            let mut at = first;
+            let mut ln = 0.0;
+            while ln > -DEPTH
+                && let Some(node) = self.nodes.get(at)
+            {
+                ln = ln_term(node) - highest;
+                visit(node.remainder, ln.exp());
+                at = at.wrapping_add_signed(direction);
+            }
+        }
         highest
     }
 
@@ -174,27 +177,50 @@ impl Quadrature {
         let mut total = 0.0;
         let mut remainders = 0.0;
         let mut squared_remainders = 0.0;
-        let mut variances = 0.0;
-        let mut shrunk_variances = 0.0;
         let ln_unit = self.walk(unexplained, |remainder, weight| {
-            let left = unexplained + (1.0 - unexplained) * remainder;
-            let variance = weight * self.noise.variance(left);
             total += weight;
             remainders += weight * remainder;
             squared_remainders += weight * remainder * remainder;
-            variances += variance;
-            shrunk_variances += variance * (1.0 - remainder);
         });
         let mean = remainders / total;
+        let mean_square = squared_remainders / total;
+        let noise = if self.noise.has_linear_variance() {
+            self.noise_from_moments(unexplained, mean, mean_square)
+        } else {
+            self.noise_by_quadrature(unexplained, total)
+        };
         Leaf {
             ln_bayes_factor: if total == 1.0 { ln_unit } else { ln_unit + total.ln() },
             shrinkage_mean: 1.0 - mean,
-            shrinkage_variance: (squared_remainders / total - mean * mean).max(0.0),
-            noise: NoiseMeans {
-                variance: variances / total,
-                shrunk_variance: shrunk_variances / total,
-            },
+            shrinkage_variance: (mean_square - mean * mean).max(0.0),
+            noise,
         }
+    }
+
+    /// E(σ²)/S given r.
+    fn variance_at(&self, unexplained: f64, remainder: f64) -> f64 {
+        self.noise.variance(unexplained + (1.0 - unexplained) * remainder)
+    }
+
+    /// From the first two moments of r. The mean of a linear function is its value at the mean.
+    fn noise_from_moments(&self, unexplained: f64, mean: f64, mean_square: f64) -> NoiseMeans {
+        let shrinkage = 1.0 - mean;
+        let mean_weighted_by_shrinkage = ((mean - mean_square) / shrinkage).min(1.0);
+        NoiseMeans {
+            variance: self.variance_at(unexplained, mean),
+            shrunk_variance: shrinkage * self.variance_at(unexplained, mean_weighted_by_shrinkage),
+        }
+    }
+
+    /// `total` is that of the nodes' weights.
+    fn noise_by_quadrature(&self, unexplained: f64, total: f64) -> NoiseMeans {
+        let mut means = NoiseMeans::default();
+        self.walk(unexplained, |remainder, weight| {
+            let variance = weight / total * self.variance_at(unexplained, remainder);
+            means.variance += variance;
+            means.shrunk_variance += variance * (1.0 - remainder);
+        });
+        means
     }
 }
 

@@ -100,6 +100,8 @@ impl NoiseIntegral {
         Grid::cover(range, 1.0, DEPTH, |_| 0.0, |ln_sd| Ok(self.ln_density(prior, share, ln_sd)))
     }
 
+    // Kept apart, so that the usual prior's closed form is inlined in the loop over g.
+    #[inline(never)]
     fn looked_up(&self, share: f64, field: impl Fn(&TableEntry) -> f64) -> f64 {
         let at = (-share.ln() / STEP).min((ENTRIES - 3) as f64);
         interpolate(|k| field(&self.table[k]), at)
@@ -126,6 +128,11 @@ impl NoiseIntegral {
                 prior.ln_constant() + libm::lgamma(shape) - shape * (2.0 * self.norm.ln() - LN_2)
             }
         }
+    }
+
+    /// Whether [`variance`](Self::variance) is linear in the share, as it is under a closed form.
+    pub fn has_linear_variance(&self) -> bool {
+        self.table.is_empty()
     }
 
     /// E(σ²)/S
