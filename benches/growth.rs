@@ -8,7 +8,8 @@ mod heap;
 mod support;
 
 use bayeslm::data::{Csv, Table};
-use bayeslm::rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+use bayeslm::rand::rngs::Xoshiro256PlusPlus;
+use bayeslm::rand::{RngExt, SeedableRng};
 use bayeslm::{Errors, Regression, Result};
 use heap::Measured;
 use rand_distr::StandardNormal;

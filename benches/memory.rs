@@ -8,7 +8,8 @@ use std::hint::black_box;
 
 use bayeslm::averaging::{GPrior, ModelAverage, ModelPrior};
 use bayeslm::ndarray::Array1;
-use bayeslm::rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
+use bayeslm::rand::SeedableRng;
+use bayeslm::rand::rngs::Xoshiro256PlusPlus;
 use bayeslm::{Likelihood, Posterior, Prior, Statistics};
 use heap::{ALLOCATOR, Measured};
 use support::data::{Data, generate};

@@ -5,7 +5,8 @@
 mod support;
 
 use bayeslm::data::Table;
-use bayeslm::rand::{SeedableRng, rngs::StdRng};
+use bayeslm::rand::SeedableRng;
+use bayeslm::rand::rngs::StdRng;
 use bayeslm::report::side_by_side;
 use bayeslm::{Errors, Regression};
 use support::normal;

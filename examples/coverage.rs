@@ -9,7 +9,8 @@ mod support;
 
 use bayeslm::Likelihood;
 use bayeslm::plot::{Figure, Ink};
-use bayeslm::rand::{SeedableRng, rngs::StdRng};
+use bayeslm::rand::SeedableRng;
+use bayeslm::rand::rngs::StdRng;
 use support::experiment::{Answer, Experiment, Score, Trial};
 
 struct Method {

@@ -6,7 +6,8 @@ mod support;
 
 use bayeslm::features::Indicators;
 use bayeslm::ndarray::{Array1, Array2, Axis, concatenate, s};
-use bayeslm::rand::{SeedableRng, rngs::StdRng};
+use bayeslm::rand::SeedableRng;
+use bayeslm::rand::rngs::StdRng;
 use bayeslm::shrinkage::{Group, hierarchical};
 use bayeslm::{Likelihood, Statistics};
 use support::normal;

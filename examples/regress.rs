@@ -5,7 +5,8 @@
 
 use std::process::ExitCode;
 
-use bayeslm::{Regression, data::Csv};
+use bayeslm::Regression;
+use bayeslm::data::Csv;
 
 fn run(file: &str, formula: &str, by: Option<&str>) -> bayeslm::Result<()> {
     let model = Regression::new(formula)?;

@@ -5,7 +5,8 @@
 mod support;
 
 use bayeslm::plot::{self, Ink};
-use bayeslm::rand::{SeedableRng, rngs::StdRng};
+use bayeslm::rand::SeedableRng;
+use bayeslm::rand::rngs::StdRng;
 use support::experiment::{Answer, Experiment};
 
 fn main() -> support::Result<()> {

@@ -5,7 +5,8 @@
 mod support;
 
 use bayeslm::ndarray::{Array1, Array2, array};
-use bayeslm::rand::{SeedableRng, rngs::StdRng};
+use bayeslm::rand::SeedableRng;
+use bayeslm::rand::rngs::StdRng;
 use bayeslm::{Likelihood, Posterior, Prior, Statistics, features};
 use rayon::prelude::*;
 use support::normal;

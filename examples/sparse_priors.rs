@@ -4,12 +4,14 @@
 
 mod support;
 
+use bayeslm::Scaling::Standardized;
 use bayeslm::ndarray::{Array1, Array2};
-use bayeslm::rand::{SeedableRng, rngs::StdRng};
+use bayeslm::rand::SeedableRng;
+use bayeslm::rand::rngs::StdRng;
 use bayeslm::shrinkage::{
     GlobalScale, LaplacePrior, Relevance, horseshoe, laplace, lasso_map_from_scale,
 };
-use bayeslm::{Likelihood, Scaling::Standardized, Statistics, features};
+use bayeslm::{Likelihood, Statistics, features};
 use support::{normal, sampler_with_bar};
 
 fn main() -> support::Result<()> {

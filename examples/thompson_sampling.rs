@@ -5,7 +5,8 @@
 mod support;
 
 use bayeslm::ndarray::{Array1, array};
-use bayeslm::rand::{SeedableRng, rngs::StdRng};
+use bayeslm::rand::SeedableRng;
+use bayeslm::rand::rngs::StdRng;
 use bayeslm::{Likelihood, Posterior, Prior};
 use support::normal;
 

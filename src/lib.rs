@@ -74,15 +74,16 @@ pub use inference::fitted::{Fitted, Snapshot};
 pub use inference::sampling::{Progress, Stage};
 pub use likelihood::Likelihood;
 pub use model::Errors;
+pub use ndarray;
 pub use numerics::marginal::Marginal;
 pub use posterior::{Fork, Posterior};
 pub use predict::Predictive;
 pub use prior::Prior;
+pub use rand;
 pub use real::Real;
 pub use regression::{Fit, Regression};
 pub use statistics::ols::Ols;
 pub use statistics::{Scaling, Statistics, Weights};
-pub use {ndarray, rand};
 
 /// Compiles and runs the code in the README and the manual.
 #[cfg(doctest)]

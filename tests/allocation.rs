@@ -4,7 +4,8 @@ use std::alloc::System;
 
 use bayeslm::dynamic::{Ar1, Forgetting};
 use bayeslm::ndarray::{Array1, Array2};
-use bayeslm::rand::{SeedableRng, rngs::StdRng};
+use bayeslm::rand::SeedableRng;
+use bayeslm::rand::rngs::StdRng;
 use bayeslm::{Likelihood, Posterior, Prior};
 use cap::Cap;
 

@@ -1,7 +1,8 @@
 //! The rows that the benchmarks run on. `docs/performance.md` describes each kind.
 
 use bayeslm::ndarray::{Array1, Array2, Axis, s};
-use bayeslm::rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+use bayeslm::rand::rngs::Xoshiro256PlusPlus;
+use bayeslm::rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
 /// The rows and columns of the jobs that are timed beside numpy.

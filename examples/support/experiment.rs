@@ -1,8 +1,8 @@
 //! y = βx + ε with standard normal x and a known σ, once or many times over.
 
-use bayeslm::ndarray::{Array1, Array2};
+use bayeslm::ndarray::{Array1, Array2, array};
 use bayeslm::rand::{Rng, RngExt};
-use bayeslm::{Likelihood, Posterior, Prior, Result, ndarray::array};
+use bayeslm::{Likelihood, Posterior, Prior, Result};
 use rand_distr::StandardNormal;
 
 #[derive(Clone, Copy)]

@@ -6,7 +6,6 @@ pub mod experiment;
 use std::ops::ControlFlow;
 
 use bayeslm::mcmc::Sampler;
-
 use bayeslm::rand::{Rng, RngExt};
 use indicatif::ProgressBar;
 

@@ -8,8 +8,7 @@
 use ndarray::{ArrayRef1, ArrayRef2};
 
 use super::filter::{Filter, FilterContext};
-use super::path::Path;
-use super::path::marginals_of;
+use super::path::{Path, marginals_of};
 use super::periods::{Dynamic, Periods};
 use super::random_walk::RandomWalk;
 use super::rolling::Period;

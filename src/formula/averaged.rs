@@ -3,8 +3,7 @@
 use ndarray::Array1;
 
 use super::Design;
-use super::arithmetic::NamedNode;
-use super::arithmetic::{Node, as_numbers};
+use super::arithmetic::{NamedNode, Node, as_numbers};
 use super::learn::Coding;
 use super::reading::{Kept, Need, Needs, read};
 use crate::data::{Column, Header, Kind, Levels, Source, spelling};

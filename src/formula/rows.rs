@@ -3,8 +3,7 @@
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use super::Design;
-use super::arithmetic::NamedNode;
-use super::arithmetic::Node;
+use super::arithmetic::{NamedNode, Node};
 use super::reading::{Kept, Need, Pass, read};
 use crate::data::{Column, Source, concatenate};
 use crate::error::{Result, check};

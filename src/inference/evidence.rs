@@ -4,11 +4,10 @@
 //! the unknowns are integrated out. Under others they are proposed from the Gaussian of a model with
 //! fixed working weights, which leaves only the ratio of the two models' likelihoods.
 
-use crate::inference::chains::WorkingRows;
 use ndarray::{Array1, Array2, ArrayRef1, Axis, concatenate, s};
 
 use crate::error::{Error, Result};
-use crate::inference::chains::Run;
+use crate::inference::chains::{Run, WorkingRows};
 use crate::inference::gaussian::{Factored, Joint, Solver};
 use crate::inference::mixture::{Mixture, Values};
 use crate::inference::summary::Products;

@@ -4,10 +4,9 @@
 //! A Student-t is a normal whose precision is Gamma(ν/2, rate ν/2) (Geweke 1993). So given γ and one
 //! such weight for each row, the errors are normal with known working weights.
 
-use rand_distr::Gamma;
-
 use ndarray::aview1;
 use rand::RngExt;
+use rand_distr::Gamma;
 
 use crate::numerics::linalg;
 use crate::numerics::marginal::Marginal;

@@ -12,10 +12,9 @@ mod stacked;
 
 use std::sync::OnceLock;
 
-use ndarray::{ArrayRef1, ArrayRef2};
-
 pub use fork::Fork;
 pub(crate) use mixture::NoiseMixture;
+use ndarray::{ArrayRef1, ArrayRef2};
 pub(crate) use scale::{Scale, draw_gamma};
 pub(crate) use solution::{Solved, Uncertainty, check_residual_rows};
 pub(crate) use stacked::Stacked;

@@ -16,12 +16,11 @@ use std::fmt::Debug;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use ndarray::{Array1, ArrayRef1};
-
 pub use draws::Draws;
 pub use exact::RowPredictive;
 pub(crate) use independent::Multiples;
 pub use joint::JointPredictive;
+use ndarray::{Array1, ArrayRef1};
 pub(crate) use noise_law::{NoiseLaw, SpreadDraws};
 pub use uncertain::UncertainPredictive;
 

@@ -7,9 +7,8 @@ mod ridge;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use ndarray::{Array1, ArrayRef1, ArrayRef2};
-
 pub(crate) use belief::{Belief, PrecisionRoot};
+use ndarray::{Array1, ArrayRef1, ArrayRef2};
 
 use crate::data::names::Names;
 use crate::error::{Error, Result, check};

@@ -1,10 +1,9 @@
 //! Joint draws, from which any function of the unknowns or of several rows has its posterior.
 
+use ndarray::Array2;
 use rand::SeedableRng;
 
 use super::Fit;
-use ndarray::Array2;
-
 use crate::data::{Source, Steady, Table};
 use crate::error::{Result, check};
 use crate::inference::answer::Groups;

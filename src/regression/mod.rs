@@ -23,7 +23,6 @@ mod terms;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-pub use crate::inference::sampling::{Progress, Stage};
 use absorbed::Absorbing;
 pub use draws::PredictedDraws;
 pub use fit::Fit;
@@ -41,6 +40,7 @@ use crate::formula::{Formula, UnlearnedDesign};
 use crate::inference::answer::{Answer, Read};
 use crate::inference::reml::Reml;
 use crate::inference::sampling::Sampler;
+pub use crate::inference::sampling::{Progress, Stage};
 use crate::likelihood::Likelihood;
 use crate::model::{Errors, GPrior, GlobalScale, ModelPrior, ScalePriors, StatedPrior};
 use crate::prior::Prior;

@@ -5,10 +5,9 @@ use crate::error::{Error, Result};
 use crate::formula::{Design, Extras};
 use crate::inference::sampling::{Sampler, Settings};
 use crate::likelihood::Likelihood;
-use crate::model::StatedPrior;
 use crate::model::{
     CoefficientPrior, Errors, GPrior, GlobalScale, LaplacePrior, Model, ModelPrior, ModelSpace,
-    NormalPrior, ScalePriors, Shrinkage, ShrinkagePrior,
+    NormalPrior, ScalePriors, Shrinkage, ShrinkagePrior, StatedPrior,
 };
 use crate::statistics::Scaling;
 

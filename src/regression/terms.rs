@@ -2,12 +2,11 @@
 
 use std::mem::take;
 
-use crate::formula::{Part, Role, Written};
 use ndarray::{Array2, Axis, s};
 
 use crate::data::{Column, Source};
 use crate::error::Result;
-use crate::formula::Design;
+use crate::formula::{Design, Part, Role, Written};
 use crate::model::{Rows, Term, TermColumns};
 use crate::statistics::BothWeights;
 

@@ -1,15 +1,14 @@
 //! The record of a model with its posterior. It holds the values of θ, so loading never samples.
 
-use crate::inference::answer::SampledPosterior;
-use crate::inference::arrays::multilevel::{Absorbed, Multilevel};
-use crate::inference::arrays::noise::{StudentT, Varying};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::require;
 use crate::error::{Error, Result, check};
-use crate::inference::answer::{Answer, Data, Solution};
+use crate::inference::answer::{Answer, Data, SampledPosterior, Solution};
+use crate::inference::arrays::multilevel::{Absorbed, Multilevel};
+use crate::inference::arrays::noise::{StudentT, Varying};
 use crate::inference::chains::Run;
 use crate::inference::gaussian::{Reductions, Solver};
 use crate::inference::layout::Layout;
@@ -142,8 +141,10 @@ impl SolutionRecord {
         let columns = data.summary.statistics.columns();
         let solution = match self {
             Self::Pending => return Ok(None),
-            Self::ClosedForm => Solution::in_closed_form(model, data)
-                .ok_or(Error::Incompatible { reason: OTHER })??,
+            Self::ClosedForm => match Solution::in_closed_form(model, data) {
+                Some(solution) => solution?,
+                None => return Err(Error::Incompatible { reason: OTHER }),
+            },
             Self::Subsets(record) => Solution::Subsets(record.restore()?),
             Self::Sandwich(record) => Solution::Sandwich(record.restore()?),
             Self::Chains(record) => of_run(model, data, |layout, local_scales| {

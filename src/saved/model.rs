@@ -1,15 +1,14 @@
 //! The record of what a model says.
 
-use super::averaging::SpaceRecord;
-use crate::formula::Baseline;
-use crate::model::StatedPrior;
 use serde::{Deserialize, Serialize};
 
+use super::averaging::SpaceRecord;
 use super::require;
 use crate::error::{Result, check};
+use crate::formula::Baseline;
 use crate::model::{
     CoefficientPrior, ErrorLaw, Group, Model, NormalPrior, ScalePriors, Shape, Shrinkage,
-    ShrinkagePrior, Structure, Term,
+    ShrinkagePrior, StatedPrior, Structure, Term,
 };
 use crate::saved::core::{LikelihoodRecord, PriorRecord};
 use crate::saved::errors::ErrorsRecord;

@@ -1,16 +1,14 @@
 //! The records of the rows that a model holds, and of its absorbed effects.
 
-use crate::data::Labels;
-use crate::inference::absorbed::Cells;
 use std::sync::Arc;
 
 use ndarray::Array1;
 use serde::{Deserialize, Serialize};
 
 use super::require;
-use crate::data::{Column, Levels, Memo};
+use crate::data::{Column, Labels, Levels, Memo};
 use crate::error::{Error, Result, check};
-use crate::inference::absorbed::{AbsorbedEffects, Absorption};
+use crate::inference::absorbed::{AbsorbedEffects, Absorption, Cells};
 use crate::model::{Model, Rows, Term, TermColumns};
 use crate::saved::number::Numbers;
 use crate::saved::summary::LevelsRecord;
@@ -135,7 +133,7 @@ impl AbsorptionRecord {
         let Self { factors, rank, effects } = self;
         let names = model.terms.iter().filter(|term| term.is_absorbed()).map(|term| &term.name);
         require(
-            names.eq(factors.iter().map(|factor| &factor.0)),
+            names.eq(factors.iter().map(|(name, _)| name)),
             "the absorbed factors are not the model's",
         )?;
         let restore = |record: EffectsRecord| {
@@ -143,7 +141,7 @@ impl AbsorptionRecord {
                 record.levels.into_iter().map(LevelsRecord::restore).collect();
             let sizes = || levels.iter().map(|levels| levels.names().len());
             let are_counted =
-                sizes().eq(factors.iter().map(|factor| factor.1)) && rank <= sizes().sum();
+                sizes().eq(factors.iter().map(|&(_, count)| count)) && rank <= sizes().sum();
             require(are_counted, "the absorbed levels are not those that were counted")?;
             let fits = record.fits.shaped("fits", sizes().sum(), width)?;
             let weights =

@@ -1,16 +1,16 @@
 //! The record of a sandwich. It is in the whitened terms in which it was made, so that no unit or
 //! offset costs it a digit.
 
-use ndarray::{Array2, Array3};
+use ndarray::{Array2, Array3, Axis};
 use serde::{Deserialize, Serialize};
 
 use super::core::PosteriorRecord;
 use super::number::{Number, Numbers};
 use super::require;
 use crate::error::{Result, check};
-use crate::inference::sandwich::Sandwich;
 use crate::inference::sandwich::{
-    Corrector, Cosines, ImageLevels, Images, LeastSquares, Meat, TwoWay, TwoWayRule, Units,
+    Corrector, Cosines, ImageLevels, Images, LeastSquares, Meat, Sandwich, TwoWay, TwoWayRule,
+    Units,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -128,7 +128,10 @@ impl CorrectionRecord {
             Self::Cosines { moments, absorbed } => {
                 let count = moments.len() / (columns * columns) / 2;
                 let moments = stack(&moments, "moments", 2 * count + 1, columns)?;
-                require(count > 0 && moments.dim().1 == columns, "the moments are of no cosines")?;
+                require(
+                    count > 0 && moments.len_of(Axis(1)) == columns,
+                    "the moments are of no cosines",
+                )?;
                 let absorbed = absorbed.map(|images| stack(&images, "images", count, columns));
                 Corrector::Cosines(Box::new(Cosines { moments, absorbed: absorbed.transpose()? }))
             }

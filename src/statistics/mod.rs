@@ -14,10 +14,9 @@ mod sums;
 mod tally;
 mod weights;
 
-use ndarray::{Array2, ArrayRef1, ArrayRef2, Axis, aview1};
-
 pub use centered::Scaling;
 pub(crate) use centered::{Centered, Spectrum};
+use ndarray::{Array2, ArrayRef1, ArrayRef2, Axis, aview1};
 pub(crate) use rank::Flat;
 #[cfg(feature = "serde")]
 pub(crate) use sums::HeldRow;

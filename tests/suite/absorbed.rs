@@ -2,13 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use bayeslm::Stage;
 use bayeslm::data::Table;
 use bayeslm::multilevel::Absorbed;
 use bayeslm::ndarray::{Array1, Array2, Axis};
 use bayeslm::noise::Rows;
 use bayeslm::rand::RngExt;
-use bayeslm::{Errors, Fitted, Likelihood};
+use bayeslm::{Errors, Fitted, Likelihood, Stage};
 
 use crate::support::*;
 

@@ -3,10 +3,9 @@
 use std::fmt::Debug;
 
 use bayeslm::formula::{Design, Formula};
-use bayeslm::{Error, Errors, Fit, Fitted, Likelihood, Posterior, Regression};
 use bayeslm::{
-    averaging, data, dynamic, evaluate, mcmc, multilevel, noise, predict, regression, report,
-    shrinkage,
+    Error, Errors, Fit, Fitted, Likelihood, Posterior, Regression, averaging, data, dynamic,
+    evaluate, mcmc, multilevel, noise, predict, regression, report, shrinkage,
 };
 
 use crate::support::{Data, five_rows, flat, regression as model, table};

@@ -2,13 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use bayeslm::Stage;
 use bayeslm::data::{Csv, Table};
 use bayeslm::mcmc::Sampler;
 use bayeslm::multilevel::ScalePriors;
 use bayeslm::ndarray::{Array1, Array2, Axis, aview1};
 use bayeslm::rand::RngExt;
-use bayeslm::{Errors, Fit, Fitted, Likelihood, Marginal};
+use bayeslm::{Errors, Fit, Fitted, Likelihood, Marginal, Stage};
 
 use crate::calibration::calibrate;
 use crate::support::*;

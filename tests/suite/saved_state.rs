@@ -9,7 +9,8 @@ use bayeslm::mcmc::Sampler;
 use bayeslm::ndarray::{Array1, array};
 use bayeslm::shrinkage::{GlobalScale, Group, LaplacePrior, hierarchical, horseshoe, laplace};
 use bayeslm::{EmpiricalBayes, Fitted, Likelihood, Posterior, Prior, Scaling, Statistics, Weights};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -4,7 +4,8 @@ use std::f64::consts::PI;
 
 use bayeslm::data::Table;
 use bayeslm::ndarray::{Array1, Array2, array, s};
-use bayeslm::rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+use bayeslm::rand::rngs::Xoshiro256PlusPlus;
+use bayeslm::rand::{RngExt, SeedableRng};
 use bayeslm::{Likelihood, Marginal, Posterior, Prior, Result, Statistics, features};
 use proptest::test_runner::{Config, RngSeed};
 use rand_distr::StandardNormal;

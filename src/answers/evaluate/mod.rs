@@ -24,8 +24,6 @@ mod sensitivity;
 mod subject;
 mod walk;
 
-use ndarray::{Array1, ArrayRef1, ArrayRef2};
-
 pub(crate) use advice::{CheckContext, Grouping, RowOrder, check_errors_in, check_model_errors};
 pub use advice::{ErrorChecks, check_errors};
 pub use bayes_factor::{Model, log_bayes_factor};
@@ -34,6 +32,7 @@ pub(crate) use leave_one_out::leave_out;
 pub use leave_one_out::{
     Comparison, LeaveOneOut, leave_clusters_out, leave_one_out, leave_one_out_weighted,
 };
+use ndarray::{Array1, ArrayRef1, ArrayRef2};
 #[cfg(feature = "plot")]
 pub(crate) use replicates::middle_interval;
 pub(crate) use replicates::replicate_rows;

@@ -1,12 +1,11 @@
 //! What is being checked: any fit that takes a matrix, or a model with all its terms.
 
-use crate::inference::fitted::DEFAULT_DRAWS;
 use ndarray::Array1;
 use rand::Rng;
 
 use crate::error::Result;
 use crate::inference::answer::{Answer, Groups, Responses};
-use crate::inference::fitted::Fitted;
+use crate::inference::fitted::{DEFAULT_DRAWS, Fitted};
 use crate::model::Rows;
 use crate::numerics::random::fixed_rng;
 use crate::predict::Predictive;

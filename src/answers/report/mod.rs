@@ -7,6 +7,7 @@ mod side_by_side;
 pub(crate) mod text;
 pub(crate) mod tidy;
 
-pub use crate::inference::estimate::{Estimate, OlsEstimate, Summary};
 pub use side_by_side::{SideBySide, side_by_side};
 pub use tidy::tidy;
+
+pub use crate::inference::estimate::{Estimate, OlsEstimate, Summary};

@@ -1,11 +1,11 @@
 //! The covariance of the absorbed effects given all else, over σ²: a generalised inverse of ZᵀWZ.
 
-use super::cells::Cells;
 use std::ops::Range;
 
 use ndarray::{Array1, Array2, aview_mut1, aview1};
 use rand::Rng;
 
+use super::cells::Cells;
 use crate::error::{Result, check};
 use crate::inference::gaussian::{EffectAt, Eliminated, Loadings, Pins, Root, System};
 use crate::inference::summary::{Coded, Products};

@@ -1,13 +1,13 @@
 //! The absorbed effects of each dense column, and which sums of effects the rows can give.
 
-use super::cells::Cells;
-use super::covariance::{Combination, EffectsCovariance};
-use super::rank::connected_parts;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use ndarray::{Array1, Array2, aview1, s};
 
+use super::cells::Cells;
+use super::covariance::{Combination, EffectsCovariance};
+use super::rank::connected_parts;
 use crate::data::{Levels, Memo};
 use crate::error::{Error, Result};
 use crate::inference::gaussian::EffectAt;

@@ -18,13 +18,13 @@ mod scores;
 mod sweep;
 mod swept;
 
+use std::sync::Arc;
+
 #[cfg(feature = "serde")]
 pub(crate) use self::cells::Cells;
 pub(crate) use self::covariance::Combination;
 pub(crate) use self::effects::AbsorbedEffects;
 pub(crate) use self::swept::Swept;
-use std::sync::Arc;
-
 use crate::error::{Error, Result};
 
 /// What a fit keeps of its absorbed effects.

@@ -1,9 +1,9 @@
 //! The rows in memory, with no more about each than absorbing needs.
 
-use super::factor::Factor;
 use std::sync::Arc;
 
 use super::effects::AbsorbedEffects;
+use super::factor::Factor;
 use crate::data::{Column, Levels, Memo};
 use crate::error::{Error, Result, check};
 use crate::model::{Errors, Family, Model, Rows, Term};

@@ -1,27 +1,24 @@
 //! The rows with the effects swept out of them, on their way to a posterior.
 
 use std::cell::OnceCell;
-
-use super::Absorption;
-use super::cells::Cells;
-use super::factor::{Factor, starts};
-use super::panel::Panel;
-use super::rank::rank;
-use super::scores::SweptScores;
-use super::sweep::Sweep;
-use crate::inference::gaussian::WhitenedRows;
-use crate::inference::sandwich::{LeastSquares, RowCounts};
 use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, Axis, aview1, s};
 
+use super::Absorption;
+use super::cells::Cells;
 use super::effects::AbsorbedEffects;
+use super::factor::{Factor, starts};
+use super::panel::Panel;
+use super::rank::rank;
+use super::scores::SweptScores;
+use super::sweep::Sweep;
 use crate::data::{BATCH_ROWS, Levels};
 use crate::error::{Error, Result, check};
-use crate::inference::gaussian::Whitening;
+use crate::inference::gaussian::{WhitenedRows, Whitening};
 use crate::inference::sampling::Report;
-use crate::inference::sandwich::Sandwich;
+use crate::inference::sandwich::{LeastSquares, RowCounts, Sandwich};
 use crate::likelihood::Likelihood;
 use crate::model::{CoefficientPrior, Errors, Model, Passes, Rows};
 use crate::numerics::linalg::{self, Geometry};

@@ -1,24 +1,21 @@
 //! From a model and its rows to an answer: what is read, and how θ is integrated.
 
-use super::sampled::SampledPosterior;
-use super::{AnswerData, Data};
-use crate::inference::chains::{self, WorkingRows};
-use crate::inference::mixture::Sampled;
-use crate::inference::reml::Reml;
-use crate::inference::{lattice, pooled};
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{Answer, Solution};
+use super::sampled::SampledPosterior;
+use super::{Answer, AnswerData, Data, Solution};
 use crate::error::{Error, Payload, Result, check};
 use crate::inference::absorbed::Swept;
-use crate::inference::chains::Run;
+use crate::inference::chains::{self, Run, WorkingRows};
 use crate::inference::gaussian::{Reductions, Solver};
-use crate::inference::mixture::{Mixture, Values};
+use crate::inference::mixture::{Mixture, Sampled, Values};
+use crate::inference::reml::Reml;
 use crate::inference::ridge::Ridge;
 use crate::inference::sampling::{Sampler, Settings};
 use crate::inference::sandwich::Sandwich;
 use crate::inference::summary::{RowSummary, Shift};
+use crate::inference::{lattice, pooled};
 use crate::model::{CoefficientPrior, Model, ModelSpace, NormalPrior, Passes, Rows, Term};
 use crate::posterior::Posterior;
 use crate::prior::Prior;

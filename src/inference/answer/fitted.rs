@@ -1,10 +1,6 @@
 //! An [`Answer`] as a [`Fitted`], and its evidence.
 
 use std::collections::BTreeSet;
-
-use crate::inference::evidence;
-use crate::model::Arrays;
-use crate::statistics::Flat;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis};
@@ -13,14 +9,15 @@ use rand::Rng;
 use super::{Answer, Solution};
 use crate::error::{Error, Result, check};
 use crate::inference::estimate::Summary;
+use crate::inference::evidence;
 use crate::inference::fitted::{Fitted, Private};
 use crate::inference::mixture::Mixture;
 use crate::likelihood::Noise;
-use crate::model::{CoefficientPrior, Term};
+use crate::model::{Arrays, CoefficientPrior, Term};
 use crate::numerics::marginal::Marginal;
 use crate::posterior::Posterior;
 use crate::predict::{Draws, Predictive};
-use crate::statistics::{Statistics, Weights};
+use crate::statistics::{Flat, Statistics, Weights};
 
 /// The improper priors, each of which leaves the evidence with an arbitrary constant.
 #[derive(PartialEq)]

@@ -1,15 +1,14 @@
 //! The groups' own effects, and joint draws of every unknown.
 
-use super::responses::Question;
-use crate::inference::absorbed::Combination;
 use ndarray::Array2;
 use rand::Rng;
 
 use super::Answer;
+use super::responses::Question;
 use crate::data::Table;
 use crate::data::names::position_among;
 use crate::error::{Error, Result, check};
-use crate::inference::absorbed::AbsorbedEffects;
+use crate::inference::absorbed::{AbsorbedEffects, Combination};
 use crate::inference::estimate::Estimate;
 use crate::inference::fitted::Fitted;
 use crate::inference::gaussian::EffectAt;

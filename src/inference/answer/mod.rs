@@ -7,6 +7,11 @@ mod responses;
 mod sampled;
 mod update;
 
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
+
+use ndarray::Array1;
+
 pub(crate) use self::fit::Read;
 pub(crate) use self::responses::{Groups, Responses};
 pub use self::sampled::SampledPosterior;
@@ -23,10 +28,6 @@ use crate::inference::summary::RowSummary;
 use crate::model::{Model, Rows};
 use crate::posterior::Posterior;
 use crate::statistics::Statistics;
-use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
-
-use ndarray::Array1;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Answer(Arc<AnswerData>);

@@ -1,9 +1,5 @@
 //! The mean responses of some rows, through all of a model's terms.
 
-use crate::inference::absorbed::Combination;
-use crate::inference::fitted::{DEFAULT_DRAWS, checked_draws};
-use crate::inference::mixture::JointDraws;
-use crate::predict::Multiples;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayRef1, Axis, s};
@@ -12,17 +8,17 @@ use rand::Rng;
 use super::{Answer, Solution};
 use crate::data::BATCH_ROWS;
 use crate::error::{Error, Result, check};
-use crate::inference::absorbed::AbsorbedEffects;
-use crate::inference::fitted::Fitted;
+use crate::inference::absorbed::{AbsorbedEffects, Combination};
+use crate::inference::fitted::{DEFAULT_DRAWS, Fitted, checked_draws};
 use crate::inference::gaussian::Loadings;
 use crate::inference::layout::Layout;
-use crate::inference::mixture::{Functions, Mixture, Queries, Tails};
+use crate::inference::mixture::{Functions, JointDraws, Mixture, Queries, Tails};
 use crate::model::{Rows, Shape};
 use crate::numerics::linalg::{self, Frame};
 use crate::numerics::marginal::Marginal;
 use crate::numerics::random::fixed_rng;
 use crate::posterior::Posterior;
-use crate::predict::Predictive;
+use crate::predict::{Multiples, Predictive};
 
 /// The draws behind each row's weight.
 const WEIGHT_DRAWS: usize = 200;

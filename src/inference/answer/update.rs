@@ -1,8 +1,7 @@
 //! The same model with more rows.
 
-use super::Answer;
-use super::Data;
 use super::fit::Read;
+use super::{Answer, Data};
 use crate::error::{Error, Result};
 use crate::inference::absorbed::Swept;
 use crate::model::{Passes, Rows};

@@ -24,21 +24,19 @@
 //! # Ok::<(), bayeslm::Error>(())
 //! ```
 
-use crate::inference::answer::Groups;
-pub use crate::inference::reml::Reml;
-use crate::model::Arrays;
-pub use crate::model::{ScalePriors, Term};
 use ndarray::{ArrayRef2, ArrayView2};
 
 use crate::data::{Column, Kind, Request};
 use crate::error::{Error, Result, check};
-use crate::inference::answer::Answer;
+use crate::inference::answer::{Answer, Groups};
 use crate::inference::estimate::Estimate;
 use crate::inference::fitted::{Fitted, Wrapper};
+pub use crate::inference::reml::Reml;
 use crate::inference::sampling::Sampler;
 use crate::inference::sandwich::Sandwich;
 use crate::likelihood::Likelihood;
-use crate::model::{Errors, Model, Rows, TermColumns};
+use crate::model::{Arrays, Errors, Model, Rows, TermColumns};
+pub use crate::model::{ScalePriors, Term};
 use crate::numerics::linalg;
 use crate::predict::Predictive;
 use crate::prior::Prior;

@@ -23,21 +23,18 @@
 //! # Ok::<(), bayeslm::Error>(())
 //! ```
 
-use crate::inference::answer::Groups;
-use crate::inference::answer::SampledPosterior;
-pub use crate::inference::sandwich::Sandwich;
-use crate::model;
-pub use crate::model::Arrays as Rows;
-pub use crate::model::Errors;
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, concatenate, s};
 use rand::Rng;
 
 use crate::data::names::Names;
 use crate::error::{Result, check};
-use crate::inference::answer::Answer;
+use crate::inference::answer::{Answer, Groups, SampledPosterior};
 use crate::inference::fitted::{Fitted, Wrapper};
 use crate::inference::sampling::Sampler;
+pub use crate::inference::sandwich::Sandwich;
 use crate::likelihood::Likelihood;
+use crate::model;
+pub use crate::model::{Arrays as Rows, Errors};
 use crate::model::{ErrorLaw, Model, Shape};
 use crate::posterior::Posterior;
 use crate::predict::{Draws, Predictive};

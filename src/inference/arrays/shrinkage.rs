@@ -12,8 +12,7 @@
 //! | [`Relevance`] | the columns and the one estimate that maximise the evidence | do not matter |
 
 use crate::error::Result;
-use crate::inference::answer::Answer;
-use crate::inference::answer::SampledPosterior;
+use crate::inference::answer::{Answer, SampledPosterior};
 pub use crate::inference::modes::lasso::{
     LassoPath, lasso_map, lasso_map_from_scale, lasso_path, lasso_path_at, lasso_penalties,
 };

@@ -5,15 +5,14 @@
 
 use std::f64::consts::LN_2;
 
-use crate::likelihood::NoisePrior;
-use crate::numerics::optimize::Grid;
 use rand::distr::weighted::WeightedIndex;
 use rand::{Rng, RngExt};
 
 use super::interpolate::interpolate;
 use crate::error::Result;
-use crate::likelihood::{Likelihood, Noise};
+use crate::likelihood::{Likelihood, Noise, NoisePrior};
 use crate::numerics::marginal::{ln_sum_exp, normalized};
+use crate::numerics::optimize::Grid;
 use crate::numerics::random::slice;
 use crate::posterior::Scale;
 

@@ -1,9 +1,9 @@
 //! Draws σ and β from the cross-products that the terms leave.
 
-use super::noise_move::NoiseMove;
-use super::state::ChainState;
 use ndarray::Array2;
 
+use super::noise_move::NoiseMove;
+use super::state::ChainState;
 use crate::inference::gaussian::{Coefficients, NormalRows, Shrunk, Solver, Triangle};
 use crate::inference::layout::Layout;
 use crate::numerics::linalg;

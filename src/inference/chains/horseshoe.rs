@@ -1,9 +1,9 @@
 //! The horseshoe (Carvalho, Polson and Scott 2010): βⱼ ~ N(0, σ²sⱼ²), sⱼ ~ half-Cauchy(τ), and
 //! τ ~ half-Cauchy(τ₀). Here a "local" is (sⱼ/τ₀)², and the "global" is (τ/τ₀)².
 
-use super::slopes::{Slopes, bounded};
 use ndarray::{Array2, aview_mut1, aview1, s};
 
+use super::slopes::{Slopes, bounded};
 use crate::numerics::linalg;
 use crate::numerics::random::{Generator, accepts, exponential, normal};
 use crate::posterior::draw_gamma;

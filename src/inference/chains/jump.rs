@@ -1,15 +1,15 @@
 //! Metropolis with independent proposals that are shaped like the posterior. Where that is near
 //! normal, a draw costs one evaluation of the density and is nearly independent of the last.
 
+use std::borrow::Cow;
+
+use ndarray::{Array1, ArrayRef1, Axis, aview_mut1, s};
+
 use super::errors::LawDensity;
 use super::plan::Plan;
 use super::proposal::Proposal;
 use super::state::ChainState;
 use super::working_rows::WorkingRows;
-use std::borrow::Cow;
-
-use ndarray::{Array1, ArrayRef1, Axis, aview_mut1, s};
-
 use crate::inference::gaussian::{Coefficients, Eliminated, Equations, Joint, Solver};
 use crate::inference::layout::Covariance;
 use crate::numerics::random::{Generator, accepts};

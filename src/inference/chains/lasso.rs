@@ -3,9 +3,9 @@
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
-use super::slopes::{Slopes, bounded};
 use rand::RngExt;
 
+use super::slopes::{Slopes, bounded};
 use crate::inference::gaussian::GammaLaw;
 use crate::numerics::linalg;
 use crate::numerics::random::{Generator, normal};

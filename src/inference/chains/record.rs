@@ -1,11 +1,11 @@
 //! What a chain keeps.
 
-use super::plan::Plan;
-use super::state::ChainState;
 use std::ops::Range;
 
 use ndarray::Array2;
 
+use super::plan::Plan;
+use super::state::ChainState;
 use crate::error::{Result, check};
 use crate::inference::gaussian::{Coefficients, Solver};
 use crate::inference::sampling::Settings;

@@ -1,9 +1,9 @@
 //! What the moves of ridge, the lasso and the horseshoe share: β and σ given the slopes' sds, in
 //! O(p³) a draw.
 
-use super::noise_move::NoiseMove;
 use ndarray::{Array1, Array2, ArrayView1, aview1, s};
 
+use super::noise_move::NoiseMove;
 use crate::inference::gaussian::{ScaleLaw, Shrunk, Triangle};
 use crate::numerics::linalg::{self, Factor};
 use crate::numerics::random::{Generator, accepts, normal, scatter, slice};

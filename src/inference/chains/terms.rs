@@ -7,19 +7,18 @@
 //! Σ over groups of  cᵀ(W + Λ)⁻¹c/2σ² − ½·ln det(W + Λ) + ½·ln det Λ
 //! ```
 
-use super::plan::Plan;
-use super::spectra::{SmoothFactor, Spectra};
-use super::state::ChainState;
-use crate::numerics::linalg::LnProduct;
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use ndarray::{aview1, s};
 use rand::RngExt;
 
+use super::plan::Plan;
+use super::spectra::{SmoothFactor, Spectra};
+use super::state::ChainState;
 use crate::inference::gaussian::Solver;
 use crate::inference::layout::{PlacedTerm, Precision};
-use crate::numerics::linalg::{self, Blocks, Tridiagonal};
+use crate::numerics::linalg::{self, Blocks, LnProduct, Tridiagonal};
 use crate::numerics::random::{Generator, slice};
 
 /// The present effects' squares under a tried prior are added and taken off again. Past this size the

@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2};
 use rand::Rng;
-
 pub use snapshot::Snapshot;
 pub(crate) use wrapper::Wrapper;
 

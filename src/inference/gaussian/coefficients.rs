@@ -1,10 +1,9 @@
 //! The coefficients' posterior given θ: their prior, stacked on what the terms leave of the rows.
 
-use super::WhitenedPrior;
-use super::shrunk::Triangle;
 use ndarray::{Array2, Axis, concatenate, s};
 
-use super::{Shrunk, Whitening};
+use super::shrunk::Triangle;
+use super::{Shrunk, WhitenedPrior, Whitening};
 use crate::numerics::linalg::{self, Factor};
 use crate::prior::Prior;
 

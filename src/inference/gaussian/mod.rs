@@ -26,7 +26,11 @@ mod substitute;
 mod system;
 mod whitening;
 
+use std::borrow::Cow;
 use std::f64::consts::LN_2;
+use std::sync::Arc;
+
+use ndarray::Array2;
 
 pub(crate) use self::coefficients::{Coefficients, NormalRows, Solved};
 pub(crate) use self::pins::Pins;
@@ -36,11 +40,6 @@ pub(crate) use self::standardized::Standardized;
 pub(crate) use self::substitute::{Loadings, Root};
 pub(crate) use self::system::{EffectAt, Eliminated, Equations, System};
 pub(crate) use self::whitening::{WhitenedInputs, WhitenedPrior, WhitenedRows, Whitening};
-use std::borrow::Cow;
-use std::sync::Arc;
-
-use ndarray::Array2;
-
 use crate::error::{Error, Result};
 use crate::inference::layout::{Layout, Precision};
 use crate::inference::summary::Products;

@@ -6,7 +6,6 @@
 
 use std::f64::consts::{FRAC_PI_2, LN_2, PI};
 
-use crate::posterior::check_residual_rows;
 use ndarray::{Array2, s};
 
 use super::{Standardized, Whitening};
@@ -14,6 +13,7 @@ use crate::error::{Error, Result, check};
 use crate::likelihood::Noise;
 use crate::model::{GlobalScale, LaplacePrior, Model, Shrinkage, ShrinkagePrior};
 use crate::numerics::linalg::{self, Factor};
+use crate::posterior::check_residual_rows;
 use crate::statistics::{Centered, Statistics};
 
 /// The rows that are whitened by have a ridge prior of this many σ, so that any columns have a factor.

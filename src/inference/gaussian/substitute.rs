@@ -1,12 +1,11 @@
 //! Means, draws and variances of the effects, from the factor of the equations.
 
 use std::collections::BTreeMap;
-
-use super::system::EffectAt;
 use std::ops::Range;
 
 use ndarray::{Array2, aview1, s};
 
+use super::system::EffectAt;
 use super::{Eliminated, System};
 use crate::numerics::linalg;
 

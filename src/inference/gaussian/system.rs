@@ -11,13 +11,12 @@
 
 use std::sync::OnceLock;
 
-use super::pattern::{CornerLevel, Front, Pattern};
-use crate::numerics::linalg::LnProduct;
 use ndarray::{Array2, s};
 
+use super::pattern::{CornerLevel, Front, Pattern};
 use crate::inference::layout::Precision;
 use crate::inference::summary::{LevelPairs, Products};
-use crate::numerics::linalg::{self, Blocks};
+use crate::numerics::linalg::{self, Blocks, LnProduct};
 
 /// The most effects in the dense corner.
 const MAX_CORNER: usize = 6000;

@@ -6,7 +6,6 @@
 //! 2009).
 
 use std::f64::consts::PI;
-
 use std::ops::Range;
 
 use crate::numerics::linalg;

@@ -7,19 +7,18 @@
 mod covariance;
 mod placed;
 
-pub(crate) use self::covariance::{Covariance, Precision};
-pub(crate) use self::placed::PlacedTerm;
-use crate::predict::SpreadDraws;
 use std::ops::Range;
 
 use ndarray::{Array1, Array2, aview1, s};
 
+pub(crate) use self::covariance::{Covariance, Precision};
+pub(crate) use self::placed::PlacedTerm;
 use crate::data::names::{Names, position_among};
 use crate::error::Result;
 use crate::inference::summary::RowSummary;
 use crate::model::{CoefficientPrior, ErrorLaw, LaplacePrior, Model, Shape, ShrinkagePrior};
 use crate::numerics::linalg;
-use crate::predict::NoiseLaw;
+use crate::predict::{NoiseLaw, SpreadDraws};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Layout {

@@ -1,11 +1,11 @@
 //! One term, with its columns standardised and its place among the unknowns.
 
-use super::covariance::pairs;
 use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
 
+use super::covariance::pairs;
 use super::{Covariance, Layout, Precision};
 use crate::data::Levels;
 use crate::error::{Error, Result};

@@ -1,6 +1,5 @@
 //! Joint draws of some functions, with the θ behind each.
 
-use crate::numerics::random::choose;
 use ndarray::{Array1, Array2, Axis, s};
 use rand::distr::weighted::WeightedIndex;
 use rand::{Rng, RngExt};
@@ -9,7 +8,7 @@ use super::Functions;
 use crate::error::{Error, Result, check};
 use crate::inference::gaussian::Solver;
 use crate::numerics::linalg;
-use crate::numerics::random::normal;
+use crate::numerics::random::{choose, normal};
 use crate::predict::NoiseLaw;
 
 /// Each draw gets a factor of its own if all of them take no more than this many nanoseconds. Past

@@ -1,15 +1,16 @@
 //! The distribution of one function, with or without a new error.
 
-use super::queries::NewGroups;
-use crate::numerics::marginal::{Law, Normal, Tail};
 use std::borrow::Cow;
 
 use ndarray::{Array1, ArrayView2, Axis, concatenate, s};
 
+use super::queries::NewGroups;
 use super::{Components, Functions};
 use crate::inference::gaussian::Loadings;
 use crate::numerics::linalg;
-use crate::numerics::marginal::{Component, Empirical, Marginal, NormalMixture, blend};
+use crate::numerics::marginal::{
+    Component, Empirical, Law, Marginal, Normal, NormalMixture, Tail, blend,
+};
 use crate::predict::{NoiseLaw, RowLaws};
 
 /// A Student-t is slow to evaluate, so a mixture of them has at most this many.

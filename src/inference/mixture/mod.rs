@@ -15,6 +15,11 @@ mod scales;
 mod stopping;
 mod tails;
 
+use std::sync::{Arc, OnceLock};
+
+use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, concatenate, s};
+use rand::Rng;
+
 pub(crate) use self::components::{Components, Moments};
 pub(crate) use self::draw::JointDraws;
 pub(crate) use self::functions::{ConditionalLaws, Functions};
@@ -22,11 +27,6 @@ pub(crate) use self::points::Points;
 pub(crate) use self::queries::Queries;
 pub(crate) use self::stopping::Sampled;
 pub(crate) use self::tails::Tails;
-use std::sync::{Arc, OnceLock};
-
-use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, concatenate, s};
-use rand::Rng;
-
 use crate::error::{Result, check};
 use crate::inference::chains::Run;
 use crate::inference::gaussian::{Reductions, Solver};

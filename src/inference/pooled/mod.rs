@@ -5,26 +5,24 @@
 
 mod spans;
 
-use self::spans::{BeyondFlat, ungrouped_directions};
-use crate::inference::chains;
-use crate::inference::mixture::Sampled;
-use crate::statistics::Flat;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, Axis, aview1, concatenate};
 
+use self::spans::{BeyondFlat, ungrouped_directions};
 use crate::error::{Error, Result};
+use crate::inference::chains;
 use crate::inference::chains::Run;
 use crate::inference::gaussian::Solver;
 use crate::inference::layout::{Layout, Link, Scalar};
-use crate::inference::mixture::{Mixture, Tails};
+use crate::inference::mixture::{Mixture, Sampled, Tails};
 use crate::inference::sampling::Sampler;
 use crate::inference::summary::RowSummary;
 use crate::likelihood::{Likelihood, Noise};
 use crate::model::{Group, Model, Term};
 use crate::numerics::linalg::{self, Frame};
 use crate::prior::Prior;
-use crate::statistics::{Centered, Statistics};
+use crate::statistics::{Centered, Flat, Statistics};
 
 pub(crate) struct Pools<'a> {
     groups: &'a [Group],

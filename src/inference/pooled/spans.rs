@@ -1,13 +1,12 @@
 //! Which means a hierarchical prior has, and what the rows see of each group.
 
-use crate::statistics::Flat;
 use ndarray::{Array2, Axis, s};
 
 use crate::data::names::Names;
 use crate::error::{Error, Result};
 use crate::model::Group;
 use crate::numerics::linalg;
-use crate::statistics::Statistics;
+use crate::statistics::{Flat, Statistics};
 
 /// The columns and y, with the flat directions regressed out.
 pub(super) struct BeyondFlat<'a> {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, ArrayView1, Axis, aview1, s};
 use rand::{Rng, RngExt};
-use rand_distr::{StandardNormal, weighted::WeightedIndex};
+use rand_distr::StandardNormal;
+use rand_distr::weighted::WeightedIndex;
 
 use super::evidence::{RidgeEvidence, RidgeNode};
 use crate::error::{Error, Result, check};

@@ -48,8 +48,7 @@ pub(crate) use self::{
 use crate::error::{Error, Result, check};
 use crate::inference::estimate::Summary;
 use crate::inference::fitted::{Fitted, Private};
-use crate::inference::gaussian::WhitenedInputs;
-use crate::inference::gaussian::Whitening;
+use crate::inference::gaussian::{WhitenedInputs, Whitening};
 use crate::model::{Errors, Passes};
 use crate::numerics::linalg;
 use crate::numerics::marginal::Marginal;

@@ -8,15 +8,14 @@ mod dominant;
 mod products;
 mod sizes;
 
+use std::sync::Arc;
+
 use ndarray::linalg::general_mat_mul;
+use ndarray::{Array1, Array2, Axis, concatenate, s};
 
 pub(crate) use self::dominant::Shift;
 pub(crate) use self::products::{Coded, LevelPairs, Products};
 pub(crate) use self::sizes::Sizes;
-use std::sync::Arc;
-
-use ndarray::{Array1, Array2, Axis, concatenate, s};
-
 use crate::data::{Levels, Memo};
 use crate::error::{Error, Result, check};
 use crate::model::{Passes, Rows, Term, TermColumns};

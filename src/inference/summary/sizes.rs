@@ -4,10 +4,10 @@
 //! says nothing about how far studies differ. Under known noise it is at least the rows' median noise
 //! sd, since outcomes that agree by chance cannot show that groups differ by less.
 
-use crate::formula::Sample;
 use ndarray::Array1;
 
 use crate::error::{Error, Result, check};
+use crate::formula::Sample;
 use crate::model::{Rows, Term};
 
 #[derive(Clone, Debug)]

@@ -337,7 +337,6 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-
     use crate::numerics::linalg::testing::{config, normal_matrix};
 
     proptest! {

@@ -2,7 +2,8 @@
 
 use ndarray::Array2;
 use proptest::test_runner::{Config, RngSeed};
-use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
 pub fn config() -> Config {

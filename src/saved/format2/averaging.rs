@@ -1,8 +1,8 @@
 //! A model average in format 2 that is sampled, or has candidates of several columns.
 
-use super::sampled::Settings;
 use serde::{Deserialize, Serialize};
 
+use super::sampled::Settings;
 use crate::saved::averaging::{GeneralAverageRecord, ModelAverageRecord, VisitsRecord};
 use crate::saved::number::Numbers;
 

@@ -1,26 +1,24 @@
 //! A fitted regression in format 2.
 
+use serde::{Deserialize, Serialize};
+
 use super::averaging::GeneralAverage;
 use super::design::Design;
 use super::multilevel::{Absorbed, IidModel, Multilevel};
 use super::sampled::{Sampled, Settings, StudentTV2, Varying};
 use super::sandwich::Sandwich;
-use crate::inference::sampling;
-use crate::saved::answer::restore_row_weights;
-use crate::saved::errors::FamilyRecord;
-use crate::saved::model::StatedRecord;
-use serde::{Deserialize, Serialize};
-
 use crate::error::Result;
 use crate::inference::answer::{Answer, Data, Solution};
 use crate::inference::averaging::ModelAverage;
+use crate::inference::sampling;
 use crate::likelihood::Likelihood;
 use crate::model::{CoefficientPrior, Errors, Model, Shrinkage, ShrinkagePrior};
-use crate::saved::answer::AnswerRecord;
+use crate::saved::answer::{AnswerRecord, restore_row_weights};
 use crate::saved::averaging::ModelAverageRecord;
 use crate::saved::core::{LikelihoodRecord, PosteriorRecord};
-use crate::saved::errors::ErrorsRecord;
+use crate::saved::errors::{ErrorsRecord, FamilyRecord};
 use crate::saved::fit::{FitRecord, SlopesRecord};
+use crate::saved::model::StatedRecord;
 use crate::saved::number::Number;
 use crate::saved::shrinkage::{EmpiricalBayesRecord, Seed};
 

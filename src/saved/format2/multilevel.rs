@@ -1,22 +1,21 @@
 //! Varying effects, smooths and absorbed effects in format 2.
 
-use super::sampled::Settings;
-use super::sandwich::Sandwich;
-use crate::inference::sampling;
-use crate::saved::model::scale_priors;
-use crate::saved::summary::{GroupingRecord, restore_products};
 use serde::{Deserialize, Serialize};
 
+use super::sampled::Settings;
+use super::sandwich::Sandwich;
 use crate::error::{Result, check};
 use crate::inference::absorbed::Absorption;
 use crate::inference::answer::{Answer, Data, Solution};
+use crate::inference::sampling;
 use crate::inference::summary::{Products, RowSummary};
 use crate::model::{Errors, Model, Term};
 use crate::posterior::Posterior;
 use crate::saved::core::PosteriorRecord;
+use crate::saved::model::scale_priors;
 use crate::saved::number::{Number, Numbers};
 use crate::saved::require;
-use crate::saved::summary::LevelsRecord;
+use crate::saved::summary::{GroupingRecord, LevelsRecord, restore_products};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -76,10 +75,13 @@ impl Multilevel {
         }
 
         let outcome = self.outcome.vector("outcome entries", 3, check::FINITE)?;
+        let total_weight = outcome[0];
+        let mean = outcome[1];
+        let weighted_squares = outcome[2];
         let rows = plain.statistics().rows();
         summary.sizes.rows = rows;
-        summary.sizes.mean = outcome[1];
-        summary.sizes.squares = outcome[2] / outcome[0] * rows;
+        summary.sizes.mean = mean;
+        summary.sizes.squares = weighted_squares / total_weight * rows;
         summary.sizes.smooth_squares = summary.products.dense.diag().to_owned();
         summary.outcome_scale = summary.sizes.outcome_scale(None)?;
         let data = Data { summary, rows: None, absorbed: None };
@@ -136,7 +138,7 @@ impl IidModel {
         };
         let factors = absorbed.iter().flat_map(|absorbed| &absorbed.factors);
         let model = Model {
-            terms: factors.map(|factor| Term::absorbed(&factor.0)).collect(),
+            terms: factors.map(|(name, _)| Term::absorbed(name)).collect(),
             sandwich: sandwich.is_some().then(|| errors.clone()),
             ..model_of(&plain)
         };

@@ -1,25 +1,24 @@
 //! Sampled results in format 2, which kept each draw as it is reported.
 
-use crate::inference::chains;
-use crate::saved::answer::{MIN_DRAWS, of_run};
-use crate::saved::model::student;
-use crate::saved::summary::restore_spread;
 use ndarray::{Array2, s};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, check};
 use crate::inference::answer::{Answer, Data};
+use crate::inference::chains;
 use crate::inference::layout::{Layout, Link};
 use crate::inference::summary::RowSummary;
 use crate::model::{CoefficientPrior, Model, Shrinkage, ShrinkagePrior};
 use crate::numerics::linalg;
+use crate::saved::answer::{MIN_DRAWS, of_run};
 use crate::saved::core::{LikelihoodRecord, PriorRecord, StatisticsRecord};
-use crate::saved::model::GroupRecord;
+use crate::saved::model::{GroupRecord, student};
 use crate::saved::number::{Number, Numbers};
 use crate::saved::require;
 use crate::saved::shrinkage::{
     GlobalScaleRecord, LaplaceRecord, ScalingRecord, Seed, SettingsRecord,
 };
+use crate::saved::summary::restore_spread;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

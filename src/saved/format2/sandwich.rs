@@ -1,9 +1,9 @@
 //! A sandwich in format 2.
 
-use crate::inference::sandwich::{self, Corrector, LeastSquares, Meat, orthonormal};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, check};
+use crate::inference::sandwich::{self, Corrector, LeastSquares, Meat, orthonormal};
 use crate::saved::core::PosteriorRecord;
 use crate::saved::number::Numbers;
 

@@ -4,17 +4,17 @@
 //! from one draw of all the unknowns are not: if the model is right, they are a sample of its errors
 //! (Yuan and Johnson 2012). Turned into normal scores, they take the same tests under any error law.
 
+use ndarray::{Array1, Axis};
+
 use super::p_values::{self, standardized};
 use super::{ErrorChecks, LEVEL, MIN_SPARE_ROWS, RowOrder};
 use crate::answers::evaluate::Subject;
 use crate::answers::evaluate::leave_one_out::Clusters;
-use crate::numerics::marginal::{Law, Normal, Tail};
-use ndarray::{Array1, Axis};
-
 use crate::data::Column;
 use crate::error::{Error, Result, check};
 use crate::inference::answer::Answer;
 use crate::model::{CoefficientPrior, Errors, Family, Model, Rows};
+use crate::numerics::marginal::{Law, Normal, Tail};
 use crate::numerics::random::fixed_rng;
 
 /// A spread is advised to have a slope for each level of a grouping with at most so many.

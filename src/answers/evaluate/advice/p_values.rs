@@ -1,8 +1,8 @@
 //! The tests of residuals that should be independent, equal and normal.
 
-use crate::answers::evaluate::residuals::{chi_squared_above, explained_beyond, summarize};
 use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
 
+use crate::answers::evaluate::residuals::{chi_squared_above, explained_beyond, summarize};
 use crate::error::{Result, check};
 use crate::numerics::linalg;
 use crate::numerics::marginal::Marginal;

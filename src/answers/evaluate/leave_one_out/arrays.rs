@@ -1,17 +1,16 @@
 //! Leaving out rows that are given as arrays.
 
+use ndarray::{ArrayRef1, ArrayRef2};
+
 use super::exact::Observed;
 use super::shortcut::HeldOut;
 use super::{Clusters, LeaveOneOut, units};
 use crate::answers::evaluate::Subject;
-use crate::model::Arrays;
-use crate::real::widen_array;
-use ndarray::{ArrayRef1, ArrayRef2};
-
 use crate::data::Column;
 use crate::error::{Result, check};
 use crate::inference::fitted::{Fitted, Private};
-use crate::real::Real;
+use crate::model::Arrays;
+use crate::real::{Real, widen_array};
 use crate::statistics::Weights;
 
 /// Predicts each of the fitted rows from the others.

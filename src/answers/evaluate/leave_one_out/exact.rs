@@ -1,16 +1,14 @@
 //! Leaving rows out of a [`Posterior`]: in closed form, and else by solving again from sums.
 
-use super::shortcut::{self, HeldOut, Row};
-use super::{Clusters, LeaveOneOut};
-use crate::numerics::linalg::Projection;
-use crate::posterior::Uncertainty;
-use crate::real::{narrow_vector, widen_array};
 use ndarray::{Array1, ArrayRef1, ArrayRef2, Axis, aview1};
 
+use super::shortcut::{self, HeldOut, Row};
+use super::{Clusters, LeaveOneOut};
 use crate::error::{Error, Result};
 use crate::inference::fitted::Fitted;
-use crate::posterior::Posterior;
-use crate::real::Real;
+use crate::numerics::linalg::Projection;
+use crate::posterior::{Posterior, Uncertainty};
+use crate::real::{Real, narrow_vector, widen_array};
 use crate::statistics::{RowWeight, Statistics, Weights};
 
 /// The same rows give their residual norm again to this share, and to this many times a perfect fit's

@@ -5,15 +5,14 @@
 //! noise variances and H the covariance of their fits. With M = N − H, the other rows predict them
 //! with errors NM⁻¹e of covariance NM⁻¹N (Sundararajan and Keerthi 2001).
 
-use super::pareto;
-use super::shortcut::HeldOut;
-use crate::inference::mixture::ConditionalLaws;
 use ndarray::{Array1, Array2};
 
+use super::pareto;
+use super::shortcut::HeldOut;
 use crate::error::{Error, Result};
 use crate::inference::answer::Responses;
 use crate::inference::gaussian::Loadings;
-use crate::inference::mixture::Components;
+use crate::inference::mixture::{Components, ConditionalLaws};
 use crate::model::Rows;
 use crate::numerics::linalg;
 use crate::numerics::marginal::{LN_SQRT_2PI, Marginal, ln_sum_exp, normalized};

@@ -1,19 +1,18 @@
 //! Leaves out each row or cluster of any fit: by reweighting, and else by fitting the model again.
 
+use ndarray::{Array1, Axis};
+
 use super::exact::Observed;
 use super::reweight::{LeftOut, Reweighting, Unit};
 use super::shortcut::{self, HeldOut, Row};
 use super::{Clusters, LeaveOneOut};
 use crate::answers::evaluate::Subject;
-use crate::posterior::Uncertainty;
-use ndarray::{Array1, Axis};
-
 use crate::data::Column;
 use crate::error::{Result, check};
 use crate::inference::answer::{Answer, Solution};
 use crate::model::Rows;
 use crate::numerics::linalg;
-use crate::posterior::Posterior;
+use crate::posterior::{Posterior, Uncertainty};
 
 /// Past this many refits, a check would take a thousand times as long as its fit.
 const MAX_REFITS: usize = 1000;

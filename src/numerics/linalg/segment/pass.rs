@@ -1,7 +1,8 @@
 //! One pass over a segment, summing its cross-products on as many threads as there are.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ndarray::{Array2, Axis};
 

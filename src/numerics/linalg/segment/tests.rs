@@ -1,6 +1,7 @@
 //! Each branch of the guard against textbook rotations.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ndarray::s;
 use proptest::prelude::*;
