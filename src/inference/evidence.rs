@@ -214,7 +214,8 @@ impl BridgeTarget<'_> {
             .map_or_else(|| joint.equations.clone(), |each| joint.load(&each.products));
         let eliminated = solver.eliminate(&joint.system, equations, &solver.precisions(point));
         let ln = solver.ln_density(point, ln_sds, eliminated.as_ref());
-        let (Some(working), Some(eliminated)) = (working, eliminated) else { return ln };
+        let Some(working) = working else { return ln };
+        let Some(eliminated) = eliminated else { return ln };
         if !ln.is_finite() {
             return ln;
         }

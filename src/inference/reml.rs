@@ -149,10 +149,8 @@ impl RemlSearch<'_> {
 
     fn profile(&self, point: &ArrayRef1<f64>) -> Option<Profile> {
         let solver = self.solver;
-        let (Some(joint), Coefficients::Normal(flat)) = (&solver.joint, &solver.coefficients)
-        else {
-            return None;
-        };
+        let joint = solver.joint.as_ref()?;
+        let Coefficients::Normal(flat) = &solver.coefficients else { return None };
         let precision = |root: Vec<f64>| Precision::of_root(root.clone(), root.len().isqrt());
         let precisions: Vec<_> =
             self.roots(point).into_iter().map(|root| root.map(precision)).collect();

@@ -171,7 +171,9 @@ impl Recipe {
         for (interaction, part) in design.margins() {
             let (_, own) = &terms[interaction];
             let (_, needed) = &terms[part];
-            if let (Some(&column), Some(&needed)) = (own.first(), needed.first()) {
+            if let Some(&column) = own.first()
+                && let Some(&needed) = needed.first()
+            {
                 space = space.requiring(column, &[needed]);
             }
         }

@@ -14,7 +14,7 @@ use crate::inference::gaussian::{Reductions, Solver};
 use crate::inference::layout::Layout;
 use crate::inference::mixture::{Mixture, Values};
 use crate::inference::pooled::Pools;
-use crate::inference::sampling::Settings;
+use crate::inference::sampling::{MIN_DRAWS, Settings};
 use crate::model::{CoefficientPrior, Model, Shape};
 use crate::numerics::optimize::Lattice;
 use crate::saved::averaging::GeneralAverageRecord;
@@ -229,9 +229,6 @@ impl RunRecord {
         Ok(Run { points, dense, thinned, stride, settings, stopped_early })
     }
 }
-
-/// The fewest draws in a chain.
-pub(super) const MIN_DRAWS: usize = 4;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -71,7 +71,9 @@ fn same_summary(found: &Statistics, alone: &Statistics) {
         Posterior::from_statistics(prior, inverse_gamma(3.0, 1e-250), statistics).unwrap()
     };
     same_posterior(&ridge(found), &ridge(alone), 1e-7);
-    if let (Ok(found), Ok(alone)) = (found.ols(), alone.ols()) {
+    if let Ok(found) = found.ols()
+        && let Ok(alone) = alone.ols()
+    {
         close(found.residual_sd(), alone.residual_sd(), 1e-9);
     }
 }
@@ -169,7 +171,10 @@ fn each_outcome_of_a_formula_gets_the_fit_that_it_would_alone() {
                 let alone = set(regression(&format!("{outcome} ~ {terms}"))).fit(table);
                 assert_eq!(name, outcome.replace('`', ""));
                 same_fit(&found, &alone);
-                if let (Ok(found), Ok(alone), "x + g") = (found, alone, terms) {
+                if terms == "x + g"
+                    && let Ok(found) = found
+                    && let Ok(alone) = alone
+                {
                     assert_eq!(found.design().formula(), alone.design().formula());
                     assert!(found.compare(&alone, table).is_ok());
                 }

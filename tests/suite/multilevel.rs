@@ -227,8 +227,8 @@ fn one_factor_is_calibrated() {
 #[test]
 #[ignore = "takes a minute"]
 fn correlated_slopes_and_a_smooth_are_calibrated() {
-    let (x, groups): (Vec<f64>, Vec<f64>) =
-        (0..40).map(|i| (f64::from(i % 5) - 2.0, f64::from(i / 5))).unzip();
+    let x: Vec<f64> = (0..40).map(|i| f64::from(i % 5) - 2.0).collect();
+    let groups: Vec<f64> = (0..40).map(|i| f64::from(i / 5)).collect();
     calibrate(150, |rng| {
         let sd = draw_noise_sd(rng);
         let taus = [half_cauchy(rng), half_cauchy(rng)];

@@ -121,7 +121,9 @@ impl ChainRecord {
         let start = self.dense.len();
         self.dense.resize(start + layout.coefficients, 0.0);
         let target = &mut self.dense[start..];
-        if let (Coefficients::Shrunk(prior), Some(slopes)) = (coefficients, &state.slopes) {
+        if let Coefficients::Shrunk(prior) = coefficients
+            && let Some(slopes) = &state.slopes
+        {
             prior.write_centered(&slopes.solved, target);
             target[0] += prior.centered.response_mean;
         } else {

@@ -161,7 +161,8 @@ pub(super) fn move_smooths(state: &mut ChainState, plan: &Plan<'_>, rng: &mut Ge
     let ln_sd = layout.noise_sd(&state.point).ln();
     let noise_sd = ln_sd.exp() / solver.whitening.unit;
     for (placed, spectrum) in layout.smooths.iter().zip(&spectra.0) {
-        let (Some(covariance), Some(spectrum)) = (&placed.covariance, spectrum) else { continue };
+        let Some(covariance) = &placed.covariance else { continue };
+        let Some(spectrum) = spectrum else { continue };
         let k = covariance.range.start;
         state.unknowns[placed.unknowns.clone()].fill(0.0);
         let others = aview1(&state.unknowns[layout.effects()..]);

@@ -7,7 +7,7 @@ use crate::numerics::linalg::entries_mut;
 use crate::numerics::marginal::{Law, Normal, Tail, mean_and_sd, sorted_quantile};
 
 /// A chain is split in halves, and each needs two draws for a variance.
-pub(super) const MIN_DRAWS: usize = 4;
+pub(crate) const MIN_DRAWS: usize = 4;
 
 /// Autocorrelations are summed no further than this, so that stuck chains are quick to report.
 const MAX_LAG: usize = 4096;

@@ -5,6 +5,8 @@ mod progress;
 mod sampler;
 
 pub use self::diagnostics::Diagnostics;
+#[cfg(feature = "serde")]
+pub(crate) use self::diagnostics::MIN_DRAWS;
 pub(crate) use self::progress::Report;
 pub use self::progress::{Progress, Stage};
 pub use self::sampler::Sampler;

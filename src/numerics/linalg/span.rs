@@ -104,7 +104,7 @@ impl<'a> Span<'a> {
         if linalg::norm(&projection.residual) > error {
             return None;
         }
-        if let (true, Some((0, _))) = (has_intercept, weights.first()) {
+        if *has_intercept && let Some((0, _)) = weights.first() {
             let moved: f64 = weights.iter().map(|&(j, weight)| weight * origins[j]).sum();
             let (_, of_intercept) = &mut weights[0];
             *of_intercept += origins[column] - moved;
