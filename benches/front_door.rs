@@ -1,57 +1,95 @@
-//! Times one fit to a file, for `front_door.py`: `front_door FILE FORMULA ERRORS [COLUMNS…]`.
+//! Times one fit up to its summary, for `compare.py`: `front_door FILE FORMULA [SETTING…]`.
 //!
-//! It prints the seconds up to the summary, the peak heap in MB, and the smallest effective sample
-//! size. Any columns that are named are read into memory before the clock starts.
+//! | Setting | Does |
+//! |---|---|
+//! | `memory` | reads the file into a table before the clock starts |
+//! | `HC1`, `HC2`, `CR1=column`, `CR2=column`, `student_t` | chooses the errors |
+//! | `ridge`, `horseshoe`, `average` | chooses the prior |
+//! | `one_interval` | times `predict` and the interval of a new observation, at one row |
+//! | `each_interval` | the same at every row at once, divided by their number |
 
-#[path = "support/heap.rs"]
-mod heap;
 mod support;
 
 use std::ops::ControlFlow;
 
-use bayeslm::data::{Csv, Parquet, Source, Table};
-use bayeslm::{Errors, Regression, Result};
-use heap::Measured;
+use bayeslm::data::{Column, Csv, Parquet, Source, Table};
+use bayeslm::mcmc::Sampler;
+use bayeslm::{Errors, Fit, Regression, Result};
+use support::clock;
 
-fn errors(name: &str) -> Result<Errors> {
+fn with_setting(model: Regression, setting: &str) -> Result<Regression> {
+    let (name, column) = setting.split_once('=').unwrap_or((setting, ""));
     Ok(match name {
-        "HC2" => Errors::robust(),
-        "HC1" => Errors::robust().with_stata_correction(),
-        "CR2" => Errors::clustered(["firm"])?,
-        "CR1" => Errors::clustered(["firm"])?.with_stata_correction(),
-        "student_t" => Errors::student_t(),
-        _ => Errors::normal(),
+        "HC1" => model.errors(Errors::robust().with_stata_correction()),
+        "HC2" => model.errors(Errors::robust()),
+        "CR1" => model.errors(Errors::clustered([column])?.with_stata_correction()),
+        "CR2" => model.errors(Errors::clustered([column])?),
+        "student_t" => model.errors(Errors::student_t()),
+        "ridge" => model.ridge(),
+        "horseshoe" => model.horseshoe(),
+        "average" => model.model_average(),
+        "memory" | "one_interval" | "each_interval" => model,
+        _ => panic!("there is no setting {setting:?}"),
     })
 }
 
-fn time(regression: &Regression, source: &impl Source) -> Result<()> {
-    let Measured { result, seconds, megabytes } =
-        heap::measure(|| regression.fit(source)?.summary(0.95));
-    let summary = result?;
-    let lines =
-        summary.coefficients.iter().chain([&summary.noise_sd]).chain(&summary.hyperparameters);
-    let effective = lines
-        .filter_map(|line| line.diagnostics)
-        .map(|found| found.bulk_ess)
-        .fold(f64::INFINITY, f64::min);
-    println!("{seconds} {megabytes} {effective}");
-    Ok(())
+/// Each run has a seed of its own.
+fn time_fit(model: &Regression, source: &impl Source) -> Result<f64> {
+    let timed = clock::typical(|run| {
+        let sampler = Sampler::seeded(run as u64);
+        model.clone().sampler(&sampler).fit(source)?.summary(0.95)
+    });
+    timed.result.map(|_| timed.seconds)
+}
+
+fn time_intervals(fit: &Fit, rows: &Table) -> Result<f64> {
+    let timed = clock::typical(|_| fit.predict(rows)?.observation_intervals(0.95));
+    timed.result.map(|_| timed.seconds / rows.rows() as f64)
+}
+
+fn first_row(rows: &Table) -> Result<Table> {
+    let mut first = Table::new();
+    for (name, column) in rows.columns() {
+        let cell = match column {
+            Column::Labels(labels) => Column::Labels(labels.iter().take(1).collect()),
+            _ => Column::Numbers(rows.numbers(name)?[..1].to_vec()),
+        };
+        first = first.with_column(name, cell)?;
+    }
+    Ok(first)
+}
+
+fn time(model: &Regression, file: &impl Source, settings: &[String]) -> Result<f64> {
+    let has = |wanted: &str| settings.iter().any(|setting| setting == wanted);
+    if !has("memory") {
+        return time_fit(model, file);
+    }
+    let names = file.names(&[])?;
+    let rows = Table::read(file, &Vec::from_iter(names.iter().map(String::as_str)))?;
+    if has("one_interval") {
+        time_intervals(&model.fit(&rows)?, &first_row(&rows)?)
+    } else if has("each_interval") {
+        time_intervals(&model.fit(&rows)?, &rows)
+    } else {
+        time_fit(model, &rows)
+    }
 }
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [path, formula, kind, columns @ ..] = &arguments[..] else {
-        println!("Run this through benches/front_door.py.");
+    let [path, formula, settings @ ..] = &arguments[..] else {
+        println!("Run this through benches/compare.py.");
         return Ok(());
     };
-    let regression =
-        Regression::new(formula)?.errors(errors(kind)?).on_progress(|_| ControlFlow::Continue(()));
-    match columns {
-        [] if path.ends_with(".csv") => time(&regression, &Csv::open(path)?),
-        [] => time(&regression, &Parquet::open(path)?),
-        _ => {
-            let names: Vec<&str> = columns.iter().map(String::as_str).collect();
-            time(&regression, &Table::read(&Parquet::open(path)?, &names)?)
-        }
+    let mut model = Regression::new(formula)?.on_progress(|_| ControlFlow::Continue(()));
+    for setting in settings {
+        model = with_setting(model, setting)?;
     }
+    let seconds = if path.ends_with(".csv") {
+        time(&model, &Csv::open(path)?, settings)?
+    } else {
+        time(&model, &Parquet::open(path)?, settings)?
+    };
+    println!("{seconds}");
+    Ok(())
 }

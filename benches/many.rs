@@ -1,4 +1,4 @@
-//! Times many outcomes, groups or candidates, for `many.py`: `many JOB FOLDER ARGUMENTS…`.
+//! Times many outcomes, groups or candidates, for `compare.py`: `many JOB FOLDER ARGUMENTS…`.
 //!
 //! It prints its seconds, and writes the rows into the folder for the peers.
 
@@ -125,7 +125,7 @@ fn main() -> Result<()> {
             candidates(folder.as_ref(), count.parse().unwrap(), prior, rng)
         }
         _ => {
-            println!("Run this through benches/many.py.");
+            println!("Run this through benches/compare.py.");
             Ok(())
         }
     }

@@ -1,6 +1,7 @@
 //! Times jobs, and chooses them by the command line.
 
 use std::hint::black_box;
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 /// A time is the median of so many samples.
@@ -38,6 +39,14 @@ pub fn median<T>(runs: usize, mut job: impl FnMut(usize) -> T) -> Timed<T> {
     times.push(last.seconds);
     times.sort_by(f64::total_cmp);
     Timed { seconds: times[runs / 2], ..last }
+}
+
+/// As [`median`], of as many runs as fill a second, and of at least three.
+pub fn typical<T>(mut job: impl FnMut(usize) -> T) -> Timed<T> {
+    const RUNS: RangeInclusive<f64> = 3.0..=10_000.0;
+    let first = once(|| job(0)).seconds;
+    let runs = first.recip().clamp(*RUNS.start(), *RUNS.end());
+    median(runs as usize, job)
 }
 
 /// Prints the seconds that one call of a job takes, if it is wanted. The first call is not timed, so

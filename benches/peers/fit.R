@@ -1,0 +1,36 @@
+# Prints the seconds that one peer takes, at its fastest setting: fit.R PEER FILE FORMULA [SETTING]
+arguments <- commandArgs(trailingOnly = TRUE)
+peer <- arguments[1]
+rows <- read.csv(arguments[2], stringsAsFactors = TRUE)
+formula <- as.formula(arguments[3])
+setting <- strsplit(c(arguments, "iid")[4], "=")[[1]]
+
+# mgcv's cubic regression splines are its quickest, and 20 is the number that bayeslm takes.
+on_cubic_bases <- as.formula(gsub("s\\((\\w+)\\)", "s(\\1, bs = 'cr', k = 20)", arguments[3]))
+
+# fixest has only the corrections that need no leverage.
+covariance <- switch(setting[1], HC1 = , HC2 = "hetero", CR1 = , CR2 = reformulate(setting[2]), "iid")
+
+without_checks <- function() lme4::lmerControl(calc.derivs = FALSE)
+
+job <- switch(peer,
+  lm = function() summary(lm(formula, rows)),
+  rlm = function() summary(MASS::rlm(formula, rows)),
+  fixest = function() summary(fixest::feols(formula, rows, vcov = covariance, nthreads = 1, lean = TRUE)),
+  lme4 = function() lme4::lmer(formula, rows, control = without_checks()),
+  gam = function() mgcv::gam(on_cubic_bases, data = rows, method = "REML"),
+  bam = function() mgcv::bam(on_cubic_bases, data = rows, discrete = TRUE),
+  glmnet = function() glmnet::cv.glmnet(model.matrix(formula, rows)[, -1], rows[[all.vars(formula)[1]]], alpha = 0)
+)
+
+once <- function() {
+  start <- Sys.time()
+  suppressWarnings(suppressMessages(job()))
+  as.numeric(Sys.time() - start, units = "secs")
+}
+
+# As in benches/support/clock.rs. The first run also loads the package.
+invisible(once())
+seconds <- once()
+while (length(seconds) < 3 || sum(seconds) < 1) seconds <- c(seconds, once())
+cat(median(seconds), "\n")

@@ -1,0 +1,140 @@
+"""Whole fits through a formula, each beside its fastest peer."""
+
+from typing import NamedTuple
+
+from .harness import ROOT, build, duration, print_table, python, r, run
+
+DATA = ROOT / "target" / "peer-data"
+
+PYTHON_PEERS = ["glmm", "within", "BayesianRidge"]
+MIXED = ["glmm", "lme4"]
+SMOOTH = ["bam", "gam"]
+
+
+class Job(NamedTuple):
+    label: str
+    data: str
+    """A name in peers/data.py."""
+    formula: str
+    peers: list[str]
+    setting: str = ""
+    """One of those that benches/front_door.rs lists."""
+
+
+def sum_of(term, count):
+    return " + ".join(term.format(j) for j in range(count))
+
+
+LARGE = [
+    Job("InstEval", "InstEval", "y ~ service * dept + (1 | s) + (1 | d)", ["glmm"]),
+    Job("100,000 groups with a slope", "groups", "y ~ x0 + (x0 | g)", ["glmm"]),
+    Job("Four smooths", "curves", "y ~ " + sum_of("s(x{})", 4), ["bam"]),
+    Job("Workers and firms, well connected", "linked", "y ~ x0 + x1 | worker + firm", ["within", "fixest"]),
+    Job("The same, with the firms in a chain", "chained", "y ~ x0 + x1 | worker + firm", ["within"]),
+    Job("Firm and year, CR1", "panel", "y ~ x0 + x1 + x2 + x3 | firm + year", ["fixest"], "CR1=firm"),
+    Job("The same, CR2 beside the peer's CR1", "panel", "y ~ x0 + x1 + x2 + x3 | firm + year", ["fixest"], "CR2=firm"),
+]
+
+WAGE = "log(wage) ~ experience + I(experience^2) + education + ethnicity + smsa + region + parttime"
+HOUSE = "log(price) ~ log(lotsize) + bedrooms + bathrooms + stories + driveway + aircon + garage + prefer"
+BOSTON = "medv ~ crim + zn + chas + nox + rm + dis + rad + tax + ptratio + lstat"
+
+EVERYDAY = [
+    Job("CPS1988, 28,155 rows: a wage equation", "CPS1988", WAGE, ["fixest", "lm"]),
+    Job("HousePrices, 546: HC2 beside HC1", "HousePrices", HOUSE, ["fixest"], "HC2"),
+    Job("Guns, 1,173: state and year, CR2 beside CR1", "Guns", "log(violent) ~ law + prisoners + income + density + afam | state + year", ["fixest"], "CR2=state"),
+    Job("PSID7682, 4,165: person and year, CR2 beside CR1", "PSID7682", "log(wage) ~ weeks + union + married + occupation | id + year", ["fixest"], "CR2=id"),
+    Job("Oxboys, 234: correlated slopes", "Oxboys", "height ~ age + (age | Subject)", MIXED),
+    Job("Exam, 4,059: correlated slopes", "Exam", "normexam ~ standLRT + sex + schgend + (standLRT | school)", MIXED),
+    Job("ScotsSec, 3,435: crossed schools", "ScotsSec", "attain ~ verbal + sex + social + (1 | primary) + (1 | second)", MIXED),
+    Job("Wage, 3,000: a smooth", "Wage", "logwage ~ s(age) + year + education + maritl", SMOOTH),
+    Job("meats, 215: ridge on 100 wavelengths", "meats", "fat ~ .", ["BayesianRidge", "glmnet"], "ridge"),
+    Job("Boston, 506: Student-t errors", "Boston", BOSTON, ["rlm"], "student_t"),
+]
+
+SCALES = [
+    Job("56 subjects × 32 items, `(a \\| subject) + (a \\| item)`", "two_effects", "y ~ a + (a | subject) + (a | item)", MIXED),
+    Job("The same with four correlated effects each, some of them 0", "four_effects", "y ~ a * b + (a * b | subject) + (a * b | item)", MIXED),
+    Job("egsingle, `(year \\| schoolid/childid)`", "egsingle", "math ~ year + (year | schoolid) + (year | childid)", MIXED),
+    Job("Chem97, `(gcsecnt \\| school) + (1 \\| lea)`", "Chem97", "score ~ gcsecnt + (gcsecnt | school) + (1 | lea)", MIXED),
+    Job("Four smooths on 400 rows", "four_curves", "y ~ " + sum_of("s(x{})", 4), SMOOTH),
+    Job("Eight smooths on 2,000 rows", "eight_curves", "y ~ " + sum_of("s(x{})", 8), SMOOTH),
+]
+
+INTERVALS = [
+    Job("plain", "Exam", "normexam ~ standLRT + sex + schgend", []),
+    Job("mixed", "Exam", "normexam ~ standLRT + sex + schgend + (standLRT | school)", []),
+    Job("smooth", "Exam", "normexam ~ s(standLRT) + sex + schgend", []),
+    Job("Student-t", "Exam", "normexam ~ standLRT + sex + schgend", [], "student_t"),
+    Job("horseshoe", "Exam", "normexam ~ standLRT + sex + schgend", [], "horseshoe"),
+]
+
+
+def file_of(data, kind):
+    """Each set is written once, as CSV and as Parquet."""
+    path = DATA / f"{data}.{kind}"
+    if not path.exists():
+        DATA.mkdir(parents=True, exist_ok=True)
+        python("data.py", data, DATA)
+    return path
+
+
+def ours(job, *settings):
+    path = file_of(job.data, "parquet")
+    return run(build("front_door"), path, job.formula, "memory", *job.setting.split(), *settings).seconds()
+
+
+def peer(name, job):
+    if name in PYTHON_PEERS:
+        return python("fit.py", name, file_of(job.data, "parquet"), job.formula).seconds()
+    return r("fit.R", name, file_of(job.data, "csv"), job.formula, *job.setting.split()).seconds()
+
+
+def against_fastest(job):
+    seconds = ours(job)
+    theirs = sorted((peer(name, job), name) for name in job.peers)
+    fastest, _ = theirs[0]
+    peers = "; ".join(f"{name}, {duration(each)}" for each, name in theirs)
+    return [job.label, duration(seconds), peers, f"{seconds / fastest:.2f}"]
+
+
+HEADINGS = ["Job", "bayeslm", "Peer", "Ratio"]
+
+
+def large():
+    print_table(HEADINGS, map(against_fastest, LARGE))
+
+
+def everyday():
+    print_table(HEADINGS, map(against_fastest, EVERYDAY))
+
+
+def scales():
+    def with_student_t(job):
+        return [*against_fastest(job), duration(ours(job, "student_t"))]
+
+    print_table([*HEADINGS, "With Student-t errors"], map(with_student_t, SCALES))
+
+
+def intervals():
+    ways = ["one_interval", "each_interval"]
+    times = {job.label: [ours(job, way) for way in ways] for job in INTERVALS}
+
+    def cells(label):
+        return [label, *(f"{duration(own)}, {own / plain:.0f}×" for own, plain in zip(times[label], times["plain"]))]
+
+    print_table(["Fit", "One row alone", "Each of 4,059"], map(cells, times))
+
+
+def files():
+    formula = "y ~ sector + region + " + sum_of("x{}", 7)
+
+    def cells(label, kind):
+        path = file_of("sectors", kind)
+        one, two = (run(build("front_door"), path, formula, threads=threads) for threads in (1, 2))
+        polars = python("fit.py", "polars", path, formula)
+        held = [f"{duration(each.seconds())}, {each.megabytes:.0f} MB" for each in (one, polars)]
+        return [label, *held, f"{one.seconds() / polars.seconds():.2f}", f"{two.seconds() / one.seconds():.2f}"]
+
+    headings = ["File", "The whole fit", "Polars, reading alone", "Ratio", "Two threads ÷ one"]
+    print_table(headings, (cells(*each) for each in [("CSV", "csv"), ("Parquet", "parquet")]))
