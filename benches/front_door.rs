@@ -33,11 +33,11 @@ fn with_setting(model: Regression, setting: &str) -> Result<Regression> {
     })
 }
 
-/// Each run has a seed of its own.
-fn time_fit(model: &Regression, source: &impl Source) -> Result<f64> {
+/// Each run opens the source, and has a seed of its own.
+fn time_fit<S: Source>(model: &Regression, open: impl Fn() -> Result<S>) -> Result<f64> {
     let timed = clock::typical(|run| {
         let sampler = Sampler::seeded(run as u64);
-        model.clone().sampler(&sampler).fit(source)?.summary(0.95)
+        model.clone().sampler(&sampler).fit(&open()?)?.summary(0.95)
     });
     timed.result.map(|_| timed.seconds)
 }
@@ -59,11 +59,16 @@ fn first_row(rows: &Table) -> Result<Table> {
     Ok(first)
 }
 
-fn time(model: &Regression, file: &impl Source, settings: &[String]) -> Result<f64> {
+fn time<S: Source>(
+    model: &Regression,
+    open: impl Fn() -> Result<S>,
+    settings: &[String],
+) -> Result<f64> {
     let has = |wanted: &str| settings.iter().any(|setting| setting == wanted);
     if !has("memory") {
-        return time_fit(model, file);
+        return time_fit(model, open);
     }
+    let file = &open()?;
     let names = file.names(&[])?;
     let rows = Table::read(file, &Vec::from_iter(names.iter().map(String::as_str)))?;
     if has("one_interval") {
@@ -71,7 +76,7 @@ fn time(model: &Regression, file: &impl Source, settings: &[String]) -> Result<f
     } else if has("each_interval") {
         time_intervals(&model.fit(&rows)?, &rows)
     } else {
-        time_fit(model, &rows)
+        time_fit(model, || Ok(&rows))
     }
 }
 
@@ -86,9 +91,9 @@ fn main() -> Result<()> {
         model = with_setting(model, setting)?;
     }
     let seconds = if path.ends_with(".csv") {
-        time(&model, &Csv::open(path)?, settings)?
+        time(&model, || Csv::open(path), settings)?
     } else {
-        time(&model, &Parquet::open(path)?, settings)?
+        time(&model, || Parquet::open(path), settings)?
     };
     println!("{seconds}");
     Ok(())

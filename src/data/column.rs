@@ -1,9 +1,11 @@
 //! The columns of a few thousand rows.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::spelling;
 use crate::error::{Result, check};
 
 /// The values of one column.
@@ -73,12 +75,47 @@ pub(super) struct LabelsBuilder {
 impl LabelsBuilder {
     #[inline]
     pub fn push(&mut self, text: &str) {
-        if !self.push_known(text) {
-            let code = self.texts.len() as u32;
-            self.codes.push(code);
-            self.known.insert(text.to_owned(), code);
-            self.texts.push(text.to_owned());
+        let code = self.code_of(text);
+        self.codes.push(code);
+    }
+
+    fn add_text(&mut self, text: &str) -> u32 {
+        let code = self.texts.len() as u32;
+        self.known.insert(text.to_owned(), code);
+        self.texts.push(text.to_owned());
+        code
+    }
+
+    /// Pushes rows that are coded by other texts, each of which is looked up once.
+    pub fn extend(&mut self, texts: &[String], codes: &[u32]) {
+        let mut own_codes = vec![None; texts.len()];
+        self.codes.reserve(codes.len());
+        for &code in codes {
+            let own = match own_codes.get_mut(code as usize) {
+                Some(own) => *own.get_or_insert_with(|| self.code_of(&texts[code as usize])),
+                None => Labels::MISSING,
+            };
+            self.codes.push(own);
         }
+    }
+
+    fn code_of(&mut self, text: &str) -> u32 {
+        self.known_code(text).unwrap_or_else(|| self.add_text(text))
+    }
+
+    #[inline]
+    fn known_code(&self, text: &str) -> Option<u32> {
+        if text.is_empty() { Some(Labels::MISSING) } else { self.known.get(text).copied() }
+    }
+
+    #[cfg(feature = "csv")]
+    pub fn texts(&self) -> &[String] {
+        &self.texts
+    }
+
+    #[cfg(feature = "csv")]
+    pub fn codes(&self) -> &[u32] {
+        &self.codes
     }
 
     /// Pushes a text, which from now on is also known by the spelling that a file gave it.
@@ -91,10 +128,10 @@ impl LabelsBuilder {
     }
 
     /// Pushes the text only if it is missing or has been seen.
+    #[cfg(feature = "csv")]
     #[inline]
     pub fn push_known(&mut self, text: &str) -> bool {
-        let code =
-            if text.is_empty() { Some(Labels::MISSING) } else { self.known.get(text).copied() };
+        let code = self.known_code(text);
         self.codes.extend(code);
         code.is_some()
     }
@@ -137,10 +174,17 @@ impl Column {
     pub(crate) fn text(&self, row: usize) -> String {
         match self {
             Self::Numbers(values) if values[row].is_nan() => String::new(),
-            // Adding 0 turns −0 into 0.
-            Self::Numbers(values) => (values[row] + 0.0).to_string(),
+            Self::Numbers(values) => spelling::of_number(values[row]),
             Self::Labels(labels) => labels.text(labels.codes[row]).to_owned(),
             Self::Flags(flags) => flags[row].map_or_else(String::new, |flag| flag.to_string()),
+        }
+    }
+
+    /// As [`select`](Self::select), and quicker.
+    pub(crate) fn slice(&self, rows: Range<usize>) -> Self {
+        match self {
+            Self::Numbers(values) => Self::Numbers(values[rows].to_vec()),
+            _ => self.select(rows),
         }
     }
 
@@ -176,8 +220,10 @@ pub(crate) fn concatenate(parts: Vec<Column>) -> Column {
     let mut order = None;
     for part in &parts {
         if let Column::Labels(labels) = part {
-            for text in labels.iter() {
-                builder.push(text);
+            if labels.texts.len() <= labels.codes.len() {
+                builder.extend(&labels.texts, &labels.codes);
+            } else {
+                labels.iter().for_each(|text| builder.push(text));
             }
             extend_order(&mut order, labels);
         } else {

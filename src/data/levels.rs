@@ -6,13 +6,14 @@ use foldhash::HashMap;
 
 use super::column::extend_order;
 use super::spelling::{self, EXACT_INTEGERS};
-use super::{Column, Labels, Moment};
+use super::{Column, Labels, Memo, Moment};
 
 /// Levels are told apart by their text, so no two codes merge through a float.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Levels {
     names: Vec<String>,
-    indices: HashMap<String, u32>,
+    /// It is made when a name is first looked up.
+    indices: OnceLock<HashMap<String, u32>>,
     /// The order that the source declares, if any.
     declared: Option<Arc<[String]>>,
     /// The level that each value means, or `None` if it could mean several.
@@ -34,59 +35,9 @@ impl Meaning {
     }
 }
 
-/// Remembers what a reading's values have turned out to be, so that each is looked up once.
-#[derive(Default)]
-pub(crate) struct Memo {
-    numbers: HashMap<u64, u32>,
-    texts: Option<Arc<[String]>>,
-    of_texts: Vec<u32>,
-}
-
-impl Memo {
-    /// Each row's index, from a function of the row that is called once for each distinct value.
-    /// Stops at the first row for which that gives none.
-    fn codes(
-        &mut self,
-        column: &Column,
-        mut index: impl FnMut(usize) -> Option<u32>,
-    ) -> Result<Vec<u32>, usize> {
-        let mut by_key = |(row, key): (usize, u64)| match self.numbers.get(&key) {
-            Some(&known) => Ok(known),
-            None => {
-                let found = index(row).ok_or(row)?;
-                self.numbers.insert(key, found);
-                Ok(found)
-            }
-        };
-        match column {
-            Column::Numbers(values) => {
-                values.iter().map(|value| value.to_bits()).enumerate().map(by_key).collect()
-            }
-            // These keys are NaNs, which are missing and never looked up.
-            Column::Flags(flags) => (0..flags.len())
-                .map(|i| by_key((i, u64::MAX - u64::from(flags[i] == Some(true)))))
-                .collect(),
-            Column::Labels(Labels { texts, codes, .. }) => {
-                if !self.texts.as_ref().is_some_and(|known| Arc::ptr_eq(known, texts)) {
-                    self.texts = Some(texts.clone());
-                    self.of_texts = vec![Labels::MISSING; texts.len()];
-                }
-                let code = |(row, &code): (usize, &u32)| {
-                    let known = &mut self.of_texts[code as usize];
-                    if *known == Labels::MISSING {
-                        *known = index(row).ok_or(row)?;
-                    }
-                    Ok(*known)
-                };
-                codes.iter().enumerate().map(code).collect()
-            }
-        }
-    }
-}
-
 impl Levels {
     pub fn new(names: Vec<String>) -> Self {
-        Self { indices: names.iter().cloned().zip(0..).collect(), names, ..Self::default() }
+        Self { names, ..Self::default() }
     }
 
     /// Puts the levels in this order, and any that it lacks after them.
@@ -105,21 +56,33 @@ impl Levels {
     }
 
     pub fn index(&self, name: &str) -> Option<u32> {
-        self.indices.get(name).copied()
+        let indices = self.indices.get_or_init(|| self.names.iter().cloned().zip(0..).collect());
+        indices.get(name).copied()
     }
 
     pub fn insert(&mut self, name: String) -> u32 {
-        *self.indices.entry(name).or_insert_with_key(|name| {
-            self.meanings.take();
-            self.names.push(name.clone());
-            self.names.len() as u32 - 1
-        })
+        self.index(&name).unwrap_or_else(|| self.push_new(name))
     }
 
-    /// Each row's level, with new ones added. No row is missing.
+    fn push_new(&mut self, name: String) -> u32 {
+        let index = self.names.len() as u32;
+        if let Some(indices) = self.indices.get_mut() {
+            indices.insert(name.clone(), index);
+        }
+        self.meanings.take();
+        self.names.push(name);
+        index
+    }
+
+    /// Each row's level, with new ones added. No row is missing, and `memo` has served no others.
     pub fn learn(&mut self, column: &Column, memo: &mut Memo) -> Vec<u32> {
         if let Column::Labels(labels) = column {
             extend_order(&mut self.declared, labels);
+        }
+        // If these numbers are all the levels that there are, another number is a new one.
+        if matches!(column, Column::Numbers(_)) && memo.distinct_numbers() == self.names.len() {
+            let push = |row| Some(self.push_new(column.text(row)));
+            return memo.codes(column, push).unwrap_or_default();
         }
         let insert = |row| Some(self.insert(spelling::composed(&column.text(row)).into_owned()));
         memo.codes(column, insert).unwrap_or_default()
@@ -148,7 +111,7 @@ impl Levels {
 
     /// A number finds a date, or a code such as `1.0` or `01`.
     fn find_number(&self, value: f64) -> Option<u32> {
-        let exact = self.index(&(value + 0.0).to_string());
+        let exact = self.index(&spelling::of_number(value));
         if exact.is_some() || value.abs() >= EXACT_INTEGERS {
             return exact;
         }

@@ -11,6 +11,8 @@
 //! Dates, times and durations are numbers of days, counted from 1970-01-01 in UTC. Under `factor`
 //! they are labels, which every source spells alike: `2024-01-31` or `2024-01-31 09:30`, in UTC.
 
+#[cfg(any(feature = "csv", feature = "parquet"))]
+mod ahead;
 #[cfg(feature = "arrow")]
 mod arrow;
 mod column;
@@ -19,6 +21,7 @@ mod csv;
 mod header;
 mod held;
 mod levels;
+mod memo;
 mod moment;
 pub(crate) mod names;
 #[cfg(feature = "parquet")]
@@ -42,7 +45,8 @@ pub(crate) use self::column::{FloatType, Numbering, concatenate};
 pub use self::csv::Csv;
 pub(crate) use self::header::Header;
 pub(crate) use self::held::{Held, batches, collect};
-pub(crate) use self::levels::{Levels, Memo};
+pub(crate) use self::levels::Levels;
+pub(crate) use self::memo::Memo;
 pub(crate) use self::moment::Moment;
 #[cfg(feature = "parquet")]
 pub use self::parquet::Parquet;

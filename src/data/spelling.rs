@@ -14,6 +14,13 @@ pub(crate) fn composed(text: &str) -> Cow<'_, str> {
     if is_nfc(text) { text.into() } else { text.nfc().collect::<String>().into() }
 }
 
+/// A number as a level's name. As an integer it is written several times faster, and −0 is 0.
+pub(super) fn of_number(value: f64) -> String {
+    let whole = value as i64;
+    let is_whole = whole as f64 == value && value.abs() < EXACT_INTEGERS;
+    if is_whole { whole.to_string() } else { value.to_string() }
+}
+
 /// `true` or `false`, in any letter case.
 pub(super) fn flag(text: &str) -> Option<bool> {
     if text.eq_ignore_ascii_case("true") {

@@ -73,29 +73,37 @@ impl Source for Steady<'_> {
 
 /// A sum over the values that are not missing, so that the batches' lengths do not matter.
 fn hash_of(column: &Column, first_row: usize) -> u64 {
-    let hasher = FixedState::default();
-    let mut sum = 0u64;
-    let mut add = |row: usize, value: u64| {
-        sum = sum.wrapping_add(hasher.hash_one((first_row + row, value)));
-    };
     match column {
         Column::Numbers(values) => {
-            for (row, value) in values.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
-                add(row, value.to_bits());
-            }
+            // Round numbers differ only in their high bits, which a product would lose.
+            let spread = |bits: u64| bits ^ (bits >> 32);
+            let code = |value: &f64| if value.is_nan() { 0 } else { !spread(value.to_bits()) };
+            weighted_sum(values.iter().map(code), first_row)
         }
         Column::Labels(labels) => {
-            for (row, text) in labels.iter().enumerate().filter(|(_, text)| !text.is_empty()) {
-                add(row, hasher.hash_one(text));
+            let hash =
+                |text: &str| u64::from(!text.is_empty()) * FixedState::default().hash_one(text);
+            if labels.texts.len() > labels.codes.len() {
+                return weighted_sum(labels.iter().map(hash), first_row);
             }
+            let hashes: Vec<u64> = labels.texts.iter().map(|text| hash(text)).collect();
+            let code = |&code: &u32| hashes.get(code as usize).copied().unwrap_or(0);
+            weighted_sum(labels.codes.iter().map(code), first_row)
         }
         Column::Flags(flags) => {
-            for (row, flag) in flags.iter().enumerate() {
-                for &flag in flag.iter() {
-                    add(row, flag.into());
-                }
-            }
+            let code = |flag: &Option<bool>| flag.map_or(0, |flag| 1 + u64::from(flag));
+            weighted_sum(flags.iter().map(code), first_row)
         }
+    }
+}
+
+/// Each row has an odd multiplier of its own, so that no change in one row leaves the sum as it is.
+fn weighted_sum(codes: impl Iterator<Item = u64>, first_row: usize) -> u64 {
+    let mut multiplier = 2 * first_row as u64 + 1;
+    let mut sum = 0u64;
+    for code in codes {
+        sum = sum.wrapping_add(code.wrapping_mul(multiplier));
+        multiplier += 2;
     }
     sum
 }

@@ -183,7 +183,7 @@ impl Source for Table {
         for start in (0..self.rows()).step_by(BATCH_ROWS) {
             let rows = start..self.rows().min(start + BATCH_ROWS);
             let part = |(stored, request): (&&Stored, &Request)| {
-                stored.serving(request.kind).select(rows.clone())
+                stored.serving(request.kind).slice(rows.clone())
             };
             let mut batch = Batch::new(stored.iter().zip(columns).map(part).collect())?;
             batch.float_types = stored.iter().map(|stored| stored.float_type).collect();

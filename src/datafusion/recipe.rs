@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::data::names::Names;
 use crate::data::{Batch, Numbering, Request, Source};
 use crate::error::{Error, Result};
+use crate::formula::Wanted;
 use crate::formula::{Bindings, Coding, Design, Extras, Formula, Learned, Omitted, Written};
 use crate::statistics::{Statistics, Weights};
 
@@ -112,7 +113,7 @@ impl RowRecipe {
         let batch =
             RecordBatch::try_from_iter(self.inputs().into_iter().zip(arguments.iter().cloned()))
                 .map_err(|error| Error::data("the arguments", error))?;
-        self.design.each_batch(&Unnumbered(batch), visit)?;
+        self.design.each_batch(&Unnumbered(batch), Wanted::First, visit)?;
         Ok(())
     }
 }

@@ -158,12 +158,19 @@ impl Columns {
         codings: &[Coding],
         derivative: bool,
     ) -> Array2<f64> {
-        let mut entries = vec![0.0; rows * self.names.len()];
-        let (constant, mut rest) = entries.split_at_mut(rows * usize::from(self.has_intercept));
-        constant.fill(f64::from(!derivative));
-        for (term, width) in self.terms.iter().zip(&self.widths) {
-            let target;
-            (target, rest) = rest.split_at_mut(rows * width);
+        let mut entries = Vec::with_capacity(rows * self.names.len());
+        entries.resize(rows * usize::from(self.has_intercept), f64::from(!derivative));
+        for (term, &width) in self.terms.iter().zip(&self.widths).filter(|(_, width)| **width > 0) {
+            if let [only] = term[..]
+                && let Encoded::Numbers { values, .. } = &encoded[only.variable]
+                && !derivative
+            {
+                entries.extend_from_slice(values);
+                continue;
+            }
+            let start = entries.len();
+            entries.resize(start + rows * width, 0.0);
+            let target = &mut entries[start..];
             if !derivative {
                 add_product(target, rows, term, encoded, codings, None);
                 continue;
@@ -228,6 +235,11 @@ fn add_product(
     codings: &[Coding],
     differentiated: Option<usize>,
 ) {
+    if let [only] = term
+        && let Encoded::Codes(codes) = &encoded[only.variable]
+    {
+        return set_indicators(target, codes, only.has_all_levels);
+    }
     let mut places: Option<Vec<usize>> = None;
     let mut products = vec![Product { column: 0, values: None }];
     let mut stride = 1;
@@ -270,5 +282,15 @@ fn add_product(
                 target[place * rows + i] += values[i];
             }
         }
+    }
+}
+
+/// The columns of a factor alone. A row at the baseline writes a 0, since a branch there would be
+/// mispredicted as often as not.
+fn set_indicators(target: &mut [f64], codes: &[u32], has_all_levels: bool) {
+    let first_level = u32::from(!has_all_levels);
+    for (i, &code) in codes.iter().enumerate() {
+        let column = code.saturating_sub(first_level) as usize;
+        target[column * codes.len() + i] = f64::from(code >= first_level);
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2};
 
 use super::Formula;
+use super::Wanted;
 use super::bases::Basis;
 #[cfg(feature = "serde")]
 use super::bindings::Bindings;
@@ -240,7 +241,7 @@ impl Design {
     pub fn series(&self, source: &impl Source) -> Result<(Array2<f64>, Array1<f64>)> {
         self.check_one_matrix()?;
         let mut batches = Vec::new();
-        let pass = self.each_batch(source, &mut |mut rows| {
+        let pass = self.each_batch(source, Wanted::First, &mut |mut rows| {
             batches.push((rows.y(), rows.blocks.swap_remove(0), rows.kept.positions));
             Ok(())
         })?;

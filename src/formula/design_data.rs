@@ -46,6 +46,14 @@ pub(crate) struct Extras {
     pub second: Option<Formula>,
 }
 
+/// Which of a design's matrices to write.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wanted {
+    /// The coefficients' alone, and no groups.
+    First,
+    All,
+}
+
 impl DesignData {
     pub fn unlearned(formula: &Formula, extras: Extras, bindings: Bindings) -> Result<Self> {
         let mut plan = formula.plan(&bindings)?;
@@ -141,9 +149,10 @@ impl DesignData {
     pub fn write(
         &self,
         kept: &Kept,
+        wanted: Wanted,
         memos: &mut Vec<Memo>,
     ) -> Result<(Vec<Array2<f64>>, Array1<f64>)> {
-        let (mut blocks, offsets) = self.write_all(kept, None, memos)?;
+        let (mut blocks, offsets) = self.write_unrestricted(kept, wanted, None, memos)?;
         if !self.omitted.columns.is_empty() {
             // With absorbed effects a row's columns are no question by themselves.
             let restricted = if self.plan.blocks[0].is_absorbed {
@@ -159,9 +168,10 @@ impl DesignData {
     }
 
     /// The matrices with all their columns, and the offsets; or their derivatives along one input.
-    pub fn write_all(
+    pub fn write_unrestricted(
         &self,
         kept: &Kept,
+        wanted: Wanted,
         along: Option<usize>,
         memos: &mut Vec<Memo>,
     ) -> Result<(Vec<Array2<f64>>, Array1<f64>)> {
@@ -169,10 +179,16 @@ impl DesignData {
         let Learned { codings, scales } = &self.learned;
         let context = kept.context(scales, along);
         memos.resize_with(codings.len(), Memo::default);
+        let blocks = if wanted == Wanted::First { &self.blocks[..1] } else { &self.blocks };
+        let mut is_used = vec![false; codings.len()];
+        for coded in blocks.iter().flat_map(|block| &block.terms).flatten() {
+            is_used[coded.variable] = true;
+        }
         let mut encoded = Vec::new();
-        for ((variable, coding), memo) in plan.variables.iter().zip(codings).zip(memos) {
+        for (v, (variable, memo)) in plan.variables.iter().zip(memos).enumerate() {
             let values = || kept.evaluate(&variable.name, &variable.node, context, &plan.inputs);
-            encoded.push(match coding {
+            encoded.push(match &codings[v] {
+                _ if !is_used[v] => Encoded::Codes(Vec::new()),
                 Coding::Number => {
                     let Evaluated { values, slopes } = values()?;
                     Encoded::Numbers { values, slopes }
@@ -201,7 +217,7 @@ impl DesignData {
             }
         }
         let write = |block: &Columns| block.write(kept.rows(), &encoded, codings, along.is_some());
-        Ok((self.blocks.iter().map(write).collect(), offsets))
+        Ok((blocks.iter().map(write).collect(), offsets))
     }
 
     pub fn groups(&self, kept: &Kept) -> Vec<Column> {

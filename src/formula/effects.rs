@@ -2,6 +2,7 @@
 
 use ndarray::{Array1, Axis, concatenate, s};
 
+use super::Wanted;
 use super::arithmetic::as_numbers;
 use super::averaged::Readings;
 use super::omitted::not_estimable;
@@ -95,7 +96,7 @@ impl Design {
         counts: &Array1<f64>,
         memos: &mut Vec<Memo>,
     ) -> Result<()> {
-        let (blocks, offsets) = self.0.write_all(kept, along, memos)?;
+        let (blocks, offsets) = self.0.write_unrestricted(kept, Wanted::All, along, memos)?;
         let columns = self.curve_blocks().flat_map(|k| blocks[k].columns()).chain([offsets.view()]);
         for (j, column) in columns.enumerate() {
             sums.values[j] += counts.dot(&column);

@@ -3,6 +3,7 @@
 use ndarray::{Array2, Axis, Zip};
 
 use super::Design;
+use super::Wanted;
 use super::arithmetic::{Node, as_numbers};
 use super::averaged::Readings;
 use super::operator::Operator;
@@ -117,7 +118,8 @@ impl Design {
             kept.columns[input] =
                 Column::Numbers(thresholds.iter().map(|at| at + share * size).collect());
             let sides = difference.evaluate(kept.context(scales, None)).values.into_owned();
-            let (mut blocks, offsets) = self.0.write_all(kept, None, &mut Vec::new())?;
+            let (mut blocks, offsets) =
+                self.0.write_unrestricted(kept, Wanted::All, None, &mut Vec::new())?;
             blocks.push(offsets.insert_axis(Axis(1)));
             Ok(Beside { sides, blocks })
         };

@@ -47,16 +47,16 @@ pub(crate) struct Learned {
 }
 
 /// A batch of rows to learn from.
-struct LearningBatch<'a> {
-    plan: &'a Plan,
-    kept: &'a Kept,
-    scales: &'a [Standardization],
+pub(super) struct LearningBatch<'a> {
+    pub plan: &'a Plan,
+    pub kept: &'a Kept,
+    pub scales: &'a [Standardization],
     /// The frequency weights.
-    counts: Option<&'a [f64]>,
+    pub counts: Option<&'a [f64]>,
 }
 
 /// A variable on its way to a coding.
-enum Learner {
+pub(super) enum Learner {
     /// A bare column, which its first row shows to be numbers or not.
     Undecided,
     Levels(Levels, Memo),
@@ -76,7 +76,7 @@ fn equal_shares(pieces: usize) -> impl Iterator<Item = f64> {
 }
 
 impl Learner {
-    fn new(variable: &Variable, plan: &Plan) -> Self {
+    pub fn new(variable: &Variable, plan: &Plan) -> Self {
         match (&variable.shape, &variable.node) {
             (TermShape::AsItIs, node) if node.is_condition() => Self::Done(conditions()),
             (TermShape::AsItIs, Node::Input(k)) if plan.inputs[*k].kind == Kind::Any => {
@@ -94,11 +94,31 @@ impl Learner {
         }
     }
 
+    /// Whether it needs all the rows before any can be written.
+    pub fn learns_numbers(&self) -> bool {
+        matches!(self, Self::Moments(_) | Self::Powers(_) | Self::Values(_))
+    }
+
+    pub fn level_count(&self) -> usize {
+        if let Self::Levels(levels, _) = self { levels.names().len() } else { 0 }
+    }
+
+    /// What the rows so far give. A factor may have only one level yet, or lack its stated baseline.
+    pub fn coding(&self, Variable { name, shape, .. }: &Variable) -> Coding {
+        match self {
+            Self::Done(coding) => coding.clone(),
+            Self::Levels(levels, _) => Coding::Levels(
+                with_baseline(levels, name, shape).unwrap_or_else(|_| levels.sorted()),
+            ),
+            _ => Coding::Number,
+        }
+    }
+
     fn is_open(&self) -> bool {
         !matches!(self, Self::Done(_))
     }
 
-    fn add(&mut self, variable: &Variable, batch: &LearningBatch<'_>) -> Result<()> {
+    pub fn add(&mut self, variable: &Variable, batch: &LearningBatch<'_>) -> Result<()> {
         let LearningBatch { plan, kept, scales, counts } = *batch;
         if let Self::Undecided = self
             && let Node::Input(k) = &variable.node
@@ -132,7 +152,7 @@ impl Learner {
     }
 
     /// Moves on at the end of a pass.
-    fn finish(&mut self, Variable { name, shape, .. }: &Variable) -> Result<()> {
+    pub fn finish(&mut self, Variable { name, shape, .. }: &Variable) -> Result<()> {
         let too_few =
             || Error::data(name, "the variable has too few distinct values for so many columns");
         *self = match (&mut *self, shape) {
@@ -286,6 +306,10 @@ impl ScaleLearner {
     }
 }
 
+pub(super) fn codings(learners: &[Learner], plan: &Plan) -> Vec<Coding> {
+    learners.iter().zip(&plan.variables).map(|(own, variable)| own.coding(variable)).collect()
+}
+
 /// `counts` is the input that holds frequency weights.
 pub(super) fn learn(
     plan: &Plan,
@@ -307,9 +331,7 @@ pub(super) fn learn(
             .map(|k| (k, ScaleLearner::new(plan.scaled[k].statistic)))
             .collect();
         if open.is_empty() && scale_learners.is_empty() {
-            let coding =
-                |learner| if let Learner::Done(coding) = learner { coding } else { Coding::Number };
-            return Ok(Learned { codings: learners.into_iter().map(coding).collect(), scales });
+            return Ok(Learned { codings: codings(&learners, plan), scales });
         }
         let mut rows = 0;
         let mut finished = false;

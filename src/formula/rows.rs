@@ -2,10 +2,10 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
-use super::Design;
 use super::arithmetic::{NamedNode, Node};
 use super::reading::{Kept, Need, Pass, read};
-use crate::data::{Column, Source, concatenate};
+use super::{Design, Wanted};
+use crate::data::{Column, Memo, Source, concatenate};
 use crate::error::{Result, check};
 
 /// A batch of rows, ready for a model.
@@ -54,7 +54,7 @@ impl Design {
         let mut offsets = Vec::new();
         let mut memos = Vec::new();
         read(source, &self.0.needs_of_terms(Need::Require), &mut |kept| {
-            let (blocks, more) = self.0.write(&kept, &mut memos)?;
+            let (blocks, more) = self.0.write(&kept, Wanted::All, &mut memos)?;
             offsets.extend(more);
             stack.push(&blocks)
         })?;
@@ -65,30 +65,38 @@ impl Design {
     pub(crate) fn each_batch(
         &self,
         source: &dyn Source,
+        wanted: Wanted,
         visit: &mut dyn FnMut(Written) -> Result<()>,
     ) -> Result<Pass> {
-        let parts = &*self.0;
         let mut memos = Vec::new();
-        read(source, &parts.needs_of_fit(), &mut |kept| {
-            let (blocks, offsets) = parts.write(&kept, &mut memos)?;
-            let outcome = match &parts.plan.outcomes[..] {
-                [NamedNode { name, node }] => parts.numbers(&kept, name, node)?,
-                _ => Array1::zeros(0),
-            };
-            let weights = |input: Option<usize>| {
-                input.map(|k| parts.numbers(&kept, "the weight", &Node::Input(k))).transpose()
-            };
-            let keys = parts.keys.iter().map(|&k| kept.columns[k].clone()).collect();
-            visit(Written {
-                blocks,
-                outcome,
-                offsets,
-                precisions: weights(parts.precisions)?,
-                counts: weights(parts.counts)?,
-                keys,
-                groups: parts.groups(&kept),
-                kept,
-            })
+        let needs = self.0.needs_of_fit();
+        read(source, &needs, &mut |kept| visit(self.written(kept, wanted, &mut memos)?))
+    }
+
+    pub(super) fn written(
+        &self,
+        kept: Kept,
+        wanted: Wanted,
+        memos: &mut Vec<Memo>,
+    ) -> Result<Written> {
+        let parts = &*self.0;
+        let (blocks, offsets) = parts.write(&kept, wanted, memos)?;
+        let outcome = match &parts.plan.outcomes[..] {
+            [NamedNode { name, node }] => parts.numbers(&kept, name, node)?,
+            _ => Array1::zeros(0),
+        };
+        let weights = |input: Option<usize>| {
+            input.map(|k| parts.numbers(&kept, "the weight", &Node::Input(k))).transpose()
+        };
+        Ok(Written {
+            blocks,
+            outcome,
+            offsets,
+            precisions: weights(parts.precisions)?,
+            counts: weights(parts.counts)?,
+            keys: parts.keys.iter().map(|&k| kept.columns[k].clone()).collect(),
+            groups: if wanted == Wanted::All { parts.groups(&kept) } else { Vec::new() },
+            kept,
         })
     }
 }

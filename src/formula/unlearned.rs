@@ -38,6 +38,10 @@ impl UnlearnedDesign {
         &self.0.plan.inputs
     }
 
+    pub fn is_absorbed(&self) -> bool {
+        self.0.plan.blocks[0].is_absorbed
+    }
+
     pub fn learn(self, source: &dyn Source) -> Result<Design> {
         let parts = self.0;
         let learned = learn(&parts.plan, source, &parts.needs_of_fit(), parts.counts)?;

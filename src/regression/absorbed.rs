@@ -1,13 +1,13 @@
 //! Reads a source once, and sweeps a formula's absorbed effects out of it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use super::reading::{Reading, Summarized};
 use super::recipe::Recipe;
 use super::terms::fitted_rows;
 use crate::data::Source;
 use crate::error::{Error, Result};
-use crate::formula::{Design, Part, Role, Search};
+use crate::formula::{Design, Part, Role, Search, Wanted};
 use crate::inference::absorbed::Swept;
 use crate::inference::sampling::Report;
 use crate::model::Rows;
@@ -29,18 +29,19 @@ impl Absorbing {
         let notes = Summarized::new(&design)?;
         let empty = notes.statistics.clone();
         let notes = RefCell::new(notes);
-        let is_single = Cell::new(false);
         let once = |visit: &mut dyn FnMut(&Rows) -> Result<()>| {
+            let mut notes = notes.borrow_mut();
             let mut kept = 0;
-            notes.borrow_mut().read(&design, recipe, source, &mut |_, written| {
+            let pass = design.each_batch(source, Wanted::All, &mut |written| {
                 kept += written.kept.rows();
-                is_single.set(is_single.get() || written.kept.has_narrow_floats());
+                notes.note(&design, recipe, &written);
                 visit(&fitted_rows(&design, written, 0))
             })?;
-            notes.borrow().check_some_kept(kept as f64)
+            notes.end_pass(&pass);
+            notes.check_some_kept(kept as f64)
         };
         let mut swept = Swept::read(&recipe.model(&design)?, &empty, &once, report)?;
-        if is_single.get() {
+        if notes.borrow().statistics.tally().single_precision {
             swept.statistics.mark_single_precision();
         }
         let absorbed = design.other_parts().iter().filter(|part| part.role == Role::Absorbed);

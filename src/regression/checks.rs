@@ -11,6 +11,7 @@ use crate::answers::evaluate::{
 use crate::data::{Column, Kind, Request, Source, Steady, collect, spelled_by, spelling};
 use crate::error::{Error, Result};
 use crate::formula::Fingerprint;
+use crate::formula::Wanted;
 use crate::inference::answer::Groups;
 use crate::inference::fitted::Fitted;
 use crate::model::{Errors, Family, Rows};
@@ -20,7 +21,7 @@ impl Fit {
     fn own_rows(&self, source: &dyn Source) -> Result<Rows> {
         Rows::collect(&|visit| {
             let mut fingerprint = Fingerprint::default();
-            self.design.each_batch(source, &mut |written| {
+            self.design.each_batch(source, Wanted::All, &mut |written| {
                 fingerprint.add(&written, &written.outcome, 0);
                 visit(&fitted_rows(&self.design, written, 0))
             })?;

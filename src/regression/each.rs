@@ -8,6 +8,7 @@ use super::terms::weights_of;
 use super::{Fit, Regression, Summarized};
 use crate::data::{Held, Request, Source, batches, spelled_by};
 use crate::error::{Error, Result, check};
+use crate::formula::Wanted;
 use crate::formula::{Design, Outcome, UnlearnedDesign};
 use crate::numerics::linalg;
 
@@ -89,7 +90,7 @@ impl Regression {
         let empty = Summarized::new(&design)?;
         let mut summaries = vec![empty.clone(); count];
         let mut half_precision = BTreeSet::new();
-        let pass = design.each_batch(source, &mut |rows| {
+        let pass = design.each_batch(source, Wanted::First, &mut |rows| {
             let given = design.outcomes(&rows)?;
             let has_offsets = rows.offsets.iter().any(|&offset| offset != 0.0);
             let less_offsets =

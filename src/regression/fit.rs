@@ -8,6 +8,7 @@ use super::recipe::Recipe;
 use super::terms::each_batch;
 use crate::data::{Source, Steady};
 use crate::error::{Error, Result};
+use crate::formula::Wanted;
 use crate::formula::{Design, Missing};
 use crate::inference::answer::{Answer, Solution};
 use crate::inference::averaging::ModelAverage;
@@ -59,7 +60,11 @@ impl Fit {
         let source = &Steady::new(source);
         let answer = answer.updated(&|visit| each_batch(design, source, reading.rows, visit))?;
         let mut notes = Summarized::of(reading.clone(), statistics.emptied());
-        notes.read(design, recipe, source, &mut |_, _| Ok(()))?;
+        let pass = design.each_batch(source, Wanted::First, &mut |rows| {
+            notes.note(design, recipe, &rows);
+            Ok(())
+        })?;
+        notes.end_pass(&pass);
         Ok(Self {
             design: design.clone(),
             recipe: recipe.clone(),

@@ -11,6 +11,7 @@ mod each;
 #[cfg(feature = "plot")]
 mod figures;
 mod fit;
+mod following;
 mod groups;
 mod progress;
 mod reading;
@@ -219,12 +220,13 @@ impl Regression {
         let recipe = &Recipe { slopes: Slopes::Flat, stated: Vec::new(), ..self.recipe.clone() };
         let unlearned = self.unlearned_design(source, None)?;
         let source = &self.watcher.watching(source);
-        let design = unlearned.learn(source)?;
-        recipe.model(&design)?.check_has_learned_terms()?;
-        if !design.is_absorbed() {
-            let summary = Summarized::new(&design)?.add(&design, recipe, source)?;
+        if !unlearned.is_absorbed() {
+            let (design, summary) = Summarized::learn(unlearned, recipe, source)?;
+            recipe.model(&design)?.check_has_learned_terms()?;
             return summary.reml(design, recipe, source);
         }
+        let design = unlearned.learn(source)?;
+        recipe.model(&design)?.check_has_learned_terms()?;
         let Absorbing { design, mut swept, .. } =
             Absorbing::read(design, recipe, source, &|_, _| Ok(()))?;
         let model = recipe.model(&design)?;
@@ -253,14 +255,12 @@ impl Regression {
         source: &dyn Source,
         sampler: &Sampler<'_>,
     ) -> Result<Fit> {
-        let design = unlearned.learn(source)?;
         let recipe = &self.recipe;
-        // A model that is refused is so before its rows are summed.
-        recipe.model(&design)?;
-        if !design.is_absorbed() {
-            let summary = Summarized::new(&design)?.add(&design, recipe, source)?;
+        if !unlearned.is_absorbed() {
+            let (design, summary) = Summarized::learn(unlearned, recipe, source)?;
             return summary.fit(design, recipe, source, sampler);
         }
+        let design = unlearned.learn(source)?;
         let report = |done, total| sampler.report(done, total);
         let Absorbing { design, reading, swept } =
             Absorbing::read(design, recipe, source, &report)?;

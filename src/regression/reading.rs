@@ -6,7 +6,7 @@ use super::recipe::Recipe;
 use super::terms::weights_of;
 use crate::data::Source;
 use crate::error::Result;
-use crate::formula::{Design, Fingerprint, Missing, Pass, Written};
+use crate::formula::{Design, Fingerprint, Missing, Pass, Wanted, Written};
 use crate::model::Family;
 use crate::statistics::Statistics;
 
@@ -41,39 +41,35 @@ impl Summarized {
 
     /// With a source's rows too.
     pub fn add(mut self, design: &Design, recipe: &Recipe, source: &dyn Source) -> Result<Self> {
-        self.read(design, recipe, source, &mut |statistics, rows| {
-            *statistics =
-                statistics.with_weighted(&rows.blocks[0], &rows.y(), weights_of(&rows))?;
-            Ok(())
-        })?;
+        let pass = design
+            .each_batch(source, Wanted::First, &mut |rows| self.add_batch(design, recipe, &rows))?;
+        self.end_pass(&pass);
         Ok(self)
     }
 
-    /// Notes all about a source's rows but their sums, which are left to `visit`.
-    pub fn read(
-        &mut self,
-        design: &Design,
-        recipe: &Recipe,
-        source: &dyn Source,
-        visit: &mut dyn FnMut(&mut Statistics, Written) -> Result<()>,
-    ) -> Result<()> {
-        let Self { reading, statistics, half_precision } = self;
-        let pass = design.each_batch(source, &mut |rows| {
-            half_precision.extend(design.half_precision_columns(&rows.kept));
-            reading.fingerprint.add(&rows, &rows.outcome, reading.rows);
-            if recipe.errors.family == Family::StudentT {
-                reading.positions.extend(rows.kept.positions.iter().map(|own| reading.rows + own));
-            }
-            let is_single = rows.kept.has_narrow_floats();
-            visit(statistics, rows)?;
-            if is_single {
-                statistics.mark_single_precision();
-            }
-            Ok(())
-        })?;
-        reading.rows += pass.rows;
-        reading.missing.merge(&pass.missing);
+    pub fn add_batch(&mut self, design: &Design, recipe: &Recipe, rows: &Written) -> Result<()> {
+        self.statistics =
+            self.statistics.with_weighted(&rows.blocks[0], &rows.y(), weights_of(rows))?;
+        self.note(design, recipe, rows);
         Ok(())
+    }
+
+    /// Notes all about some rows but their sums.
+    pub fn note(&mut self, design: &Design, recipe: &Recipe, rows: &Written) {
+        let reading = &mut self.reading;
+        self.half_precision.extend(design.half_precision_columns(&rows.kept));
+        reading.fingerprint.add(rows, &rows.outcome, reading.rows);
+        if recipe.errors.family == Family::StudentT {
+            reading.positions.extend(rows.kept.positions.iter().map(|own| reading.rows + own));
+        }
+        if rows.kept.has_narrow_floats() {
+            self.statistics.mark_single_precision();
+        }
+    }
+
+    pub fn end_pass(&mut self, pass: &Pass) {
+        self.reading.rows += pass.rows;
+        self.reading.missing.merge(&pass.missing);
     }
 
     /// The error that says why no row was kept.

@@ -6,6 +6,7 @@ use ndarray::{Array2, Axis, s};
 
 use crate::data::{Column, Source};
 use crate::error::Result;
+use crate::formula::Wanted;
 use crate::formula::{Design, Part, Role, Written};
 use crate::model::{Rows, Term, TermColumns};
 use crate::statistics::BothWeights;
@@ -74,6 +75,8 @@ pub(super) fn each_batch(
     earlier: usize,
     visit: &mut dyn FnMut(&Rows) -> Result<()>,
 ) -> Result<()> {
-    design.each_batch(source, &mut |written| visit(&fitted_rows(design, written, earlier)))?;
+    design.each_batch(source, Wanted::All, &mut |written| {
+        visit(&fitted_rows(design, written, earlier))
+    })?;
     Ok(())
 }

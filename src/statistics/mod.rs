@@ -29,7 +29,7 @@ use self::lazy::LazySums;
 use crate::data::names::Names;
 use crate::error::{Error, Place, Result, check};
 use crate::numerics::linalg;
-use crate::numerics::linalg::{BadEntry, Constant, Factor, Frame, RowViews};
+use crate::numerics::linalg::{BadEntry, Constant, Earlier, Factor, Frame, RowViews};
 use crate::real::Real;
 
 /// Rows that no other has followed are forgotten no further than this, in the root of their
@@ -329,7 +329,14 @@ impl Statistics {
     pub fn select(&self, columns: &[usize]) -> Result<Self> {
         check::coefficient_count(columns.len())?;
         self.names.check_columns(self.columns(), columns)?;
-        Ok(Self::from_parts(self.sums.select(columns), self.tally, self.names.select(columns)))
+        let kept: Vec<Earlier> = columns.iter().copied().map(Earlier::Column).collect();
+        let selected = self.recoded(&kept).expect("no column is a difference");
+        Ok(selected.named(self.names.select(columns)))
+    }
+
+    /// The summary of the same rows in other columns, with no names. `None` if it would lose digits.
+    pub(crate) fn recoded(&self, columns: &[Earlier]) -> Option<Self> {
+        Some(Self::from_parts(self.sums.recoded(columns)?, self.tally, Names::default()))
     }
 
     /// The number of rows. Frequency weights and forgetting make it fractional.

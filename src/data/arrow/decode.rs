@@ -121,10 +121,12 @@ fn dictionary(array: &dyn Array, value_type: &DataType, kind: Kind) -> Result<Co
         return as_labels(&cast(array, value_type)?).map(Column::Labels);
     }
     let Labels { texts, codes, order } = as_labels(dictionary.values())?;
-    let code = |(row, key): (usize, usize)| {
-        if array.is_null(row) { Labels::MISSING } else { codes[key] }
-    };
-    let codes = dictionary.normalized_keys().into_iter().enumerate().map(code).collect();
+    let mut codes: Vec<u32> = dictionary.normalized_keys().iter().map(|&key| codes[key]).collect();
+    if let Some(nulls) = array.nulls() {
+        for (code, _) in codes.iter_mut().zip(nulls).filter(|&(_, is_valid)| !is_valid) {
+            *code = Labels::MISSING;
+        }
+    }
     Ok(Column::Labels(Labels { texts, codes, order }))
 }
 

@@ -4,14 +4,13 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
-use super::Csv;
+use super::fault::RecordFault;
 use super::layout::FileLayout;
+use super::plain::CellRole;
 use super::quotes::check_quotes;
-use super::records::{RecordFault, Records};
+use super::records::Records;
+use super::{Csv, SAMPLE_ROWS};
 use crate::error::Result;
-
-/// The rows that are looked at beforehand, for an extra cell and for the decimal mark.
-pub(super) const SAMPLE_ROWS: usize = 2000;
 
 /// A cell that every row has and the header has not.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,7 +61,7 @@ fn may_have_row_names(file: &Csv, layout: &FileLayout) -> Result<bool> {
 pub(super) struct Body<'a> {
     layout: &'a FileLayout,
     extra: Extra,
-    records: Records,
+    pub records: Records,
     /// The lines just before the current row that have cells, but nothing in them.
     pub empty_rows: Range<u64>,
 }
@@ -152,6 +151,20 @@ impl<'a> Body<'a> {
     #[inline]
     pub fn cell(&self, position: usize) -> &str {
         self.records.cell(position + usize::from(self.extra == Extra::RowNames))
+    }
+
+    /// What becomes of each cell of a row, when the columns at these positions are read.
+    pub fn roles(&self, positions: &[usize]) -> Vec<CellRole> {
+        let width = self.layout.width + usize::from(self.extra != Extra::None);
+        let mut readers = vec![Vec::new(); width];
+        for (k, position) in positions.iter().enumerate() {
+            readers[position + usize::from(self.extra == Extra::RowNames)].push(k);
+        }
+        let mut roles: Vec<CellRole> = readers.into_iter().map(CellRole::Read).collect();
+        if self.extra == Extra::Trailing {
+            roles[self.layout.names.len()..].fill(CellRole::Spare);
+        }
+        roles
     }
 
     pub fn cells(&self) -> impl Iterator<Item = &str> {

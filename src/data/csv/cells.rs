@@ -1,10 +1,32 @@
 //! Turns the text of cells into numbers, flags or labels, and never guesses.
 
-use super::marks::{Marks, SPACES, decimal_evidence, number_with};
-use super::records::RecordFault;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::fault::RecordFault;
+use super::numbers::{Marks, SPACES, decimal_evidence, number_with};
 use crate::data::column::LabelsBuilder;
 use crate::data::spelling::{flag, standard_value};
 use crate::data::{Column, Kind, Moment, Request};
+
+/// A cell without the spaces around it.
+#[inline]
+pub(super) fn unpadded(given: &str) -> &str {
+    if let [first, .., last] = given.as_bytes()
+        && first.is_ascii_graphic()
+        && last.is_ascii_graphic()
+    {
+        return given;
+    }
+    let cell = given.trim();
+    // After a space, quotes were taken for text.
+    if given.starts_with(' ')
+        && let Some(quoted) = cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"'))
+    {
+        return quoted.trim();
+    }
+    cell
+}
 
 /// Whether a word is a decorated number or a local date, and so no name of a level.
 fn looks_numeric(cell: &str) -> bool {
@@ -41,16 +63,17 @@ enum CellType {
     Word,
 }
 
+#[derive(Clone)]
 struct FirstCell {
     cell_type: CellType,
     line: u64,
     text: String,
 }
 
-pub(super) struct ColumnReader<'a> {
-    request: &'a Request,
+pub(super) struct ColumnReader {
+    request: Arc<Request>,
     marks: Marks,
-    missing: &'a [String],
+    missing: Arc<[String]>,
     /// No word for a missing value could be taken for a number.
     missing_are_words: bool,
     /// The first cell that was not missing, which sets the column's type.
@@ -59,13 +82,13 @@ pub(super) struct ColumnReader<'a> {
     labels: LabelsBuilder,
 }
 
-impl<'a> ColumnReader<'a> {
-    pub fn new(request: &'a Request, marks: Marks, missing: &'a [String]) -> Self {
+impl ColumnReader {
+    pub fn new(request: &Request, marks: Marks, missing: Arc<[String]>) -> Self {
         let missing_are_words = !missing.iter().any(|word| word.parse().is_ok_and(f64::is_finite));
         let as_words = FirstCell { cell_type: CellType::Word, line: 0, text: String::new() };
         let first = (request.kind == Kind::Labels).then_some(as_words);
         Self {
-            request,
+            request: Arc::new(request.clone()),
             marks,
             missing,
             missing_are_words,
@@ -81,16 +104,45 @@ impl<'a> ColumnReader<'a> {
         self.first.as_ref().map(|first| first.cell_type)
     }
 
+    /// A reader that goes on from here, with room for so many cells and none of these.
+    pub fn with_room(&self, cells: usize) -> Self {
+        let is_text = self.cell_type() == Some(CellType::Word);
+        Self {
+            request: self.request.clone(),
+            missing: self.missing.clone(),
+            first: self.first.clone(),
+            numbers: Vec::with_capacity(if is_text { 0 } else { cells }),
+            labels: LabelsBuilder::default(),
+            ..*self
+        }
+    }
+
+    /// Whether the two would read every cell alike.
+    pub fn reads_like(&self, other: &Self) -> bool {
+        self.cell_type() == other.cell_type() && self.marks == other.marks
+    }
+
+    /// Whether its cells are numbers that need no more than a parser, unless they have other marks.
+    pub fn takes_bare_numbers(&self) -> bool {
+        let has_points =
+            matches!(self.marks, Marks::Known('.') | Marks::Open { points_are_decimal: true });
+        self.cell_type() == Some(CellType::Number) && self.missing_are_words && has_points
+    }
+
+    /// For a reader that [takes them](Self::takes_bare_numbers).
+    #[inline]
+    pub fn push_bare_number(&mut self, value: f64) {
+        self.numbers.push(value);
+    }
+
     #[inline]
     pub fn push(&mut self, cell: &str, line: u64) -> Result<(), RecordFault> {
-        match (self.cell_type(), self.marks) {
-            (Some(CellType::Word), _) if self.labels.push_known(cell) => return Ok(()),
-            (Some(CellType::Number), marks) if self.missing_are_words => {
-                let has_points =
-                    matches!(marks, Marks::Known('.') | Marks::Open { points_are_decimal: true });
-                if let Ok(value) = cell.parse::<f64>()
+        match self.cell_type() {
+            Some(CellType::Word) if self.labels.push_known(cell) => return Ok(()),
+            Some(CellType::Number) if self.missing_are_words => {
+                if let Ok(value) = fast_float2::parse::<f64, _>(cell)
                     && value.is_finite()
-                    && (has_points || !cell.contains('.'))
+                    && (self.takes_bare_numbers() || !cell.contains('.'))
                 {
                     self.numbers.push(value);
                     return Ok(());
@@ -99,6 +151,15 @@ impl<'a> ColumnReader<'a> {
             _ => {}
         }
         self.push_with_care(cell, line)
+    }
+
+    /// Adds some of the cells of a reader that reads like this one.
+    pub fn append(&mut self, other: &Self, cells: Range<usize>) {
+        if self.cell_type() == Some(CellType::Word) {
+            self.labels.extend(other.labels.texts(), &other.labels.codes()[cells]);
+        } else {
+            self.numbers.extend_from_slice(&other.numbers[cells]);
+        }
     }
 
     fn push_with_care(&mut self, cell: &str, line: u64) -> Result<(), RecordFault> {
@@ -186,18 +247,22 @@ impl<'a> ColumnReader<'a> {
         }
     }
 
-    /// The last cell, or NaN unless it was a number.
+    /// Its cells, if they are numbers. NaN is missing.
     #[inline]
-    pub fn last_number(&self) -> f64 {
-        match (self.cell_type(), self.numbers.last()) {
-            (Some(CellType::Number), Some(&number)) => number,
-            _ => f64::NAN,
-        }
+    pub fn numbers(&self) -> &[f64] {
+        if self.cell_type() == Some(CellType::Number) { &self.numbers } else { &[] }
+    }
+
+    /// Its distinct cells, if they are words.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.labels.texts().iter().map(String::as_str)
     }
 
     /// The cells since the last call.
     pub fn take(&mut self) -> Column {
-        let numbers = std::mem::take(&mut self.numbers);
+        // The next batch is likely to be as long.
+        let room = Vec::with_capacity(self.numbers.len());
+        let numbers = std::mem::replace(&mut self.numbers, room);
         match self.cell_type() {
             Some(CellType::Word) => Column::Labels(std::mem::take(&mut self.labels).finish()),
             Some(CellType::Flag) => {

@@ -1,6 +1,7 @@
 //! Tells a note of several lines from a stray quote, which takes in the rows after it.
 
-use super::records::{RecordFault, Records};
+use super::fault::RecordFault;
+use super::records::Records;
 
 /// For a record that starts on this line and runs over several.
 pub(super) fn check_quotes(records: &Records, separator: u8, line: u64) -> Result<(), RecordFault> {

@@ -1,7 +1,9 @@
 //! Notices a spreadsheet's row of totals or of averages, which would otherwise be fitted as an
 //! observation. A firm may be called Total, so the arithmetic must hold as well as the word.
 
-use super::body::SAMPLE_ROWS;
+use ndarray::aview1;
+
+use super::SAMPLE_ROWS;
 
 const TOTALS: [&str; 10] =
     ["total", "totals", "subtotal", "sum", "gesamt", "summe", "somme", "totale", "合計", "合计"];
@@ -16,13 +18,24 @@ const AVERAGE_TOLERANCE: f64 = 1e-2;
 const MIN_TERMS: usize = 2;
 
 #[derive(Clone, Copy, Default)]
-struct Running {
+pub(super) struct Running {
     sum: f64,
     count: usize,
     nonzero: usize,
 }
 
 impl Running {
+    /// NaN is missing.
+    pub fn of(values: &[f64]) -> Self {
+        let present = || values.iter().filter(|value| !value.is_nan());
+        // Only whether there are enough of these matters.
+        let nonzero = present().filter(|&&value| value != 0.0).take(MIN_TERMS).count();
+        match aview1(values).sum() {
+            sum if sum.is_nan() => Self { sum: present().sum(), count: present().count(), nonzero },
+            sum => Self { sum, count: values.len(), nonzero },
+        }
+    }
+
     #[inline]
     fn is_total(&self, value: f64) -> bool {
         (self.sum - value).abs() < TOTAL_TOLERANCE * value.abs() && self.nonzero >= MIN_TERMS
@@ -55,11 +68,24 @@ pub(super) struct Totals {
 /// So many rows may follow one of averages: the least, the greatest, an sd and the like.
 const FOOTER_ROWS: u64 = 4;
 
-/// Whether the first or second word of a cell is one of these.
+/// The first two words of a cell that starts with a letter.
+fn leading_words(cell: &str) -> impl Iterator<Item = &str> {
+    let count = if cell.starts_with(char::is_alphabetic) { 2 } else { 0 };
+    cell.split(|c: char| !c.is_alphabetic()).take(count)
+}
+
+fn is_among(own: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| own.eq_ignore_ascii_case(word))
+}
+
 fn has_word<'a>(cells: impl Iterator<Item = &'a str>, words: &[&str]) -> bool {
-    let labels = cells.filter(|cell| cell.starts_with(char::is_alphabetic));
-    let mut leading = labels.flat_map(|cell| cell.split(|c: char| !c.is_alphabetic()).take(2));
-    leading.any(|own| words.iter().any(|word| own.eq_ignore_ascii_case(word)))
+    cells.flat_map(leading_words).any(|own| is_among(own, words))
+}
+
+/// Whether a cell could mark its row as one of totals or of averages.
+pub(super) fn is_summary_label(cell: &str) -> bool {
+    let mut leading = leading_words(cell);
+    leading.any(|own| is_among(own, &TOTALS) || is_among(own, &AVERAGES))
 }
 
 impl Totals {
@@ -108,6 +134,17 @@ impl Totals {
             running.nonzero += usize::from(*value != 0.0);
         }
         Ok(())
+    }
+
+    /// For rows that end on this line, and in which no cell [is a label](is_summary_label) of theirs.
+    pub fn see_ordinary_rows(&mut self, count: usize, line: u64, sums: &[Running]) {
+        self.rows += count;
+        self.average.take_if(|average| line > average.line + FOOTER_ROWS);
+        for (running, more) in self.columns.iter_mut().zip(sums) {
+            running.sum += more.sum;
+            running.count += more.count;
+            running.nonzero += more.nonzero;
+        }
     }
 
     /// After the last row.

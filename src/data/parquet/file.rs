@@ -6,14 +6,18 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Field, Schema, TimeUnit};
+use foldhash::HashSet;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader as Reader,
+    ParquetRecordBatchReaderBuilder,
 };
 use parquet::basic::Type as PhysicalType;
 use parquet::errors::ParquetError;
+use parquet::file::metadata::ParquetMetaData;
 use parquet::schema::types::Type as StoredType;
 
+use crate::data::ahead::Ahead;
 use crate::data::arrow::names_in;
 use crate::data::typed::guarded;
 use crate::data::{BATCH_ROWS, Request, positions_in};
@@ -41,28 +45,39 @@ impl<'a> ParquetFile<'a> {
         Error::data(self.path.display(), reason)
     }
 
-    /// Row groups are read one by one, since a batch that spans two loses its dictionaries' order.
+    /// The row groups that each reader takes. A batch that spans two would lose a dictionary's order.
+    /// Otherwise one reader is quicker, since it frees its pages one by one and so reuses their memory.
+    fn runs_of_groups(&self, positions: &[usize]) -> Vec<Vec<usize>> {
+        let groups = 0..self.metadata.metadata().num_row_groups();
+        let is_ordered =
+            |&j: &usize| self.metadata.schema().field(j).dict_is_ordered() == Some(true);
+        if positions.iter().any(is_ordered) {
+            groups.map(|group| vec![group]).collect()
+        } else {
+            vec![groups.collect()]
+        }
+    }
+
     pub fn read(
         &self,
         columns: &[Request],
         visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
         let positions = positions_in(&self.names(), columns).map_err(|error| self.error(error))?;
-        let mask = ProjectionMask::roots(self.metadata.parquet_schema(), positions);
+        let mask = ProjectionMask::roots(self.metadata.parquet_schema(), positions.clone());
         let mut rows = 0;
-        for group in 0..self.metadata.metadata().num_row_groups() {
+        for groups in self.runs_of_groups(&positions) {
             let open = || {
                 let file = self.file.try_clone()?;
                 ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.metadata.clone())
                     .with_projection(mask.clone())
-                    .with_row_groups(vec![group])
+                    .with_row_groups(groups)
                     .with_batch_size(BATCH_ROWS)
                     .build()
             };
-            let mut reader = guarded(open).map_err(|reason| self.error(reason))?;
-            while let Some(batch) =
-                guarded(|| reader.next().transpose()).map_err(|reason| self.error(reason))?
-            {
+            let mut next = decode_next(guarded(open).map_err(|reason| self.error(reason))?);
+            while let Some((batch, reader)) = next.finish().map_err(|reason| self.error(reason))? {
+                next = decode_next(reader);
                 rows += batch.num_rows() as i64;
                 visit(batch)?;
             }
@@ -75,12 +90,23 @@ impl<'a> ParquetFile<'a> {
     }
 }
 
+/// Starts on a reader's next batch, which comes with the reader itself.
+fn decode_next(mut reader: Reader) -> Ahead<Result<Option<(RecordBatch, Reader)>, String>> {
+    Ahead::start(move || {
+        let batch = guarded(|| reader.next().transpose())?;
+        Ok(batch.map(|batch| (batch, reader)))
+    })
+}
+
 fn load_metadata(file: &File) -> Result<ArrowReaderMetadata, ParquetError> {
     let given = ArrowReaderMetadata::load(file, ArrowReaderOptions::new())?;
     let stored = given.parquet_schema().root_schema().get_fields();
-    let fields = given.schema().fields().iter().zip(stored);
-    let schema =
-        Schema::new(fields.map(|(field, stored)| readable(field, stored)).collect::<Vec<_>>());
+    let coded = dictionary_coded(given.metadata());
+    let mut fields = Vec::new();
+    for (position, (field, stored)) in given.schema().fields().iter().zip(stored).enumerate() {
+        fields.push(readable(field, stored, coded.contains(&position)));
+    }
+    let schema = Schema::new(fields);
     if schema.fields() == given.schema().fields() {
         return Ok(given);
     }
@@ -88,8 +114,16 @@ fn load_metadata(file: &File) -> Result<ArrowReaderMetadata, ParquetError> {
     ArrowReaderMetadata::try_new(given.metadata().clone(), options)
 }
 
-/// The field in a type that the reader gets right.
-fn readable(field: &Field, stored: &StoredType) -> Field {
+/// The positions of the fields that have a dictionary in the first row group.
+fn dictionary_coded(metadata: &ParquetMetaData) -> HashSet<usize> {
+    let schema = metadata.file_metadata().schema_descr();
+    let chunks = metadata.row_groups().iter().take(1).flat_map(|group| group.columns());
+    let coded = chunks.enumerate().filter(|(_, chunk)| chunk.dictionary_page_offset().is_some());
+    coded.map(|(leaf, _)| schema.get_column_root_idx(leaf)).collect()
+}
+
+/// The field in a type that the reader gets right, and is quick at.
+fn readable(field: &Field, stored: &StoredType, is_coded: bool) -> Field {
     let physical = stored.is_primitive().then(|| stored.get_physical_type());
     match (field.data_type(), physical) {
         // In nanoseconds, a date past 2262 wraps round.
@@ -99,6 +133,11 @@ fn readable(field: &Field, stored: &StoredType) -> Field {
         // The reader panics on a dictionary of booleans.
         (DataType::Dictionary(_, values), Some(PhysicalType::BOOLEAN)) => {
             field.clone().with_data_type((**values).clone())
+        }
+        // Its codes are all that a factor needs, so no text is copied or hashed for each row.
+        (DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View, _) if is_coded => {
+            let coded = DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into());
+            field.clone().with_data_type(coded)
         }
         _ => field.clone(),
     }

@@ -46,7 +46,7 @@ pub(crate) struct WorkingRows {
 impl WorkingRows {
     pub fn new(solver: &Solver, summary: &RowSummary, rows: &Rows) -> Result<Self> {
         let layout = &solver.layout;
-        let mut coded = summary.clone().code(rows)?;
+        let mut coded = summary.clone().code(rows, &mut Vec::new())?;
         let mut dense = summary.dense_columns(rows);
         if let Some(shift) = &summary.shift {
             shift.apply(&mut dense, &coded);

@@ -95,9 +95,10 @@ impl RowSummary {
         if self.terms.is_empty() {
             return Ok(());
         }
+        let mut memos = Vec::new();
         passes(&mut |rows| {
             self.sizes.add(rows, &self.terms, known_sd.is_some());
-            self.add(rows)
+            self.add(rows, &mut memos)
         })?;
         self.outcome_scale = self.sizes.outcome_scale(known_sd)?;
         Ok(())
@@ -120,8 +121,14 @@ impl RowSummary {
         self.spread_columns = z.columns().into_iter().map(among_x).collect();
     }
 
-    fn add(&mut self, rows: &Rows) -> Result<()> {
-        let coded = self.code(rows)?;
+    /// Adds a whole reading to the products alone.
+    fn add_all(&mut self, passes: Passes<'_>) -> Result<()> {
+        let mut memos = Vec::new();
+        passes(&mut |rows| self.add(rows, &mut memos))
+    }
+
+    fn add(&mut self, rows: &Rows, memos: &mut Vec<Memo>) -> Result<()> {
+        let coded = self.code(rows, memos)?;
         let weights = rows.weights().totals(rows.len());
         let mut dense = self.dense_columns(rows);
         let smooths = self.smooths();
@@ -145,8 +152,10 @@ impl RowSummary {
         concatenate![Axis(1), smooths, rows.x, rows.y.view().insert_axis(Axis(1))]
     }
 
-    /// Numbers the rows' groups and their pairs, and makes room for any that is new.
-    pub fn code(&mut self, rows: &Rows) -> Result<Coded> {
+    /// Numbers the rows' groups and their pairs, and makes room for any that is new. `memos` last
+    /// for one reading.
+    pub fn code(&mut self, rows: &Rows, memos: &mut Vec<Memo>) -> Result<Coded> {
+        memos.resize_with(self.groupings.len(), Memo::default);
         let mut levels = Vec::new();
         let mut columns = Vec::new();
         for (g, grouping) in self.groupings.iter_mut().enumerate() {
@@ -157,7 +166,7 @@ impl RowSummary {
             if term.is_centered() && grouping.levels.names().is_empty() && rows.len() > 0 {
                 grouping.origin.slice_mut(s![1..]).assign(&z.slice(s![0, 1..]));
             }
-            levels.push(Arc::make_mut(&mut grouping.levels).learn(groups, &mut Memo::default()));
+            levels.push(Arc::make_mut(&mut grouping.levels).learn(groups, &mut memos[g]));
             columns.push(linalg::row_major(&(z - &grouping.origin)));
             self.products.grow(g, grouping.levels.names().len())?;
         }
@@ -169,7 +178,7 @@ impl RowSummary {
     pub fn shifted(&self, shift: Shift, passes: Passes<'_>) -> Result<Self> {
         let mut summary = Self { shift: Some(shift), ..self.clone() };
         summary.products.clear();
-        passes(&mut |rows| summary.add(rows))?;
+        summary.add_all(passes)?;
         Ok(summary)
     }
 
@@ -184,7 +193,7 @@ impl RowSummary {
         if let Some(shift) = &mut summary.shift {
             let mut new_rows = Self { shift: None, ..self.clone() };
             new_rows.products.clear();
-            passes(&mut |rows| new_rows.add(rows))?;
+            new_rows.add_all(passes)?;
             shift.extend(&new_rows.products)?;
         }
         summary.read(known_sd, passes)?;

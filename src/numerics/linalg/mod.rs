@@ -5,6 +5,7 @@
 mod basis;
 mod blocks;
 mod chunk;
+mod earlier;
 mod factor;
 mod frame;
 mod givens;
@@ -30,6 +31,7 @@ mod vector;
 mod whiten;
 
 pub(crate) use blocks::{Blocks, LnProduct};
+pub(crate) use earlier::{Earlier, Shifted};
 pub(crate) use factor::Factor;
 pub(crate) use frame::{Constant, Frame};
 pub(crate) use gram::{cross_products, gram, weighted_gram};

@@ -4,11 +4,11 @@ mod outsized;
 
 use std::ops::Range;
 
-use ndarray::{Axis, Slice};
+use ndarray::{Array2, Axis, Slice};
 
 pub(crate) use self::outsized::HeldRow;
 use crate::numerics::linalg;
-use crate::numerics::linalg::{BadEntry, Constant, Factor, Frame, RowSource, RowViews};
+use crate::numerics::linalg::{BadEntry, Constant, Earlier, Factor, RowSource, RowViews, Shifted};
 use crate::real::Real;
 
 /// Rows searched for constant columns before the kernels are left to check the last of them.
@@ -119,38 +119,42 @@ impl Sums {
         merged
     }
 
-    /// The sums of these columns alone, in this order.
-    pub fn select(&self, columns: &[usize]) -> Self {
-        let kept = [columns, &[self.factor.columns()]].concat();
+    /// The sums of the same rows in these columns. `None` if one would lose its digits.
+    pub fn recoded(&self, columns: &[Earlier]) -> Option<Self> {
+        let with_y = [columns, &[Earlier::Column(self.factor.columns())]].concat();
         let constants = self.constants.as_ref().map(|constants| {
-            let renumbered = |(column, &old): (usize, &usize)| {
-                let constant = constants.iter().find(|constant| constant.column == old)?;
-                Some(Constant { column, ..*constant })
+            let renumbered = |(column, earlier): (usize, &Earlier)| {
+                let is_own = |constant: &&Constant| *earlier == Earlier::Column(constant.column);
+                Some(Constant { column, ..*constants.iter().find(is_own)? })
             };
             columns.iter().enumerate().filter_map(renumbered).collect()
         });
-        let narrow = |held: &HeldRow| HeldRow {
-            row: kept.iter().map(|&j| held.row[j]).collect(),
+        let recode = |held: &HeldRow| HeldRow {
+            row: with_y.iter().map(|column| column.entry(&held.row)).collect(),
             root: held.root,
         };
-        let outsized = self.outsized.iter().map(narrow).collect();
-        let mut selected = Self { factor: Factor::empty(columns.len()), constants, outsized };
+        let outsized = self.outsized.iter().map(recode).collect();
+        let mut recoded = Self { factor: Factor::empty(columns.len()), constants, outsized };
+
         let mut source = self.factor.clone();
-        match selected.intercept() {
-            Some(intercept) => {
-                source.set_intercept(Constant { column: columns[intercept.column], ..intercept });
-                selected.factor.set_intercept(intercept);
-            }
-            None => source.drop_intercept(),
+        if let Some(intercept) = recoded.intercept()
+            && let Earlier::Column(column) = columns[intercept.column]
+        {
+            source.set_intercept(Constant { column, ..intercept });
+            recoded.factor.set_intercept(intercept);
+        } else {
+            source.drop_intercept();
         }
-        let frame = &selected.factor.frame;
-        let positions: Vec<usize> =
-            (0..kept.len()).map(|k| source.frame.position_of(kept[frame.column_at(k)])).collect();
-        let origin = positions.iter().map(|&k| source.frame.origin[k]).collect();
-        let r = linalg::triangularize(&source.r.select(Axis(1), &positions));
-        selected.factor =
-            Factor { r, scale: source.scale, frame: Frame { origin, ..frame.clone() } };
-        selected
+        let Factor { r, frame, scale } = &mut recoded.factor;
+        let mut root = Array2::zeros((source.r.nrows(), with_y.len()));
+        for (position, mut column) in root.columns_mut().into_iter().enumerate() {
+            let Shifted { entries, origin } = with_y[frame.column_at(position)].shifted(&source)?;
+            column.assign(&entries);
+            frame.origin[position] = origin;
+        }
+        *r = linalg::triangularize(&root);
+        *scale = source.scale;
+        Some(recoded)
     }
 
     /// Whether new rows can change nothing but the triangle, unless they lack the intercept.
@@ -161,7 +165,7 @@ impl Sums {
     }
 
     /// Settled sums with more rows, which have given this triangle.
-    pub fn with_triangle(&self, r: ndarray::Array2<f64>) -> Self {
+    pub fn with_triangle(&self, r: Array2<f64>) -> Self {
         let mut factor = Factor { r, scale: 1.0, frame: self.factor.frame.clone() };
         if self.intercept().is_some() {
             factor.recenter();
