@@ -208,7 +208,7 @@ pub(crate) fn concatenate(parts: Vec<Column>) -> Column {
         let numbers = |part: Column| {
             if let Column::Numbers(values) = part { values } else { vec![f64::NAN; part.rows()] }
         };
-        return Column::Numbers(parts.into_iter().flat_map(numbers).collect());
+        return Column::Numbers(Vec::from_iter(parts.into_iter().map(numbers)).concat());
     }
     if filled().all(|part| matches!(part, Column::Flags(_))) {
         let flags = |part: Column| {

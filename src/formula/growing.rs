@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::arithmetic::Node;
 use super::design_data::DesignData;
-use super::learn::{Coding, Learned, Learner, LearningBatch, codings};
+use super::learn::{Coding, Learned, Learner, LearningBatch, codings, learners};
 use super::reading::{Kept, Pass, read};
 use super::{Design, UnlearnedDesign, Wanted, Written};
 use crate::data::{Column, Memo, Source};
@@ -43,15 +43,24 @@ struct Growth<'a, 'f> {
 }
 
 impl UnlearnedDesign {
+    fn learns_only_levels(&self) -> bool {
+        let plan = &self.0.plan;
+        plan.scaled.is_empty() && !learners(plan).iter().any(Learner::learns_numbers)
+    }
+
+    /// Whether it has no knots or scales to learn, and no terms but its coefficients'.
+    pub fn is_one_matrix_of_levels(&self) -> bool {
+        self.learns_only_levels() && self.0.plan.parts.is_empty()
+    }
+
     /// As [`learn`](Self::learn). Unless there are knots or scales to learn, the follower gets the
     /// rows on the way, for as long as it can follow.
     pub fn learn_with(self, source: &dyn Source, follower: &mut dyn Follower) -> Result<Grown> {
-        let parts = &self.0;
-        let plan = &parts.plan;
-        let learners: Vec<_> = plan.variables.iter().map(|own| Learner::new(own, plan)).collect();
-        if !plan.scaled.is_empty() || learners.iter().any(Learner::learns_numbers) {
+        if !self.learns_only_levels() {
             return Ok(Grown { design: self.learn(source)?, pass: None });
         }
+        let parts = &self.0;
+        let learners = learners(&parts.plan);
         let follower = Some(follower);
         let mut growth =
             Growth { parts, learners, design: None, levels: 0, memos: Vec::new(), follower };

@@ -76,7 +76,7 @@ fn equal_shares(pieces: usize) -> impl Iterator<Item = f64> {
 }
 
 impl Learner {
-    pub fn new(variable: &Variable, plan: &Plan) -> Self {
+    fn new(variable: &Variable, plan: &Plan) -> Self {
         match (&variable.shape, &variable.node) {
             (TermShape::AsItIs, node) if node.is_condition() => Self::Done(conditions()),
             (TermShape::AsItIs, Node::Input(k)) if plan.inputs[*k].kind == Kind::Any => {
@@ -306,6 +306,10 @@ impl ScaleLearner {
     }
 }
 
+pub(super) fn learners(plan: &Plan) -> Vec<Learner> {
+    plan.variables.iter().map(|variable| Learner::new(variable, plan)).collect()
+}
+
 pub(super) fn codings(learners: &[Learner], plan: &Plan) -> Vec<Coding> {
     learners.iter().zip(&plan.variables).map(|(own, variable)| own.coding(variable)).collect()
 }
@@ -317,8 +321,7 @@ pub(super) fn learn(
     needs: &Needs<'_>,
     counts: Option<usize>,
 ) -> Result<Learned> {
-    let mut learners: Vec<Learner> =
-        plan.variables.iter().map(|variable| Learner::new(variable, plan)).collect();
+    let mut learners = learners(plan);
     let mut scales = vec![Standardization::default(); plan.scaled.len()];
     loop {
         let is_unlearned = |k: usize| scales[k].spread == 0.0;

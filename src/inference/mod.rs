@@ -18,7 +18,7 @@ pub(crate) mod estimate;
 mod evidence;
 pub(crate) mod fitted;
 pub(crate) mod gaussian;
-mod lattice;
+pub(crate) mod lattice;
 pub(crate) mod layout;
 pub(crate) mod mixture;
 pub(crate) mod modes;

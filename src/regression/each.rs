@@ -6,7 +6,7 @@ use ndarray::Axis;
 
 use super::terms::weights_of;
 use super::{Fit, Regression, Summarized};
-use crate::data::{Held, Request, Source, batches, spelled_by};
+use crate::data::{Held, Request, Source, Steady, batches, spelled_by};
 use crate::error::{Error, Result, check};
 use crate::formula::Wanted;
 use crate::formula::{Design, Outcome, UnlearnedDesign};
@@ -44,7 +44,8 @@ impl Regression {
         self.recipe.check()?;
         let all = self.unlearned_design(source, None)?;
         let outcomes = all.each_outcome()?;
-        let source = self.watcher.watching(source);
+        let watched = self.watcher.watching(source);
+        let source = Steady::new(&watched);
         let shared = match self.summarize_together(&all, &outcomes, &source) {
             Ok(shared) => shared,
             // A bad value may matter to only some of the outcomes.

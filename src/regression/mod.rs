@@ -35,7 +35,7 @@ pub(crate) use recipe::Recipe;
 pub use recipe::Slopes;
 pub use sensitivity::Sensitivity;
 
-use crate::data::{Kind, Request, Source, spelled_by};
+use crate::data::{Kind, Request, Source, Steady, spelled_by};
 use crate::error::{Error, Result};
 use crate::formula::{Formula, UnlearnedDesign};
 use crate::inference::answer::{Answer, Read};
@@ -205,7 +205,12 @@ impl Regression {
         self.formula.check_one_outcome()?;
         let unlearned = self.unlearned_design(source, None)?;
         let sampler = self.watcher.sampler(self.recipe.sampler);
-        self.fit_unlearned(unlearned, &self.watcher.watching(source), &sampler)
+        let watched = self.watcher.watching(source);
+        if unlearned.is_one_matrix_of_levels() && self.recipe.errors == Errors::normal() {
+            // All the sums come from one reading, so there is none to compare it with.
+            return self.fit_unlearned(unlearned, &watched, &sampler);
+        }
+        self.fit_unlearned(unlearned, &Steady::new(&watched), &sampler)
     }
 
     /// The estimate that lme4 gives, without the posterior. It takes no prior into account, and a σ
@@ -219,7 +224,8 @@ impl Regression {
         self.formula.check_one_outcome()?;
         let recipe = &Recipe { slopes: Slopes::Flat, stated: Vec::new(), ..self.recipe.clone() };
         let unlearned = self.unlearned_design(source, None)?;
-        let source = &self.watcher.watching(source);
+        let watched = self.watcher.watching(source);
+        let source = &Steady::new(&watched);
         if !unlearned.is_absorbed() {
             let (design, summary) = Summarized::learn(unlearned, recipe, source)?;
             recipe.model(&design)?.check_has_learned_terms()?;

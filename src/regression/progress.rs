@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use crate::data::{Batch, Request, Source, Steady};
+use crate::data::{Batch, Request, Source};
 use crate::error::{Error, Result};
 use crate::inference::sampling::{Progress, Sampler, Settings, Stage};
 
@@ -22,14 +22,9 @@ impl Watcher {
         self.0.as_ref().map_or(ControlFlow::Continue(()), |watcher| watcher(progress))
     }
 
-    /// The source, with its progress reported and its readings compared.
+    /// The source, with its progress reported.
     pub fn watching<'a>(&'a self, source: &'a dyn Source) -> impl Source {
-        Watched {
-            source: Steady::new(source),
-            watcher: self,
-            passes: Cell::new(0),
-            length: Cell::new(0),
-        }
+        Watched { source, watcher: self, passes: Cell::new(0), length: Cell::new(0) }
     }
 
     /// Makes many fits side by side, in rounds.
@@ -62,7 +57,7 @@ impl fmt::Debug for Watcher {
 }
 
 struct Watched<'a> {
-    source: Steady<'a>,
+    source: &'a dyn Source,
     watcher: &'a Watcher,
     passes: Cell<usize>,
     /// The rows of the last whole reading.
@@ -88,5 +83,9 @@ impl Source for Watched<'_> {
         })?;
         self.length.set(rows);
         Ok(())
+    }
+
+    fn can_change(&self) -> bool {
+        self.source.can_change()
     }
 }

@@ -11,6 +11,7 @@ use crate::inference::arrays::multilevel::{Absorbed, Multilevel};
 use crate::inference::arrays::noise::{StudentT, Varying};
 use crate::inference::chains::Run;
 use crate::inference::gaussian::{Reductions, Solver};
+use crate::inference::lattice;
 use crate::inference::layout::Layout;
 use crate::inference::mixture::{Mixture, Values};
 use crate::inference::pooled::Pools;
@@ -128,7 +129,7 @@ impl SolutionRecord {
                 Values::Lattice(lattice) => Self::Lattice {
                     center: Numbers::of(&lattice.center),
                     steps: Numbers::of(&lattice.steps),
-                    nodes: lattice.values.iter().map(|(&index, &ln)| (index, Number(ln))).collect(),
+                    nodes: lattice.values.iter().map(|&(index, ln)| (index, Number(ln))).collect(),
                 },
                 Values::Independent => Self::Pending,
             },
@@ -161,7 +162,7 @@ impl SolutionRecord {
                 )?;
                 let center = center.vector("center entries", size, check::FINITE)?.into();
                 let values = nodes.into_iter().map(|(index, ln)| (index, ln.0)).collect();
-                let lattice = Lattice::restore(center, steps.shaped("steps", size, size)?, values);
+                let lattice = Lattice::restore(center, steps.shaped("steps", size, size)?, &values);
                 let lattice =
                     lattice.ok_or(Error::Incompatible { reason: "the lattice has no node" })?;
                 of_values(&solver, Values::Lattice(lattice))?
@@ -191,7 +192,11 @@ pub(super) fn of_run(
 }
 
 fn of_values(solver: &Arc<Solver>, values: Values) -> Result<Solution> {
-    let mixture = Mixture::new(solver.clone(), values, &Reductions::new(solver))?;
+    let known = match &values {
+        Values::Lattice(lattice) => lattice::reductions_for(solver, lattice)?,
+        _ => Reductions::new(solver),
+    };
+    let mixture = Mixture::new(solver.clone(), values, &known)?;
     Ok(Solution::Mixture(Arc::new(mixture)))
 }
 

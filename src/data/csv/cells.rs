@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::fault::RecordFault;
-use super::numbers::{Marks, SPACES, decimal_evidence, number_with};
+use super::numbers::{Marks, SPACES, decimal_evidence, leading_short_decimal, number_with};
 use crate::data::column::LabelsBuilder;
 use crate::data::spelling::{flag, standard_value};
 use crate::data::{Column, Kind, Moment, Request};
@@ -76,6 +76,8 @@ pub(super) struct ColumnReader {
     missing: Arc<[String]>,
     /// No word for a missing value could be taken for a number.
     missing_are_words: bool,
+    /// A number has been too long for the quick parser, which is then not tried.
+    has_long_numbers: bool,
     /// The first cell that was not missing, which sets the column's type.
     first: Option<FirstCell>,
     numbers: Vec<f64>,
@@ -92,6 +94,7 @@ impl ColumnReader {
             marks,
             missing,
             missing_are_words,
+            has_long_numbers: false,
             first,
             numbers: Vec::new(),
             labels: LabelsBuilder::default(),
@@ -129,10 +132,23 @@ impl ColumnReader {
         self.cell_type() == Some(CellType::Number) && self.missing_are_words && has_points
     }
 
-    /// For a reader that [takes them](Self::takes_bare_numbers).
+    /// For a reader that [takes them](Self::takes_bare_numbers): reads the first cell of some text
+    /// if it is just a number, and gives its length. The text ends in a line break.
     #[inline]
-    pub fn push_bare_number(&mut self, value: f64) {
+    pub fn push_leading_number(&mut self, text: &[u8], ending: u8) -> Option<usize> {
+        let is_whole_cell = |&(_, length): &(f64, usize)| text[length] == ending;
+        let short = if self.has_long_numbers { None } else { leading_short_decimal(text) };
+        let (value, length) = match short.filter(is_whole_cell) {
+            Some(found) => found,
+            None => {
+                let found =
+                    fast_float2::parse_partial::<f64, _>(text).ok().filter(is_whole_cell)?;
+                self.has_long_numbers = true;
+                Some(found).filter(|(value, _)| value.is_finite())?
+            }
+        };
         self.numbers.push(value);
+        Some(length)
     }
 
     #[inline]

@@ -95,11 +95,8 @@ impl RowPattern {
         for cell in &self.cells {
             let rest = &text.as_bytes()[at..];
             if let Some(reader) = cell.of_numbers
-                && let Ok((value, length)) = fast_float2::parse_partial::<f64, _>(rest)
-                && rest[length] == cell.ending
-                && value.is_finite()
+                && let Some(length) = readers[reader].push_leading_number(rest, cell.ending)
             {
-                readers[reader].push_bare_number(value);
                 is_filled = true;
                 at += length + 1;
                 continue;

@@ -48,8 +48,17 @@ impl Source for Parquet {
     }
 
     fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
+        keep_freed_memory();
         self.parts.iter().try_for_each(|part| read_part(part, columns, visit))
     }
+}
+
+/// glibc hands freed memory back to the system once that is twice the largest block yet freed (see
+/// mallopt(3)). Pages and batches would then be faulted in again and again, which takes a third of a
+/// fit's time. Freeing one untouched block of a few pages' size costs nothing, and ends that.
+fn keep_freed_memory() {
+    const BYTES: usize = 8 << 20;
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(BYTES)));
 }
 
 fn read_part(

@@ -277,15 +277,15 @@ fn integrate(
             reason: "this fit was saved without its rows; fit it again",
         });
     }
-    let known = Reductions::new(&solver);
     let has_gaussians = rows.is_none() && !model.has_local_scales() && solver.joint.is_some();
     if has_gaussians
         && lattice::may_cover(&solver.layout)
-        && let Some(lattice) =
-            lattice::cover(&solver, &known, &|done, total| sampler.report(done, total))?
+        && let Some((lattice, known)) =
+            lattice::cover(&solver, &|done, total| sampler.report(done, total))?
     {
         return Mixture::new(solver.clone(), Values::Lattice(lattice), &known).map(Arc::new);
     }
+    let known = Reductions::new(&solver);
     let finish = |run: Run| {
         let mixture = Arc::new(Mixture::new(solver.clone(), Values::Chains(run), &known)?);
         check_noise_is_left(&mixture, &solver, rows.as_ref())?;

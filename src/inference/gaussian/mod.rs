@@ -15,6 +15,8 @@
 //! | spectral | ridge alone, where one decomposition serves every τ | `inference::ridge` |
 
 mod coefficients;
+mod interpolant;
+mod moments;
 mod pattern;
 mod pins;
 mod recenter;
@@ -33,6 +35,7 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 pub(crate) use self::coefficients::{Coefficients, NormalRows, Solved};
+pub(crate) use self::interpolant::Interpolant;
 pub(crate) use self::pins::Pins;
 pub(crate) use self::reductions::Reductions;
 pub(crate) use self::shrunk::{GammaLaw, ScaleLaw, Shrunk, Triangle};
@@ -118,6 +121,11 @@ impl Solver {
     /// Whether the coefficients' triangle is the rows' own, whatever θ is.
     pub fn has_own_triangle(&self) -> bool {
         !self.layout.has_terms() && self.layout.law.is_iid_normal()
+    }
+
+    /// Whether the unknowns' mean, and their covariance over σ², depend on the terms' parameters alone.
+    pub fn follows_terms_alone(&self) -> bool {
+        matches!(&self.coefficients, Coefficients::Normal(prior) if prior.is_free_of_noise())
     }
 
     pub fn precisions(&self, point: &[f64]) -> Vec<Option<Precision>> {
@@ -238,14 +246,24 @@ impl Solver {
         ln_sds: &[f64],
         eliminated: Option<&Eliminated>,
     ) -> f64 {
-        let Some(eliminated) = eliminated else { return f64::NEG_INFINITY };
-        if !self.is_in_range(point) {
-            return f64::NEG_INFINITY;
-        }
-        let Some(solved) = self.solve(&eliminated.left, point, ln_sds) else {
+        let Some(eliminated) = eliminated.filter(|_| self.is_in_range(point)) else {
             return f64::NEG_INFINITY;
         };
-        let ln_likelihood = self.ln_likelihood(self.layout.noise_sd(point), eliminated, &solved);
+        match self.solve(&eliminated.left, point, ln_sds) {
+            Some(solved) => self.ln_density_of_solved(point, ln_sds, eliminated, &solved),
+            None => f64::NEG_INFINITY,
+        }
+    }
+
+    /// For a θ that is in range.
+    fn ln_density_of_solved(
+        &self,
+        point: &[f64],
+        ln_sds: &[f64],
+        eliminated: &Eliminated,
+        solved: &Solved,
+    ) -> f64 {
+        let ln_likelihood = self.ln_likelihood(self.layout.noise_sd(point), eliminated, solved);
         let ln_density = ln_likelihood + self.ln_prior(point, ln_sds);
         if ln_density.is_finite() { ln_density } else { f64::NEG_INFINITY }
     }

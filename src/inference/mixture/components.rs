@@ -1,9 +1,9 @@
 //! Some values of θ, each with the mean of the unknowns and a root of their covariance.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use ndarray::{Array1, Array2, ArrayView1, Axis, concatenate, s};
+use ndarray::{Array1, Array2, ArrayView1, ArrayViewMut1, Axis, concatenate, s};
 
 use super::{Points, Values};
 use crate::error::{Error, Result};
@@ -29,6 +29,9 @@ const FULL_COUNT: Range<usize> = 12..512;
 /// Past this many columns, a triangle of the draws costs more than the predictions that it speeds.
 const MAX_TRIANGLE: usize = 1024;
 
+/// The counts of points that may stand for all.
+const FEWER: [usize; 3] = [16, 64, 256];
+
 #[derive(Clone, Debug)]
 pub(crate) struct Components {
     pub points: Points,
@@ -37,16 +40,19 @@ pub(crate) struct Components {
     /// A row for each of the last unknowns, and a column for each point.
     pub(super) means: Array2<f64>,
     pub(super) average: Array1<f64>,
-    /// Draws have none.
-    pub(super) roots: Vec<Root>,
+    /// Draws have none. Neighbours that differ only in σ may share one.
+    pub(super) roots: Vec<Arc<Root>>,
     /// For each point, a root of each grouped term's covariance, where it has one.
     term_roots: OnceLock<Vec<Vec<Vec<f64>>>>,
+    /// Some of the points, at each of the [`FEWER`] counts.
+    fewer: [OnceLock<Box<Self>>; FEWER.len()],
 }
 
 /// The unknowns at one point.
+#[derive(Clone)]
 struct Gaussian {
     mean: Vec<f64>,
-    root: Root,
+    root: Arc<Root>,
 }
 
 /// The first two moments of the dense unknowns and of σ.
@@ -60,13 +66,49 @@ pub(crate) struct Moments {
     pub are_exact: bool,
 }
 
+/// The points, in runs that have one Gaussian but for σ.
+fn runs_of<'a>(solver: &Solver, points: &'a Points) -> Vec<Vec<&'a [f64]>> {
+    let terms = solver.layout.term_parameters();
+    let are_alike =
+        |a: &&[f64], b: &&[f64]| solver.follows_terms_alone() && a[..terms] == b[..terms];
+    Vec::from_iter(points.iter()).chunk_by(are_alike).map(<[_]>::to_vec).collect()
+}
+
+/// Each run's value, once for each of its points.
+fn repeated<T: Clone>(runs: &[Vec<&[f64]>], values: impl IntoIterator<Item = T>) -> Vec<T> {
+    runs.iter().zip(values).flat_map(|(run, value)| vec![value; run.len()]).collect()
+}
+
+/// Moves and stretches some equally likely values to the mean and the sd of all.
+fn match_moments(
+    mut some: ArrayViewMut1<'_, f64>,
+    all: ArrayView1<'_, f64>,
+    weights: &Array1<f64>,
+) {
+    let mean = all.dot(weights);
+    let sd = (&all - mean).pow2().dot(weights).sqrt();
+    let own_mean = some.sum() / some.len() as f64;
+    let own_sd = some.std(0.0);
+    let stretch = if own_sd > 0.0 { sd / own_sd } else { 0.0 };
+    some.mapv_inplace(|value| mean + stretch * (value - own_mean));
+}
+
 impl Components {
-    fn new(layout: &Layout, points: Points, means: Array2<f64>, roots: Vec<Root>) -> Self {
+    fn new(layout: &Layout, points: Points, means: Array2<f64>, roots: Vec<Arc<Root>>) -> Self {
         let (noise_sds, law) = layout.noise_at(&points.values);
         // About the first, a large level costs the mean no digits.
         let average = |row: ArrayView1<'_, f64>| row[0] + (&row - row[0]).dot(&points.weights);
         let average = means.rows().into_iter().map(average).collect();
-        Self { points, noise_sds, law, means, average, roots, term_roots: OnceLock::new() }
+        Self {
+            points,
+            noise_sds,
+            law,
+            means,
+            average,
+            roots,
+            term_roots: OnceLock::new(),
+            fewer: Default::default(),
+        }
     }
 
     /// `draws` has one a row.
@@ -99,14 +141,18 @@ impl Components {
             Values::Independent => return Err(Error::PerfectFit),
         };
         let gaussian = |point: &[f64]| {
-            let eliminated = known.at(point)?;
+            let eliminated = &known.at(point)?.eliminated;
             let solved = solver.solve(&eliminated.left, point, &[])?;
             let coefficients =
                 solver.coefficients.whitened(solved.solve(&mut || 0.0), &solver.whitening);
             let root = eliminated.root(&solver.coefficients.root(&solved, &solver.whitening));
-            Some(Gaussian { mean: eliminated.solve_corner(&coefficients, &mut || 0.0), root })
+            Some(Gaussian {
+                mean: eliminated.solve_corner(&coefficients, &mut || 0.0),
+                root: root.into(),
+            })
         };
-        let gaussians: Vec<_> = points.iter().map(gaussian).collect();
+        let runs = runs_of(solver, &points);
+        let gaussians = repeated(&runs, runs.iter().map(|run| gaussian(run[0])));
         if gaussians.iter().all(Option::is_none) {
             return Err(Error::PerfectFit);
         }
@@ -123,9 +169,14 @@ impl Components {
             let root = factored
                 .eliminated
                 .root(&solver.coefficients.root(&factored.solved, &solver.whitening));
-            Some(Gaussian { mean: solver.unknowns(system, &factored, &mut || 0.0), root })
+            Some(Gaussian {
+                mean: solver.unknowns(system, &factored, &mut || 0.0),
+                root: root.into(),
+            })
         };
-        Self::of_solved(&solver.layout, &points, linalg::map(points.iter(), gaussian))
+        let runs = runs_of(solver, &points);
+        let found = linalg::map(&runs, |run| gaussian(run[0]));
+        Self::of_solved(&solver.layout, &points, repeated(&runs, found))
     }
 
     /// Leaves out any point at which rounding left no factor.
@@ -136,6 +187,44 @@ impl Components {
         let means = Array2::from_shape_fn(shape, |(j, k)| gaussians[k].mean[j]);
         let roots = gaussians.into_iter().map(|gaussian| gaussian.root).collect();
         Self::new(layout, points.select(&kept), means, roots)
+    }
+
+    /// Ever more of the points, for as long as they are far fewer than all.
+    pub(super) fn fewer(&self, layout: &Layout) -> impl Iterator<Item = &Self> {
+        let levels = FEWER.iter().zip(&self.fewer).filter(|&(count, _)| 2 * count <= self.len());
+        levels.map(move |(&count, kept)| &**kept.get_or_init(|| self.sample(layout, count).into()))
+    }
+
+    /// Equally likely points at even quantiles of σ, whose errors' parameters have the moments of all.
+    fn sample(&self, layout: &Layout, count: usize) -> Self {
+        let weights = &self.points.weights;
+        let mut by_noise: Vec<usize> = (0..self.len()).collect();
+        by_noise.sort_by(|&a, &b| self.noise_sds[a].total_cmp(&self.noise_sds[b]));
+        let mut chosen = Vec::new();
+        let mut passed = 0.5;
+        for k in by_noise {
+            passed += count as f64 * weights[k];
+            chosen.resize(passed as usize, k);
+        }
+
+        let mut ln_sds = self.noise_sds.select(Axis(0), &chosen).ln();
+        match_moments(ln_sds.view_mut(), self.noise_sds.ln().view(), weights);
+        let mut law = self.law.select(&chosen);
+        if let (Some(some), Some(all)) = (&mut law.degrees_of_freedom, &self.law.degrees_of_freedom)
+        {
+            // A quantile is nearly straight in 1/ν, so that only its mean matters.
+            *some *= some.recip().sum() / some.len() as f64 / all.recip().dot(weights);
+        }
+        if let (Some(some), Some(all)) = (&mut law.spread, &self.law.spread) {
+            for (some, all) in some.slopes.columns_mut().into_iter().zip(all.slopes.columns()) {
+                match_moments(some, all, weights);
+            }
+        }
+
+        let points = Points::equally_likely(linalg::gather(self.points.values.view(), &chosen));
+        let means = linalg::row_major(&self.means.select(Axis(1), &chosen));
+        let roots = chosen.iter().filter_map(|&k| self.roots.get(k).cloned()).collect();
+        Self { noise_sds: ln_sds.exp(), law, ..Self::new(layout, points, means, roots) }
     }
 
     pub fn len(&self) -> usize {
@@ -174,9 +263,12 @@ impl Components {
         if rows.ncols() <= MAX_TRIANGLE || !self.are_drawn() {
             rows = linalg::triangularize(&rows);
         }
-        for (k, root) in self.roots.iter().enumerate() {
-            let multiple = shares[k] * self.noise_sds[k] / unit;
-            linalg::stack(&mut rows, &(&root.corner.t() * multiple));
+        let multiples = &shares * &self.noise_sds / unit;
+        let mut start = 0;
+        for run in self.roots.chunk_by(Arc::ptr_eq) {
+            let multiple = linalg::norm(multiples.slice(s![start..start + run.len()]));
+            linalg::stack(&mut rows, &(&run[0].corner.t() * multiple));
+            start += run.len();
         }
         Moments {
             mean: self.average.clone(),

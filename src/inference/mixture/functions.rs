@@ -8,7 +8,6 @@ use super::{Components, Mixture, Queries};
 use crate::inference::gaussian::{EffectAt, Loadings, Root, WhitenedInputs};
 use crate::inference::layout::Layout;
 use crate::numerics::linalg;
-use crate::predict::Predictive;
 
 #[derive(Debug)]
 pub(crate) struct Functions {
@@ -125,32 +124,39 @@ impl Functions {
         sums.into()
     }
 
-    pub(super) fn loadings(&self, components: &Components, row: usize) -> Vec<Loadings> {
-        let effects = self.queries.effects_of(row);
+    /// A row's loadings at one of the points.
+    fn loadings(&self, components: &Components, root: &Root, row: usize) -> Loadings {
         let dense = linalg::row(&self.dense, row);
         let has_effects = components.means.nrows() > dense.len();
-        let joint = self.mixture.solver.as_ref().and_then(|solver| solver.joint.as_ref());
-        let of_root = |root: &Root| match joint {
-            Some(joint) if has_effects => joint.system.loadings(root, effects, dense),
+        match self.mixture.solver.as_ref().and_then(|solver| solver.joint.as_ref()) {
+            Some(joint) if has_effects => {
+                joint.system.loadings(root, self.queries.effects_of(row), dense)
+            }
             _ => Loadings { sparse: Vec::new(), dense: root.dense_loadings(dense) },
-        };
-        components.roots.iter().map(of_root).collect()
+        }
+    }
+
+    /// A row's sd at each point.
+    pub(super) fn sds_at(&self, components: &Components, row: usize) -> Array1<f64> {
+        let mut sds = Vec::with_capacity(components.len());
+        for run in components.roots.chunk_by(Arc::ptr_eq) {
+            sds.resize(sds.len() + run.len(), self.loadings(components, &run[0], row).norm());
+        }
+        sds.resize(components.len(), 0.0);
+        Array1::from(sds) * &components.noise_sds
     }
 
     /// At each of its [`components`](Self::components).
     pub fn given(&self, row: usize) -> ConditionalLaws {
         let components = self.components();
         let means = self.deviations(components, row) + (self.constants[row] + self.change(row));
-        ConditionalLaws { means, loadings: self.loadings(components, row) }
+        let loadings = components.roots.iter().map(|root| self.loadings(components, root, row));
+        ConditionalLaws { means, loadings: loadings.collect() }
     }
 
     /// The columns that a row's noise follows.
     pub fn spread(&self, row: usize) -> Option<ArrayView1<'_, f64>> {
         self.queries.spread.as_ref().map(|z| z.row(row))
-    }
-
-    pub fn predict(self) -> Predictive<f64> {
-        Predictive::new(self.means().to_vec(), Arc::new(self))
     }
 
     /// For functions of the dense unknowns.

@@ -6,12 +6,11 @@ use ndarray::{Array1, ArrayView2, Axis, concatenate, s};
 
 use super::queries::NewGroups;
 use super::{Components, Functions};
-use crate::inference::gaussian::Loadings;
 use crate::numerics::linalg;
 use crate::numerics::marginal::{
     Component, Empirical, Law, Marginal, Normal, NormalMixture, Tail, blend,
 };
-use crate::predict::{NoiseLaw, RowLaws};
+use crate::predict::NoiseLaw;
 
 /// A Student-t is slow to evaluate, so a mixture of them has at most this many.
 const STUDENT_PARTS: usize = 500;
@@ -49,12 +48,12 @@ impl Functions {
         }
     }
 
-    fn new_groups_of(&self, row: usize) -> impl Iterator<Item = &NewGroups> {
+    pub(super) fn new_groups_of(&self, row: usize) -> impl Iterator<Item = &NewGroups> {
         self.queries.new_groups.iter().filter(move |new| new.numbers[row].is_some())
     }
 
     /// The sd that a row's new groups add at each point, unless it has none.
-    fn new_sds(&self, components: &Components, row: usize) -> Option<Array1<f64>> {
+    pub(super) fn new_sds(&self, components: &Components, row: usize) -> Option<Array1<f64>> {
         self.new_groups_of(row).next()?;
         let layout = &self.mixture.layout;
         let variance = |roots: &Vec<Vec<f64>>| {
@@ -113,18 +112,7 @@ impl Functions {
         if sd > 0.0 && self.is_heavy(row) { f64::INFINITY } else { sd }
     }
 
-    fn sds_at(&self, components: &Components, row: usize) -> Array1<f64> {
-        if components.are_drawn() {
-            Array1::zeros(components.len())
-        } else {
-            Array1::from_iter(self.loadings(components, row).iter().map(Loadings::norm))
-                * &components.noise_sds
-        }
-    }
-}
-
-impl RowLaws for Functions {
-    fn latent_sds(&self) -> Cow<'_, [f64]> {
+    pub(super) fn latent_sds(&self) -> Cow<'_, [f64]> {
         let has_new = !self.queries.new_groups.is_empty() && !self.queries.is_population;
         if has_new || !self.queries.effects.is_empty() {
             let sd = |row: usize| {
@@ -144,7 +132,7 @@ impl RowLaws for Functions {
         sds.enumerate().map(in_units).collect()
     }
 
-    fn noise_sds(&self) -> Vec<f64> {
+    pub(super) fn noise_sds(&self) -> Vec<f64> {
         let has_new = !self.queries.new_groups.is_empty() && self.queries.is_population;
         let sd = |row: usize| {
             let components = &self.mixture.dense;
@@ -157,8 +145,10 @@ impl RowLaws for Functions {
         linalg::map(0..count, sd)
     }
 
+    /// The distribution of a row's function plus so many new errors.
+    ///
     /// The noise is integrated, not drawn, which makes a new observation's density and tails smooth.
-    fn marginal(&self, row: usize, mean: f64, noise_multiple: f64) -> Marginal<f64> {
+    pub fn marginal(&self, row: usize, mean: f64, noise_multiple: f64) -> Marginal<f64> {
         let components = self.components_of(row);
         let deviations = self.deviations(components, row);
         let mut sds = self.sds_at(components, row);
@@ -174,27 +164,40 @@ impl RowLaws for Functions {
             scales =
                 components.law.scales(&components.noise_sds, self.spread(row)) * noise_multiple;
         }
-        if components.law.degrees_of_freedom.is_some() && noise_multiple > 0.0 {
-            return students(&components.law, &deviations, &sds, &scales)
-                .with_moments(0.0, sd)
-                .shifted(mean);
-        }
-        sds.zip_mut_with(&scales, |sd, scale| *sd = linalg::norm(&[*sd, *scale]));
-        let scale = sds.dot(&components.points.weights);
-        if sd == 0.0 {
-            return Marginal::point(mean);
-        }
-        if scale == 0.0 {
-            return Marginal::new(mean, 1.0, Empirical::new(deviations.to_vec(), (0.0, sd)));
-        }
-        let component = |k: usize| Component {
-            weight: components.points.weights[k],
-            mean: deviations[k] / scale,
-            sd: (sds[k] / scale).max(f64::MIN_POSITIVE),
-        };
-        let components = (0..components.len()).map(component).collect();
-        Marginal::new(mean, scale, NormalMixture { components, sd: sd / scale })
+        mixed(components, Parts { deviations, sds, scales }, sd).shifted(mean)
     }
+}
+
+/// A row at each point.
+pub(super) struct Parts {
+    /// Its mean, less the posterior mean.
+    pub deviations: Array1<f64>,
+    pub sds: Array1<f64>,
+    /// That of its new error, which is 0 throughout if it has none.
+    pub scales: Array1<f64>,
+}
+
+/// Their mixture, which is known to have mean 0 and this sd.
+pub(super) fn mixed(components: &Components, parts: Parts, sd: f64) -> Marginal<f64> {
+    let Parts { deviations, mut sds, scales } = parts;
+    if components.law.degrees_of_freedom.is_some() && scales[0] > 0.0 {
+        return students(&components.law, &deviations, &sds, &scales).with_moments(0.0, sd);
+    }
+    sds.zip_mut_with(&scales, |sd, scale| *sd = linalg::norm(&[*sd, *scale]));
+    let scale = sds.dot(&components.points.weights);
+    if sd == 0.0 {
+        return Marginal::point(0.0);
+    }
+    if scale == 0.0 {
+        return Marginal::new(0.0, 1.0, Empirical::new(deviations.to_vec(), (0.0, sd)));
+    }
+    let component = |k: usize| Component {
+        weight: components.points.weights[k],
+        mean: deviations[k] / scale,
+        sd: (sds[k] / scale).max(f64::MIN_POSITIVE),
+    };
+    let components = (0..components.len()).map(component).collect();
+    Marginal::new(0.0, scale, NormalMixture { components, sd: sd / scale })
 }
 
 /// A mixture of fewer Student-t's than there are draws, whose centres have the moments of all. Each
@@ -207,6 +210,9 @@ fn students(
 ) -> Marginal<f64> {
     let step = deviations.len().div_ceil(STUDENT_PARTS);
     let center = |k: usize| {
+        if sds[k] == 0.0 {
+            return deviations[k];
+        }
         let share = ((k / step) as f64 * GOLDEN + FIRST_SHARE).fract();
         let tail = if share < 0.5 { Tail::Lower } else { Tail::Upper };
         deviations[k] + linalg::times(sds[k], Normal.quantile(share.min(1.0 - share), tail))

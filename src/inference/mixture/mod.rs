@@ -10,6 +10,7 @@ mod draw;
 mod functions;
 mod law;
 mod points;
+mod predictions;
 mod queries;
 mod scales;
 mod stopping;
@@ -35,7 +36,7 @@ use crate::inference::sampling::Diagnostics;
 use crate::numerics::linalg::{self, Frame};
 use crate::numerics::marginal::Marginal;
 use crate::numerics::optimize::Lattice;
-use crate::predict::{Draws, Predictive, RowLaws};
+use crate::predict::{Draws, Predictive};
 use crate::real::Real;
 
 /// The values of θ.

@@ -4,6 +4,7 @@ use ndarray::{Array1, Array2, Axis};
 
 use crate::numerics::linalg;
 use crate::numerics::marginal::Marginal;
+use crate::numerics::optimize::Weighted;
 
 /// A distribution of weighted values is held as so many equally likely quantiles.
 const QUANTILES: usize = 1 << 14;
@@ -21,12 +22,8 @@ impl Points {
         Self { weights: Array1::from_elem(values.nrows(), (values.nrows() as f64).recip()), values }
     }
 
-    pub fn of_weighted(points: Vec<(Array1<f64>, f64)>) -> Self {
-        let (points, weights): (Vec<Array1<f64>>, Vec<f64>) = points.into_iter().unzip();
-        let width = points.first().map_or(0, Array1::len);
-        let values = Array2::from_shape_fn((points.len(), width), |(i, k)| points[i][k]);
-        let weights = Array1::from(weights);
-        Self { values, weights: &weights / weights.sum() }
+    pub fn of_weighted(Weighted { points, weights }: Weighted) -> Self {
+        Self { values: points, weights: &weights / weights.sum() }
     }
 
     pub fn len(&self) -> usize {
@@ -57,16 +54,19 @@ impl Points {
         }
         let step = self.weights.sqrt().sum() / count as f64;
         let mut kept = Vec::new();
+        let mut weights = Vec::new();
         let mut passed = 0.5f64;
-        for (point, weight) in self.values.rows().into_iter().zip(&self.weights) {
+        for (index, weight) in self.weights.iter().enumerate() {
             let before = passed.floor();
             let share = (weight.sqrt() / step).min(1.0);
             passed += share;
             if passed.floor() > before {
-                kept.push((point.to_owned(), weight / share));
+                kept.push(index);
+                weights.push(weight / share);
             }
         }
-        Self::of_weighted(kept)
+        let points = linalg::gather(self.values.view(), &kept);
+        Self::of_weighted(Weighted { points, weights: weights.into() })
     }
 
     /// The distribution of one value for each point.
@@ -74,7 +74,7 @@ impl Points {
         if self.weights.iter().all(|&weight| weight == self.weights[0]) {
             return Marginal::of_draws(values.into_iter().collect());
         }
-        let mut weighted: Vec<(f64, &f64)> = values.into_iter().zip(&self.weights).collect();
+        let mut weighted: Vec<(f64, f64)> = values.into_iter().zip(self.weights.to_vec()).collect();
         weighted.sort_unstable_by(|(a, _), (b, _)| a.total_cmp(b));
         let mut passed = 0.5;
         let mut quantiles = Vec::new();

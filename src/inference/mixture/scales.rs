@@ -1,6 +1,7 @@
 //! The distributions of σ, of the hyperparameters, and of functions of them.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView1, Axis, concatenate, s};
 
@@ -75,11 +76,11 @@ impl Mixture {
                 return Vec::new();
             }
             points = points.select(&kept);
-            roots = Cow::Owned(found.into_iter().flatten().collect());
+            roots = Cow::Owned(found.into_iter().flatten().map(Arc::new).collect());
         }
         let size = |placed: &PlacedTerm| {
             let rows = layout.dense_columns(placed);
-            let at = |(point, root): (&[f64], &Root)| {
+            let at = |(point, root): (&[f64], &Arc<Root>)| {
                 let precision =
                     placed.precision(point).map_or(0.0, |precision| precision.matrix[0]);
                 let variances = root.corner.slice(s![rows.clone(), ..]).pow2().sum();

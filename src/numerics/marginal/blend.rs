@@ -81,6 +81,10 @@ impl Law for Blend {
         ln_sum_exp(terms.collect::<Vec<_>>())
     }
 
+    fn pdf(&self, z: f64) -> f64 {
+        self.parts.iter().map(|(weight, part)| weight * part.pdf(z)).sum()
+    }
+
     fn quantile(&self, probability: f64, tail: Tail) -> f64 {
         let heaviest = self.parts.iter().max_by(|(a, _), (b, _)| a.total_cmp(b));
         let start = heaviest.map_or(0.0, |(_, part)| part.tail_quantile(probability, tail));

@@ -56,7 +56,12 @@ impl Law for NormalMixture {
         largest + live().map(|c| c.weight / c.sd * (exponent(c) - largest).exp()).sum::<f64>().ln()
     }
 
+    fn pdf(&self, z: f64) -> f64 {
+        self.components.iter().map(|c| c.weight * Normal.pdf((z - c.mean) / c.sd) / c.sd).sum()
+    }
+
     fn quantile(&self, probability: f64, tail: Tail) -> f64 {
-        quantile::solve_on_line(self, probability, tail, Normal.quantile(probability, tail))
+        let width = if self.sd.is_finite() { self.sd } else { 1.0 };
+        quantile::solve_on_line(self, probability, tail, width * Normal.quantile(probability, tail))
     }
 }

@@ -1,6 +1,7 @@
 //! One-dimensional distributions: what the crate answers with.
 
 mod blend;
+mod deferred;
 mod empirical;
 mod histogram;
 mod inverse_gamma;
@@ -77,6 +78,10 @@ pub(crate) trait Law: Debug + Send + Sync {
     /// P(Z ≤ z) or P(Z > z).
     fn tail(&self, z: f64, tail: Tail) -> f64;
     fn ln_pdf(&self, z: f64) -> f64;
+    /// The density, for a search. A mixture's needs no logarithms.
+    fn pdf(&self, z: f64) -> f64 {
+        self.ln_pdf(z).exp()
+    }
     /// The z whose tail has this probability, which is at most ½.
     fn quantile(&self, probability: f64, tail: Tail) -> f64;
 }
@@ -248,6 +253,16 @@ impl<F: Real> Marginal<F> {
     pub fn interval(&self, mass: F) -> Result<(F, F)> {
         let tail = (1.0 - check::PROBABILITY.scalar("mass", mass)?) / 2.0;
         Ok((self.tail_quantile(tail, Tail::Lower), self.tail_quantile(tail, Tail::Upper)))
+    }
+
+    /// The density, which for a point is taken as 0.
+    fn pdf(&self, value: f64) -> f64 {
+        match self.law() {
+            Some(law) if self.standardize(value).is_finite() => {
+                law.pdf(self.standardize(value)) / self.scale
+            }
+            _ => 0.0,
+        }
     }
 
     fn wide_sd(&self) -> f64 {

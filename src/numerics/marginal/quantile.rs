@@ -61,7 +61,7 @@ pub(super) fn solve(
 /// Solves for a law on the whole line, in s = asinh z so that heavy tails are quickly crossed.
 pub(super) fn solve_on_line(law: &impl Law, probability: f64, tail: Tail, start: f64) -> f64 {
     let tail_and_density = |s: f64| match s.sinh() {
-        z if z.is_finite() => (law.tail(z, tail), law.ln_pdf(z).exp() * s.cosh()),
+        z if z.is_finite() => (law.tail(z, tail), law.pdf(z) * s.cosh()),
         z => (f64::from(z.signum() != tail.sign()), 0.0),
     };
     match solve(probability, tail, start.asinh(), 1.0, tail_and_density).sinh() {

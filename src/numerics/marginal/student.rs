@@ -11,6 +11,10 @@ use super::{LN_SQRT_2PI, Law, Normal, Tail, quantile};
 /// From here on the large-ν expansion is more accurate than the incomplete beta function.
 const MANY_DEGREES: f64 = 2000.0;
 
+/// From here on it is as accurate and far quicker, while ln(1 + z²/ν) is below this.
+const SOME_DEGREES: f64 = 30.0;
+const NEAR_TAIL: f64 = 0.6;
+
 /// Beside the square of a larger ratio, which may overflow, 1 is nothing.
 const HUGE_RATIO: f64 = 1e100;
 
@@ -47,7 +51,9 @@ impl StudentT {
             1.0
         } else if w > FAR_TAIL {
             (ln_gamma_half_step(a) - a * w).exp() / (PI * a).sqrt()
-        } else if self.degrees_of_freedom >= MANY_DEGREES {
+        } else if self.degrees_of_freedom >= MANY_DEGREES
+            || self.degrees_of_freedom >= SOME_DEGREES && w < NEAR_TAIL
+        {
             both_tails_for_large(a, w)
         } else if z * z < self.degrees_of_freedom.min(1.0) {
             1.0 - beta_reg(0.5, a, -(-w).exp_m1())
@@ -61,16 +67,25 @@ impl StudentT {
 /// powers of v turns that into incomplete gamma functions Γ(2k + ½, (a − ¼)w), as in
 /// DiDonato and Morris (1992).
 fn both_tails_for_large(a: f64, w: f64) -> f64 {
-    const SERIES: [f64; 3] = [-1.0 / 48.0, 1.0 / 2560.0, -61.0 / 7_741_440.0];
+    const SERIES: [f64; 7] = [
+        -1.0 / 48.0,
+        1.0 / 2560.0,
+        -61.0 / 7_741_440.0,
+        1261.0 / 7_431_782_400.0,
+        -79.0 / 20_761_804_800.0,
+        66_643.0 / 761_775_532_277_760.0,
+        -16_820_653.0 / 8_227_175_748_599_808_000.0,
+    ];
     let rate = a - 0.25;
     // `gamma` is Γ(order, rate·w)/√π and `power` is its next increment, both over rate^(order − ½).
     let mut order = 0.5;
     let mut gamma = libm::erfc((rate * w).sqrt());
     let mut power = (rate * w / PI).sqrt() * (-rate * w).exp();
     let mut sum = gamma;
+    let per_rate = rate.recip();
     for coefficient in SERIES {
         for _ in 0..2 {
-            gamma = (order * gamma + power) / rate;
+            gamma = (order * gamma + power) * per_rate;
             power *= w;
             order += 1.0;
         }

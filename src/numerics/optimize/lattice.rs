@@ -1,12 +1,12 @@
 //! The trapezoid rule in up to four dimensions, on a lattice that spreads out from a peak for as
 //! far as the density matters.
 
-use std::collections::BTreeMap;
-
-use ndarray::{Array1, Array2, ArrayRef1};
+use foldhash::HashMap;
+use ndarray::{Array1, Array2};
 
 use super::Peak;
 use crate::error::Result;
+use crate::numerics::linalg;
 use crate::numerics::marginal::{ln_sum_exp, normalized};
 
 /// Past this many evaluations, chains are quicker.
@@ -37,20 +37,45 @@ pub(crate) struct Lattice {
     pub center: Array1<f64>,
     /// One step along each axis.
     pub steps: Array2<f64>,
-    /// The log density at the nodes, and at their neighbours.
-    pub values: BTreeMap<Index, f64>,
-    /// The nodes that matter, in order, and their weights.
-    nodes: Vec<Index>,
-    weights: Vec<f64>,
+    /// The log density at the nodes and at their neighbours, in order.
+    pub values: Vec<(Index, f64)>,
+    /// Those that matter.
+    nodes: Vec<Node>,
+}
+
+#[derive(Clone, Debug)]
+struct Node {
+    index: Index,
+    weight: f64,
+    /// One for each axis.
+    parabolas: [Parabola; Lattice::MAX_DIMENSION],
+}
+
+/// Points, one a row, with weights in proportion to their probabilities.
+pub(crate) struct Weighted {
+    pub points: Array2<f64>,
+    pub weights: Array1<f64>,
 }
 
 /// The log density along one axis of a cell, in steps.
+#[derive(Clone, Copy, Debug, Default)]
 struct Parabola {
     slope: f64,
     second_derivative: f64,
 }
 
 impl Parabola {
+    /// Through a node with this value, and its two neighbours.
+    fn new(values: &HashMap<Index, f64>, index: Index, own: f64, axis: usize) -> Self {
+        let rise = |by| match values.get(&moved(index, axis, by)) {
+            Some(value) => (value - own).max(DEEPEST_FALL),
+            None => 0.0,
+        };
+        let up = rise(1);
+        let down = rise(-1);
+        Self { slope: (up - down) / 2.0, second_derivative: up + down }
+    }
+
     fn rise(&self, step: f64) -> f64 {
         step * (self.slope + 0.5 * self.second_derivative * step)
     }
@@ -65,6 +90,13 @@ fn moved(mut index: Index, axis: usize, by: i32) -> Index {
     index
 }
 
+/// Adds to `entries` the point that is so many steps from the center.
+fn push_point(center: &Array1<f64>, steps: &Array2<f64>, counts: &[f64], entries: &mut Vec<f64>) {
+    for (k, middle) in center.iter().enumerate() {
+        entries.push(linalg::dot(linalg::row(steps, k), counts) + middle);
+    }
+}
+
 impl Lattice {
     /// The nodes multiply with each dimension, and past this chains are quicker.
     pub const MAX_DIMENSION: usize = 4;
@@ -72,33 +104,30 @@ impl Lattice {
     /// Nodes are `step` sds apart, or closer where the density turns out to be narrower than its
     /// peak. `report` hears how many have been visited. `None` if it would take too many.
     pub fn cover(
-        ln_density: impl Fn(&ArrayRef1<f64>) -> f64,
+        ln_density: impl Fn(&[f64]) -> f64,
         peak: &Peak,
         step: f64,
         report: impl Fn(usize) -> Result<()>,
     ) -> Result<Option<Self>> {
         let size = peak.center.len();
-        let mut steps = peak.triangle() * step;
+        let mut steps = linalg::row_major(&peak.triangle()) * step;
         let mut visited = 0;
         let depth = depth(size);
         while visited < MAX_NODES {
-            let mut lattice = Self {
-                center: peak.center.clone(),
-                steps: steps.clone(),
-                values: BTreeMap::new(),
-                nodes: Vec::new(),
-                weights: Vec::new(),
-            };
+            let mut values = HashMap::default();
+            let mut point = Vec::new();
             let mut open = vec![Index::default()];
             let mut top = f64::NEG_INFINITY;
             while visited < MAX_NODES
                 && let Some(index) = open.pop()
             {
-                if lattice.values.contains_key(&index) {
+                if values.contains_key(&index) {
                     continue;
                 }
-                let value = ln_density(&lattice.point(index, |_| 0.0));
-                lattice.values.insert(index, value);
+                point.clear();
+                push_point(&peak.center, &steps, &index.map(f64::from), &mut point);
+                let value = ln_density(&point);
+                values.insert(index, value);
                 top = top.max(value);
                 if value > top - depth {
                     // The last axis is walked first, since a caller may find that cheapest.
@@ -107,7 +136,7 @@ impl Lattice {
                 visited += 1;
                 report(visited)?;
             }
-            lattice.weigh();
+            let lattice = Self::of_values(peak.center.clone(), steps.clone(), &values);
             let limit = (COARSE_MULTIPLE * step * step).max(COARSE_CURVATURE);
             let coarse: Vec<usize> =
                 (0..size).filter(|&axis| lattice.mean_curvature(axis) > limit).collect();
@@ -126,75 +155,79 @@ impl Lattice {
     pub fn restore(
         center: Array1<f64>,
         steps: Array2<f64>,
-        values: BTreeMap<Index, f64>,
+        values: &HashMap<Index, f64>,
     ) -> Option<Self> {
-        let mut lattice = Self { center, steps, values, nodes: Vec::new(), weights: Vec::new() };
-        lattice.weigh();
+        let lattice = Self::of_values(center, steps, values);
         (!lattice.nodes.is_empty()).then_some(lattice)
     }
 
-    fn weigh(&mut self) {
-        let top = self.values.values().copied().fold(f64::NEG_INFINITY, f64::max);
-        let floor = top - depth(self.center.len());
-        let (nodes, values): (Vec<Index>, Vec<f64>) =
-            self.values.iter().filter(|&(_, &value)| value > floor).unzip();
-        self.nodes = nodes;
-        self.weights = normalized(&values);
+    fn of_values(center: Array1<f64>, steps: Array2<f64>, by_index: &HashMap<Index, f64>) -> Self {
+        let mut values: Vec<(Index, f64)> =
+            by_index.iter().map(|(&index, &ln)| (index, ln)).collect();
+        values.sort_unstable_by_key(|&(index, _)| index);
+        let top = by_index.values().copied().fold(f64::NEG_INFINITY, f64::max);
+        let floor = top - depth(center.len());
+        let (indices, ln_weights): (Vec<Index>, Vec<f64>) =
+            values.iter().copied().filter(|&(_, value)| value > floor).unzip();
+        let mut nodes = Vec::with_capacity(indices.len());
+        for (k, weight) in normalized(&ln_weights).into_iter().enumerate() {
+            let parabola = |axis| Parabola::new(by_index, indices[k], ln_weights[k], axis);
+            nodes.push(Node {
+                index: indices[k],
+                weight,
+                parabolas: std::array::from_fn(parabola),
+            });
+        }
+        Self { center, steps, values, nodes }
     }
 
     /// ln of the density's integral. The steps are a triangle.
     pub fn ln_integral(&self) -> f64 {
-        ln_sum_exp(self.values.values().copied()) + self.steps.diag().abs().ln().sum()
-    }
-
-    fn point(&self, index: Index, within: impl Fn(usize) -> f64) -> Array1<f64> {
-        let steps = Array1::from_shape_fn(self.center.len(), |k| f64::from(index[k]) + within(k));
-        self.steps.dot(&steps) + &self.center
-    }
-
-    fn parabola(&self, index: Index, axis: usize) -> Parabola {
-        let rise = |by| match self.values.get(&moved(index, axis, by)) {
-            Some(value) => (value - self.values[&index]).max(DEEPEST_FALL),
-            None => 0.0,
-        };
-        Parabola { slope: (rise(1) - rise(-1)) / 2.0, second_derivative: rise(1) + rise(-1) }
+        ln_sum_exp(self.values.iter().map(|&(_, ln)| ln)) + self.steps.diag().abs().ln().sum()
     }
 
     fn mean_curvature(&self, axis: usize) -> f64 {
-        let term = |(&index, weight): (&Index, &f64)| {
-            weight * self.parabola(index, axis).second_derivative
-        };
-        -self.nodes.iter().zip(&self.weights).map(term).sum::<f64>()
+        let term = |node: &Node| node.weight * node.parabolas[axis].second_derivative;
+        -self.nodes.iter().map(term).sum::<f64>()
     }
 
-    /// Each node with its weight, for integrals of smooth functions.
-    pub fn nodes(&self) -> Vec<(Array1<f64>, f64)> {
-        self.nodes
-            .iter()
-            .zip(&self.weights)
-            .map(|(&index, &weight)| (self.point(index, |_| 0.0), weight))
-            .collect()
+    fn weighted(&self, entries: Vec<f64>, weights: Vec<f64>) -> Weighted {
+        let points = Array2::from_shape_vec((weights.len(), self.center.len()), entries);
+        Weighted { points: points.expect("each weight has a point"), weights: weights.into() }
     }
 
-    /// Weighted points that fill the cells between the nodes evenly, for quantiles. Within a cell
-    /// the log density is taken to be quadratic along each axis.
-    pub fn fill_cells(&self, count: usize) -> Vec<(Array1<f64>, f64)> {
-        let mut points = Vec::with_capacity(count);
+    /// The nodes, for integrals of smooth functions.
+    pub fn nodes(&self) -> Weighted {
+        let mut entries = Vec::new();
+        for node in &self.nodes {
+            push_point(&self.center, &self.steps, &node.index.map(f64::from), &mut entries);
+        }
+        self.weighted(entries, self.nodes.iter().map(|node| node.weight).collect())
+    }
+
+    /// Points that fill the cells between the nodes evenly, for quantiles. Within a cell the log
+    /// density is taken to be quadratic along each axis.
+    pub fn fill_cells(&self, count: usize) -> Weighted {
+        let mut entries = Vec::with_capacity(count * self.center.len());
+        let mut weights = Vec::with_capacity(count);
+        let strides = PRIMES.map(f64::sqrt);
         // A cell's share of the points goes by the root of its weight, so that the tails get some.
-        let total: f64 = self.weights.iter().map(|weight| weight.sqrt()).sum();
+        let total: f64 = self.nodes.iter().map(|node| node.weight.sqrt()).sum();
         let mut due = 0.5;
-        for (&index, weight) in self.nodes.iter().zip(&self.weights) {
-            let parabolas: Vec<Parabola> =
-                (0..self.center.len()).map(|axis| self.parabola(index, axis)).collect();
+        for Node { index, weight, parabolas } in &self.nodes {
             due += count as f64 * weight.sqrt() / total;
-            for i in points.len()..due as usize {
-                let within = |axis: usize| (i as f64 * PRIMES[axis].sqrt()).fract() - 0.5;
-                let rises =
-                    parabolas.iter().enumerate().map(|(axis, each)| each.rise(within(axis)));
-                let rise: f64 = rises.sum();
-                points.push((self.point(index, within), weight.sqrt() * rise.exp()));
+            for i in weights.len()..due as usize {
+                let mut counts = index.map(f64::from);
+                let mut rise = 0.0;
+                for axis in 0..self.center.len() {
+                    let within = (i as f64 * strides[axis]).fract() - 0.5;
+                    counts[axis] += within;
+                    rise += parabolas[axis].rise(within);
+                }
+                push_point(&self.center, &self.steps, &counts, &mut entries);
+                weights.push(weight.sqrt() * rise.exp());
             }
         }
-        points
+        self.weighted(entries, weights)
     }
 }

@@ -4,6 +4,6 @@ mod lattice;
 mod line;
 mod newton;
 
-pub(crate) use lattice::Lattice;
+pub(crate) use lattice::{Lattice, Weighted};
 pub(crate) use line::Grid;
 pub(crate) use newton::Peak;
