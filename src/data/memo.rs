@@ -41,12 +41,12 @@ impl Memo {
             Column::Numbers(values) => {
                 for (row, (found, &value)) in found.iter_mut().zip(values).enumerate() {
                     let known = self.of_number(value);
-                    let is_new = *known == UNSEEN;
-                    if is_new {
-                        *known = index(row).ok_or(row)?;
-                    }
                     *found = *known;
-                    self.distinct_numbers += usize::from(is_new);
+                    if *found == UNSEEN {
+                        *found = index(row).ok_or(row)?;
+                        *known = *found;
+                        self.distinct_numbers += 1;
+                    }
                 }
             }
             Column::Flags(flags) => {

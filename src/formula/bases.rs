@@ -1,7 +1,8 @@
 //! The columns of `poly`, `bs` and `ns`, as R makes them.
 
-use ndarray::{Array1, Array2, Axis, aview1, s};
+use ndarray::{Array1, Array2, Axis, s};
 
+use super::splines::LocalSplines;
 use super::standardization::Standardization;
 use crate::numerics::linalg;
 
@@ -93,15 +94,17 @@ impl Basis {
                 columns
             }
             Self::Spline { knots, degree } => {
-                splines(knots, *degree, x, order).slice_move(s![1.., ..])
+                LocalSplines::new(knots, *degree, x, order).dense().slice_move(s![1.., ..])
             }
             Self::Smooth { knots, steps } => {
-                kinks(knots, *steps).dot(&straightened_splines(knots, x, order))
+                LocalSplines::straightened(knots, x, order).combined(&kinks(knots, *steps))
             }
             Self::Natural { knots } => {
                 let ends = [knots[0], knots[knots.len() - 1]];
-                let mut columns = straightened_splines(knots, x, order).slice_move(s![1.., ..]);
-                let mut end_curvatures = splines(knots, 3, &ends, 2).slice_move(s![1.., ..]);
+                let mut columns =
+                    LocalSplines::straightened(knots, x, order).dense().slice_move(s![1.., ..]);
+                let mut end_curvatures =
+                    LocalSplines::new(knots, 3, &ends, 2).dense().slice_move(s![1.., ..]);
                 // R's rotation: two reflections that put the curvatures at the ends in the first columns.
                 for k in 0..2 {
                     let mut normal = end_curvatures.slice(s![k.., k]).to_owned();
@@ -148,46 +151,4 @@ fn reflect(matrix: &mut Array2<f64>, normal: &Array1<f64>) {
     for (mut row, &entry) in rows.axis_iter_mut(Axis(0)).zip(normal) {
         row.scaled_add(-entry, &along);
     }
-}
-
-/// Cubic B-splines that go on as lines past the ends, or their first derivatives.
-fn straightened_splines(knots: &[f64], x: &[f64], order: usize) -> Array2<f64> {
-    let inside: Vec<f64> = x.iter().map(|x| x.clamp(knots[0], knots[knots.len() - 1])).collect();
-    let mut columns = splines(knots, 3, &inside, order);
-    if order == 0 && inside != x {
-        columns += &(splines(knots, 3, &inside, 1) * (&aview1(x) - &aview1(&inside)));
-    }
-    columns
-}
-
-/// Every B-spline on these knots, or its derivative of this order, by de Boor's recurrence:
-/// splines × rows.
-fn splines(knots: &[f64], degree: usize, x: &[f64], order: usize) -> Array2<f64> {
-    let last = knots.len() - 1;
-    // The knots with each end repeated `degree` times more.
-    let knot = |k: usize| knots[k.saturating_sub(degree).min(last)];
-    let mut columns = Array2::zeros((last + degree, x.len()));
-    let mut values = vec![0.0; degree + 1];
-    for (i, &x) in x.iter().enumerate() {
-        let piece = knots[1..last].partition_point(|&knot| knot <= x);
-        values[0] = 1.0;
-        for d in 1..=degree {
-            let mut carried = 0.0;
-            for (j, value) in values[..d].iter_mut().enumerate() {
-                let low = knot(piece + degree + 1 + j - d);
-                let high = knot(piece + degree + 1 + j);
-                let share = *value / (high - low);
-                let differentiates = d + order > degree;
-                let (down, up) =
-                    if differentiates { (-(d as f64), d as f64) } else { (high - x, x - low) };
-                *value = carried + down * share;
-                carried = up * share;
-            }
-            values[d] = carried;
-        }
-        for (j, &value) in values.iter().enumerate() {
-            columns[[piece + j, i]] = value;
-        }
-    }
-    columns
 }

@@ -68,9 +68,21 @@ impl Encoded<'_> {
         let by_chain_rule = |slopes: Vec<f64>| basis.columns(&values, true) * aview1(&slopes);
         Self::Numbers {
             slopes: slopes.map(|slopes| by_chain_rule(slopes).into_iter().collect()),
-            values: basis.columns(&values, false).into_iter().collect(),
+            values: into_entries(basis.columns(&values, false)).into(),
         }
     }
+}
+
+/// Row after row, without a copy if they lie so.
+fn into_entries(matrix: Array2<f64>) -> Vec<f64> {
+    let count = matrix.len();
+    if !matrix.is_standard_layout() {
+        return matrix.into_iter().collect();
+    }
+    let (mut entries, offset) = matrix.into_raw_vec_and_offset();
+    entries.drain(..offset.unwrap_or(0));
+    entries.truncate(count);
+    entries
 }
 
 /// R's rule for which factors get a column for every level.

@@ -51,6 +51,7 @@ mod reading;
 mod redundant;
 mod rows;
 mod sample;
+mod splines;
 mod standardization;
 #[cfg(feature = "plot")]
 mod sweep;

@@ -1,6 +1,6 @@
 //! The one container of rows.
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use super::Term;
 use crate::data::Column;
@@ -138,11 +138,15 @@ impl Rows {
         })
     }
 
-    /// The columns of the terms that all rows share, side by side.
-    pub fn smooth_columns(&self, terms: &[Term]) -> Array2<f64> {
+    /// The columns of each term that all rows share.
+    pub fn smooth_views(&self, terms: &[Term]) -> Vec<ArrayView2<'_, f64>> {
         let shared = self.terms.iter().zip(terms).filter(|(_, term)| term.is_shared());
-        let views: Vec<_> = shared.map(|(columns, _)| columns.z.view()).collect();
-        ndarray::concatenate(Axis(1), &views).unwrap_or_else(|_| Array2::zeros((self.len(), 0)))
+        shared.map(|(columns, _)| columns.z.view()).collect()
+    }
+
+    /// The same, side by side.
+    pub fn smooth_columns(&self, terms: &[Term]) -> Array2<f64> {
+        linalg::side_by_side(self.len(), &self.smooth_views(terms))
     }
 }
 

@@ -36,8 +36,14 @@ pub(super) fn rows_at(design: &Design, mut blocks: Vec<Array2<f64>>, groups: Vec
         let groups = groups.next();
         match part.role {
             Role::Smooth(width) => {
-                let smooths = blocks[part.block].axis_chunks_iter(Axis(1), width);
-                rows.terms.extend(smooths.map(|z| TermColumns { z: z.to_owned(), groups: None }));
+                let smooths = take(&mut blocks[part.block]);
+                let term = |z| TermColumns { z, groups: None };
+                if smooths.ncols() == width {
+                    rows.terms.push(term(smooths));
+                } else {
+                    let levels = smooths.axis_chunks_iter(Axis(1), width);
+                    rows.terms.extend(levels.map(|z| term(z.to_owned())));
+                }
             }
             Role::Absorbed => rows.terms.push(TermColumns::of_levels(rows.len(), groups)),
             _ => rows.terms.push(TermColumns { z: blocks[part.block].clone(), groups }),

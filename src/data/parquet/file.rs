@@ -17,11 +17,15 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetMetaData;
 use parquet::schema::types::Type as StoredType;
 
-use crate::data::ahead::Ahead;
+use crate::data::ahead::{Ahead, spare_threads};
 use crate::data::arrow::names_in;
 use crate::data::typed::guarded;
 use crate::data::{BATCH_ROWS, Request, positions_in};
 use crate::error::{Error, Result};
+
+/// A spare thread decodes this many cells at a time. The work comes in bursts, as pages are
+/// decompressed, and this is about a page of each of ten columns.
+const CELLS_AHEAD: usize = 1 << 20;
 
 pub(super) struct ParquetFile<'a> {
     path: &'a Path,
@@ -75,11 +79,14 @@ impl<'a> ParquetFile<'a> {
                     .with_batch_size(BATCH_ROWS)
                     .build()
             };
-            let mut next = decode_next(guarded(open).map_err(|reason| self.error(reason))?);
-            while let Some((batch, reader)) = next.finish().map_err(|reason| self.error(reason))? {
-                next = decode_next(reader);
-                rows += batch.num_rows() as i64;
-                visit(batch)?;
+            let mut next = Some(decode_next(guarded(open).map_err(|reason| self.error(reason))?));
+            while let Some(ahead) = next {
+                let Decoded { batches, reader } = ahead.finish().map_err(|why| self.error(why))?;
+                next = reader.map(decode_next);
+                for batch in batches {
+                    rows += batch.num_rows() as i64;
+                    visit(batch)?;
+                }
             }
         }
         let promised = self.metadata.metadata().file_metadata().num_rows();
@@ -90,11 +97,26 @@ impl<'a> ParquetFile<'a> {
     }
 }
 
-/// Starts on a reader's next batch, which comes with the reader itself.
-fn decode_next(mut reader: Reader) -> Ahead<Result<Option<(RecordBatch, Reader)>, String>> {
+/// Some batches, and their reader unless it has ended.
+struct Decoded {
+    batches: Vec<RecordBatch>,
+    reader: Option<Reader>,
+}
+
+/// Starts on a reader's next batches.
+fn decode_next(mut reader: Reader) -> Ahead<Result<Decoded, String>> {
+    let enough = if spare_threads() > 0 { CELLS_AHEAD } else { 1 };
     Ahead::start(move || {
-        let batch = guarded(|| reader.next().transpose())?;
-        Ok(batch.map(|batch| (batch, reader)))
+        let mut batches = Vec::new();
+        let mut cells = 0;
+        while let Some(batch) = guarded(|| reader.next().transpose())? {
+            cells += batch.num_rows() * batch.num_columns().max(1);
+            batches.push(batch);
+            if cells >= enough {
+                return Ok(Decoded { batches, reader: Some(reader) });
+            }
+        }
+        Ok(Decoded { batches, reader: None })
     })
 }
 

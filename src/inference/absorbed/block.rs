@@ -10,15 +10,30 @@ use super::hat::{EffectsHat, Inverse};
 use crate::numerics::linalg;
 use crate::numerics::linalg::subtract_multiple;
 
+/// A unit takes all the other effects if they are at most this many for each that a row of it has.
+const MOST_FOR_A_ROW: usize = 2;
+
 /// Numbers some of many things in the order in which they come.
 #[derive(Default)]
 struct Touched {
     list: Vec<usize>,
     places: HashMap<usize, u32>,
+    /// It has every one from the start, each at its own number.
+    has_all: bool,
 }
 
 impl Touched {
+    fn all(count: usize) -> Self {
+        Self { list: (0..count).collect(), places: HashMap::default(), has_all: true }
+    }
+
+    #[inline]
     fn place(&mut self, item: usize) -> u32 {
+        if self.has_all {
+            return item as u32;
+        } else if self.list.last() == Some(&item) {
+            return self.list.len() as u32 - 1;
+        }
         let place = *self.places.entry(item).or_insert(self.list.len() as u32);
         if place as usize == self.list.len() {
             self.list.push(item);
@@ -46,6 +61,7 @@ pub(super) struct HatBlock<'a> {
     links: Vec<Link>,
     /// S⁺ among the touched effects.
     inverse: OnceCell<Array2<f64>>,
+    has_all_effects: bool,
 }
 
 /// A matrix with a row for each of a unit's, multiplied by the effects' columns.
@@ -96,7 +112,10 @@ impl ImageLayout {
 impl<'a> HatBlock<'a> {
     pub fn new(hat: &'a EffectsHat<'a>, rows: &[u32]) -> Self {
         let mut levels = Touched::default();
-        let mut effects = Touched::default();
+        // A unit that touches a good share of the other effects is quicker with them all.
+        let touches_most = hat.other_levels() <= MOST_FOR_A_ROW * rows.len() * hat.others.len();
+        let mut effects =
+            if touches_most { Touched::all(hat.other_levels()) } else { Touched::default() };
         let mut row_levels = Vec::with_capacity(rows.len());
         let mut row_effects = Vec::with_capacity(rows.len() * hat.others.len());
         for row in rows.iter().map(|&row| row as usize) {
@@ -114,6 +133,7 @@ impl<'a> HatBlock<'a> {
         Self {
             roots: rows.iter().map(|&row| hat.weights.of(row as usize).sqrt()).collect(),
             levels: levels.list,
+            has_all_effects: effects.has_all,
             effects: effects.list,
             inverse: OnceCell::new(),
             hat,
@@ -128,9 +148,9 @@ impl<'a> HatBlock<'a> {
         &self.row_effects[row * count..][..count]
     }
 
-    fn products(&self, x: &Array2<f64>) -> EffectSums {
-        let width = x.ncols();
-        let at = |place: u32| place as usize * width..(place as usize + 1) * width;
+    #[inline(always)]
+    fn products(&self, x: &Array2<f64>, width: usize) -> EffectSums {
+        let at = |place: u32| place as usize * width..place as usize * width + width;
         let mut of_levels = Array2::zeros((self.levels.len(), width));
         let mut of_effects = Array2::zeros((self.effects.len(), width));
         let levels = linalg::entries_mut(&mut of_levels);
@@ -148,7 +168,10 @@ impl<'a> HatBlock<'a> {
         EffectSums { of_levels, of_effects }
     }
 
-    fn inverse_among_touched(&self, matrix: &Array2<f64>) -> &Array2<f64> {
+    fn inverse_among_touched<'b>(&'b self, matrix: &'b Array2<f64>) -> &'b Array2<f64> {
+        if self.has_all_effects {
+            return matrix;
+        }
         self.inverse.get_or_init(|| {
             let size = self.effects.len();
             let entries = linalg::entries(matrix);
@@ -162,7 +185,12 @@ impl<'a> HatBlock<'a> {
     fn inverse_times(&self, of_effects: Array2<f64>) -> Array2<f64> {
         match &self.hat.inverse {
             Inverse::Exact { matrix, .. } => {
-                linalg::row_major(&self.inverse_among_touched(matrix).dot(&of_effects))
+                let inverse = self.inverse_among_touched(matrix);
+                match of_effects.ncols() {
+                    // It is symmetric.
+                    1 => linalg::combine_rows(&of_effects.column(0), inverse).insert_axis(Axis(1)),
+                    _ => linalg::row_major(&inverse.dot(&of_effects)),
+                }
             }
             Inverse::Diagonal(reciprocals) => {
                 let own: Array1<f64> = self.effects.iter().map(|&k| reciprocals[k]).collect();
@@ -173,9 +201,14 @@ impl<'a> HatBlock<'a> {
 
     /// The block times a matrix with a row for each of the unit's.
     pub fn times(&self, x: &Array2<f64>) -> Array2<f64> {
-        let width = x.ncols();
-        let at = |place: u32| place as usize * width..(place as usize + 1) * width;
-        let EffectSums { mut of_levels, of_effects } = self.products(x);
+        // One column is the usual case, and is compiled apart so that it has no loops over columns.
+        if x.ncols() == 1 { self.times_columns(x, 1) } else { self.times_columns(x, x.ncols()) }
+    }
+
+    #[inline(always)]
+    fn times_columns(&self, x: &Array2<f64>, width: usize) -> Array2<f64> {
+        let at = |place: u32| place as usize * width..place as usize * width + width;
+        let EffectSums { mut of_levels, of_effects } = self.products(x, width);
         let solved = self.inverse_times(of_effects);
         let effects = linalg::entries(&solved);
         for (mut sums, &level) in of_levels.rows_mut().into_iter().zip(&self.levels) {
@@ -221,7 +254,7 @@ impl<'a> HatBlock<'a> {
 
     /// The coordinates of x's projection on the effects, on orthonormal axes: a row for each column.
     pub fn image(&self, x: &Array2<f64>, layout: ImageLayout) -> Array2<f64> {
-        let EffectSums { of_levels, of_effects } = self.products(x);
+        let EffectSums { of_levels, of_effects } = self.products(x, x.ncols());
         let mut image = Array2::zeros((layout.width, x.ncols()));
         let mut add = |entry: usize, multiple: f64, values: ndarray::ArrayView1<'_, f64>| {
             let (place, sign) = layout.place(entry);

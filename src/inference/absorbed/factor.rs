@@ -1,5 +1,7 @@
 //! Each row's level of a grouping, and each level's rows.
 
+use std::ops::Range;
+
 /// Levels are numbered from 0, and each has a row.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Factor {
@@ -34,6 +36,13 @@ impl Factor {
 
     pub fn members(&self) -> Members {
         let mut starts = vec![0; self.levels + 1];
+        // A panel is often in order, and then counting in memory would wait on itself at every row.
+        if self.codes.is_sorted() {
+            for (end, &code) in (1..).zip(&self.codes) {
+                starts[code as usize + 1] = end;
+            }
+            return Members { starts, rows: (0..self.codes.len() as u32).collect() };
+        }
         for &code in self.codes.iter() {
             starts[code as usize + 1] += 1;
         }
@@ -61,8 +70,17 @@ impl Members {
         &self.rows[self.starts[level]..self.starts[level + 1]]
     }
 
+    pub fn rows(&self) -> &[u32] {
+        &self.rows
+    }
+
+    /// Where each level's are among all the rows.
+    pub fn places(&self) -> impl Iterator<Item = Range<usize>> {
+        self.starts.windows(2).map(|ends| ends[0]..ends[1])
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &[u32]> {
-        (0..self.starts.len() - 1).map(|level| self.of(level))
+        self.places().map(|places| &self.rows[places])
     }
 }
 

@@ -101,7 +101,10 @@ impl Panel {
         let smooths = rows.smooth_columns(terms);
         let given = smooths.columns().into_iter().chain(rows.x.columns()).chain([rows.y.view()]);
         for (all, more) in self.columns.iter_mut().zip(given) {
-            all.extend(more);
+            match more.as_slice() {
+                Some(more) => all.extend_from_slice(more),
+                None => all.extend(more),
+            }
         }
         let weights = rows.weights();
         if weights.of_one_kind().is_some() || self.weights.all().is_some() {

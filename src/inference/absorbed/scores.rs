@@ -70,13 +70,17 @@ struct Inflated {
     unmeasured: Array2<f64>,
 }
 
-fn indices(rows: &[u32]) -> Vec<usize> {
-    rows.iter().map(|&row| row as usize).collect()
-}
-
 impl ClusterHat<'_> {
-    fn with_regressors(&self, of_effects: Array2<f64>, x: &Array2<f64>) -> Array2<f64> {
-        of_effects + self.u.dot(&self.u.t().dot(x))
+    fn with_regressors(&self, mut of_effects: Array2<f64>, x: &Array2<f64>) -> Array2<f64> {
+        if x.ncols() > 1 {
+            return of_effects + self.u.dot(&self.u.t().dot(x));
+        }
+        // Most clusters are small, and a matrix product's set-up would be most of their time.
+        let along = linalg::combine_rows(&x.column(0), &self.u).to_vec();
+        for (i, entry) in of_effects.iter_mut().enumerate() {
+            *entry += linalg::dot(linalg::row(&self.u, i), &along);
+        }
+        of_effects
     }
 
     fn hat_times(&self, x: &Array2<f64>) -> Result<Array2<f64>> {
@@ -97,7 +101,11 @@ impl<'a> SweptScores<'a> {
     }
 
     fn rows_of(&self, rows: &[u32]) -> Array2<f64> {
-        linalg::gather(self.u.view(), &indices(rows))
+        let mut entries = Vec::with_capacity(rows.len() * self.u.ncols());
+        for &row in rows {
+            entries.extend_from_slice(linalg::row(&self.u, row as usize));
+        }
+        Array2::from_shape_vec((rows.len(), self.u.ncols()), entries).expect("every row is whole")
     }
 
     /// The regressors' part of a cluster's hat matrix, in whichever form is smaller.
@@ -168,7 +176,8 @@ impl<'a> SweptScores<'a> {
 
     /// The regressors' leverage in one copy of a row.
     fn own_leverage(&self, row: usize) -> f64 {
-        self.u.row(row).dot(&self.u.row(row)) / self.weights.count(row)
+        let own = linalg::row(&self.u, row);
+        linalg::dot(own, own) / self.weights.count(row)
     }
 
     /// The whole leverage of one copy of each row.
@@ -217,8 +226,9 @@ impl<'a> SweptScores<'a> {
         let size = linalg::norm(&e).max(f64::MIN_POSITIVE);
         let direction = (e / size).insert_axis(Axis(1));
         let inflated = self.inflate(cluster, &direction)?.columns;
-        adjusted.add_score((inflated.column(0).dot(&cluster.u) * size).view());
-        adjusted.pool(&cluster.u.dot(adjusted.coefficients()).pow2().sum_axis(Axis(0)));
+        adjusted.add_score((linalg::combine_rows(&inflated.column(0), &cluster.u) * size).view());
+        let loadings = adjusted.coefficients().t().dot(&cluster.u.t());
+        adjusted.pool(&loadings.rows().into_iter().map(|own| own.dot(&own)).collect());
         Ok(())
     }
 
@@ -322,7 +332,12 @@ impl Scores for SweptScores<'_> {
         let keeps_all =
             self.keeps_all(clusters.levels as f64, members.iter().map(loadings).sum(), layout);
         let mut adjusted = Adjusted::new(coefficients, keeps_all);
-        let is_kept = |rows| adjusted.keeps(self.regressors_hat(rows).largest_leverage());
+        // The sum of the leverages is a quick bound on the largest, and rules most clusters out.
+        let is_kept = |rows: &[u32]| {
+            let squares = |&row: &u32| linalg::row(&self.u, row as usize).iter().map(|u| u * u);
+            adjusted.keeps(rows.iter().flat_map(squares).sum())
+                && adjusted.keeps(self.regressors_hat(rows).largest_leverage())
+        };
         let kept: Vec<bool> = members.iter().map(is_kept).collect();
         let kept_loadings = (0..kept.len()).filter(|&k| kept[k]).map(|k| loadings(members.of(k)));
         let layout = within_budget(layout, kept_loadings.sum());

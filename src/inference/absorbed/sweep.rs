@@ -1,11 +1,15 @@
 //! Takes the factors' effects out of a column: one factor's by its groups' means, and several by
-//! the `within` crate's preconditioned LSMR (Fong and Saunders 2011).
+//! the `within` crate's preconditioned LSMR (Fong and Saunders 2011). A fit's own columns try
+//! [`Reduced`] first.
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use within::{Channel, CoefficientAddress, Effect, LsmrOptions, SolveResult, Solver};
 
 use super::factor::{Factor, starts};
+use super::gradients::LANES;
+use super::reduced::Reduced;
 use crate::error::{Error, Result};
+use crate::inference::sampling::Report;
 use crate::numerics::linalg;
 
 /// The error of a coefficient is of second order in this, and that of a sandwich of first.
@@ -41,6 +45,55 @@ fn on_one_thread<T: Send>(pool: &ThreadPool, job: impl FnOnce() -> T + Send) -> 
 
 fn failed(error: impl ToString) -> Error {
     Error::data("the absorbed effects", error)
+}
+
+/// Takes the effects out of each column, and returns them. `report` hears of the columns that are done.
+pub(super) fn sweep_columns(
+    factors: &[&Factor],
+    weights: Option<&[f64]>,
+    columns: &mut [Vec<f64>],
+    report: Report<'_>,
+) -> Result<Vec<Vec<f64>>> {
+    let count = columns.len();
+    let mut effects = vec![vec![0.0; factors.iter().map(|factor| factor.levels).sum()]; count];
+    let mut done = 0;
+    if factors.len() > 1 {
+        let reduced = Reduced::new(factors, weights);
+        for (some, their_effects) in columns.chunks_mut(LANES).zip(effects.chunks_mut(LANES)) {
+            if !sweep_well_linked(&reduced, some, their_effects) {
+                break;
+            }
+            done += some.len();
+            report(done, count)?;
+        }
+    }
+    if done < count {
+        let sweep = Sweep::new(factors, weights)?;
+        for j in done..count {
+            linalg::subtract_multiple(
+                &mut effects[j],
+                -1.0,
+                &sweep.remove_effects(&mut columns[j])?,
+            );
+            report(j + 1, count)?;
+        }
+    }
+    Ok(effects)
+}
+
+/// Moves effects from the columns to `effects`, and says whether that was all of them.
+fn sweep_well_linked(
+    reduced: &Reduced,
+    columns: &mut [Vec<f64>],
+    effects: &mut [Vec<f64>],
+) -> bool {
+    let before: Vec<f64> = columns.iter().map(|column| linalg::long_norm(column)).collect();
+    if !reduced.move_effects(columns, effects, TOLERANCE) {
+        return false;
+    }
+    let has_shrunk =
+        |(column, before): (&Vec<f64>, f64)| linalg::long_norm(column) < REFINE_BELOW * before;
+    !columns.iter().zip(before).any(has_shrunk) || reduced.move_effects(columns, effects, TOLERANCE)
 }
 
 impl<'a> Sweep<'a> {

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, Axis, aview1, s};
+use ndarray::{Array1, Array2, Axis, ShapeBuilder, aview1};
 
 use super::Absorption;
 use super::cells::Cells;
@@ -13,7 +13,7 @@ use super::factor::{Factor, starts};
 use super::panel::Panel;
 use super::rank::rank;
 use super::scores::SweptScores;
-use super::sweep::Sweep;
+use super::sweep::sweep_columns;
 use crate::data::{BATCH_ROWS, Levels};
 use crate::error::{Error, Result, check};
 use crate::inference::gaussian::{WhitenedRows, Whitening};
@@ -85,25 +85,25 @@ impl Swept {
         let largest_first: Vec<&Factor> = order.iter().map(|&k| &panel.factors[k]).collect();
         let rank = rank(&largest_first)?;
         let sorted_starts = starts(&largest_first);
-        let sweep = Sweep::new(&largest_first, panel.weights.all())?;
 
-        let count = panel.columns.len();
         let is_zero = panel.columns[panel.smooths..]
             .iter()
             .map(|column| column.iter().all(|&v| v == 0.0))
             .collect();
         let mut rounding = Vec::new();
-        let mut fits = Vec::new();
-        for (done, column) in panel.columns.iter_mut().enumerate() {
+        let mut firsts = Vec::new();
+        for column in panel.columns.iter_mut() {
             // About its first entry, an offset costs it no digits.
             let first = column[0];
             for entry in column.iter_mut() {
                 *entry -= first;
             }
-            let weighted =
-                column.iter().enumerate().map(|(i, entry)| entry * panel.weights.of(i).sqrt());
-            rounding.push(ABSORBED_SHARE * linalg::norm(&weighted.collect::<Vec<_>>()));
-            let mut effects = sweep.remove_effects(column)?;
+            firsts.push(first);
+            rounding.push(ABSORBED_SHARE * linalg::weighted_norm(column, panel.weights.all()));
+        }
+        let found = sweep_columns(&largest_first, panel.weights.all(), &mut panel.columns, report)?;
+        let mut fits = Vec::new();
+        for (mut effects, first) in found.into_iter().zip(firsts) {
             for effect in effects[..sorted_starts[1]].iter_mut() {
                 *effect += first;
             }
@@ -112,9 +112,7 @@ impl Swept {
                 &effects[sorted_starts[sorted]..sorted_starts[sorted + 1]]
             };
             fits.push((0..order.len()).flat_map(of_factor).copied().collect());
-            report(done + 1, count)?;
         }
-        drop(sweep);
 
         let mut statistics = empty.clone();
         let mut tally = panel.tally;
@@ -238,23 +236,29 @@ impl Panel {
     /// Of x and y.
     fn batch(&self, rows: Range<usize>) -> (Array2<f64>, Array1<f64>) {
         let (y, x) = self.columns[self.smooths..].split_last().expect("y is there");
-        let x = Array2::from_shape_fn((x.len(), rows.len()), |(j, i)| x[j][rows.start + i]);
-        (x.reversed_axes(), y[rows].iter().copied().collect())
+        let entries = Vec::from_iter(x.iter().map(|column| &column[rows.clone()])).concat();
+        let x = Array2::from_shape_vec((rows.len(), x.len()).f(), entries);
+        (x.expect("each column has every row"), y[rows].to_vec().into())
     }
 
     /// Its rows as u and e, in place of its columns.
     fn take_whitened(&mut self, whitening: &Whitening) -> WhitenedRows {
-        let mut all_u = Array2::zeros((self.rows(), whitening.columns()));
-        let mut all_e = Array1::zeros(self.rows());
+        let mut all_u = Vec::with_capacity(self.rows() * whitening.columns());
+        let mut all_e = Vec::with_capacity(self.rows());
         for rows in self.batches() {
             let (x, y) = self.batch(rows.clone());
-            let WhitenedRows { u, e } = whitening.rows(&x, &y);
-            let roots: Array1<f64> = rows.clone().map(|row| self.weights.of(row).sqrt()).collect();
-            all_e.slice_mut(s![rows.clone()]).assign(&(e * &roots));
-            all_u.slice_mut(s![rows, ..]).assign(&(u * roots.insert_axis(Axis(1))));
+            let WhitenedRows { mut u, mut e } = whitening.rows(&x, &y);
+            if let Some(weights) = self.weights.all() {
+                let roots = aview1(&weights[rows]).sqrt();
+                e *= &roots;
+                u *= &roots.insert_axis(Axis(1));
+            }
+            all_u.extend_from_slice(linalg::entries(&u));
+            all_e.extend(e.to_vec());
         }
         self.columns.clear();
-        WhitenedRows { u: all_u, e: all_e }
+        let u = Array2::from_shape_vec((all_e.len(), whitening.columns()), all_u);
+        WhitenedRows { u: u.expect("every row is whole"), e: all_e.into() }
     }
 
     /// The independent effects that are nested in some clusters, but for the one that stands for

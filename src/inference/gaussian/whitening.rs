@@ -111,7 +111,10 @@ impl Whitening {
     fn inputs_about_level(&self, x: &ArrayRef2<f64>) -> WhitenedInputs {
         let u = linalg::whiten(&self.factor, x.view());
         let projections = self.factor.design().dot(&aview1(&self.shifted)) * self.factor.scale;
-        WhitenedInputs { fitted: u.dot(&projections), u }
+        let projections = projections.to_vec();
+        let fitted =
+            (0..u.nrows()).map(|i| linalg::dot(linalg::row(&u, i), &projections)).collect();
+        WhitenedInputs { fitted, u }
     }
 
     /// [u e], from [x y].

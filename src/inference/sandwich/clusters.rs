@@ -57,7 +57,7 @@ impl ScoreSums {
             linalg::entries(&block.u).chunks_exact(columns).zip(&block.e).zip(codes)
         {
             linalg::subtract_multiple(&mut scores[code as usize * columns..][..columns], -e, u);
-            self.leverages[code as usize] += linalg::sum_of_squares(u);
+            self.leverages[code as usize] += linalg::dot(u, u);
         }
     }
 }

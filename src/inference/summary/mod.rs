@@ -10,8 +10,7 @@ mod sizes;
 
 use std::sync::Arc;
 
-use ndarray::linalg::general_mat_mul;
-use ndarray::{Array1, Array2, Axis, concatenate, s};
+use ndarray::{Array1, Array2, Axis, s};
 
 pub(crate) use self::dominant::Shift;
 pub(crate) use self::products::{Coded, LevelPairs, Products};
@@ -139,17 +138,23 @@ impl RowSummary {
             let weighted = &dense.slice(s![.., smooths..]) * &weights.sqrt().insert_axis(Axis(1));
             linalg::stack(&mut shift.root, &weighted);
         }
-        let weighted = &dense.slice(s![.., ..smooths]) * &weights.view().insert_axis(Axis(1));
-        general_mat_mul(1.0, &weighted.t(), &dense, 1.0, &mut self.products.dense);
+        if smooths > 0 {
+            let by_column = dense.t();
+            let products =
+                linalg::weighted_gram(&by_column.as_standard_layout(), &weights.to_vec());
+            self.products.dense += &products.slice(s![..smooths, ..]);
+        }
         if !self.groupings.is_empty() {
             self.products.add_groups(&coded, &linalg::row_major(&dense), &weights.to_vec());
         }
         Ok(())
     }
 
+    /// They are column-major.
     pub fn dense_columns(&self, rows: &Rows) -> Array2<f64> {
-        let smooths = rows.smooth_columns(&self.terms);
-        concatenate![Axis(1), smooths, rows.x, rows.y.view().insert_axis(Axis(1))]
+        let mut parts = rows.smooth_views(&self.terms);
+        parts.extend([rows.x.view(), rows.y.view().insert_axis(Axis(1))]);
+        linalg::side_by_side(rows.len(), &parts)
     }
 
     /// Numbers the rows' groups and their pairs, and makes room for any that is new. `memos` last

@@ -6,7 +6,7 @@ use pulp::Simd;
 use super::chunk::{CHUNK_ROWS, Chunk, STRIDE};
 use super::lookahead::{FIRST_LEVEL, Lookahead, Piece, prefetch};
 use super::simd::{Isa, kernel};
-use super::vector::{entries_mut, row};
+use super::vector::entries_mut;
 use crate::error::check::MAX_COEFFICIENTS;
 
 /// Columns whose products with as many others are taken together.
@@ -302,7 +302,8 @@ pub(crate) fn gram(rows: &ndarray::ArrayRef2<f64>) -> Array2<f64> {
 }
 
 /// Σ weight·row·rowᵀ with both its triangles, for columns that are each a row of `columns`.
-pub(crate) fn weighted_gram(columns: &Array2<f64>, weights: &[f64]) -> Array2<f64> {
+pub(crate) fn weighted_gram(columns: &ndarray::ArrayRef2<f64>, weights: &[f64]) -> Array2<f64> {
+    let entries = columns.as_slice().expect("each column is contiguous");
     let isa = Isa::best();
     let mut gram = empty_gram(columns.nrows(), 0);
     let mut chunk = Chunk::new(columns.nrows());
@@ -316,7 +317,7 @@ pub(crate) fn weighted_gram(columns: &Array2<f64>, weights: &[f64]) -> Array2<f6
                     *root = weight.sqrt();
                 }
                 for j in 0..columns.nrows() {
-                    let given = row(columns, j)[start..].iter().zip(&roots);
+                    let given = entries[j * columns.ncols() + start..].iter().zip(&roots);
                     for (entry, (value, root)) in chunk.column_mut(j).iter_mut().zip(given) {
                         *entry = value * root;
                     }

@@ -1,6 +1,6 @@
 //! Operations on one vector at a time, and matrices as vectors.
 
-use ndarray::Array2;
+use ndarray::{Array2, ShapeBuilder};
 use pulp::Simd;
 
 use super::simd::{Isa, kernel};
@@ -51,6 +51,33 @@ pub(crate) fn gather<T: Copy>(matrix: ndarray::ArrayView2<'_, T>, rows: &[usize]
 /// For long vectors, which [`dot`]'s single running sum would hold up.
 pub(crate) fn sum_of_squares(values: &[f64]) -> f64 {
     ndarray::aview1(values).dot(&ndarray::aview1(values))
+}
+
+/// A column-major matrix of these parts, which each have so many rows.
+pub(crate) fn side_by_side(rows: usize, parts: &[ndarray::ArrayView2<'_, f64>]) -> Array2<f64> {
+    let columns = parts.iter().map(|part| part.ncols()).sum();
+    let mut entries = Vec::with_capacity(rows * columns);
+    for column in parts.iter().flat_map(|part| part.columns()) {
+        match column.as_slice() {
+            Some(column) => entries.extend_from_slice(column),
+            None => entries.extend(column),
+        }
+    }
+    Array2::from_shape_vec((rows, columns).f(), entries).expect("every column is whole")
+}
+
+/// As [`norm`], and quicker for many values.
+pub(crate) fn long_norm(values: &[f64]) -> f64 {
+    let squares = sum_of_squares(values);
+    if SAFE_SQUARES.contains(&squares) { squares.sqrt() } else { norm(values) }
+}
+
+/// √Σ weight·value², where no weights are all 1.
+pub(crate) fn weighted_norm(values: &[f64], weights: Option<&[f64]>) -> f64 {
+    match weights {
+        None => long_norm(values),
+        Some(weights) => norm(&(ndarray::aview1(weights).sqrt() * ndarray::aview1(values))),
+    }
 }
 
 /// Σ ln(1 + multiple·value) for values that are not negative, with one logarithm for many of them
