@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::spelling;
 use crate::error::{Result, check};
+use crate::numerics::linalg;
 
 /// The values of one column.
 #[derive(Clone, Debug, PartialEq)]
@@ -154,8 +155,7 @@ impl Column {
     /// The rows that are missing, in order.
     pub(crate) fn missing_rows(&self) -> Vec<usize> {
         fn find<T>(values: &[T], is_missing: impl Fn(&T) -> bool) -> Vec<usize> {
-            // Nearly always there is none, and a search with no exit vectorises.
-            let any = values.iter().fold(false, |any, value| any | is_missing(value));
+            let any = linalg::any(values, &is_missing);
             (0..if any { values.len() } else { 0 }).filter(|&i| is_missing(&values[i])).collect()
         }
         match self {

@@ -170,6 +170,17 @@ fn positions_in(names: &[String], requests: &[Request]) -> Result<Vec<usize>> {
     requests.iter().map(|request| header.find(&request.name)).collect()
 }
 
+/// For a reading that takes and frees so many bytes again and again, in small blocks.
+///
+/// glibc hands freed memory back to the system once that is twice the largest block yet freed (see
+/// mallopt(3)). Faulting it in again can take a third of a fit's time. Freeing one untouched block of
+/// the whole size costs nothing, and ends that.
+fn keep_freed_memory(bytes: usize) {
+    /// It takes no notice of a larger block.
+    const MOST_BYTES: usize = 31 << 20;
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(bytes.min(MOST_BYTES))));
+}
+
 /// Refuses a pipe or a device before it is opened, since opening one may wait for ever.
 #[cfg(any(feature = "csv", feature = "parquet"))]
 fn check_is_file(path: &std::path::Path) -> Result<()> {

@@ -6,7 +6,8 @@ use foldhash::HashMap;
 
 use super::held::collect;
 use super::{
-    BATCH_ROWS, Batch, Column, FloatType, Header, Kind, Request, Source, Steady, spelled_by,
+    BATCH_ROWS, Batch, Column, FloatType, Header, Kind, Request, Source, Steady, keep_freed_memory,
+    spelled_by,
 };
 use crate::error::{Error, Result, check};
 
@@ -180,6 +181,7 @@ impl Source for Table {
     fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
         let stored: Vec<&Stored> =
             columns.iter().map(|request| self.stored(&request.name)).collect::<Result<_>>()?;
+        keep_freed_memory(self.rows().min(BATCH_ROWS) * columns.len() * size_of::<f64>());
         for start in (0..self.rows()).step_by(BATCH_ROWS) {
             let rows = start..self.rows().min(start + BATCH_ROWS);
             let part = |(stored, request): (&&Stored, &Request)| {

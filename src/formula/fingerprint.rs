@@ -8,18 +8,45 @@ use super::Written;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Fingerprint(pub u64);
 
-impl Fingerprint {
-    /// `earlier` rows came before this source's. A row whose outcome is NaN is left out.
-    pub fn add(&mut self, rows: &Written, outcomes: &ArrayRef1<f64>, earlier: usize) {
-        for (i, position) in rows.kept.positions.iter().enumerate() {
-            if outcomes[i].is_nan() {
-                continue;
+/// What some rows add to a fingerprint, whichever outcome it is of.
+pub(crate) struct RowMarks {
+    /// For each row, the hash of its position and the bits of its weight.
+    positions: Vec<u64>,
+    weights: Vec<u64>,
+}
+
+impl RowMarks {
+    /// `earlier` rows came before this source's.
+    pub fn new(rows: &Written, earlier: usize) -> Self {
+        let hash = |position: &usize| mix(u64::MAX, (earlier + position) as u64);
+        let weights = match (&rows.precisions, &rows.counts) {
+            (None, None) => vec![rounded(1.0); rows.kept.rows()],
+            (Some(only), None) | (None, Some(only)) => only.iter().copied().map(rounded).collect(),
+            (Some(precisions), Some(counts)) => {
+                (precisions * counts).into_iter().map(rounded).collect()
             }
-            let weight =
-                rows.precisions.iter().chain(&rows.counts).map(|weights| weights[i]).product();
-            let parts = [(earlier + position) as u64, rounded(outcomes[i]), rounded(weight)];
-            self.0 = self.0.wrapping_add(parts.into_iter().fold(u64::MAX, mix));
+        };
+        Self { positions: rows.kept.positions.iter().map(hash).collect(), weights }
+    }
+}
+
+impl Fingerprint {
+    /// A row whose outcome is NaN is left out. Returns the number of those.
+    pub fn add(&mut self, marks: &RowMarks, outcomes: &ArrayRef1<f64>) -> usize {
+        let outcomes = outcomes.as_slice().expect("a column of outcomes is contiguous");
+        let mut sum = self.0;
+        let mut left_out = 0;
+        for ((&outcome, &position), &weight) in
+            outcomes.iter().zip(&marks.positions).zip(&marks.weights)
+        {
+            if outcome.is_nan() {
+                left_out += 1;
+            } else {
+                sum = sum.wrapping_add(mix(mix(position, rounded(outcome)), weight));
+            }
         }
+        self.0 = sum;
+        left_out
     }
 }
 

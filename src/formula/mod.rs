@@ -69,7 +69,7 @@ pub(crate) use bindings::Bindings;
 pub use design::Design;
 pub(crate) use design_data::{Extras, Wanted};
 pub(crate) use effects::Effect;
-pub(crate) use fingerprint::Fingerprint;
+pub(crate) use fingerprint::{Fingerprint, RowMarks};
 pub(crate) use growing::{Follower, Grown};
 pub(crate) use hypothesis::read_hypothesis;
 pub(crate) use outcomes::Outcome;

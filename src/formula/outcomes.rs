@@ -1,7 +1,7 @@
 //! `cbind`: several outcomes with the same terms.
 
 use foldhash::HashMap;
-use ndarray::{Array2, ShapeBuilder};
+use ndarray::{ArrayView2, ShapeBuilder};
 
 use super::arithmetic::NamedNode;
 use super::design_data::DesignData;
@@ -86,16 +86,22 @@ impl UnlearnedDesign {
 }
 
 impl Design {
-    /// The outcomes of these rows, each NaN where it lacks a variable.
-    pub(crate) fn outcomes(&self, Written { kept, .. }: &Written) -> Result<Array2<f64>> {
+    /// The outcomes of these rows, each NaN where it lacks a variable. They are written in `entries`,
+    /// whose memory serves every batch.
+    pub(crate) fn outcomes<'a>(
+        &self,
+        Written { kept, .. }: &Written,
+        entries: &'a mut Vec<f64>,
+    ) -> Result<ArrayView2<'a, f64>> {
         let DesignData { plan, learned, .. } = &*self.0;
-        let mut entries = Vec::with_capacity(kept.rows() * plan.outcomes.len());
+        entries.clear();
+        entries.reserve(kept.rows() * plan.outcomes.len());
         for NamedNode { name, node } in &plan.outcomes {
             let context = kept.context(&learned.scales, None);
             entries
                 .extend_from_slice(&kept.evaluate_or_missing(name, node, context, &plan.inputs)?);
         }
         let shape = (kept.rows(), plan.outcomes.len()).f();
-        Ok(Array2::from_shape_vec(shape, entries).expect("each outcome has every row"))
+        Ok(ArrayView2::from_shape(shape, entries).expect("each outcome has every row"))
     }
 }

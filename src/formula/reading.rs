@@ -12,6 +12,7 @@ use crate::data::{
     spelled_by,
 };
 use crate::error::{Error, Result, check};
+use crate::numerics::linalg;
 
 /// How many rows were left out for a missing value.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -118,8 +119,11 @@ impl Kept {
         context: Context<'a>,
         inputs: &[Request],
     ) -> Result<Cow<'a, [f64]>> {
-        let absent = node.missing_rows(context);
         let mut found = node.evaluate(context);
+        if matches!(node, Node::Input(_)) && are_in_range(&found.values) {
+            return Ok(found.values);
+        }
+        let absent = node.missing_rows(context);
         for &(row, _) in absent.iter() {
             found.values.to_mut()[row] = 0.0;
         }
@@ -137,12 +141,11 @@ impl Kept {
         node: &Node,
         inputs: &[Request],
     ) -> Result<Evaluated<'a>> {
-        let is_fine = |value: &f64| value.abs() <= check::MAX_MAGNITUDE;
         for (values, what) in
             [(&*found.values, "it"), (found.slopes.as_deref().unwrap_or_default(), "its slope")]
         {
-            if !values.iter().fold(true, |fine, value| fine & is_fine(value)) {
-                let row = values.iter().take_while(|value| is_fine(value)).count();
+            if !are_in_range(values) {
+                let row = values.iter().take_while(|value| is_in_range(value)).count();
                 let mut given = Vec::new();
                 node.each_input(|k| {
                     given.push(format!("{} is {}", inputs[k].name, self.columns[k].text(row)))
@@ -165,6 +168,19 @@ impl Kept {
         self.positions = rows.iter().map(|&i| self.positions[i]).collect();
         self.numbering = self.numbering.select(rows);
     }
+}
+
+#[inline(always)]
+fn is_in_range(value: &f64) -> bool {
+    value.abs() <= check::MAX_MAGNITUDE
+}
+
+fn are_in_range(values: &[f64]) -> bool {
+    !linalg::any(
+        values,
+        #[inline(always)]
+        |value| !is_in_range(value),
+    )
 }
 
 /// What a whole pass saw.

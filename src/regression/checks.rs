@@ -11,6 +11,7 @@ use crate::answers::evaluate::{
 use crate::data::{Column, Kind, Request, Source, Steady, collect, spelled_by, spelling};
 use crate::error::{Error, Result};
 use crate::formula::Fingerprint;
+use crate::formula::RowMarks;
 use crate::formula::Wanted;
 use crate::inference::answer::Groups;
 use crate::inference::fitted::Fitted;
@@ -22,7 +23,7 @@ impl Fit {
         Rows::collect(&|visit| {
             let mut fingerprint = Fingerprint::default();
             self.design.each_batch(source, Wanted::All, &mut |written| {
-                fingerprint.add(&written, &written.outcome, 0);
+                fingerprint.add(&RowMarks::new(&written, 0), &written.outcome);
                 visit(&fitted_rows(&self.design, written, 0))
             })?;
             if fingerprint == self.reading.fingerprint {

@@ -8,6 +8,7 @@ use super::terms::weights_of;
 use super::{Fit, Regression, Summarized};
 use crate::data::{Held, Request, Source, Steady, batches, spelled_by};
 use crate::error::{Error, Result, check};
+use crate::formula::RowMarks;
 use crate::formula::Wanted;
 use crate::formula::{Design, Outcome, UnlearnedDesign};
 use crate::numerics::linalg;
@@ -91,8 +92,9 @@ impl Regression {
         let empty = Summarized::new(&design)?;
         let mut summaries = vec![empty.clone(); count];
         let mut half_precision = BTreeSet::new();
+        let mut entries = Vec::new();
         let pass = design.each_batch(source, Wanted::First, &mut |rows| {
-            let given = design.outcomes(&rows)?;
+            let given = design.outcomes(&rows, &mut entries)?;
             let has_offsets = rows.offsets.iter().any(|&offset| offset != 0.0);
             let less_offsets =
                 has_offsets.then(|| &given - &rows.offsets.view().insert_axis(Axis(1)));
@@ -102,13 +104,13 @@ impl Regression {
                 template.mark_single_precision();
             }
             let x = rows.blocks[0].view();
-            let ys = less_offsets.as_ref().unwrap_or(&given).view();
+            let ys = less_offsets.as_ref().map_or(given.view(), |ys| ys.view());
             let new = template.with_each_response(x, ys, weights_of(&rows).of_one_kind())?;
+            let marks = RowMarks::new(&rows, 0);
             let jobs = summaries.iter_mut().zip(new).zip(given.columns());
             let added =
                 linalg::map(jobs, |((Summarized { reading, statistics, .. }, new), outcome)| {
-                    reading.fingerprint.add(&rows, &outcome, 0);
-                    reading.missing.rows += outcome.iter().filter(|y| y.is_nan()).count();
+                    reading.missing.rows += reading.fingerprint.add(&marks, &outcome);
                     statistics.merge(&new)
                 });
             added.into_iter().collect()

@@ -6,6 +6,7 @@ use super::recipe::Recipe;
 use super::terms::weights_of;
 use crate::data::Source;
 use crate::error::Result;
+use crate::formula::RowMarks;
 use crate::formula::{Design, Fingerprint, Missing, Pass, Wanted, Written};
 use crate::model::Family;
 use crate::statistics::Statistics;
@@ -58,7 +59,7 @@ impl Summarized {
     pub fn note(&mut self, design: &Design, recipe: &Recipe, rows: &Written) {
         let reading = &mut self.reading;
         self.half_precision.extend(design.half_precision_columns(&rows.kept));
-        reading.fingerprint.add(rows, &rows.outcome, reading.rows);
+        reading.fingerprint.add(&RowMarks::new(rows, reading.rows), &rows.outcome);
         if recipe.errors.family == Family::StudentT {
             reading.positions.extend(rows.kept.positions.iter().map(|own| reading.rows + own));
         }

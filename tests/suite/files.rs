@@ -226,7 +226,7 @@ fn a_source_that_changes_between_readings_is_an_error() {
         regression("y ~ x + (1 | g)"),
         regression("y ~ scale(x) | g"),
         regression("y ~ x").errors(Errors::robust()),
-        regression("y ~ x + factor(g)"),
+        regression("y ~ scale(x) + factor(g)"),
     ] {
         for later in [rows(22, 0.0), rows(12, 0.0), rows(20, 1.0)] {
             let source = Changing { tables: [rows(20, 0.0), later], readings_left: 1.into() };

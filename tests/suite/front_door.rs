@@ -287,10 +287,10 @@ fn progress_is_reported_and_can_stop_the_fit() {
         }
     });
     assert_eq!(watched.fit(&rows).unwrap_err(), Error::Stopped);
-    let ends_second_pass = |progress: &Progress| {
-        progress.stage == Stage::Reading { pass: 2 } && progress.done == 10_000
+    let ends_reading = |progress: &Progress| {
+        progress.stage == Stage::Reading { pass: 1 } && progress.done == 10_000
     };
-    assert!(seen.lock().unwrap().iter().any(ends_second_pass));
+    assert!(seen.lock().unwrap().iter().any(ends_reading));
     assert_eq!(
         regression("y ~ x").on_progress(|_| ControlFlow::Break(())).fit(&rows).unwrap_err(),
         Error::Stopped

@@ -7,8 +7,11 @@ use std::path::Path;
 
 use self::file::ParquetFile;
 use self::folder::{ListedFile, list};
-use super::{Batch, FloatType, Request, Source};
+use super::{Batch, FloatType, Request, Source, keep_freed_memory};
 use crate::error::{Error, Result};
+
+/// About what a page of each of a few columns takes.
+const PAGES_BYTES: usize = 8 << 20;
 
 /// A Parquet file, or all those under a folder in the order of their paths. Only the columns asked
 /// for are decoded, each time they are needed.
@@ -48,17 +51,9 @@ impl Source for Parquet {
     }
 
     fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
-        keep_freed_memory();
+        keep_freed_memory(PAGES_BYTES);
         self.parts.iter().try_for_each(|part| read_part(part, columns, visit))
     }
-}
-
-/// glibc hands freed memory back to the system once that is twice the largest block yet freed (see
-/// mallopt(3)). Pages and batches would then be faulted in again and again, which takes a third of a
-/// fit's time. Freeing one untouched block of a few pages' size costs nothing, and ends that.
-fn keep_freed_memory() {
-    const BYTES: usize = 8 << 20;
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(BYTES)));
 }
 
 fn read_part(

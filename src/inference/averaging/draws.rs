@@ -85,7 +85,6 @@ impl<'a> Drawing<'a> {
             .walk(unexplained, |remainder, weight| nodes.push((remainder, weight)));
         let choice = chooser(nodes.iter().map(|&(_, weight)| weight));
         let units: Vec<f64> = positions.iter().map(|&k| space.unit(k)).collect();
-        let response_norm = centered.response_norm();
         for row in free_rows.split_off(free_rows.len() - count) {
             let (remainder, _) = nodes[rng.sample(&choice)];
             let sd = space.noise.draw(unexplained + (1.0 - unexplained) * remainder, rng);
@@ -97,7 +96,7 @@ impl<'a> Drawing<'a> {
             for ((&k, unit), slope) in positions.iter().zip(&units).zip(slopes) {
                 coefficients[[row, centered.first + space.order[k]]] = unit * slope;
             }
-            noise_sds[row] = response_norm * sd;
+            noise_sds[row] = space.response_norm * sd;
             if centered.first == 1 {
                 coefficients[[row, 0]] =
                     centered.response_mean + noise_sds[row] / centered.root_weight * normal(rng);

@@ -25,6 +25,15 @@ impl Mixing for ModelAverage {
         let named = self.coefficient_names().into_iter().zip(errors);
         Ok(named.filter(|&(_, error)| error > visits::MAX_ERROR).map(|(name, _)| name).collect())
     }
+
+    /// An error falls as the root of the draws. Aiming a tenth past the goal spares most further looks.
+    fn growth(&self) -> f64 {
+        const MARGIN: f64 = 1.1;
+        const LEAST: f64 = 1.25;
+        const MOST: f64 = 3.0;
+        let largest = self.inclusion_errors().fold(0.0, |most, error| error.max(most));
+        (MARGIN * (largest / visits::MAX_ERROR).powi(2)).clamp(LEAST, MOST)
+    }
 }
 
 impl Fitted for ModelAverage {

@@ -3,6 +3,8 @@
 //! Each model has a flat intercept and a g-prior on its centred columns, so no answer depends on a
 //! column's units or origin.
 
+mod attention;
+mod basis;
 mod blocks;
 mod draws;
 mod fitted;
@@ -10,11 +12,11 @@ mod g_prior;
 mod interpolate;
 mod model_prior;
 mod model_space;
+mod neighbours;
 mod noise;
 mod partial;
 mod search;
 mod space;
-mod sweep;
 mod visits;
 
 use std::sync::{Arc, OnceLock};

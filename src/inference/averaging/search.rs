@@ -5,37 +5,28 @@
 //! - The same among all the candidates.
 //! - Two correlated candidates flip together, which finds a pair that matters only as a pair.
 //!
-//! No neighbourhood, and no choice of move, depends on the chain's state.
-
-use std::ops::Range;
+//! No neighbourhood, and no choice of move, depends on the chain's state. Each step's moves are among
+//! the candidates that [`Attention`] draws for it.
 
 use ndarray::{Array1, Array2};
 use rand::RngExt;
 use rand::seq::IteratorRandom;
 use rand_distr::weighted::WeightedIndex;
 
+use super::attention::{Attention, FEW_CANDIDATES};
+use super::basis::ModelBasis;
+use super::neighbours::Neighbourhood;
 use super::space::Space;
-use super::sweep::SweptProducts;
 use super::visits::ChainVisits;
 use crate::inference::sampling::Walk;
 use crate::numerics::linalg;
 use crate::numerics::random::{Generator, accepts};
 
-/// A neighbourhood holds a usual block of correlated candidates, and is still cheap to try in full.
-const NEIGHBOURS: usize = 16;
-
-/// Each candidate flips together with this many of its nearest.
-const PARTNERS: usize = 2;
-
 /// A step visits one neighbourhood and one pair in this many, and one step in this many draws a place
 /// among all the candidates.
 const STRIDE: usize = 8;
 
-/// Pairs this correlated are visited in every step, since neither can lead the other in. Past the
-/// end they are copies, which are never in together.
-const TWINS: Range<f64> = 0.99..1.0 - 1e-12;
-
-/// Swept products decide a move only if they give its log Bayes factor to this.
+/// Cross-products decide a move only if they give its log Bayes factor to this.
 const MAX_LN_ERROR: f64 = 0.005;
 
 /// A small start has so many columns. A large one has this share of the rows' number, which leaves
@@ -44,7 +35,7 @@ const SMALL_START: usize = 3;
 const LARGE_SHARE: f64 = 0.75;
 const MAX_LARGE_START: usize = 1000;
 
-/// A start has settled when so many steps find no better model. Each visits every candidate.
+/// A start has settled when so many steps find no better model.
 const SETTLING_STEPS: usize = 8;
 
 /// A lead in the log posterior that wandering within one mode does not give.
@@ -53,16 +44,11 @@ const DECISIVE_LEAD: f64 = 20.0;
 pub(super) struct SubsetSearch<'a> {
     space: &'a Space,
     products: Array2<f64>,
-    /// Each candidate, and then those with the columns most correlated with its own.
-    neighbours: Vec<Vec<usize>>,
-    pairs: Vec<Pair>,
-}
-
-/// A candidate, and one of its nearest.
-#[derive(Clone, Copy)]
-struct Pair {
-    candidates: [usize; 2],
-    are_twins: bool,
+    squares: Vec<f64>,
+    /// One for each candidate.
+    neighbourhoods: Vec<Neighbourhood>,
+    /// With up to this many candidates, every step looks at them all.
+    few: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -73,28 +59,16 @@ struct ModelSize {
 
 impl<'a> SubsetSearch<'a> {
     pub fn new(space: &'a Space) -> Self {
-        let products = linalg::gram(&space.r);
-        let nearest = |k: usize| {
-            let likeness = |other: usize| {
-                let of_column = |i| space.spans[other].clone().map(move |j| [i, j]);
-                let pairs = space.spans[k].clone().flat_map(of_column);
-                (pairs.fold(0.0, |most, pair| products[pair].abs().max(most)), other)
-            };
-            let mut others: Vec<_> =
-                (0..space.spans.len()).filter(|&other| other != k).map(likeness).collect();
-            others.sort_unstable_by(|(a, _), (b, _)| b.total_cmp(a));
-            let partners = others.iter().filter(|&&(likeness, _)| likeness < TWINS.end);
-            let pair = |(likeness, other): &(f64, usize)| Pair {
-                candidates: [k, *other],
-                are_twins: TWINS.contains(likeness),
-            };
-            let pairs: Vec<Pair> = partners.take(PARTNERS).map(pair).collect();
-            let nearest = others.iter().map(|&(_, other)| other).take(NEIGHBOURS - 1);
-            ([k].into_iter().chain(nearest).collect(), pairs)
-        };
-        let (neighbours, pairs): (_, Vec<_>) =
-            linalg::map(0..space.spans.len(), nearest).into_iter().unzip();
-        Self { space, neighbours, pairs: pairs.concat(), products }
+        let products = linalg::gram(&space.columns().t());
+        let of_candidate = |k| Neighbourhood::of(k, &space.spans, &products);
+        let neighbourhoods = linalg::map(0..space.spans.len(), of_candidate);
+        Self {
+            space,
+            squares: products.diag().to_vec(),
+            products,
+            neighbourhoods,
+            few: FEW_CANDIDATES,
+        }
     }
 
     /// Candidates that matter only all together are never found by adding one or two at a time, but
@@ -107,7 +81,8 @@ impl<'a> SubsetSearch<'a> {
         let large = self.explored(room.min(MAX_LARGE_START), rng);
         let lead = large.ln_posterior - small.ln_posterior;
         let takes_large = if lead.abs() > DECISIVE_LEAD { lead > 0.0 } else { rng.random() };
-        if takes_large { large } else { small }
+        let chain = if takes_large { large } else { small };
+        SubsetChain { attention: Attention::new(self.space.spans.len(), self.few), ..chain }
     }
 
     /// A chain that has settled, from random candidates with about so many columns.
@@ -117,7 +92,8 @@ impl<'a> SubsetSearch<'a> {
             search: self,
             is_in: vec![false; count],
             size: ModelSize { candidates: 0, slopes: self.space.always },
-            swept: None,
+            basis: None,
+            attention: Attention::new(count, self.few),
             ln_posterior: 0.0,
             flipped: Vec::new(),
             steps: 0,
@@ -130,10 +106,14 @@ impl<'a> SubsetSearch<'a> {
                 chain.flip(&[k], trial);
             }
         }
+        // The work of a trial grows with the model, so a large start makes fewer in each step.
+        if chain.size.candidates > self.few {
+            chain.attention.narrow();
+        }
         let mut best = chain.ln_posterior;
         let mut steps_since_best = 0;
         while steps_since_best < SETTLING_STEPS {
-            chain.step(rng, false);
+            chain.make_moves(rng);
             steps_since_best = if chain.ln_posterior > best { 0 } else { steps_since_best + 1 };
             best = best.max(chain.ln_posterior);
         }
@@ -146,7 +126,8 @@ pub(super) struct SubsetChain<'a> {
     is_in: Vec<bool>,
     size: ModelSize,
     /// `None` while the model is too ill-conditioned for cross-products, and QR has to serve.
-    swept: Option<SweptProducts<'a>>,
+    basis: Option<ModelBasis<'a>>,
+    attention: Attention,
     ln_posterior: f64,
     /// Working space for the positions that a move changes.
     flipped: Vec<usize>,
@@ -159,7 +140,8 @@ pub(super) struct SubsetChain<'a> {
 struct Trial {
     ln_posterior: f64,
     size: ModelSize,
-    is_swept: bool,
+    /// Whether cross-products gave it.
+    is_quick: bool,
 }
 
 impl SubsetChain<'_> {
@@ -195,9 +177,9 @@ impl SubsetChain<'_> {
         let is_allowed = space.allows(|k| self.is_in[k] != candidates.contains(&k));
         let is_too_large = size.candidates > 0 && size.slopes as f64 > rows.ceil();
         if is_too_large || !is_allowed || self.flipped.iter().any(is_constant) {
-            return Trial { ln_posterior: f64::NEG_INFINITY, size, is_swept: false };
+            return Trial { ln_posterior: f64::NEG_INFINITY, size, is_quick: false };
         }
-        let quick = self.swept.as_ref().and_then(|swept| swept.unexplained_after(&self.flipped));
+        let quick = self.basis.as_mut().and_then(|basis| basis.unexplained_after(&self.flipped));
         let quick = quick.and_then(|(unexplained, error)| {
             let is_apart = error * space.min_pivot.powi(2) < f64::EPSILON;
             let is_sharp = 0.5 * rows * error < MAX_LN_ERROR * unexplained;
@@ -216,7 +198,7 @@ impl SubsetChain<'_> {
             space.ln_priors[size.candidates]
                 + space.quadrature(size.slopes).ln_bayes_factor(unexplained)
         });
-        Trial { ln_posterior, size, is_swept: quick.is_some() }
+        Trial { ln_posterior, size, is_quick: quick.is_some() }
     }
 
     fn flip(&mut self, candidates: &[usize], trial: Trial) {
@@ -226,24 +208,30 @@ impl SubsetChain<'_> {
         }
         self.size = trial.size;
         self.ln_posterior = trial.ln_posterior;
-        match &mut self.swept {
-            Some(swept) if trial.is_swept => self.flipped.iter().for_each(|&j| swept.flip(j)),
-            _ => self.sweep_afresh(),
+        match &mut self.basis {
+            Some(basis) if trial.is_quick => self.flipped.iter().for_each(|&j| basis.flip(j)),
+            _ => self.renew_basis(),
         }
     }
 
-    /// This clears the rounding that sweeping back and forth leaves.
-    fn sweep_afresh(&mut self) {
-        self.swept = SweptProducts::new(
-            &self.search.products,
-            &self.search.space.positions_of(self.chosen()),
-        );
+    /// This clears the rounding that adding and dropping leave.
+    fn renew_basis(&mut self) {
+        let SubsetSearch { space, products, squares, .. } = self.search;
+        self.basis = ModelBasis::new(products, squares, &space.positions_of(self.chosen()));
+    }
+
+    /// The log odds of the model with these candidates flipped, given those that the step looks at.
+    fn ln_odds(&self, candidates: &[usize], trial: Trial) -> f64 {
+        let boost = |&k: &usize| {
+            if self.is_in[k] { -self.attention.boost(k) } else { self.attention.boost(k) }
+        };
+        trial.ln_posterior - self.ln_posterior + candidates.iter().map(boost).sum::<f64>()
     }
 
     /// Returns the chance that the candidate had of being in.
     fn draw_inclusion(&mut self, k: usize, rng: &mut Generator) -> f64 {
         let trial = self.try_flipping(&[k]);
-        let flips = (1.0 + (self.ln_posterior - trial.ln_posterior).exp()).recip();
+        let flips = (1.0 + (-self.ln_odds(&[k], trial)).exp()).recip();
         let chance = if self.is_in[k] { 1.0 - flips } else { flips };
         if rng.random::<f64>() < flips {
             self.flip(&[k], trial);
@@ -253,22 +241,27 @@ impl SubsetChain<'_> {
 
     fn flip_pair(&mut self, pair: &[usize; 2], rng: &mut Generator) {
         let trial = self.try_flipping(pair);
-        if accepts(trial.ln_posterior - self.ln_posterior, rng) {
+        if accepts(self.ln_odds(pair, trial), rng) {
             self.flip(pair, trial);
         }
     }
 
     /// Draws the place of one of these candidates that is chosen among those that are not.
     fn relocate(&mut self, among: &[usize], rng: &mut Generator) {
+        if !among.iter().any(|&k| self.is_in[k]) {
+            return;
+        }
         let chosen = among.iter().filter(|&&k| self.is_in[k]);
         let Some(&old) = chosen.choose(rng) else { return };
-        let mut trials = Vec::new();
+        let mut trials = Vec::with_capacity(among.len());
         for &k in among {
-            if !self.is_in[k] {
+            if !self.is_in[k] && self.attention.is_open(k) {
                 trials.push((k, self.try_flipping(&[old, k])));
             }
         }
-        let each = trials.iter().map(|(_, trial)| trial.ln_posterior).chain([self.ln_posterior]);
+        let of_staying = 0.0;
+        let each =
+            trials.iter().map(|&(k, trial)| self.ln_odds(&[old, k], trial)).chain([of_staying]);
         let best = each.clone().fold(f64::MIN, f64::max);
         let choice = WeightedIndex::new(each.map(|ln| (ln - best).exp()));
         if let Some(&(new, trial)) =
@@ -277,28 +270,87 @@ impl SubsetChain<'_> {
             self.flip(&[old, new], trial);
         }
     }
+
+    /// One step. Returns the chance that each candidate had of being in.
+    fn make_moves(&mut self, rng: &mut Generator) -> Array1<f64> {
+        let neighbourhoods = &self.search.neighbourhoods;
+        self.attention.draw(&self.is_in, rng);
+        let open = self.attention.open.clone();
+        let mut chances = Array1::zeros(self.is_in.len());
+        for &k in &open {
+            chances[k] = self.draw_inclusion(k, rng);
+        }
+        for neighbourhood in neighbourhoods.iter().skip(self.steps % STRIDE).step_by(STRIDE) {
+            self.relocate(&neighbourhood.members, rng);
+        }
+        for &k in &open {
+            for (rank, partner) in neighbourhoods[k].partners.iter().enumerate() {
+                let is_due = partner.is_twin || (k + rank + self.steps).is_multiple_of(STRIDE);
+                if is_due && self.attention.is_open(partner.candidate) {
+                    self.flip_pair(&[k, partner.candidate], rng);
+                }
+            }
+        }
+        if self.steps.is_multiple_of(STRIDE) {
+            self.relocate(&open, rng);
+            self.renew_basis();
+        }
+        self.steps += 1;
+        chances
+    }
 }
 
 impl Walk for SubsetChain<'_> {
     fn step(&mut self, rng: &mut Generator, is_kept: bool) {
-        let search = self.search;
-        let count = self.is_in.len();
-        let chances: Array1<f64> = (0..count).map(|k| self.draw_inclusion(k, rng)).collect();
-        for neighbourhood in search.neighbours.iter().skip(self.steps % STRIDE).step_by(STRIDE) {
-            self.relocate(neighbourhood, rng);
-        }
-        for (k, pair) in search.pairs.iter().enumerate() {
-            if pair.are_twins || (k + self.steps).is_multiple_of(STRIDE) {
-                self.flip_pair(&pair.candidates, rng);
-            }
-        }
-        if self.steps.is_multiple_of(STRIDE) {
-            self.relocate(&Vec::from_iter(0..count), rng);
-            self.sweep_afresh();
-        }
-        self.steps += 1;
+        let chances = self.make_moves(rng);
         if is_kept {
             self.record.add(self.chosen().collect(), &chances);
+        } else {
+            self.attention.learn(&chances);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+
+    use super::*;
+    use crate::inference::averaging::{GPrior, ModelPrior, ModelSpace};
+    use crate::numerics::random::normal;
+    use crate::statistics::Statistics;
+
+    #[test]
+    fn steps_that_look_at_some_candidates_agree_with_enumeration() {
+        let mut rng = Generator::seed_from_u64(1);
+        let mut x = Array2::from_shape_simple_fn((60, 17), || normal(&mut rng));
+        x.column_mut(0).fill(1.0);
+        let shared = 2.0 * &x.column(1);
+        for j in 2..5 {
+            x.column_mut(j).scaled_add(1.0, &shared);
+        }
+        let y = x.rows().into_iter().map(|row| 0.3 * row[2] + 0.4 * row[9] + normal(&mut rng));
+        let statistics = Statistics::from_rows(&x, &Array1::from_iter(y)).unwrap();
+        let settings = ModelSpace::new(GPrior::ZellnerSiow, ModelPrior::Binomial(0.05));
+        let exact = settings.enumerate(&statistics).unwrap().inclusion_probabilities();
+
+        let space = Space::new(&statistics, &settings).unwrap();
+        let search = SubsetSearch { few: 4, ..SubsetSearch::new(&space) };
+        let mut chain = search.chain(&mut rng);
+        for _ in 0..300 {
+            chain.step(&mut rng, false);
+        }
+        const STEPS: usize = 40_000;
+        let mut sums = Array1::zeros(16);
+        let mut looks = 0;
+        for _ in 0..STEPS {
+            sums += &chain.make_moves(&mut rng);
+            looks += chain.attention.open.len();
+        }
+        assert!(looks < 8 * STEPS, "most candidates were looked at");
+        let found = space.by_slope(1.0, &(sums / STEPS as f64));
+        for (found, exact) in found.iter().zip(&exact) {
+            assert!((found - exact).abs() < (0.1 * exact).min(0.01), "{found} for {exact}");
         }
     }
 }

@@ -33,6 +33,8 @@ pub(super) struct Space {
     pub statistics: Statistics,
     pub settings: ModelSpace,
     pub centered: Centered,
+    /// That of y about its mean.
+    pub response_norm: f64,
     /// The slopes' indices: those that are always in, then the candidates'. A "position" is in this.
     pub order: Vec<usize>,
     pub always: usize,
@@ -40,6 +42,8 @@ pub(super) struct Space {
     pub spans: Vec<Range<usize>>,
     /// The triangle of the centred columns in that order and of y, all at unit norm.
     pub r: Array2<f64>,
+    /// The same a column to a row, without the rows of zeros that it has when columns outnumber rows.
+    columns: OnceLock<Array2<f64>>,
     /// A column this close to the span of a model's earlier ones is collinear with them.
     pub min_pivot: f64,
     /// By the number of slopes in the model.
@@ -67,7 +71,8 @@ impl Space {
         let mut r = linalg::triangularize(
             &centered.r.select(Axis(1), &[&order[..], &[order.len()]].concat()),
         );
-        r.column_mut(order.len()).mapv_inplace(|entry| entry / centered.response_norm());
+        let response_norm = centered.response_norm();
+        r.column_mut(order.len()).mapv_inplace(|entry| entry / response_norm);
         let always = kept.len() - centered.first;
         let mut spans = Vec::<Range<usize>>::new();
         for columns in &candidates {
@@ -83,15 +88,15 @@ impl Space {
             ln_priors: settings.model_prior.ln_weights(candidates.len())?,
             needs: needs_of(settings, &candidates, statistics.columns())?,
             noise: Arc::new(NoiseIntegral::new(
-                settings.likelihood.noise,
-                centered.degrees_of_freedom,
-                centered.response_norm(),
+                settings.likelihood.noise, centered.degrees_of_freedom, response_norm,
             )?),
+            response_norm,
             always,
             spans,
             centered,
             order,
             r,
+            columns: OnceLock::new(),
         })
     }
 
@@ -107,7 +112,16 @@ impl Space {
 
     /// The triangle of one model's columns and y.
     pub fn triangle(&self, positions: &[usize]) -> Array2<f64> {
-        linalg::triangularize(&self.r.select(Axis(1), &[positions, &[self.order.len()]].concat()))
+        let with_y = [positions, &[self.order.len()]].concat();
+        linalg::triangularize(&linalg::gather(self.columns().view(), &with_y).t())
+    }
+
+    pub fn columns(&self) -> &Array2<f64> {
+        self.columns.get_or_init(|| {
+            let is_used = |&i: &usize| linalg::row(&self.r, i).iter().any(|&entry| entry != 0.0);
+            let used: Vec<usize> = (0..self.r.nrows()).filter(is_used).collect();
+            linalg::row_major(&linalg::gather(self.r.view(), &used).t())
+        })
     }
 
     /// The share of y's sum of squares that a model leaves, unless its columns are collinear.
@@ -181,7 +195,7 @@ impl Space {
     pub fn unit(&self, position: usize) -> f64 {
         match self.centered.norms[self.order[position]] {
             0.0 => 0.0,
-            norm => self.centered.response_norm() / norm,
+            norm => self.response_norm / norm,
         }
     }
 
@@ -189,7 +203,7 @@ impl Space {
     pub fn summarize(&self, average: &PartialAverage) -> Result<(Array1<f64>, Moments)> {
         let slopes = self.order.len();
         let entry = |position: usize| slopes - position;
-        let noise_sd = self.centered.response_norm() * average.noise.variance.sqrt();
+        let noise_sd = self.response_norm * average.noise.variance.sqrt();
         let first = self.centered.first;
         let mut inclusion = Array1::zeros(slopes);
         let mut mean = Array1::zeros(first + slopes);

@@ -47,8 +47,8 @@ pub(crate) use span::{Combination, Geometry, Span};
 pub(crate) use symmetric::{SemidefiniteRoot, definite_root, gram_times};
 pub(crate) use update::{BadEntry, absorb};
 pub(crate) use vector::{
-    combine_rows, dot, entries, entries_mut, gather, long_norm, norm, row, row_major, side_by_side,
-    solve_transposed, solve_triangular, subtract_long_multiple, subtract_multiple, sum_of_ln_1p,
-    sum_of_squares, times, weighted_norm,
+    any, combine_rows, dot, entries, entries_mut, gather, long_norm, norm, row, row_major,
+    side_by_side, solve_transposed, solve_triangular, subtract_long_multiple, subtract_multiple,
+    sum_of_ln_1p, sum_of_squares, times, weighted_norm,
 };
 pub(crate) use whiten::{Projection, project, whiten};

@@ -66,6 +66,14 @@ pub(crate) fn side_by_side(rows: usize, parts: &[ndarray::ArrayView2<'_, f64>]) 
     Array2::from_shape_vec((rows, columns).f(), entries).expect("every column is whole")
 }
 
+/// For a search that nearly always finds nothing. With no exit from its loop, it vectorises.
+pub(crate) fn any<T>(values: &[T], holds: impl Fn(&T) -> bool) -> bool {
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || values.iter().fold(false, |any, value| any | holds(value)),
+    )
+}
+
 /// As [`norm`], and quicker for many values.
 pub(crate) fn long_norm(values: &[f64]) -> f64 {
     let squares = sum_of_squares(values);
