@@ -28,7 +28,9 @@ pub(super) struct ModelBasis<'a> {
     products: &'a Array2<f64>,
     /// Their diagonal, which in a large matrix is slow to reach.
     squares: &'a [f64],
+    /// The model's columns, and the row of the products for each.
     chosen: Vec<usize>,
+    rows: Vec<&'a [f64]>,
     /// Each column's place among the chosen.
     places: Vec<Option<u32>>,
     /// T, column by column. The square of a column's norm is its variance inflation.
@@ -67,6 +69,7 @@ impl<'a> ModelBasis<'a> {
             products,
             squares,
             chosen: Vec::new(),
+            rows: Vec::new(),
             places: vec![None; products.nrows()],
             root: Vec::new(),
             outcome: Vec::new(),
@@ -99,11 +102,14 @@ impl<'a> ModelBasis<'a> {
             }
             // The chosen columns' rows are the ones that stay in the cache.
             self.weights.clear();
-            self.weights.extend(self.chosen.iter().map(|&k| linalg::row(self.products, k)[j]));
-            let start = self.coordinates.len();
-            self.coordinates.resize(start + self.outcome.len(), [0.0; LANES]);
-            for (&weight, column) in self.weights.iter().zip(&self.root) {
-                add_multiple(&mut self.coordinates[start..], weight, column);
+            self.weights.extend(self.rows.iter().map(|row| row[j]));
+            for group in 0..self.outcome.len() {
+                let mut sum = [0.0; LANES];
+                for (weight, column) in self.weights.iter().zip(&self.root) {
+                    let entries = column[group];
+                    sum = std::array::from_fn(|lane| sum[lane] + weight * entries[lane]);
+                }
+                self.coordinates.push(sum);
             }
         }
     }
@@ -198,6 +204,7 @@ impl<'a> ModelBasis<'a> {
                 extend(&mut self.outcome, of_y);
                 self.places[j] = Some(axis as u32);
                 self.chosen.push(j);
+                self.rows.push(linalg::row(self.products, j));
                 for column in &self.root {
                     self.inflation = self.inflation.max(inner(column, column));
                 }
@@ -208,6 +215,7 @@ impl<'a> ModelBasis<'a> {
     /// A reflection takes the direction that only this column has to the last axis, which then goes.
     fn drop(&mut self, place: usize) {
         let mut normal = self.root.swap_remove(place);
+        self.rows.swap_remove(place);
         self.places[self.chosen.swap_remove(place)] = None;
         if let Some(&moved) = self.chosen.get(place) {
             self.places[moved] = Some(place as u32);

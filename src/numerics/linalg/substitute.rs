@@ -156,18 +156,37 @@ fn solve_columns<S: Simd, const V: usize, const N: usize>(
                 subtract(simd, &mut sums[k], multiples[k], z);
             }
         }
+        // As a loop this is too long to be unrolled, and the sums above would then be kept in memory.
+        const { assert!(N <= 6) };
+        finish_column::<S, V, N, 0>(simd, &mut sums, &block, pivots);
+        finish_column::<S, V, N, 1>(simd, &mut sums, &block, pivots);
+        finish_column::<S, V, N, 2>(simd, &mut sums, &block, pivots);
+        finish_column::<S, V, N, 3>(simd, &mut sums, &block, pivots);
+        finish_column::<S, V, N, 4>(simd, &mut sums, &block, pivots);
+        finish_column::<S, V, N, 5>(simd, &mut sums, &block, pivots);
         for k in 0..N {
-            if k < pivots {
-                for z in &mut sums[k] {
-                    *z = simd.mul_f64s(*z, simd.splat_f64s(block[k][k]));
-                }
-                let z = sums[k];
-                for later in k + 1..N {
-                    subtract(simd, &mut sums[later], block[k][later], z);
-                }
-            }
             S::as_mut_simd_f64s(&mut open[k]).0.as_chunks_mut().0[at] = sums[k];
         }
+    }
+}
+
+/// If column K of a block has a pivot, divides by that and takes it from the later columns.
+#[inline(always)]
+fn finish_column<S: Simd, const V: usize, const N: usize, const K: usize>(
+    simd: S,
+    sums: &mut [Strip<S, V>; N],
+    block: &[[f64; N]; N],
+    pivots: usize,
+) {
+    if K >= N.min(pivots) {
+        return;
+    }
+    for z in &mut sums[K] {
+        *z = simd.mul_f64s(*z, simd.splat_f64s(block[K][K]));
+    }
+    let z = sums[K];
+    for later in K + 1..N {
+        subtract(simd, &mut sums[later], block[K][later], z);
     }
 }
 

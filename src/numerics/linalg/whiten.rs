@@ -108,7 +108,12 @@ kernel! {
                     *sum = simd.mul_add_e_f64s(*entry, *entry, *sum);
                 }
             }
-for (norm, sum) in norms.iter_mut().zip(sums) { *norm = sum.sqrt(); }
+            for (norm, sum) in norms.iter_mut().zip(sums) {
+                *norm = sum.sqrt();
+            }
+            if sums.iter().fold(true, |all, sum| all & SAFE_SQUARES.contains(sum)) {
+                continue;
+            }
             for (i, sum) in sums.iter().enumerate().take(norms.len()) {
                 if !SAFE_SQUARES.contains(sum) {
                     norms[i] = norm(columns.iter().map(|column| &column[strip * ROW_MULTIPLE + i]));
