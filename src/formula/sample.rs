@@ -7,6 +7,7 @@ use super::standardization::Standardization;
 use crate::error::{Error, Result};
 use crate::numerics::linalg;
 use crate::numerics::marginal::sorted_quantile;
+use crate::numerics::sorting::sorted;
 
 fn count(counts: Option<&[f64]>, row: usize) -> f64 {
     counts.map_or(1.0, |counts| counts[row])
@@ -57,16 +58,6 @@ impl Powers {
     }
 }
 
-/// Sorts the values' bits as integers, which is quicker than comparing them as floats.
-fn sort(values: &mut Vec<f64>) {
-    // This puts negative numbers in order, and is its own inverse.
-    let flip = |bits: i64| if bits < 0 { bits ^ i64::MAX } else { bits };
-    let key = |value: f64| flip(value.to_bits().cast_signed());
-    let mut keys: Vec<i64> = std::mem::take(values).into_iter().map(key).collect();
-    keys.sort_unstable();
-    *values = keys.into_iter().map(|key| f64::from_bits(flip(key).cast_unsigned())).collect();
-}
-
 /// Every value, for its quantiles.
 #[derive(Default)]
 pub(crate) struct Sample {
@@ -84,7 +75,7 @@ impl Sample {
     /// R's default quantiles, of the values as often as each is counted.
     pub fn quantiles(mut self, probabilities: impl Iterator<Item = f64>) -> Vec<f64> {
         if self.counts.is_empty() {
-            sort(&mut self.values);
+            self.values = sorted(self.values);
             return probabilities.map(|share| sorted_quantile(&self.values, share)).collect();
         }
         let mut counted: Vec<(f64, f64)> = self.values.into_iter().zip(self.counts).collect();
@@ -111,7 +102,7 @@ impl Sample {
 
     /// The quantiles of the distinct values, each counted once.
     pub fn distinct_quantiles(mut self, probabilities: impl Iterator<Item = f64>) -> Vec<f64> {
-        sort(&mut self.values);
+        self.values = sorted(self.values);
         self.values.dedup();
         probabilities.map(|share| sorted_quantile(&self.values, share)).collect()
     }

@@ -4,3 +4,4 @@ pub(crate) mod linalg;
 pub(crate) mod marginal;
 pub(crate) mod optimize;
 pub(crate) mod random;
+pub(crate) mod sorting;

@@ -187,8 +187,8 @@ impl<'a> HatBlock<'a> {
             Inverse::Exact { matrix, .. } => {
                 let inverse = self.inverse_among_touched(matrix);
                 match of_effects.ncols() {
-                    // It is symmetric.
-                    1 => linalg::combine_rows(&of_effects.column(0), inverse).insert_axis(Axis(1)),
+                    1 => Array1::from(linalg::times_vector(inverse, linalg::entries(&of_effects)))
+                        .insert_axis(Axis(1)),
                     _ => linalg::row_major(&inverse.dot(&of_effects)),
                 }
             }

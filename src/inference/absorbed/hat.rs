@@ -124,7 +124,8 @@ impl<'a> EffectsHat<'a> {
     /// A level's μ, as effects and their shares.
     pub fn mean(&self, level: usize) -> impl ExactSizeIterator<Item = (usize, f64)> + Clone {
         let own = self.means.starts[level]..self.means.starts[level + 1];
-        own.map(|k| (self.means.effects[k] as usize, self.means.shares[k]))
+        let effects = self.means.effects[own.clone()].iter().map(|&effect| effect as usize);
+        effects.zip(self.means.shares[own].iter().copied())
     }
 
     /// The operations that it takes to form S, and to apply it once within every cluster.
@@ -188,8 +189,10 @@ impl<'a> EffectsHat<'a> {
         }
         for (level, total) in self.totals.iter().enumerate() {
             for (i, one) in self.mean(level) {
+                let row = &mut entries[i * size..][..size];
+                let multiple = total * one;
                 for (j, other) in self.mean(level) {
-                    entries[i * size + j] -= total * one * other;
+                    row[j] -= multiple * other;
                 }
             }
         }

@@ -4,7 +4,7 @@
 
 use std::cell::OnceCell;
 
-use ndarray::{Array1, Array2, Array3, Axis, concatenate, s};
+use ndarray::{Array1, Array2, Array3, ArrayView2, Axis, concatenate, s};
 
 use super::block::{HatBlock, ImageLayout};
 use super::factor::Factor;
@@ -53,7 +53,8 @@ pub(super) struct SweptScores<'a> {
 /// One cluster's rows, and its block of the hat matrix.
 struct ClusterHat<'a> {
     rows: &'a [u32],
-    u: Array2<f64>,
+    /// Its rows of U, transposed.
+    columns: Array2<f64>,
     effects: HatBlock<'a>,
     is_exact: bool,
 }
@@ -71,14 +72,23 @@ struct Inflated {
 }
 
 impl ClusterHat<'_> {
+    fn u(&self) -> ArrayView2<'_, f64> {
+        self.columns.t()
+    }
+
+    /// Uᵀ times a matrix of one column.
+    fn products_with(&self, x: &Array2<f64>) -> Vec<f64> {
+        linalg::times_vector(&self.columns, x.as_standard_layout().as_slice().unwrap_or_default())
+    }
+
     fn with_regressors(&self, mut of_effects: Array2<f64>, x: &Array2<f64>) -> Array2<f64> {
         if x.ncols() > 1 {
-            return of_effects + self.u.dot(&self.u.t().dot(x));
+            return of_effects + self.u().dot(&self.columns.dot(x));
         }
         // Most clusters are small, and a matrix product's set-up would be most of their time.
-        let along = linalg::combine_rows(&x.column(0), &self.u).to_vec();
-        for (i, entry) in of_effects.iter_mut().enumerate() {
-            *entry += linalg::dot(linalg::row(&self.u, i), &along);
+        for (j, along) in self.products_with(x).into_iter().enumerate() {
+            let sums = linalg::entries_mut(&mut of_effects);
+            linalg::subtract_multiple(sums, -along, linalg::row(&self.columns, j));
         }
         of_effects
     }
@@ -88,7 +98,7 @@ impl ClusterHat<'_> {
     }
 
     fn principal(&self) -> Result<Principal> {
-        let Svd { u, values, v } = linalg::svd(&self.u)?;
+        let Svd { u, values, v } = linalg::svd(&self.u())?;
         let rank = values.iter().filter(|&&value| value > NO_LOADING).count();
         let loadings = (v * values).slice_move(s![.., ..rank]).reversed_axes();
         Ok(Principal { axes: u.slice_move(s![.., ..rank]), loadings })
@@ -101,11 +111,8 @@ impl<'a> SweptScores<'a> {
     }
 
     fn rows_of(&self, rows: &[u32]) -> Array2<f64> {
-        let mut entries = Vec::with_capacity(rows.len() * self.u.ncols());
-        for &row in rows {
-            entries.extend_from_slice(linalg::row(&self.u, row as usize));
-        }
-        Array2::from_shape_vec((rows.len(), self.u.ncols()), entries).expect("every row is whole")
+        let indices: Vec<usize> = rows.iter().map(|&row| row as usize).collect();
+        linalg::gather(self.u.view(), &indices)
     }
 
     /// The regressors' part of a cluster's hat matrix, in whichever form is smaller.
@@ -115,12 +122,14 @@ impl<'a> SweptScores<'a> {
     }
 
     fn cluster<'b>(&self, hat: &'b EffectsHat<'b>, rows: &'b [u32]) -> ClusterHat<'b> {
-        ClusterHat {
-            rows,
-            u: self.rows_of(rows),
-            effects: HatBlock::new(hat, rows),
-            is_exact: hat.is_exact(),
+        let mut columns = Array2::zeros((self.u.ncols(), rows.len()));
+        let entries = linalg::entries_mut(&mut columns);
+        for (i, &row) in rows.iter().enumerate() {
+            for (j, &entry) in linalg::row(&self.u, row as usize).iter().enumerate() {
+                entries[j * rows.len() + i] = entry;
+            }
         }
+        ClusterHat { rows, columns, effects: HatBlock::new(hat, rows), is_exact: hat.is_exact() }
     }
 
     /// The effects' block for these rows times x, by sweeping whole columns.
@@ -157,7 +166,7 @@ impl<'a> SweptScores<'a> {
         }
         let with_directions = |found: InverseRoot| Inflated {
             columns: found.applied,
-            unmeasured: cluster.u.t().dot(&found.vectors),
+            unmeasured: cluster.columns.dot(&found.vectors),
         };
         if cluster.is_exact {
             return krylov::inverse_root(hat_times, start, Accuracy::EXACT, EXACT_FIT)
@@ -165,7 +174,7 @@ impl<'a> SweptScores<'a> {
         }
         let rough =
             krylov::inverse_root(hat_times, start, Accuracy::APPROXIMATE, DECISIVE_LEVERAGE)?;
-        if cluster.u.t().dot(&rough.vectors).pow2().sum() < REGRESSORS_SHARE {
+        if cluster.columns.dot(&rough.vectors).pow2().sum() < REGRESSORS_SHARE {
             return Ok(all_measured(rough.applied));
         }
         let by_solver = |x: &Array2<f64>| {
@@ -226,8 +235,8 @@ impl<'a> SweptScores<'a> {
         let size = linalg::norm(&e).max(f64::MIN_POSITIVE);
         let direction = (e / size).insert_axis(Axis(1));
         let inflated = self.inflate(cluster, &direction)?.columns;
-        adjusted.add_score((linalg::combine_rows(&inflated.column(0), &cluster.u) * size).view());
-        let loadings = adjusted.coefficients().t().dot(&cluster.u.t());
+        adjusted.add_score((Array1::from(cluster.products_with(&inflated)) * size).view());
+        let loadings = adjusted.coefficients().t().dot(&cluster.columns);
         adjusted.pool(&loadings.rows().into_iter().map(|own| own.dot(&own)).collect());
         Ok(())
     }
@@ -248,7 +257,7 @@ impl<'a> SweptScores<'a> {
         if !loadings.is_empty() {
             let images = concatenate![
                 Axis(1),
-                inflated.t().dot(&cluster.u),
+                inflated.t().dot(&cluster.u()),
                 cluster.effects.image(&inflated, layout)
             ];
             adjusted.keep(loadings.view(), 1.0);

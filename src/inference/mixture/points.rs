@@ -5,6 +5,7 @@ use ndarray::{Array1, Array2, Axis};
 use crate::numerics::linalg;
 use crate::numerics::marginal::Marginal;
 use crate::numerics::optimize::Weighted;
+use crate::numerics::sorting::SortKey;
 
 /// A distribution of weighted values is held as so many equally likely quantiles.
 const QUANTILES: usize = 1 << 14;
@@ -74,13 +75,14 @@ impl Points {
         if self.weights.iter().all(|&weight| weight == self.weights[0]) {
             return Marginal::of_draws(values.into_iter().collect());
         }
-        let mut weighted: Vec<(f64, f64)> = values.into_iter().zip(self.weights.to_vec()).collect();
-        weighted.sort_unstable_by(|(a, _), (b, _)| a.total_cmp(b));
+        let keys = values.into_iter().map(SortKey::of);
+        let mut weighted: Vec<(SortKey, f64)> = keys.zip(self.weights.to_vec()).collect();
+        weighted.sort_unstable_by_key(|&(key, _)| key);
         let mut passed = 0.5;
         let mut quantiles = Vec::new();
-        for (value, weight) in weighted {
+        for (key, weight) in weighted {
             passed += QUANTILES as f64 * weight;
-            quantiles.resize(passed as usize, value);
+            quantiles.resize(passed as usize, key.value());
         }
         Marginal::of_draws(quantiles)
     }

@@ -49,6 +49,6 @@ pub(crate) use update::{BadEntry, absorb};
 pub(crate) use vector::{
     any, combine_rows, dot, entries, entries_mut, gather, long_norm, norm, row, row_major,
     side_by_side, solve_transposed, solve_triangular, subtract_long_multiple, subtract_multiple,
-    sum_of_ln_1p, sum_of_squares, times, weighted_norm,
+    sum_of_ln_1p, sum_of_squares, times, times_vector, weighted_norm,
 };
 pub(crate) use whiten::{Projection, project, whiten};

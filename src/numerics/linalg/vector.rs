@@ -223,6 +223,21 @@ pub(crate) fn combine_rows(
     sum.into()
 }
 
+/// The product of each row with a vector.
+pub(crate) fn times_vector(matrix: &Array2<f64>, vector: &[f64]) -> Vec<f64> {
+    let mut products = vec![0.0; matrix.nrows()];
+    dot_each_row(Isa::best(), entries(matrix), vector, &mut products);
+    products
+}
+
+kernel! {
+    fn dot_each_row<'a>(simd: S, rows: &'a [f64], vector: &'a [f64], products: &'a mut [f64]) {
+        for (i, product) in products.iter_mut().enumerate() {
+            *product = simd_dot(simd, &rows[i * vector.len()..][..vector.len()], vector);
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use approx::{assert_abs_diff_eq, assert_relative_eq};

@@ -1,6 +1,7 @@
 //! A distribution known through draws.
 
 use super::{Component, Law, NormalMixture, Tail};
+use crate::numerics::sorting::sorted;
 
 #[derive(Debug)]
 pub(crate) struct Empirical {
@@ -11,9 +12,8 @@ pub(crate) struct Empirical {
 
 impl Empirical {
     /// The mean and sd are given apart, since they may be known exactly.
-    pub fn new(mut draws: Vec<f64>, (mean, sd): (f64, f64)) -> Self {
-        draws.sort_unstable_by(f64::total_cmp);
-        Self { sorted: draws, mean, sd }
+    pub fn new(draws: Vec<f64>, (mean, sd): (f64, f64)) -> Self {
+        Self { sorted: sorted(draws), mean, sd }
     }
 }
 

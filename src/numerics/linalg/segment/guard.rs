@@ -15,6 +15,21 @@ const MAX_INFLATION: f64 = 256.0;
 /// factor that will do to plan with.
 const RIDGE_PER_COLUMN: f64 = 16.0 * f64::EPSILON;
 
+/// Rare indicators can be equal in a few rows by chance. They leave each other less than this share.
+const EXACT_COPY: f64 = 1e-13;
+
+/// Whether two of the first columns are so alike that the guard must fail, which shows without a
+/// factor.
+pub(super) fn has_near_copies(gram: &Array2<f64>, columns: usize) -> bool {
+    let squares = gram.diag().to_vec();
+    let is_near_copy = |i: usize, j: usize| {
+        let product = gram[[i, j]];
+        let unshared = 1.0 - product / squares[i] * (product / squares[j]);
+        (EXACT_COPY..MAX_INFLATION.recip()).contains(&unshared)
+    };
+    (0..columns).any(|i| (i + 1..columns).any(|j| is_near_copy(i, j)))
+}
+
 /// The Cholesky factor of the z block of a Gram matrix.
 pub(super) struct GramFactor {
     /// (p + 1) × (p + 1). Empty columns and the y column hold the identity for now.

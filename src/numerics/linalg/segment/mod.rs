@@ -13,7 +13,7 @@ use std::ops::Range;
 
 use ndarray::Array2;
 
-use self::guard::GramFactor;
+use self::guard::{GramFactor, has_near_copies};
 pub(crate) use self::open::OpenSegment;
 use self::pass::Pass;
 use super::basis::Basis;
@@ -27,6 +27,14 @@ const MAX_CANCELLATION: f64 = 4.0;
 
 /// Each pass improves the basis by about 7 digits.
 const MAX_PASSES: usize = 4;
+
+/// So many rows for each column are enough to plan a basis from. They are looked at apart only in a
+/// segment that is so many times as long.
+const HEAD_ROWS_PER_COLUMN: usize = 2;
+const MIN_HEADS: usize = 6;
+
+/// A deeper basis may only reflect how few those rows are, and would be slow.
+const MAX_HEAD_DEPTH: usize = 32;
 
 /// Why a segment was not absorbed.
 #[derive(Debug, PartialEq)]
@@ -51,7 +59,10 @@ impl Segment<'_> {
         let sparing = self.factor.columns() >= MIN_SPARSE_WIDTH;
         let mut basis = Basis::plan(&self.factor.r, sparing);
         for pass in 0..MAX_PASSES {
-            let gram = self.gram(&basis, 0)?;
+            let gram = match self.head() {
+                Some(head) if pass == 0 => self.gram_after_a_look(head, &mut basis)?,
+                _ => self.gram(&basis, 0)?,
+            };
             let factored = GramFactor::new(&gram, &basis)?;
             if factored.passes_guard {
                 return self.add_response(factored, gram, basis);
@@ -59,6 +70,34 @@ impl Segment<'_> {
             basis = Basis::plan(&basis.undo(factored.complete(&gram)), sparing && pass == 0);
         }
         Err(Refusal::Unsafe)
+    }
+
+    /// The first rows, if a pass would be dear and no earlier rows guide it.
+    fn head(&self) -> Option<Range<usize>> {
+        let columns = self.factor.columns();
+        let length = HEAD_ROWS_PER_COLUMN * columns;
+        let is_dear = columns >= MIN_SPARSE_WIDTH && self.rows.len() >= MIN_HEADS * length;
+        let is_unguided = || self.factor.r.iter().all(|&entry| entry == 0.0);
+        (is_dear && is_unguided()).then_some(self.rows.start..self.rows.start + length)
+    }
+
+    /// The cross-products, in a better basis if the first rows show that this one is bound to fail.
+    fn gram_after_a_look(
+        &self,
+        head: Range<usize>,
+        basis: &mut Basis,
+    ) -> Result<Array2<f64>, Refusal> {
+        let rest = Segment { rows: head.end..self.rows.end, ..*self };
+        let of_head = Segment { rows: head, ..*self }.gram(basis, 0)?;
+        if has_near_copies(&of_head, self.factor.columns()) {
+            let triangle = basis.undo(GramFactor::new(&of_head, basis)?.complete(&of_head));
+            let better = Basis::plan(&triangle, true);
+            if better.depth() <= MAX_HEAD_DEPTH {
+                *basis = better;
+                return self.gram(basis, 0);
+            }
+        }
+        Ok(rest.gram(basis, 0)? + of_head)
     }
 
     /// Finishes the triangle. If the basis fitted y badly, refits and reads the y column again.
