@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::data::names::Names;
 use crate::data::{Batch, Numbering, Request, Source};
 use crate::error::{Error, Result};
-use crate::formula::Wanted;
-use crate::formula::{Bindings, Coding, Design, Extras, Formula, Learned, Omitted, Written};
+use crate::formula::{
+    Bindings, Coding, Design, Extras, Formula, Learned, Omitted, Wanted, Written,
+};
 use crate::statistics::{Statistics, Weights};
 
 /// What the last argument is called, if it is a weight.

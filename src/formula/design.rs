@@ -4,8 +4,6 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Array2};
 
-use super::Formula;
-use super::Wanted;
 use super::bases::Basis;
 #[cfg(feature = "serde")]
 use super::bindings::Bindings;
@@ -17,6 +15,7 @@ use super::learn::{Coding, Learned};
 use super::omitted::Omitted;
 use super::part::{Part, Role};
 use super::reading::Kept;
+use super::{Formula, Wanted};
 #[cfg(feature = "datafusion")]
 use crate::data::Request;
 use crate::data::{FloatType, Source};

@@ -2,12 +2,11 @@
 
 use ndarray::{Array1, Axis, concatenate, s};
 
-use super::Wanted;
 use super::arithmetic::as_numbers;
 use super::averaged::Readings;
 use super::omitted::not_estimable;
 use super::reading::Kept;
-use super::{Design, Role};
+use super::{Design, Role, Wanted};
 use crate::data::{Column, Levels, Memo, Source};
 use crate::error::check::MAX_COEFFICIENTS;
 use crate::error::{Error, Result, check};

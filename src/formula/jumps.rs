@@ -2,13 +2,12 @@
 
 use ndarray::{Array2, Axis, Zip};
 
-use super::Design;
-use super::Wanted;
 use super::arithmetic::{Node, as_numbers};
 use super::averaged::Readings;
 use super::operator::Operator;
 use super::plan::TermShape;
 use super::reading::Kept;
+use super::{Design, Wanted};
 use crate::data::Column;
 use crate::error::Result;
 

@@ -10,9 +10,7 @@ use crate::answers::evaluate::{
 };
 use crate::data::{Column, Kind, Request, Source, Steady, collect, spelled_by, spelling};
 use crate::error::{Error, Result};
-use crate::formula::Fingerprint;
-use crate::formula::RowMarks;
-use crate::formula::Wanted;
+use crate::formula::{Fingerprint, RowMarks, Wanted};
 use crate::inference::answer::Groups;
 use crate::inference::fitted::Fitted;
 use crate::model::{Errors, Family, Rows};

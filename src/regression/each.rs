@@ -8,9 +8,7 @@ use super::terms::weights_of;
 use super::{Fit, Regression, Summarized};
 use crate::data::{Held, Request, Source, Steady, batches, spelled_by};
 use crate::error::{Error, Result, check};
-use crate::formula::RowMarks;
-use crate::formula::Wanted;
-use crate::formula::{Design, Outcome, UnlearnedDesign};
+use crate::formula::{Design, Outcome, RowMarks, UnlearnedDesign, Wanted};
 use crate::numerics::linalg;
 
 impl Regression {

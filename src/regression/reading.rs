@@ -6,8 +6,7 @@ use super::recipe::Recipe;
 use super::terms::weights_of;
 use crate::data::Source;
 use crate::error::Result;
-use crate::formula::RowMarks;
-use crate::formula::{Design, Fingerprint, Missing, Pass, Wanted, Written};
+use crate::formula::{Design, Fingerprint, Missing, Pass, RowMarks, Wanted, Written};
 use crate::model::Family;
 use crate::statistics::Statistics;
 

@@ -6,8 +6,7 @@ use ndarray::{Array2, Axis, s};
 
 use crate::data::{Column, Source};
 use crate::error::Result;
-use crate::formula::Wanted;
-use crate::formula::{Design, Part, Role, Written};
+use crate::formula::{Design, Part, Role, Wanted, Written};
 use crate::model::{Rows, Term, TermColumns};
 use crate::statistics::BothWeights;
 

@@ -79,6 +79,25 @@ fn rank(mut matrix: Array2<f64>) -> usize {
 }
 
 #[test]
+fn many_columns_in_any_units_are_swept_in_rows_of_any_order() {
+    let formula = "y ~ poly(x, 10) + I(1e150 * z) + I(1e-150 * z^2) + I(z^3 + 1e6 * sin(firm))";
+    let in_order = column(120, |i| (i / 4.0).floor());
+    let rows = panel().with_numbers("sorted", in_order).unwrap();
+    for unit in ["firm", "sorted"] {
+        let formula = formula.replace("firm", unit);
+        let slopes = |effects: String, first: usize| {
+            let model = regression(&format!("{formula} {effects}")).precision_weights("w");
+            model.fit(&rows).unwrap().mean().unwrap().to_vec()[first..first + 13].to_vec()
+        };
+        let absorbed = slopes(format!("| {unit} + year + team"), 0);
+        let with_indicators = slopes(format!("+ factor({unit}) + factor(year) + factor(team)"), 1);
+        for (found, expected) in absorbed.into_iter().zip(with_indicators) {
+            close(found, expected, 1e-6);
+        }
+    }
+}
+
+#[test]
 fn the_degrees_of_freedom_are_right_however_the_panel_is_connected() {
     for seed in 0..200 {
         let mut rng = rng(seed);

@@ -31,13 +31,18 @@ mod interface;
 mod invariance;
 mod judging;
 mod known_noise;
+mod large_multilevel;
 mod laws;
 mod learned_scales;
+#[cfg(feature = "csv")]
+mod long_files;
 mod many_groups;
 mod many_outcomes;
 mod model_averages;
 #[cfg(feature = "csv")]
 mod multilevel;
+mod new_observations;
+mod one_reading;
 mod other_samplers;
 mod paths;
 mod periods;

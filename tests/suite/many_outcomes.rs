@@ -1,8 +1,6 @@
 //! Many outcomes on one design, against each outcome alone.
 
-use std::cell::Cell;
-
-use bayeslm::data::{Batch, Request, Source, Table};
+use bayeslm::data::Table;
 use bayeslm::formula::Formula;
 use bayeslm::ndarray::{Array1, Array2, Axis};
 use bayeslm::{Errors, Likelihood, Posterior, Prior, Regression, Statistics};
@@ -183,23 +181,6 @@ fn each_outcome_of_a_formula_gets_the_fit_that_it_would_alone() {
     }
 }
 
-struct Counted(Table, Cell<usize>);
-
-impl Source for Counted {
-    fn names(&self, wanted: &[String]) -> bayeslm::Result<Vec<String>> {
-        self.0.names(wanted)
-    }
-
-    fn read(
-        &self,
-        columns: &[Request],
-        visit: &mut dyn FnMut(Batch) -> bayeslm::Result<()>,
-    ) -> bayeslm::Result<()> {
-        self.1.set(self.1.get() + 1);
-        self.0.read(columns, visit)
-    }
-}
-
 #[test]
 fn the_readings_do_not_grow_with_the_outcomes() {
     for (terms, errors, readings) in [
@@ -207,10 +188,10 @@ fn the_readings_do_not_grow_with_the_outcomes() {
         ("log(w)", Errors::robust(), 1),
         ("g", Errors::normal(), 3),
     ] {
-        let source = Counted(returns(100), Cell::new(0));
+        let source = Counted::new(returns(100));
         let model = regression(&format!("cbind(a, `b b`, c, e) ~ {terms}")).errors(errors);
         assert!(model.fit_each(&source).unwrap().iter().all(|fit| fit.1.is_ok()));
-        assert_eq!(source.1.get(), readings);
+        assert_eq!(source.readings.get(), readings);
     }
 }
 

@@ -1,8 +1,9 @@
 //! Small data sets, seeded random ones, and plain dense algebra to check against.
 
+use std::cell::Cell;
 use std::f64::consts::PI;
 
-use bayeslm::data::Table;
+use bayeslm::data::{Batch, Request, Source, Table};
 use bayeslm::ndarray::{Array1, Array2, array, s};
 use bayeslm::rand::rngs::Xoshiro256PlusPlus;
 use bayeslm::rand::{RngExt, SeedableRng};
@@ -346,6 +347,34 @@ pub fn with_file<T>(bytes: impl AsRef<[u8]>, job: impl FnOnce(bayeslm::data::Csv
 }
 
 /// The columns of a formula.
-pub fn names(formula: &str, source: &impl bayeslm::data::Source) -> Vec<String> {
+pub fn names(formula: &str, source: &impl Source) -> Vec<String> {
     bayeslm::formula::Formula::new(formula).unwrap().learn(source).unwrap().names().to_vec()
+}
+
+/// A table that counts how often it is read.
+pub struct Counted {
+    rows: Table,
+    pub readings: Cell<usize>,
+}
+
+impl Counted {
+    pub fn new(rows: Table) -> Self {
+        Self { rows, readings: Cell::new(0) }
+    }
+}
+
+impl Source for Counted {
+    fn names(&self, wanted: &[String]) -> Result<Vec<String>> {
+        self.rows.names(wanted)
+    }
+
+    fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
+        self.readings.set(self.readings.get() + 1);
+        self.rows.read(columns, visit)
+    }
+}
+
+/// Runs a job on a pool of so many threads.
+pub fn on_threads<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(job)
 }

@@ -4,11 +4,10 @@
 //! `1.125` can, a point is decimal unless the separator is a semicolon. Other columns that are read
 //! as numbers settle only what would otherwise be an error, and unused ones settle nothing.
 
-use super::Csv;
-use super::SAMPLE_ROWS;
 use super::body::Body;
 use super::fault::RecordFault;
 use super::numbers::{Marks, decimal_evidence, number_with};
+use super::{Csv, SAMPLE_ROWS};
 use crate::data::{Kind, Request};
 use crate::error::Result;
 

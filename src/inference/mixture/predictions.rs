@@ -6,6 +6,7 @@
 //! say how many points it takes.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use ndarray::{Array1, aview1};
@@ -16,12 +17,13 @@ use crate::numerics::linalg;
 use crate::numerics::marginal::Marginal;
 use crate::predict::{Predictive, RowLaws};
 
-/// The error that a quantile may have, in sds. That is a thousandth of a 95% interval's half-width,
-/// and below what a default run's Monte Carlo error leaves.
+/// The error that a quantile may have, in sds: a thousandth of a 95% interval's half-width.
 const TOLERANCE: f64 = 2e-3;
 
-/// By Cornish and Fisher's expansion, the 97.5% quantile moves by about this times the skewness.
+/// By Cornish and Fisher's expansion, the 97.5% quantile moves by about these times the skewness and
+/// the kurtosis.
 const OF_SKEWNESS: f64 = 0.5;
+const OF_KURTOSIS: f64 = 0.1;
 
 /// A Student-t's 97.5% quantile is about 1 + this/ν times the normal's.
 const OF_TAILS: f64 = 1.2;
@@ -65,30 +67,37 @@ impl Functions {
         }
         let is_dense = self.queries.effects_of(row).is_empty();
         let latent_sd = is_dense.then(|| self.dense_sd(row));
+        let whole_shape = LazyCell::new(|| self.latent_parts(all, row));
         for few in all.fewer(self.layout()) {
-            let deviations = self.deviations(few, row);
-            let mut parts = Parts {
-                deviations: &deviations - deviations.sum() / few.len() as f64,
-                sds: self.sds_at(few, row),
-                scales: few.law.scales(&few.noise_sds, self.spread(row)) * noise_multiple,
-            };
+            let mut latent = self.latent_parts(few, row);
+            let scales = few.law.scales(&few.noise_sds, self.spread(row)) * noise_multiple;
+            let size = latent.sd().hypot(root_mean_square(&scales));
             if let Some(sd) = latent_sd {
-                let stretch =
-                    sd / root_mean_square(&parts.deviations).hypot(root_mean_square(&parts.sds));
-                if sd > 0.0 {
-                    parts.deviations *= stretch;
-                    parts.sds *= stretch;
+                let missed = ((sd / size).powi(2) - (latent.sd() / size).powi(2)).abs();
+                latent.stretch_to(sd);
+                // What they missed may be a few far points, for which no stretch makes up.
+                if missed > TOLERANCE && !latent.has_shape_of(&whole_shape, size) {
+                    continue;
                 }
             }
+            let Latent { deviations, mut sds, .. } = latent;
             if let Some(new_sds) = self.new_sds(few, row) {
-                parts.sds.zip_mut_with(&new_sds, |sd, new| *sd = sd.hypot(*new));
+                sds.zip_mut_with(&new_sds, |sd, new| *sd = sd.hypot(*new));
             }
+            let parts = Parts { deviations, sds, scales };
             let size = parts.size();
             if parts.quantile_error(few, is_dense && !has_new_groups) <= TOLERANCE {
                 return Some(mixed(few, parts, size));
             }
         }
         None
+    }
+
+    fn latent_parts<'a>(&self, components: &'a Components, row: usize) -> Latent<'a> {
+        let weights = &components.points.weights;
+        let mut deviations = self.deviations(components, row);
+        deviations -= deviations.dot(weights);
+        Latent { deviations, sds: self.sds_at(components, row), weights }
     }
 
     /// The sd that the points give a function of the dense unknowns.
@@ -103,14 +112,59 @@ fn root_mean_square(values: &Array1<f64>) -> f64 {
     linalg::norm(values) / (values.len() as f64).sqrt()
 }
 
+/// A row's mean response at each point, about its mean over them.
+struct Latent<'a> {
+    deviations: Array1<f64>,
+    sds: Array1<f64>,
+    weights: &'a Array1<f64>,
+}
+
+impl Latent<'_> {
+    /// For equally likely points.
+    fn sd(&self) -> f64 {
+        root_mean_square(&self.deviations).hypot(root_mean_square(&self.sds))
+    }
+
+    fn stretch_to(&mut self, sd: f64) {
+        let own = self.sd();
+        if own > 0.0 {
+            self.deviations *= sd / own;
+            self.sds *= sd / own;
+        }
+    }
+
+    /// The third and the fourth moment, in this unit.
+    fn higher_moments(&self, unit: f64) -> [f64; 2] {
+        let per_unit = unit.recip();
+        let mut third = 0.0;
+        let mut fourth = 0.0;
+        for ((deviation, sd), weight) in self.deviations.iter().zip(&self.sds).zip(self.weights) {
+            let mean = deviation * per_unit;
+            let square = mean * mean;
+            let variance = (sd * per_unit).powi(2);
+            third += weight * mean * (square + 3.0 * variance);
+            fourth += weight * (square * (square + 6.0 * variance) + 3.0 * variance * variance);
+        }
+        [third, fourth]
+    }
+
+    /// Whether the two would give a row of this sd the same quantiles, if their variances are equal.
+    fn has_shape_of(&self, other: &Self, size: f64) -> bool {
+        let [third, fourth] = self.higher_moments(size);
+        let [other_third, other_fourth] = other.higher_moments(size);
+        let error =
+            OF_SKEWNESS * (third - other_third).abs() + OF_KURTOSIS * (fourth - other_fourth).abs();
+        self.sd() > 0.0 && error <= TOLERANCE
+    }
+}
+
 impl Parts {
     /// The row's sd, if the errors are normal.
     fn size(&self) -> f64 {
         linalg::norm(&[&self.deviations, &self.sds, &self.scales].map(root_mean_square))
     }
 
-    /// The standard error of a central quantile from these points, in sds. It is NaN if they could
-    /// not be given the latent variance.
+    /// The standard error of a central quantile from these points, in sds.
     fn quantile_error(&self, few: &Components, has_exact_variance: bool) -> f64 {
         let size = self.size();
         let deviations = &self.deviations / size;

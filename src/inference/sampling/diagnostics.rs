@@ -5,6 +5,7 @@ use ndarray::{Array2, ArrayRef2, Axis, concatenate, s};
 use crate::error::{Error, Result, check};
 use crate::numerics::linalg::entries_mut;
 use crate::numerics::marginal::{Law, Normal, Tail, mean_and_sd, sorted_quantile};
+use crate::numerics::sorting::{self, SortKey};
 
 /// A chain is split in halves, and each needs two draws for a variance.
 pub(crate) const MIN_DRAWS: usize = 4;
@@ -96,15 +97,13 @@ impl Diagnostics {
 }
 
 fn sorted(draws: &ArrayRef2<f64>) -> Vec<f64> {
-    let mut sorted: Vec<f64> = draws.iter().copied().collect();
-    sorted.sort_unstable_by(f64::total_cmp);
-    sorted
+    sorting::sorted(draws.iter().copied().collect())
 }
 
 /// Replaces each draw by the normal quantile of its rank. Ties share their mean rank.
 fn normal_scores(draws: &Array2<f64>) -> Array2<f64> {
     let mut order: Vec<(f64, usize)> = draws.iter().copied().zip(0..).collect();
-    order.sort_unstable_by(|(a, _), (b, _)| a.total_cmp(b));
+    order.sort_unstable_by_key(|&(draw, _)| SortKey::of(draw));
     let mut scores = Array2::zeros(draws.raw_dim());
     let mut below = 0;
     for ties in order.chunk_by(|(a, _), (b, _)| a == b) {

@@ -127,3 +127,20 @@ impl Law for StudentT {
         tail.sign() * quantile::solve_on_line(self, probability, Tail::Upper, start)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_expansion_is_the_incomplete_beta_function_wherever_it_is_used() {
+        for nu in [SOME_DEGREES, 45.5, 100.0, 400.0] {
+            for step in 1..=30 {
+                let w = NEAR_TAIL * f64::from(step) / 30.0;
+                let expected = beta_reg(nu / 2.0, 0.5, (-w).exp());
+                let found = both_tails_for_large(nu / 2.0, w);
+                assert!((found / expected - 1.0).abs() < 1e-11, "{found} at {w} for {nu}");
+            }
+        }
+    }
+}

@@ -100,7 +100,9 @@ proptest! {
         prop_assert_eq!(Basis::plan(&oracle(&data), false).depth(), 0);
         prop_assert_eq!(passes_to_match_oracle(&data), 1);
 
-for j in 1..width { add_column(&mut data, 0, j, 1e6, 0); }
+        for j in 1..width {
+            add_column(&mut data, 0, j, 1e6, 0);
+        }
         prop_assert_eq!(Basis::plan(&oracle(&data), false).depth(), 1);
         prop_assert_eq!(passes_to_match_oracle(&data), 1);
 
@@ -167,4 +169,27 @@ fn a_missing_intercept_is_reported() {
     assert!(absorb(&data, true).is_ok());
     data[[SEEN + NEW - 1, 0]] = 0.0;
     assert_eq!(absorb(&data, true), Err(Refusal::NoIntercept));
+}
+
+#[test]
+fn a_wide_first_segment_takes_its_basis_from_its_first_rows() {
+    let columns = MIN_SPARSE_WIDTH;
+    let head = HEAD_ROWS_PER_COLUMN * columns;
+    let count = MIN_HEADS * head;
+    for (shared, packed) in [(0.0, count), (1e4, head + count)] {
+        let mut data = normal_matrix(count, columns + 1, 1);
+        for j in 1..columns {
+            add_column(&mut data, 0, j, shared, 0);
+        }
+        let rows = RowViews { x: data.slice(s![.., ..-1]), y: data.column(columns), weights: None };
+        let source = Counted(rows, AtomicUsize::new(0));
+        let factor = &Factor::empty(columns);
+        let segment = Segment { factor, source: &source, rows: 0..count, expects_intercept: false };
+        let r = segment.absorb().unwrap();
+
+        assert_eq!(source.1.into_inner(), packed);
+        let expected = oracle(&data);
+        assert!((0..=columns).all(|j| (r[[j, j]] / expected[[j, j]] - 1.0).abs() < 1e-10));
+        assert_same_cross_products(&r, &data);
+    }
 }
