@@ -74,6 +74,11 @@ impl Members {
         &self.rows
     }
 
+    /// One value for each row, in their order.
+    pub fn in_order<T: Copy>(&self, values: &[T]) -> Vec<T> {
+        self.rows.iter().map(|&row| values[row as usize]).collect()
+    }
+
     /// Where each level's are among all the rows.
     pub fn places(&self) -> impl Iterator<Item = Range<usize>> {
         self.starts.windows(2).map(|ends| ends[0]..ends[1])

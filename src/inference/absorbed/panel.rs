@@ -160,6 +160,24 @@ impl Panel {
         removed
     }
 
+    /// Puts each cluster's rows together, for errors that take the clusters one by one.
+    pub fn gather_clusters(&mut self) {
+        let Some(clusters) = self.keys.clusters.first() else { return };
+        if clusters.codes.is_sorted() {
+            return;
+        }
+        let members = clusters.members();
+        let PanelWeights { totals, counts } = &mut self.weights;
+        for values in self.columns.iter_mut().chain([totals, counts]) {
+            if !values.is_empty() {
+                *values = members.in_order(values);
+            }
+        }
+        for factor in self.factors.iter_mut().chain(&mut self.keys.clusters) {
+            factor.codes = members.in_order(&factor.codes);
+        }
+    }
+
     fn rows_in_company(&self) -> Vec<bool> {
         /// A level's rows, of which the last is known by the exclusive or of their numbers.
         #[derive(Clone, Copy, Default)]

@@ -31,10 +31,6 @@ struct Target {
     norm: f64,
 }
 
-fn in_slots<T: Copy>(members: &Members, values: &[T]) -> Vec<T> {
-    members.rows().iter().map(|&row| values[row as usize]).collect()
-}
-
 #[inline(always)]
 fn add_multiple(sum: &mut Lanes, multiple: f64, values: Lanes) {
     *sum = std::array::from_fn(|lane| sum[lane] + multiple * values[lane]);
@@ -47,9 +43,9 @@ impl Reduced {
         let others = &factors[1..];
         let starts = starts(others);
         let numbered = |(factor, &start): (&&Factor, &usize)| {
-            in_slots(&members, &factor.codes).into_iter().map(|code| start as u32 + code).collect()
+            members.in_order(&factor.codes).into_iter().map(|code| start as u32 + code).collect()
         };
-        let weights = weights.map(|weights| in_slots(&members, weights));
+        let weights = weights.map(|weights| members.in_order(weights));
         let total = |slots: Range<usize>| match &weights {
             Some(weights) => weights[slots].iter().sum(),
             None => slots.len() as f64,
@@ -76,7 +72,7 @@ impl Reduced {
     ) -> bool {
         let targets = linalg::map(columns.iter_mut().zip(&mut *effects), |(column, effects)| {
             if !self.is_in_order {
-                *column = in_slots(&self.members, column);
+                *column = self.members.in_order(column);
             }
             self.center(column, effects);
             self.target(column)

@@ -209,6 +209,9 @@ impl Swept {
     /// `iid` is the posterior of the swept rows.
     pub fn sandwich(mut self, iid: Posterior<f64>, errors: &Errors) -> Result<Sandwich> {
         let rank = self.rank - self.panel.remove_singletons();
+        if !errors.stata {
+            self.panel.gather_clusters();
+        }
         self.panel.factors.sort_by_key(|factor| std::cmp::Reverse(factor.levels));
         let statistics = iid.statistics();
         let residual = statistics.residual_rows(statistics.columns());
