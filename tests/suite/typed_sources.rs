@@ -159,3 +159,29 @@ fn folders_are_read_as_the_flat_file_and_a_delta_table_is_refused() {
     assert!(message(Parquet::open(folder.path())).contains("Delta Lake"));
     assert!(message(Parquet::open(folder.path().join("city=007"))).contains("Delta Lake"));
 }
+
+#[test]
+fn a_long_parquet_file_gives_the_tables_bits_on_any_threads() {
+    use parquet::arrow::ArrowWriter;
+    use parquet::file::properties::WriterProperties;
+
+    let count = 20_000;
+    let numbers =
+        table(&[("y", &column(count, |i| (i * i).sin())), ("x", &column(count, f64::cos))]);
+    let level = |i: usize| if i < 15_000 { ["b", "c", ""][i % 3] } else { "a" }.to_owned();
+    let rows = numbers.with_labels("g", (0..count).map(level).collect()).unwrap();
+    let batch = rows.to_arrow().unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let short_groups = WriterProperties::builder().set_max_row_group_row_count(Some(3000)).build();
+    let mut writer =
+        ArrowWriter::try_new(file.as_file(), batch.schema(), Some(short_groups)).unwrap();
+    writer.write(&batch).unwrap();
+    writer.close().unwrap();
+
+    let model = regression("y ~ g + x");
+    let expected = model.fit(&rows).unwrap().summary(0.9).unwrap();
+    for threads in [1, 2, 5] {
+        let fit = on_threads(threads, || model.fit(&Parquet::open(file.path()).unwrap()));
+        assert_eq!(fit.unwrap().summary(0.9).unwrap(), expected);
+    }
+}

@@ -17,19 +17,14 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetMetaData;
 use parquet::schema::types::Type as StoredType;
 
-use crate::data::ahead::{Ahead, spare_threads};
+use super::decoding::{Decoding, shares};
 use crate::data::arrow::names_in;
 use crate::data::typed::guarded;
 use crate::data::{BATCH_ROWS, Request, positions_in};
 use crate::error::{Error, Result};
 
-/// A spare thread decodes this many cells at a time. The work comes in bursts, as pages are
-/// decompressed, and this is about a page of each of ten columns.
-const CELLS_AHEAD: usize = 1 << 20;
-
 pub(super) struct ParquetFile<'a> {
     path: &'a Path,
-    file: File,
     metadata: ArrowReaderMetadata,
 }
 
@@ -38,7 +33,7 @@ impl<'a> ParquetFile<'a> {
         let file = File::open(path).map_err(|error| Error::io(path, error))?;
         let metadata = guarded(|| load_metadata(&file));
         let metadata = metadata.map_err(|reason| Error::data(path.display(), reason))?;
-        Ok(Self { path, file, metadata })
+        Ok(Self { path, metadata })
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -62,27 +57,32 @@ impl<'a> ParquetFile<'a> {
         }
     }
 
+    /// It opens the file again, since copies of one handle would share their place in it.
+    fn reader(&self, positions: Vec<usize>, groups: &[usize]) -> Result<Reader> {
+        let file = File::open(self.path).map_err(|error| Error::io(self.path, error))?;
+        let build = || {
+            ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.metadata.clone())
+                .with_projection(ProjectionMask::roots(self.metadata.parquet_schema(), positions))
+                .with_row_groups(groups.to_vec())
+                .with_batch_size(BATCH_ROWS)
+                .build()
+        };
+        guarded(build).map_err(|reason| self.error(reason))
+    }
+
     pub fn read(
         &self,
         columns: &[Request],
         visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
         let positions = positions_in(&self.names(), columns).map_err(|error| self.error(error))?;
-        let mask = ProjectionMask::roots(self.metadata.parquet_schema(), positions.clone());
         let mut rows = 0;
         for groups in self.runs_of_groups(&positions) {
-            let open = || {
-                let file = self.file.try_clone()?;
-                ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.metadata.clone())
-                    .with_projection(mask.clone())
-                    .with_row_groups(groups)
-                    .with_batch_size(BATCH_ROWS)
-                    .build()
-            };
-            let mut next = Some(decode_next(guarded(open).map_err(|reason| self.error(reason))?));
-            while let Some(ahead) = next {
-                let Decoded { batches, reader } = ahead.finish().map_err(|why| self.error(why))?;
-                next = reader.map(decode_next);
+            let readers = shares(&positions).into_iter().map(|own| self.reader(own, &groups));
+            let mut decoding = Decoding::start(readers.collect::<Result<_>>()?, positions.len());
+            while let batches = decoding.next().map_err(|reason| self.error(reason))?
+                && !batches.is_empty()
+            {
                 for batch in batches {
                     rows += batch.num_rows() as i64;
                     visit(batch)?;
@@ -95,29 +95,6 @@ impl<'a> ParquetFile<'a> {
         }
         Ok(())
     }
-}
-
-/// Some batches, and their reader unless it has ended.
-struct Decoded {
-    batches: Vec<RecordBatch>,
-    reader: Option<Reader>,
-}
-
-/// Starts on a reader's next batches.
-fn decode_next(mut reader: Reader) -> Ahead<Result<Decoded, String>> {
-    let enough = if spare_threads() > 0 { CELLS_AHEAD } else { 1 };
-    Ahead::start(move || {
-        let mut batches = Vec::new();
-        let mut cells = 0;
-        while let Some(batch) = guarded(|| reader.next().transpose())? {
-            cells += batch.num_rows() * batch.num_columns().max(1);
-            batches.push(batch);
-            if cells >= enough {
-                return Ok(Decoded { batches, reader: Some(reader) });
-            }
-        }
-        Ok(Decoded { batches, reader: None })
-    })
 }
 
 fn load_metadata(file: &File) -> Result<ArrowReaderMetadata, ParquetError> {

@@ -1,5 +1,6 @@
 //! Parquet files, one or a folder of them.
 
+mod decoding;
 mod file;
 mod folder;
 
