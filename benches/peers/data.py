@@ -94,7 +94,7 @@ def experiment(subject_sds, item_sds):
     signal = 2 + 0.4 * a - 0.2 * b
     for z, subject_sd, item_sd in zip([1, a, b, a * b], subject_sds, item_sds):
         signal += z * (effects(subject, subject_sd) + effects(item, item_sd))
-    return with_outcome({"subject": subject, "item": item, "a": a, "b": b}, signal)
+    return with_outcome({"subject": subject, "item": item, "a": a, "b": b, "ab": a * b}, signal)
 
 
 SIMULATED = {

@@ -54,7 +54,7 @@ EVERYDAY = [
 
 SCALES = [
     Job("56 subjects × 32 items, `(a \\| subject) + (a \\| item)`", "two_effects", "y ~ a + (a | subject) + (a | item)", MIXED),
-    Job("The same with four correlated effects each, some of them 0", "four_effects", "y ~ a * b + (a * b | subject) + (a * b | item)", MIXED),
+    Job("The same with four correlated effects each, some of them 0", "four_effects", "y ~ a + b + ab + (a + b + ab | subject) + (a + b + ab | item)", MIXED),
     Job("egsingle, `(year \\| schoolid/childid)`", "egsingle", "math ~ year + (year | schoolid) + (year | childid)", MIXED),
     Job("Chem97, `(gcsecnt \\| school) + (1 \\| lea)`", "Chem97", "score ~ gcsecnt + (gcsecnt | school) + (1 | lea)", MIXED),
     Job("Four smooths on 400 rows", "four_curves", "y ~ " + sum_of("s(x{})", 4), SMOOTH),
