@@ -28,6 +28,7 @@ pub(crate) mod names;
 mod parquet;
 #[cfg(feature = "polars")]
 mod polars;
+mod recording;
 pub(crate) mod spelling;
 mod steady;
 mod table;
@@ -50,6 +51,7 @@ pub(crate) use self::memo::Memo;
 pub(crate) use self::moment::Moment;
 #[cfg(feature = "parquet")]
 pub use self::parquet::Parquet;
+pub(crate) use self::recording::Recording;
 pub(crate) use self::steady::Steady;
 pub use self::table::Table;
 use crate::error::Result;

@@ -69,6 +69,10 @@ impl Source for Steady<'_> {
         }
         Ok(())
     }
+
+    fn can_change(&self) -> bool {
+        self.source.can_change()
+    }
 }
 
 /// A sum over the values that are not missing, so that the batches' lengths do not matter.

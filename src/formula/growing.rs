@@ -43,14 +43,10 @@ struct Growth<'a, 'f> {
 }
 
 impl UnlearnedDesign {
-    fn learns_only_levels(&self) -> bool {
+    /// Whether it has no knots or scales to learn.
+    pub fn learns_only_levels(&self) -> bool {
         let plan = &self.0.plan;
         plan.scaled.is_empty() && !learners(plan).iter().any(Learner::learns_numbers)
-    }
-
-    /// Whether it has no knots or scales to learn, and no terms but its coefficients'.
-    pub fn is_one_matrix_of_levels(&self) -> bool {
-        self.learns_only_levels() && self.0.plan.parts.is_empty()
     }
 
     /// As [`learn`](Self::learn). Unless there are knots or scales to learn, the follower gets the

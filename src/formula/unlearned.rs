@@ -3,7 +3,7 @@
 use super::bindings::Bindings;
 use super::design_data::DesignData;
 use super::learn::learn;
-use super::{Design, Extras, Formula};
+use super::{Design, Extras, Formula, Part};
 use crate::data::{Header, Request, Source};
 use crate::error::Result;
 
@@ -36,6 +36,11 @@ impl UnlearnedDesign {
     /// The columns that a fit reads.
     pub fn inputs(&self) -> &[Request] {
         &self.0.plan.inputs
+    }
+
+    /// Its varying effects, smooths and absorbed effects.
+    pub fn other_parts(&self) -> &[Part] {
+        &self.0.plan.parts
     }
 
     pub fn is_absorbed(&self) -> bool {

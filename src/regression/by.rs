@@ -126,7 +126,7 @@ impl<'a> GroupedFits<'a> {
         let recipe = &self.regression.recipe;
         let all_rows: Vec<usize> = (0..held.rows()).collect();
         Ok(match self.unlearned.clone().learn(&held.part(&all_rows)) {
-            Ok(design) if !design.depends_on_rows() && !recipe.needs_rows(&design) => {
+            Ok(design) if !design.depends_on_rows() && !recipe.needs_rows(design.other_parts()) => {
                 Route::Summarize(design)
             }
             _ => Route::Hold,

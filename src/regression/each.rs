@@ -1,15 +1,11 @@
 //! One fit for each outcome of `cbind`.
 
-use std::collections::BTreeSet;
-
-use ndarray::Axis;
-
-use super::terms::weights_of;
+use super::following::learn_and_sum;
+use super::shared::SharedSums;
 use super::{Fit, Regression, Summarized};
 use crate::data::{Held, Request, Source, Steady, batches, spelled_by};
-use crate::error::{Error, Result, check};
-use crate::formula::{Design, Outcome, RowMarks, UnlearnedDesign, Wanted};
-use crate::numerics::linalg;
+use crate::error::{Error, Result};
+use crate::formula::{Design, Outcome, UnlearnedDesign};
 
 impl Regression {
     /// One fit for each outcome of `cbind(a, b, …) ~ terms`, with its name, in that order. Each is
@@ -79,40 +75,15 @@ impl Regression {
         outcomes: &[Outcome],
         source: &dyn Source,
     ) -> Result<Vec<Option<(Design, Summarized)>>> {
-        let design = all.clone().learn(source)?;
-        let count = outcomes.len();
-        self.recipe.model(&design)?;
-        let has_both_weights = self.recipe.precisions.is_some() && self.recipe.counts.is_some();
-        if self.recipe.needs_rows(&design) || has_both_weights || all.scales_an_outcome() {
-            return Ok(vec![None; count]);
+        let recipe = &self.recipe;
+        let has_both_weights = recipe.precisions.is_some() && recipe.counts.is_some();
+        if recipe.needs_rows(all.other_parts()) || has_both_weights || all.scales_an_outcome() {
+            // A model that is refused is so once, and not for each outcome.
+            recipe.model(&all.clone().learn(source)?)?;
+            return Ok(vec![None; outcomes.len()]);
         }
-        check::allocation(count, (design.names().len() + 1).pow(2))?;
-        let empty = Summarized::new(&design)?;
-        let mut summaries = vec![empty.clone(); count];
-        let mut half_precision = BTreeSet::new();
-        let mut entries = Vec::new();
-        let pass = design.each_batch(source, Wanted::First, &mut |rows| {
-            let given = design.outcomes(&rows, &mut entries)?;
-            let has_offsets = rows.offsets.iter().any(|&offset| offset != 0.0);
-            let less_offsets =
-                has_offsets.then(|| &given - &rows.offsets.view().insert_axis(Axis(1)));
-            let mut template = empty.statistics.clone();
-            half_precision.extend(design.half_precision_columns(&rows.kept));
-            if rows.kept.has_narrow_floats() {
-                template.mark_single_precision();
-            }
-            let x = rows.blocks[0].view();
-            let ys = less_offsets.as_ref().map_or(given.view(), |ys| ys.view());
-            let new = template.with_each_response(x, ys, weights_of(&rows).of_one_kind())?;
-            let marks = RowMarks::new(&rows, 0);
-            let jobs = summaries.iter_mut().zip(new).zip(given.columns());
-            let added =
-                linalg::map(jobs, |((Summarized { reading, statistics, .. }, new), outcome)| {
-                    reading.missing.rows += reading.fingerprint.add(&marks, &outcome);
-                    statistics.merge(&new)
-                });
-            added.into_iter().collect()
-        })?;
+        let empty = |design: &Design| SharedSums::new(design, outcomes.len());
+        let (design, sums, pass) = learn_and_sum(all.clone(), recipe, source, &empty)?;
         let missing =
             pass.missing.by_column.iter().map(|(name, count)| (&**name, *count)).collect();
         let own = |(outcome, mut summary): (&Outcome, Summarized)| {
@@ -122,14 +93,13 @@ impl Regression {
                 || !design.has_learned_numbers() && summary.statistics.check_full_rank().is_ok();
             summary.reading.rows = pass.rows;
             summary.reading.missing.merge(&outcome.unlearned.own_part(pass.missing.rows, &missing));
-            summary.half_precision = half_precision.clone();
             if !is_alike {
                 return Ok(None);
             }
             let own_design = outcome.unlearned.clone().like(&design)?;
             Ok(Some((own_design, summary)))
         };
-        outcomes.iter().zip(summaries).map(own).collect()
+        outcomes.iter().zip(sums.into_summaries()).map(own).collect()
     }
 }
 

@@ -45,7 +45,7 @@ impl Fit {
     pub fn update(&self, source: &impl Source) -> Result<Self> {
         let Self { design, recipe, reading, answer, all_columns } = self;
         let statistics = &answer.data.summary.statistics;
-        if !recipe.needs_rows(design) {
+        if !recipe.needs_rows(design.other_parts()) {
             let design = design.with_all_columns();
             let statistics = all_columns.as_ref().unwrap_or(statistics).clone();
             let all = Summarized::of(reading.clone(), statistics).add(&design, recipe, source)?;

@@ -18,6 +18,7 @@ mod reading;
 mod recipe;
 mod redundant;
 mod sensitivity;
+mod shared;
 mod solve;
 mod terms;
 
@@ -35,7 +36,7 @@ pub(crate) use recipe::Recipe;
 pub use recipe::Slopes;
 pub use sensitivity::Sensitivity;
 
-use crate::data::{Kind, Request, Source, Steady, spelled_by};
+use crate::data::{Kind, Recording, Request, Source, Steady, spelled_by};
 use crate::error::{Error, Result};
 use crate::formula::{Formula, UnlearnedDesign};
 use crate::inference::answer::{Answer, Read};
@@ -206,7 +207,7 @@ impl Regression {
         let unlearned = self.unlearned_design(source, None)?;
         let sampler = self.watcher.sampler(self.recipe.sampler);
         let watched = self.watcher.watching(source);
-        if unlearned.is_one_matrix_of_levels() && self.recipe.errors == Errors::normal() {
+        if unlearned.learns_only_levels() && !self.recipe.needs_rows(unlearned.other_parts()) {
             // All the sums come from one reading, so there is none to compare it with.
             return self.fit_unlearned(unlearned, &watched, &sampler);
         }
@@ -231,10 +232,11 @@ impl Regression {
             recipe.model(&design)?.check_has_learned_terms()?;
             return summary.reml(design, recipe, source);
         }
-        let design = unlearned.learn(source)?;
+        let recording = Recording::new(source);
+        let design = unlearned.learn(&recording)?;
         recipe.model(&design)?.check_has_learned_terms()?;
         let Absorbing { design, mut swept, .. } =
-            Absorbing::read(design, recipe, source, &|_, _| Ok(()))?;
+            Absorbing::read(design, recipe, &recording.replay(), &|_, _| Ok(()))?;
         let model = recipe.model(&design)?;
         Read::of_swept(&model, &mut swept)?.reml(&model)
     }
@@ -266,10 +268,11 @@ impl Regression {
             let (design, summary) = Summarized::learn(unlearned, recipe, source)?;
             return summary.fit(design, recipe, source, sampler);
         }
-        let design = unlearned.learn(source)?;
+        let recording = Recording::new(source);
+        let design = unlearned.learn(&recording)?;
         let report = |done, total| sampler.report(done, total);
         let Absorbing { design, reading, swept } =
-            Absorbing::read(design, recipe, source, &report)?;
+            Absorbing::read(design, recipe, &recording.replay(), &report)?;
         let answer = Answer::of_swept(recipe.model(&design)?, swept, sampler)?;
         Ok(Fit { design, recipe: recipe.clone(), reading, answer, all_columns: None })
     }

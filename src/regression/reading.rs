@@ -2,12 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use super::following::{RunningSums, learn_and_sum};
 use super::recipe::Recipe;
 use super::terms::weights_of;
 use crate::data::Source;
 use crate::error::Result;
-use crate::formula::{Design, Fingerprint, Missing, Pass, RowMarks, Wanted, Written};
+use crate::formula::{
+    Design, Fingerprint, Missing, Pass, RowMarks, UnlearnedDesign, Wanted, Written,
+};
 use crate::model::Family;
+use crate::numerics::linalg::Earlier;
 use crate::statistics::Statistics;
 
 /// What is remembered about the rows, besides the model.
@@ -39,19 +43,23 @@ impl Summarized {
         Self { reading, statistics, half_precision: BTreeSet::new() }
     }
 
+    /// The design and the summary of its rows.
+    pub fn learn(
+        unlearned: UnlearnedDesign,
+        recipe: &Recipe,
+        source: &dyn Source,
+    ) -> Result<(Design, Self)> {
+        let (design, mut summary, pass) = learn_and_sum(unlearned, recipe, source, &Self::new)?;
+        summary.end_pass(&pass);
+        Ok((design, summary))
+    }
+
     /// With a source's rows too.
     pub fn add(mut self, design: &Design, recipe: &Recipe, source: &dyn Source) -> Result<Self> {
         let pass = design
             .each_batch(source, Wanted::First, &mut |rows| self.add_batch(design, recipe, &rows))?;
         self.end_pass(&pass);
         Ok(self)
-    }
-
-    pub fn add_batch(&mut self, design: &Design, recipe: &Recipe, rows: &Written) -> Result<()> {
-        self.statistics =
-            self.statistics.with_weighted(&rows.blocks[0], &rows.y(), weights_of(rows))?;
-        self.note(design, recipe, rows);
-        Ok(())
     }
 
     /// Notes all about some rows but their sums.
@@ -78,5 +86,27 @@ impl Summarized {
             return Ok(());
         }
         Pass { rows: self.reading.rows, missing: self.reading.missing.clone() }.check_some_kept(0)
+    }
+}
+
+impl RunningSums for Summarized {
+    fn add_batch(&mut self, design: &Design, recipe: &Recipe, rows: &Written) -> Result<()> {
+        self.statistics =
+            self.statistics.with_weighted(&rows.blocks[0], &rows.y(), weights_of(rows))?;
+        self.note(design, recipe, rows);
+        Ok(())
+    }
+
+    fn recode(&mut self, design: &Design, columns: &[Earlier]) -> Result<bool> {
+        if !self.half_precision.is_empty() {
+            return Ok(false);
+        }
+        if self.statistics.rows() == 0.0 {
+            self.statistics = Statistics::of_columns(design.names())?;
+            return Ok(true);
+        }
+        let Some(recoded) = self.statistics.recoded(columns) else { return Ok(false) };
+        self.statistics = recoded.with_names(design.names())?;
+        Ok(true)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::terms::terms;
 use crate::error::{Error, Result};
-use crate::formula::{Design, Extras};
+use crate::formula::{Design, Extras, Part};
 use crate::inference::sampling::{Sampler, Settings};
 use crate::likelihood::Likelihood;
 use crate::model::{
@@ -98,8 +98,8 @@ impl Recipe {
     }
 
     /// Whether the summary of the rows is not enough.
-    pub(super) fn needs_rows(&self, design: &Design) -> bool {
-        self.errors != Errors::normal() || !design.other_parts().is_empty()
+    pub(super) fn needs_rows(&self, other_parts: &[Part]) -> bool {
+        self.errors != Errors::normal() || !other_parts.is_empty()
     }
 
     pub fn extras(&self) -> Extras {

@@ -224,7 +224,7 @@ fn a_source_that_changes_between_readings_is_an_error() {
     };
     for model in [
         regression("y ~ x + (1 | g)"),
-        regression("y ~ scale(x) | g"),
+        regression("y ~ poly(x, 2) | g"),
         regression("y ~ x").errors(Errors::robust()),
         regression("y ~ scale(x) + factor(g)"),
     ] {

@@ -186,7 +186,7 @@ fn the_readings_do_not_grow_with_the_outcomes() {
     for (terms, errors, readings) in [
         ("log(w)", Errors::normal(), 1),
         ("log(w)", Errors::robust(), 1),
-        ("g", Errors::normal(), 3),
+        ("g", Errors::normal(), 2),
     ] {
         let source = Counted::new(returns(100));
         let model = regression(&format!("cbind(a, `b b`, c, e) ~ {terms}")).errors(errors);

@@ -63,6 +63,36 @@ fn a_baseline_that_the_sums_cannot_give_takes_a_second_reading() {
 }
 
 #[test]
+fn absorbed_effects_beside_a_factor_take_one_reading() {
+    let rows = rows("c d b e a f");
+    let source = Counted::new(rows.clone());
+    let absorbed = regression("y ~ z * g | h").fit(&source).unwrap();
+    assert_eq!(source.readings.get(), 1);
+
+    let with_indicators = regression("y ~ z * g + h").fit(&rows).unwrap();
+    for name in absorbed.coefficient_names() {
+        let found = absorbed.coefficient_named(&name).unwrap();
+        let expected = with_indicators.coefficient_named(&name).unwrap();
+        assert!((found.mean() - expected.mean()).abs() < 1e-7 * expected.sd(), "{name}");
+    }
+}
+
+#[test]
+fn many_outcomes_share_one_reading() {
+    // It has no row until after the first batch, and still has every level.
+    let late = column(ROWS, |i| if i < 9000.0 { f64::NAN } else { (i * 3.0).sin() });
+    let rows = rows("c c c c c d d d c d b a").with_numbers("late", late.to_vec()).unwrap();
+    let source = Counted::new(rows.clone());
+    let fits = regression("cbind(y, late) ~ z + g + h").fit_each(&source).unwrap();
+    assert_eq!(source.readings.get(), 1);
+
+    for (name, fit) in fits {
+        let alone = regression(&format!("{name} ~ z + g + h")).fit(&rows);
+        same_fit(&fit, &alone);
+    }
+}
+
+#[test]
 fn a_factor_that_keeps_one_level_is_refused() {
     assert!(message(regression("y ~ g").fit(&rows("a"))).contains("its only level is \"a\""));
 }
