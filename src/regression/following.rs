@@ -24,7 +24,9 @@ pub(super) fn learn_and_sum<S: RunningSums>(
     let mut following = Following { recipe, empty, so_far: None };
     let Grown { design, pass } = unlearned.learn_with(source, &mut following)?;
     recipe.model(&design)?;
-    if let (Some(pass), Some((_, sums))) = (pass, following.so_far) {
+    if let Some(pass) = pass
+        && let Some((_, sums)) = following.so_far
+    {
         return Ok((design, sums, pass));
     }
     let mut sums = empty(&design)?;

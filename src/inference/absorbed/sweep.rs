@@ -70,11 +70,8 @@ pub(super) fn sweep_columns(
     if done < count {
         let sweep = Sweep::new(factors, weights)?;
         for j in done..count {
-            linalg::subtract_multiple(
-                &mut effects[j],
-                -1.0,
-                &sweep.remove_effects(&mut columns[j])?,
-            );
+            let removed = sweep.remove_effects(&mut columns[j])?;
+            linalg::subtract_multiple(&mut effects[j], -1.0, &removed);
             report(j + 1, count)?;
         }
     }

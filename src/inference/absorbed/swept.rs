@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, Axis, ShapeBuilder, aview1};
+use ndarray::{Array1, Array2, Axis, aview1};
 
 use super::Absorption;
 use super::cells::Cells;
@@ -239,9 +239,9 @@ impl Panel {
     /// Of x and y.
     fn batch(&self, rows: Range<usize>) -> (Array2<f64>, Array1<f64>) {
         let (y, x) = self.columns[self.smooths..].split_last().expect("y is there");
-        let entries = Vec::from_iter(x.iter().map(|column| &column[rows.clone()])).concat();
-        let x = Array2::from_shape_vec((rows.len(), x.len()).f(), entries);
-        (x.expect("each column has every row"), y[rows].to_vec().into())
+        let parts: Vec<_> =
+            x.iter().map(|column| aview1(&column[rows.clone()]).insert_axis(Axis(1))).collect();
+        (linalg::side_by_side(rows.len(), &parts), y[rows].to_vec().into())
     }
 
     /// Its rows as u and e, in place of its columns.

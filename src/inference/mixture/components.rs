@@ -210,12 +210,15 @@ impl Components {
         let mut ln_sds = self.noise_sds.select(Axis(0), &chosen).ln();
         match_moments(ln_sds.view_mut(), self.noise_sds.ln().view(), weights);
         let mut law = self.law.select(&chosen);
-        if let (Some(some), Some(all)) = (&mut law.degrees_of_freedom, &self.law.degrees_of_freedom)
+        if let Some(some) = &mut law.degrees_of_freedom
+            && let Some(all) = &self.law.degrees_of_freedom
         {
             // A quantile is nearly straight in 1/ν, so that only its mean matters.
             *some *= some.recip().sum() / some.len() as f64 / all.recip().dot(weights);
         }
-        if let (Some(some), Some(all)) = (&mut law.spread, &self.law.spread) {
+        if let Some(some) = &mut law.spread
+            && let Some(all) = &self.law.spread
+        {
             for (some, all) in some.slopes.columns_mut().into_iter().zip(all.slopes.columns()) {
                 match_moments(some, all, weights);
             }

@@ -181,7 +181,10 @@ impl Parts {
         let influence = |k: usize| {
             let deviation = deviations[k].abs();
             let widening = (widths[k] / mean_width - 1.0).abs();
-            let of_skewness = OF_SKEWNESS * deviation * (deviation * deviation + 6.0 * widening);
+            // A point adds d(d² + 3v) to the third moment, where v is its excess of variance.
+            let excess_variance = 2.0 * widening;
+            let of_skewness =
+                OF_SKEWNESS * deviation * (deviation * deviation + 3.0 * excess_variance);
             let of_variance =
                 if has_exact_variance { 0.0 } else { (latent[k] - mean_latent).abs() };
             of_skewness + widening * widening + of_variance
