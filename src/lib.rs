@@ -26,6 +26,7 @@
 //! | state a model, add rows, ask about coefficients | [`Prior`], [`Likelihood`], [`Posterior`], [`Marginal`] |
 //! | build columns | [`features`] |
 //! | predict the mean response or a new observation | [`predict`] |
+//! | take marginal means and effects, contrasts and joint tests | [`margins`] |
 //! | print a table or draw a figure | [`report`], `plot` (feature `plot`) |
 //! | allow for unequal, clustered, serial or heavy-tailed errors | [`Errors`], [`noise`] |
 //! | pool across groups, smooth, or absorb fixed effects | [`multilevel`] |
@@ -61,9 +62,10 @@ pub mod regression;
 mod saved;
 mod statistics;
 
+pub use answers::margins::{Contrasts, Margins};
 #[cfg(feature = "plot")]
-pub use answers::plot;
-pub use answers::{evaluate, report};
+pub use answers::{document::Report, plot};
+pub use answers::{evaluate, margins, report};
 pub use error::check::MAX_COEFFICIENTS;
 pub use error::{Error, IoError, Payload, Place, Result};
 #[doc(inline)]

@@ -1,6 +1,10 @@
-//! What is asked of any fit: checks, tables and figures.
+//! What is asked of any fit: margins, checks, tables, figures and its report.
 
+pub(crate) mod analysis;
+#[cfg(feature = "plot")]
+pub(crate) mod document;
 pub mod evaluate;
+pub mod margins;
 #[cfg(feature = "plot")]
 pub mod plot;
 pub mod report;

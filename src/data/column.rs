@@ -276,7 +276,6 @@ pub(crate) enum Numbering {
     /// Its place in the source that it was picked from.
     Rows(Vec<u64>),
     /// Nothing, since the caller never sees the batch.
-    #[cfg_attr(not(feature = "datafusion"), expect(dead_code))]
     None,
 }
 

@@ -35,6 +35,8 @@ mod table;
 #[cfg(any(feature = "arrow", feature = "polars"))]
 mod typed;
 
+use std::sync::Arc;
+
 #[cfg(feature = "polars")]
 pub use polars_core;
 #[cfg(feature = "arrow")]
@@ -44,6 +46,8 @@ pub use self::column::{Batch, Column, Labels};
 pub(crate) use self::column::{FloatType, Numbering, concatenate};
 #[cfg(feature = "csv")]
 pub use self::csv::Csv;
+#[cfg(feature = "csv")]
+pub(crate) use self::csv::as_text;
 pub(crate) use self::header::Header;
 pub(crate) use self::held::{Held, batches, collect};
 pub(crate) use self::levels::Levels;
@@ -109,6 +113,12 @@ pub trait Source {
     fn can_change(&self) -> bool {
         true
     }
+
+    /// The same rows in a source that a fit can keep, if that copies none of them. A fit of a logarithm
+    /// or a root keeps it, to read its residuals when it is asked on the outcome's scale.
+    fn share(&self) -> Option<Arc<dyn Source + Send + Sync>> {
+        None
+    }
 }
 
 /// One column to read.
@@ -151,6 +161,10 @@ impl<S: Source + ?Sized> Source for &S {
 
     fn can_change(&self) -> bool {
         (**self).can_change()
+    }
+
+    fn share(&self) -> Option<Arc<dyn Source + Send + Sync>> {
+        (**self).share()
     }
 }
 

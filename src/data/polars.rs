@@ -1,5 +1,7 @@
 //! Polars frames.
 
+use std::sync::Arc;
+
 use polars_core::prelude::{DataFrame, DataType, PolarsError, PolarsResult, Series, TimeUnit};
 
 use super::typed::{
@@ -32,6 +34,10 @@ impl Source for DataFrame {
 
     fn can_change(&self) -> bool {
         false
+    }
+
+    fn share(&self) -> Option<Arc<dyn Source + Send + Sync>> {
+        Some(Arc::new(self.clone()))
     }
 }
 

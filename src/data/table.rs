@@ -197,4 +197,8 @@ impl Source for Table {
     fn can_change(&self) -> bool {
         false
     }
+
+    fn share(&self) -> Option<Arc<dyn Source + Send + Sync>> {
+        Some(Arc::new(self.clone()))
+    }
 }

@@ -186,7 +186,7 @@ impl Node {
     }
 }
 
-pub(super) fn as_numbers(column: &Column) -> Cow<'_, [f64]> {
+pub(crate) fn as_numbers(column: &Column) -> Cow<'_, [f64]> {
     match column {
         Column::Numbers(values) => values.into(),
         Column::Flags(flags) => flags.iter().map(|flag| flag.map_or(f64::NAN, f64::from)).collect(),

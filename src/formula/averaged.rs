@@ -1,72 +1,105 @@
-//! The rows over which effects are averaged, and the variable that is set in them.
+//! The rows over which margins are averaged, and the variables that are set in them.
 
-use ndarray::Array1;
+use std::sync::Arc;
 
-use super::Design;
+use ndarray::{Array1, Array2};
+
 use super::arithmetic::{NamedNode, Node, as_numbers};
 use super::learn::Coding;
 use super::reading::{Kept, Need, Needs, read};
-use crate::data::{Column, Header, Kind, Levels, Source, spelling};
-use crate::error::Result;
+use super::{Design, Wanted};
+use crate::data::{Column, Header, Kind, Levels, Memo, Source, spelling};
+use crate::error::{Error, Result, listed};
 
-/// A column of the table, and each way in which the terms read it.
-pub(super) struct Readings {
+/// A column of the table, and each way in which the model reads it.
+#[derive(Clone, Debug)]
+pub(crate) struct Readings {
     pub name: String,
+    /// Those of the terms. There are none if it only makes groups.
     pub inputs: Vec<usize>,
     /// The input that reads it as a number, if one does.
     pub as_number: Option<usize>,
+    /// The input that makes groups of it, if one does.
+    pub as_key: Option<usize>,
 }
 
 impl Readings {
-    /// Gives every row this value, which is a column of one row, wherever the variable appears.
-    pub fn set(&self, kept: &mut Kept, value: &Column) {
-        let rows = kept.rows();
-        for &k in &self.inputs {
-            kept.columns[k] = match value {
-                Column::Labels(_) if Some(k) == self.as_number => {
-                    let number = spelling::number(&value.text(0)).unwrap_or(f64::NAN);
-                    Column::Numbers(vec![number; rows])
+    pub fn all_inputs(&self) -> impl Iterator<Item = usize> {
+        self.inputs.iter().copied().chain(self.as_key)
+    }
+
+    /// Whether the terms read it, and only as a number.
+    pub fn is_number(&self) -> bool {
+        self.as_number.is_some() && self.inputs.len() == 1
+    }
+
+    /// Gives the rows these values, wherever the variable appears.
+    pub fn set(&self, kept: &mut Kept, values: &Column) {
+        for k in self.all_inputs() {
+            kept.columns[k] = match values {
+                Column::Labels(labels) if Some(k) == self.as_number => {
+                    let number = |text: &String| spelling::number(text).unwrap_or(f64::NAN);
+                    let numbers: Vec<f64> = labels.texts.iter().map(number).collect();
+                    let of_code =
+                        |&code: &u32| numbers.get(code as usize).copied().unwrap_or(f64::NAN);
+                    Column::Numbers(labels.codes.iter().map(of_code).collect())
                 }
-                _ => value.select(std::iter::repeat_n(0, rows)),
+                _ => values.clone(),
             };
         }
     }
+
+    /// Gives every row one of these values.
+    pub fn set_all(&self, kept: &mut Kept, values: &Column, place: usize) {
+        self.set(kept, &values.select(std::iter::repeat_n(place, kept.rows())));
+    }
+}
+
+/// A batch in every column of the design, with those that a fit leaves out.
+pub(crate) struct Unrestricted {
+    pub blocks: Vec<Array2<f64>>,
+    pub offsets: Array1<f64>,
 }
 
 impl Design {
-    /// Each column that the terms read, in the order in which they first do.
-    pub(super) fn readings(&self) -> Vec<Readings> {
+    /// Each column that the terms read, in the order in which they first do, and then each other that
+    /// makes groups.
+    pub(crate) fn readings(&self) -> Vec<Readings> {
+        let inputs = &self.0.plan.inputs;
         let needs = self.0.needs_of_terms(Need::Drop);
         let mut names = Levels::default();
         let mut all: Vec<Readings> = Vec::new();
-        for (k, input) in self.0.plan.inputs.iter().enumerate() {
-            if needs.columns[k] == Need::Unread {
-                continue;
-            }
-            let place = names.insert(input.name.clone()) as usize;
+        let mut place_of = |input: usize, all: &mut Vec<Readings>| {
+            let name = inputs[input].name.clone();
+            let place = names.insert(name.clone()) as usize;
             if place == all.len() {
-                all.push(Readings {
-                    name: input.name.clone(),
-                    inputs: Vec::new(),
-                    as_number: None,
-                });
+                all.push(Readings { name, inputs: Vec::new(), as_number: None, as_key: None });
             }
+            place
+        };
+        for k in (0..inputs.len()).filter(|&k| needs.columns[k] != Need::Unread) {
+            let place = place_of(k, &mut all);
             all[place].inputs.push(k);
-            if input.kind == Kind::Numbers {
+            if inputs[k].kind == Kind::Numbers {
                 all[place].as_number = Some(k);
             }
+        }
+        for &k in self.other_parts().iter().flat_map(|part| &part.keys) {
+            let place = place_of(k, &mut all);
+            all[place].as_key = Some(k);
         }
         all
     }
 
-    /// Where the column that a name means is among the [`readings`](Self::readings).
-    pub(super) fn position_among(readings: &[Readings], name: &str) -> Result<usize> {
-        let names: Vec<String> = readings.iter().map(|each| each.name.clone()).collect();
-        Header::new(&names).find(name)
+    /// Those of the column that a name means.
+    pub(crate) fn readings_of(&self, name: &str) -> Result<Readings> {
+        let mut all = self.readings();
+        let names: Vec<String> = all.iter().map(|each| each.name.clone()).collect();
+        Ok(all.swap_remove(Header::new(&names).find(name)?))
     }
 
     /// The levels of a column that is a factor by itself.
-    pub(super) fn levels_of(&self, readings: &Readings) -> Option<&Levels> {
+    pub(crate) fn levels_of(&self, readings: &Readings) -> Option<&Levels> {
         let mut coded = self.0.plan.variables.iter().zip(&self.0.learned.codings);
         coded.find_map(|(variable, coding)| match (&variable.node, coding) {
             (Node::Input(k), Coding::Levels(levels)) if readings.inputs.contains(k) => Some(levels),
@@ -74,21 +107,108 @@ impl Design {
         })
     }
 
-    /// Hands `visit` the rows that have every input, with the number of times that each counts. If
-    /// the source has the outcome, the rows that a fit would leave out are left out.
-    pub(super) fn each_averaged(
+    /// The values that some texts give a variable.
+    pub(crate) fn stated_values(&self, readings: &Readings, texts: &[String]) -> Result<Column> {
+        let fault =
+            |reason: String| Error::data(format!("the values of {}", readings.name), reason);
+        if texts.is_empty() {
+            return Err(fault("there are none".to_owned()));
+        }
+        if let Some(levels) = self.levels_of(readings) {
+            let level = |text: &String| match levels.find_text(text) {
+                Some(code) => Ok(&levels.names()[code as usize]),
+                None => {
+                    let known = listed(levels.names());
+                    Err(fault(format!("{text:?} is not among its levels, which are {known}")))
+                }
+            };
+            return Ok(Column::Labels(texts.iter().map(level).collect::<Result<_>>()?));
+        }
+        let is_number = |text: &String| spelling::number(text).is_some_and(f64::is_finite);
+        match texts
+            .iter()
+            .find(|text| text.is_empty() || readings.as_number.is_some() && !is_number(text))
+        {
+            Some(text) => Err(fault(format!("{text:?} is no finite number or date"))),
+            // As text, a date keeps its name.
+            None => Ok(Column::Labels(texts.iter().collect())),
+        }
+    }
+
+    /// The inputs of each term, offset and grouping: those whose effects do not just add up.
+    pub(crate) fn joined_inputs(&self) -> Vec<Vec<usize>> {
+        let plan = &self.0.plan;
+        let inputs_of = |nodes: &mut dyn Iterator<Item = &Node>| {
+            let mut inputs = Vec::new();
+            for node in nodes {
+                node.each_input(|k| inputs.push(k));
+            }
+            inputs
+        };
+        let of_term =
+            |term: &[usize]| inputs_of(&mut term.iter().map(|&v| &plan.variables[v].node));
+        let terms = plan.blocks.iter().flat_map(|block| &block.terms);
+        let mut all: Vec<Vec<usize>> = terms.map(|term| of_term(term)).collect();
+        all.push(inputs_of(&mut plan.offsets.iter().map(|offset| &offset.node)));
+        for part in &plan.parts {
+            let mut inputs = part.keys.clone();
+            if part.is_varying() {
+                inputs.extend(plan.blocks[part.block].terms.iter().flat_map(|term| of_term(term)));
+            }
+            all.push(inputs);
+        }
+        all
+    }
+
+    /// The same design, able to read these columns as labels too, and their inputs.
+    pub(crate) fn with_labels(&self, names: &[String]) -> (Self, Vec<usize>) {
+        let mut data = (*self.0).clone();
+        let inputs = names.iter().map(|name| data.plan.input(name, Kind::Labels)).collect();
+        data.is_optional.resize(data.plan.inputs.len(), false);
+        (Self(Arc::new(data)), inputs)
+    }
+
+    /// Rows whose inputs are yet to be set.
+    pub(crate) fn blank_rows(&self, count: usize) -> Kept {
+        Kept::blank(self.0.plan.inputs.len(), count)
+    }
+
+    /// The columns of some rows, or their derivatives along one input.
+    pub(crate) fn unrestricted(
+        &self,
+        kept: &Kept,
+        along: Option<usize>,
+        memos: &mut Vec<Memo>,
+    ) -> Result<Unrestricted> {
+        let (blocks, offsets) = self.0.write_unrestricted(kept, Wanted::All, along, memos)?;
+        Ok(Unrestricted { blocks, offsets })
+    }
+
+    /// Whether a source has each input.
+    pub(crate) fn inputs_in(&self, source: &dyn Source) -> Result<Vec<bool>> {
+        let of_terms = self.readings().into_iter().filter(|each| !each.inputs.is_empty());
+        let wanted: Vec<String> = of_terms.map(|each| each.name).collect();
+        let names = source.names(&wanted)?;
+        let header = Header::new(&names);
+        Ok(self.0.plan.inputs.iter().map(|input| header.contains(&input.name)).collect())
+    }
+
+    /// Hands `visit` the rows that have every input of the terms, and those in `also`, with the
+    /// number of times that each counts. If the source has the outcome, the rows that a fit would
+    /// leave out are left out.
+    pub(crate) fn each_averaged(
         &self,
         source: &dyn Source,
+        also: &[usize],
         visit: &mut dyn FnMut(Kept, Array1<f64>) -> Result<()>,
     ) -> Result<()> {
         let data = &*self.0;
-        let inputs = &data.plan.inputs;
         let mut as_given = data.needs_of_terms(Need::Drop);
-        let wanted: Vec<String> = self.readings().into_iter().map(|each| each.name).collect();
-        let names = source.names(&wanted)?;
-        let header = Header::new(&names);
-        let is_present = |k: usize| header.contains(&inputs[k].name);
-        let counts = data.counts.filter(|&k| is_present(k));
+        for &k in also {
+            as_given.columns[k] = Need::Drop;
+        }
+        let is_present = self.inputs_in(source)?;
+        let counts = data.counts.filter(|&k| is_present[k]);
         if let Some(k) = counts {
             as_given.columns[k] = Need::Weight;
         }
@@ -108,11 +228,11 @@ impl Design {
 
         let mut has_outcome = true;
         for NamedNode { node: outcome, .. } in &data.plan.outcomes {
-            outcome.each_input(|k| has_outcome &= is_present(k));
+            outcome.each_input(|k| has_outcome &= is_present[k]);
         }
         if has_outcome {
             let mut as_fitted = data.needs_of_fit();
-            for k in (0..inputs.len()).filter(|&k| !is_present(k)) {
+            for k in (0..is_present.len()).filter(|&k| !is_present[k]) {
                 as_fitted.columns[k] = as_given.columns[k];
             }
             // A column that is empty throughout is no outcome.

@@ -164,6 +164,11 @@ impl Design {
         Ok(())
     }
 
+    /// The columns of the precision weights and of the frequency weights.
+    pub(crate) fn weight_columns(&self) -> [Option<&str>; 2] {
+        [self.0.extras.precisions.as_deref(), self.0.extras.counts.as_deref()]
+    }
+
     /// The columns of the extras' second matrix.
     pub(crate) fn second_columns(&self) -> Option<&Columns> {
         self.0.extras.second.as_ref().and(self.0.blocks.last())

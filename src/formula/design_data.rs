@@ -8,11 +8,10 @@ use super::bindings::Bindings;
 use super::columns::{Columns, Encoded};
 use super::learn::{Coding, Learned};
 use super::omitted::{Omitted, not_estimable};
-use super::part::Part;
 use super::plan::Plan;
 use super::reading::{Kept, Need, Needs};
 use super::syntax::Fault;
-use crate::data::{Column, Kind, Memo, Request, spelling};
+use crate::data::{Column, Kind, Memo, Request};
 use crate::error::{Result, listed};
 
 #[derive(Clone, Debug)]
@@ -221,15 +220,7 @@ impl DesignData {
     }
 
     pub fn groups(&self, kept: &Kept) -> Vec<Column> {
-        let group = |part: &Part| match part.keys[..] {
-            [] => Column::Numbers(Vec::new()),
-            [only] => kept.columns[only].clone(),
-            _ => {
-                let name = |i| spelling::joined(part.keys.iter().map(|&k| kept.columns[k].text(i)));
-                Column::Labels((0..kept.rows()).map(name).collect())
-            }
-        };
-        self.plan.parts.iter().map(group).collect()
+        self.plan.parts.iter().map(|part| kept.groups_of(part)).collect()
     }
 
     pub fn numbers(&self, kept: &Kept, name: &str, node: &Node) -> Result<Array1<f64>> {

@@ -24,12 +24,13 @@ mod averaged;
 mod baselines;
 mod bases;
 mod bindings;
+mod changes;
 mod columns;
 mod compile;
 mod cut;
 mod design;
 mod design_data;
-mod effects;
+mod expression;
 mod factor;
 mod factor_terms;
 #[doc(hidden)]
@@ -40,8 +41,12 @@ mod growing;
 mod hypothesis;
 mod jumps;
 mod learn;
+mod linear;
+mod moments;
+mod observed;
 mod omitted;
 mod operator;
+mod outcome_scale;
 mod outcomes;
 mod parser;
 mod part;
@@ -51,12 +56,14 @@ mod reading;
 mod redundant;
 mod rows;
 mod sample;
+mod short_names;
 mod splines;
 mod standardization;
 #[cfg(feature = "plot")]
 mod sweep;
 mod symbol;
 mod syntax;
+mod term_columns;
 mod terms;
 mod unlearned;
 
@@ -64,21 +71,29 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+#[cfg(feature = "plot")]
+pub(crate) use arithmetic::as_numbers;
+pub(crate) use averaged::{Readings, Unrestricted};
 pub(crate) use baselines::Baseline;
 pub(crate) use bindings::Bindings;
+pub(crate) use changes::Change;
 pub use design::Design;
 pub(crate) use design_data::{Extras, Wanted};
-pub(crate) use effects::Effect;
+pub(crate) use expression::Expression;
 pub(crate) use fingerprint::{Fingerprint, RowMarks};
 pub(crate) use growing::{Follower, Grown};
-pub(crate) use hypothesis::read_hypothesis;
+pub(crate) use linear::{Linear, Unknown, Weight};
+pub(crate) use moments::Reach;
+pub(crate) use observed::Observed;
+pub(crate) use outcome_scale::OutcomeScale;
 pub(crate) use outcomes::Outcome;
 pub(crate) use part::{Part, Role};
 pub use reading::Missing;
-pub(crate) use reading::Pass;
+pub(crate) use reading::{Kept, Pass};
 pub(crate) use redundant::Search;
 pub(crate) use rows::Written;
 pub(crate) use sample::Sample;
+pub(crate) use short_names::ShortNames;
 pub(crate) use unlearned::UnlearnedDesign;
 #[cfg(feature = "serde")]
 pub(crate) use {

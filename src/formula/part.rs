@@ -8,7 +8,7 @@ pub(crate) struct Part {
     /// Which matrix has its columns. It means nothing for absorbed effects.
     pub block: usize,
     /// The inputs whose levels together make a group.
-    pub(super) keys: Vec<usize>,
+    pub keys: Vec<usize>,
     /// Whether it is one column, and the formula does not say that this is a factor.
     pub is_bare_column: bool,
 }
@@ -20,4 +20,10 @@ pub(crate) enum Role {
     /// With this many columns for each level of any `by`.
     Smooth(usize),
     Absorbed,
+}
+
+impl Part {
+    pub fn is_varying(&self) -> bool {
+        matches!(self.role, Role::Correlated | Role::Independent)
+    }
 }

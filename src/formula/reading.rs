@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use foldhash::HashSet;
 
 use super::arithmetic::{Context, Evaluated, Node, as_numbers};
+use super::part::Part;
 use super::plan::Plan;
 use super::standardization::Standardization;
 use crate::data::{
     BATCH_ROWS, Batch, Column, FloatType, Kind, Labels, Moment, Numbering, Request, Source,
-    spelled_by,
+    spelled_by, spelling,
 };
 use crate::error::{Error, Result, check};
 use crate::numerics::linalg;
@@ -65,6 +66,7 @@ pub(super) struct Needs<'a> {
 }
 
 /// The rows of a batch that were kept.
+#[derive(Clone)]
 pub(crate) struct Kept {
     /// One for each of the plan's inputs; empty if it was not read.
     pub columns: Vec<Column>,
@@ -76,8 +78,30 @@ pub(crate) struct Kept {
 }
 
 impl Kept {
+    /// Rows of no source, in which none of so many inputs has been set.
+    pub(super) fn blank(inputs: usize, rows: usize) -> Self {
+        Self {
+            columns: vec![Column::Numbers(Vec::new()); inputs],
+            positions: (0..rows).collect(),
+            numbering: Numbering::None,
+            float_types: vec![FloatType::Double; inputs],
+        }
+    }
+
     pub fn rows(&self) -> usize {
         self.positions.len()
+    }
+
+    /// Each row's group. It is empty for a smooth.
+    pub fn groups_of(&self, part: &Part) -> Column {
+        match part.keys[..] {
+            [] => Column::Numbers(Vec::new()),
+            [only] => self.columns[only].clone(),
+            _ => {
+                let name = |i| spelling::joined(part.keys.iter().map(|&k| self.columns[k].text(i)));
+                Column::Labels((0..self.rows()).map(name).collect())
+            }
+        }
     }
 
     /// Whether some column was stored in less than `f64`.
@@ -161,7 +185,7 @@ impl Kept {
         Ok(found)
     }
 
-    fn select(&mut self, rows: &[usize]) {
+    pub fn select(&mut self, rows: &[usize]) {
         for column in self.columns.iter_mut().filter(|column| column.rows() > 0) {
             *column = column.select(rows.iter().copied());
         }
@@ -234,10 +258,9 @@ pub(super) fn read(
         }
         for piece in pieces(batch) {
             let mut kept = Kept {
-                columns: vec![Column::Numbers(Vec::new()); inputs.len()],
                 positions: (rows..rows + piece.rows()).collect(),
                 numbering: piece.numbering,
-                float_types: vec![FloatType::Double; inputs.len()],
+                ..Kept::blank(inputs.len(), 0)
             };
             rows += kept.rows();
             for ((&k, column), float_type) in used.iter().zip(piece.columns).zip(piece.float_types)

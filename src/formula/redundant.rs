@@ -12,7 +12,8 @@ use ndarray::Array2;
 
 use super::Design;
 use super::learn::Coding;
-use super::omitted::Omitted;
+use super::linear::Linear;
+use super::omitted::{Omitted, not_estimable};
 use crate::numerics::linalg::{Combination, Geometry, Span};
 
 /// Which columns may be left out.
@@ -43,6 +44,19 @@ struct Candidate {
 impl Design {
     pub(crate) fn has_interaction(&self) -> bool {
         self.0.plan.blocks[0].terms.iter().any(|term| term.len() > 1)
+    }
+
+    /// Why the rows cannot give a function, if it depends on a column that was left out.
+    pub(crate) fn why_not_estimable(&self, function: &Linear) -> Option<String> {
+        if self.omitted().columns.is_empty() {
+            return None;
+        }
+        let unknowns = self.unknowns_of_columns();
+        let shape = (1, unknowns.len());
+        let weights = Array2::from_shape_fn(shape, |(_, j)| function.weight(unknowns[j]).value);
+        let sizes = Array2::from_shape_fn(shape, |(_, j)| function.weight(unknowns[j]).size);
+        let (_, column) = self.omitted().restrict(&weights, &sizes).err()?;
+        Some(not_estimable(&self.short_names().of(&self.all_names()[column])))
     }
 
     fn candidates(&self) -> Vec<Candidate> {

@@ -1,121 +1,133 @@
-//! The rows behind an effect figure.
+//! Rows in which one variable runs over its range, for an effect figure.
 
-use ndarray::Array1;
+use ndarray::{Array1, Array2, Axis, s};
 
-use super::Design;
-use super::arithmetic::as_numbers;
+use super::arithmetic::Node;
 use super::averaged::Readings;
-use crate::data::{Column, Levels, Memo, Source, Table, spelling};
-use crate::error::Result;
+use super::omitted::not_estimable;
+use super::reading::Kept;
+use super::{Design, Wanted, Written};
+use crate::data::{Column, Memo};
+use crate::error::{Error, Result};
 
-/// Enough for a curve to look smooth.
-const POINTS: usize = 120;
+/// A jump is placed to this share of the variable's range.
+const PRECISION: f64 = 1e-12;
+
+/// A curve with more jumps than this is drawn through the rest.
+const MOST_JUMPS: usize = 200;
+
+impl Kept {
+    /// Whether the rows have all that a fit reads.
+    pub(crate) fn has_every_input(&self) -> bool {
+        self.columns.iter().all(|column| column.rows() > 0)
+    }
+}
 
 impl Design {
-    /// Rows in which one variable runs over its range or its levels, as the first column. Each
-    /// other is as in the first row of `held`, or else at its mean or commonest level.
-    pub(crate) fn sweep(&self, source: &dyn Source, variable: &str, held: &Table) -> Result<Table> {
-        let all = self.readings();
-        let moving = Self::position_among(&all, variable)?;
-        let mut typical: Vec<Typical> = all.iter().map(Typical::new).collect();
-        self.each_averaged(source, &mut |kept, counts| {
-            for each in typical.iter_mut() {
-                each.add(&kept.columns, &counts);
-            }
-            Ok(())
-        })?;
-
-        let first = match &typical[moving] {
-            Typical::Number { low, high, .. } => {
-                Column::Numbers(Array1::linspace(*low, *high, POINTS).to_vec())
-            }
-            Typical::FactorLevels { levels, .. } => {
-                let sorted = levels.sorted();
-                as_read(&all[moving], self.levels_of(&all[moving]).unwrap_or(&sorted).names())
-            }
-        };
-        let repeated = |column: &Column| column.select(std::iter::repeat_n(0, first.rows()));
-        let mut others: Vec<Column> =
-            all.iter().zip(&typical).map(|(each, own)| repeated(&own.value(each))).collect();
-        if held.rows() > 0 {
-            for (name, column) in held.columns() {
-                others[Self::position_among(&all, name)?] = repeated(column);
-            }
-        }
-        let mut table = Table::new().with_column(&all[moving].name, first)?;
-        for (k, column) in others.into_iter().enumerate().filter(|&(k, _)| k != moving) {
-            table = table.with_column(&all[k].name, column)?;
-        }
-        Ok(table)
+    /// The coefficients of the terms that read a variable.
+    pub(crate) fn columns_reading(&self, readings: &Readings) -> Vec<usize> {
+        let plan = &self.0.plan;
+        let reads = |&variable: &usize| plan.variables[variable].node.reads_any(&readings.inputs);
+        let terms = plan.blocks[0].terms.iter().zip(self.0.blocks[0].ranges());
+        let columns =
+            terms.filter(|(term, _)| term.iter().any(reads)).flat_map(|(_, columns)| columns);
+        let omitted = &self.omitted().columns;
+        // Where a kept column would be among the omitted is how many of those come before it.
+        columns
+            .filter_map(|column| omitted.binary_search(&column).err().map(|before| column - before))
+            .collect()
     }
-}
 
-/// These levels as a column that every term can read.
-fn as_read(readings: &Readings, levels: &[String]) -> Column {
-    let number = |level: &String| spelling::number(level).unwrap_or(f64::NAN);
-    match readings.as_number {
-        Some(_) => Column::Numbers(levels.iter().map(number).collect()),
-        None => Column::Labels(levels.iter().collect()),
+    /// For rows that have every input.
+    pub(crate) fn written_whole(&self, kept: Kept, memos: &mut Vec<Memo>) -> Result<Written> {
+        self.written(kept, Wanted::All, memos)
     }
-}
 
-/// An input's range and mean, or the count of each of its levels.
-enum Typical {
-    Number { input: usize, low: f64, high: f64, sum: f64, count: f64 },
-    FactorLevels { input: usize, levels: Levels, counts: Vec<f64> },
-}
-
-impl Typical {
-    /// A number that is also read as a factor can take only the values that it had.
-    fn new(readings: &Readings) -> Self {
-        match readings.inputs.iter().find(|&&k| Some(k) != readings.as_number) {
-            Some(&input) => {
-                Self::FactorLevels { input, levels: Levels::default(), counts: Vec::new() }
-            }
-            None => Self::Number {
-                input: readings.inputs[0],
-                low: f64::INFINITY,
-                high: f64::NEG_INFINITY,
-                sum: 0.0,
-                count: 0.0,
-            },
+    /// Those of some rows whose mean responses the fit can give. Absorbed effects leave only their
+    /// differences to be judged, and it is an error if the fit cannot give those.
+    pub(crate) fn estimable_rows(&self, kept: &Kept) -> Result<Vec<usize>> {
+        let omitted = self.omitted();
+        if omitted.columns.is_empty() {
+            return Ok((0..kept.rows()).collect());
+        }
+        let x = self.unrestricted(kept, None, &mut Vec::new())?.blocks.swap_remove(0);
+        let sizes = x.abs();
+        if !self.is_absorbed() {
+            let is_estimable = |&row: &usize| {
+                omitted
+                    .restrict(&x.slice(s![row..=row, ..]), &sizes.slice(s![row..=row, ..]))
+                    .is_ok()
+            };
+            return Ok((0..kept.rows()).filter(is_estimable).collect());
+        }
+        let first = x.row(0).insert_axis(Axis(0));
+        match omitted.restrict(&(&x - &first), &(sizes + first.abs())) {
+            Ok(_) => Ok((0..kept.rows()).collect()),
+            Err((_, column)) => Err(Error::data(
+                "the effect",
+                not_estimable(&self.short_names().of(&self.all_names()[column])),
+            )),
         }
     }
 
-    fn add(&mut self, columns: &[Column], weights: &Array1<f64>) {
-        match self {
-            Self::Number { input, low, high, sum, count } => {
-                let values = as_numbers(&columns[*input]);
-                for (&value, weight) in
-                    values.iter().zip(weights).filter(|(value, _)| !value.is_nan())
+    /// The matrices and the offsets of some rows, if the fit can compare them all.
+    pub(crate) fn comparable_inputs(&self, kept: &Kept) -> Result<(Vec<Array2<f64>>, Array1<f64>)> {
+        if self.is_absorbed() {
+            self.estimable_rows(kept)?;
+        }
+        self.0.write(kept, Wanted::All, &mut Vec::new())
+    }
+
+    /// Cuts a rising grid of a number's values wherever a condition on it changes, with the other
+    /// variables as in one row. Each piece reaches to its side of the change.
+    pub(crate) fn unbroken_pieces(
+        &self,
+        readings: &Readings,
+        row: &Kept,
+        grid: &[f64],
+    ) -> Vec<Vec<f64>> {
+        let mut conditions = Vec::new();
+        for node in self.0.plan.term_nodes() {
+            node.walk(&mut |part| {
+                if (part.is_condition() || matches!(part, Node::Cut(..)))
+                    && part.reads_any(&readings.inputs)
                 {
-                    *low = low.min(value);
-                    *high = high.max(value);
-                    *sum += weight * value;
-                    *count += weight;
+                    conditions.push(part);
                 }
-            }
-            Self::FactorLevels { input, levels, counts } => {
-                let column = &columns[*input];
-                let absent = column.missing_rows();
-                let present = (0..column.rows()).filter(|row| absent.binary_search(row).is_err());
-                let codes = levels.learn(&column.without_missing(), &mut Memo::default());
-                counts.resize(levels.names().len(), 0.0);
-                for (row, code) in present.zip(codes) {
-                    counts[code as usize] += weights[row];
-                }
-            }
+            });
         }
-    }
+        let mut row = row.clone();
+        let mut state_at = |x: f64| -> Vec<u64> {
+            readings.set(&mut row, &Column::Numbers(vec![x]));
+            let context = row.context(&self.0.learned.scales, None);
+            conditions
+                .iter()
+                .map(|condition| condition.evaluate(context).values[0].to_bits())
+                .collect()
+        };
 
-    /// The mean or the commonest level, as a column of one row.
-    fn value(&self, readings: &Readings) -> Column {
-        match self {
-            Self::Number { sum, count, .. } => Column::Numbers(vec![sum / count]),
-            Self::FactorLevels { levels, counts, .. } => {
-                let commonest = (0..counts.len()).max_by(|&a, &b| counts[a].total_cmp(&counts[b]));
-                as_read(readings, &[commonest.map_or(String::new(), |k| levels.names()[k].clone())])
+        let resolution = PRECISION * (grid[grid.len() - 1] - grid[0]);
+        let mut pieces = Vec::new();
+        let mut piece = vec![grid[0]];
+        let mut state = state_at(grid[0]);
+        for &next in &grid[1..] {
+            while state_at(next) != state && pieces.len() < MOST_JUMPS {
+                let mut before = piece[piece.len() - 1];
+                let mut after = next;
+                while after - before > resolution
+                    && before < before.midpoint(after)
+                    && before.midpoint(after) < after
+                {
+                    let middle = before.midpoint(after);
+                    if state_at(middle) == state { before = middle } else { after = middle }
+                }
+                piece.push(before);
+                pieces.push(std::mem::replace(&mut piece, vec![after]));
+                state = state_at(after);
             }
+            piece.push(next);
         }
+        pieces.push(piece);
+        pieces
     }
 }

@@ -6,7 +6,7 @@
 //! | place the unknowns and θ | [`layout`] |
 //! | the Gaussian given θ | [`gaussian`] |
 //! | integrate θ | [`lattice`]; [`chains`], which [`sampling`] runs |
-//! | answer from the weighted Gaussians | [`mixture`], [`evidence`] |
+//! | answer from the weighted Gaussians | [`mixture`], [`joint`], [`evidence`] |
 //! | connect those, or take [`ridge`], a [`sandwich`] or [`averaging`] in their place | [`answer`] |
 
 pub(crate) mod absorbed;
@@ -18,11 +18,13 @@ pub(crate) mod estimate;
 mod evidence;
 pub(crate) mod fitted;
 pub(crate) mod gaussian;
+pub(crate) mod joint;
 pub(crate) mod lattice;
 pub(crate) mod layout;
 pub(crate) mod mixture;
 pub(crate) mod modes;
 pub(crate) mod pooled;
+pub(crate) mod priors;
 pub(crate) mod reml;
 pub(crate) mod ridge;
 pub(crate) mod sampling;

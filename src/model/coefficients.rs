@@ -29,7 +29,7 @@ pub(crate) enum NormalPrior {
 }
 
 /// One coefficient's prior, N(mean, sd²).
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct StatedPrior {
     pub name: String,
     pub mean: f64,

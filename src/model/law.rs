@@ -12,8 +12,9 @@ use crate::numerics::linalg;
 use crate::numerics::marginal::Marginal;
 use crate::numerics::random::Generator;
 
-/// ν − 1 is positive, and ν is Gamma(2, this rate), after Juárez and Steel (2010).
-const NU_RATE: f64 = 0.1;
+/// ν − 1 is positive, and ν is gamma with this shape and rate, after Juárez and Steel (2010).
+pub(crate) const NU_SHAPE: f64 = 2.0;
+pub(crate) const NU_RATE: f64 = 0.1;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct ErrorLaw {

@@ -11,6 +11,7 @@ mod arrays;
 mod coefficients;
 mod errors;
 mod law;
+pub(crate) mod of_design;
 mod rows;
 mod subsets;
 mod term;
@@ -22,7 +23,7 @@ pub(crate) use self::coefficients::{
 pub use self::coefficients::{GlobalScale, Group, LaplacePrior};
 pub use self::errors::Errors;
 pub(crate) use self::errors::Family;
-pub(crate) use self::law::{ErrorLaw, Shape};
+pub(crate) use self::law::{ErrorLaw, NU_RATE, NU_SHAPE, Shape};
 pub(crate) use self::rows::{Passes, Rows, TermColumns};
 pub use self::subsets::{GPrior, ModelPrior, ModelSpace};
 pub(crate) use self::term::Structure;

@@ -64,6 +64,13 @@ impl Rows {
         }
     }
 
+    /// The spread's columns about their means, weighted so that each one's norm is its sd.
+    pub fn weighted_spread(&self, means: &Array1<f64>) -> Array2<f64> {
+        let Some(z) = &self.spread else { return Array2::zeros((self.len(), 0)) };
+        let counts = Array1::from_shape_fn(self.len(), |i| self.weights().count(i));
+        (z - means) * (&counts / counts.sum()).sqrt().insert_axis(Axis(1))
+    }
+
     /// The summary of some rows and of these.
     pub fn added_to(&self, statistics: &Statistics) -> Result<Statistics> {
         statistics.with_weighted(&self.x, &self.y, self.weights())

@@ -59,6 +59,14 @@ impl Term {
         Self { structure: Structure::Absorbed, ..Self::varying(groups, [INTERCEPT]) }
     }
 
+    /// What the sd of each of its columns' effects is called. A smooth has one for all.
+    pub(crate) fn sd_names(&self) -> Vec<String> {
+        if self.is_shared() {
+            return vec![format!("sd({})", self.name)];
+        }
+        self.columns.iter().map(|column| format!("sd({column} | {})", self.name)).collect()
+    }
+
     /// The number of effects in each group, or in all.
     pub(crate) fn size(&self) -> usize {
         self.columns.len()

@@ -9,6 +9,7 @@ mod exact;
 mod independent;
 mod joint;
 mod noise_law;
+mod smeared;
 mod uncertain;
 
 use std::borrow::Cow;
@@ -22,6 +23,7 @@ pub(crate) use independent::Multiples;
 pub use joint::JointPredictive;
 use ndarray::{Array1, ArrayRef1};
 pub(crate) use noise_law::{NoiseLaw, SpreadDraws};
+pub(crate) use smeared::SmearedRow;
 pub use uncertain::UncertainPredictive;
 
 use crate::error::{Result, check};

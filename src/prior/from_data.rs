@@ -8,7 +8,7 @@ use crate::real::Real;
 use crate::statistics::{Centered, Flat, Scaling, Statistics};
 
 /// How many standard deviations of y one of x may plausibly move it, as in rstanarm.
-const WEAK_SCALE: f64 = 2.5;
+pub(crate) const WEAK_SCALE: f64 = 2.5;
 
 impl<F: Real> Prior<F> {
     /// Zellner's g-prior: the slopes are N(0, g·σ²·(XᵀX)⁻¹), and an intercept is flat.

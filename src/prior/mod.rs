@@ -8,6 +8,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 pub(crate) use belief::{Belief, PrecisionRoot};
+pub(crate) use from_data::WEAK_SCALE;
 use ndarray::{Array1, ArrayRef1, ArrayRef2};
 
 use crate::data::names::Names;

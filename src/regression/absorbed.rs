@@ -4,13 +4,13 @@ use std::cell::RefCell;
 
 use super::reading::{Reading, Summarized};
 use super::recipe::Recipe;
-use super::terms::fitted_rows;
 use crate::data::Source;
 use crate::error::{Error, Result};
 use crate::formula::{Design, Part, Role, Search, Wanted};
 use crate::inference::absorbed::Swept;
 use crate::inference::sampling::Report;
 use crate::model::Rows;
+use crate::model::of_design::fitted_rows;
 
 pub(super) struct Absorbing {
     /// Without the columns that the effects make redundant.

@@ -1,16 +1,13 @@
-//! Questions in the table's own terms.
+//! Predictions in the table's own terms.
 
 use ndarray::Array2;
 
 use super::Fit;
-use super::terms::rows_at;
 use crate::data::{Source, Steady};
-use crate::error::{Error, Result, check, listed};
-use crate::formula::{Effect, read_hypothesis};
+use crate::error::{Error, Result};
 use crate::inference::answer::Groups;
-use crate::inference::estimate::Estimate;
 use crate::model::Rows;
-use crate::numerics::marginal::Marginal;
+use crate::model::of_design::rows_at;
 use crate::predict::Predictive;
 
 impl Fit {
@@ -33,6 +30,18 @@ impl Fit {
     /// As [`predict`](Self::predict).
     pub fn predict_population(&self, source: &impl Source) -> Result<Predictive<f64>> {
         self.predict_in(source, Groups::Population)
+    }
+
+    /// As [`predict`](Self::predict), with the outcome's `log` or `sqrt` undone. The mean is Duan's
+    /// smearing estimate, from the fit's own residuals, and a new observation has the model's quantiles.
+    ///
+    /// # Errors
+    /// As [`predict`](Self::predict); if the outcome has another function; or if the fit has no
+    /// [way back to its rows](Self::with_fitted_rows), and these are others.
+    pub fn predict_on_outcome_scale(&self, source: &impl Source) -> Result<Predictive<f64>> {
+        let Some(scale) = self.design.outcome_scale()? else { return self.predict(source) };
+        let source = &Steady::new(source);
+        self.analysis().predict_smeared(scale, &self.rows_at(source, Groups::Named)?, source)
     }
 
     fn predict_in(&self, source: &dyn Source, groups: Groups) -> Result<Predictive<f64>> {
@@ -60,64 +69,5 @@ impl Fit {
             return Err(Error::Unsupported { reason });
         }
         self.design.matrix(source)
-    }
-
-    /// What a variable does to the mean response, through every term that it is in, averaged over
-    /// these rows with the variable set for all of them: a number's slope, or each level against
-    /// the baseline. A number with two values that is in a condition goes from one to the other.
-    ///
-    /// Rows that lack an input are left out, and frequency weights count. If the source has the
-    /// outcome, the rows that a fit would leave out are left out too.
-    ///
-    /// # Errors
-    /// If the terms have no such variable, the mean response jumps in it, the fitted rows cannot
-    /// give its effect, a value cannot be used, or `mass` is out of range.
-    pub fn average_effects(
-        &self,
-        source: &impl Source,
-        variable: &str,
-        mass: f64,
-    ) -> Result<Vec<Estimate>> {
-        check::PROBABILITY.scalar("mass", mass)?;
-        let effects = self.design.average_effects(&Steady::new(source), variable)?;
-        effects
-            .iter()
-            .map(|effect| Estimate::new(effect.name.clone(), &self.law_of(effect)?, mass))
-            .collect()
-    }
-
-    /// The distribution of a linear function of the coefficients, written with their names. Given
-    /// `left = right` or `left > right` it is left − right, and given `left < right` the reverse,
-    /// so the probability above 0 is that of the inequality.
-    ///
-    /// ```
-    /// # use bayeslm::{Regression, data::Table};
-    /// # let table = Table::new().with_numbers("x", vec![1.0, 2.0, 3.0, 4.0, 5.0])?
-    /// #     .with_numbers("y", vec![1.0, 3.0, 2.0, 5.0, 4.0])?;
-    /// let fit = Regression::new("y ~ x")?.fit(&table)?;
-    /// let excess = fit.hypothesis("intercept + 3 * x > 3")?;
-    ///
-    /// assert!((excess.probability_above(0.0) - 0.5).abs() < 1e-12);
-    /// # Ok::<(), bayeslm::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// [`Error::Formula`] if a name is unknown or the text is not linear.
-    pub fn hypothesis(&self, text: &str) -> Result<Marginal<f64>> {
-        match read_hypothesis(text, self.design.names()) {
-            Ok(effect) => self.law_of(&effect),
-            Err(_) if read_hypothesis(text, self.design.all_names()).is_ok() => {
-                let omitted = listed(&self.design.omitted_names());
-                let reason = format!(
-                    "it names a column that was left out as redundant; those are {omitted}"
-                );
-                Err(Error::data(format!("the hypothesis {text:?}"), reason))
-            }
-            Err(error) => Err(error),
-        }
-    }
-
-    fn law_of(&self, effect: &Effect) -> Result<Marginal<f64>> {
-        Ok(self.answer.contrast_with_smooths(&effect.weights)?.shifted(effect.offset))
     }
 }

@@ -3,33 +3,23 @@
 use ndarray::Array1;
 
 use super::Fit;
-use super::terms::{each_batch, fitted_rows};
 use crate::answers::evaluate::{
     self, CheckContext, Comparison, ErrorChecks, Grouping, LeaveOneOut, Replicates, RowOrder,
     Subject,
 };
 use crate::data::{Column, Kind, Request, Source, Steady, collect, spelled_by, spelling};
 use crate::error::{Error, Result};
-use crate::formula::{Fingerprint, RowMarks, Wanted};
 use crate::inference::answer::Groups;
 use crate::inference::fitted::Fitted;
+use crate::model::of_design::{each_batch, fitted_rows};
 use crate::model::{Errors, Family, Rows};
 
 impl Fit {
     /// The rows that were fitted, in memory.
-    fn own_rows(&self, source: &dyn Source) -> Result<Rows> {
+    pub(super) fn own_rows(&self, source: &dyn Source) -> Result<Rows> {
         Rows::collect(&|visit| {
-            let mut fingerprint = Fingerprint::default();
-            self.design.each_batch(source, Wanted::All, &mut |written| {
-                fingerprint.add(&RowMarks::new(&written, 0), &written.outcome);
-                visit(&fitted_rows(&self.design, written, 0))
-            })?;
-            if fingerprint == self.reading.fingerprint {
-                return Ok(());
-            }
-            Err(Error::Incompatible {
-                reason: "these are not the rows that were fitted, in their order",
-            })
+            let mut visit_written = |written| visit(&fitted_rows(&self.design, written, 0));
+            self.analysis().each_fitted(source, &mut visit_written)
         })
     }
 

@@ -40,7 +40,7 @@ impl Fit {
     /// # Errors
     /// If `count` is 0, or the draws would hold more than 2²⁸ numbers.
     pub fn draws(&self, count: usize) -> Result<Table> {
-        self.answer.draws(&mut self.generator(), count)
+        self.answer.draws(&self.design.short_names(), &mut self.generator(), count)
     }
 
     /// Joint draws of the mean response and of a new observation at each row. Rows of one new group

@@ -3,6 +3,7 @@
 use super::following::learn_and_sum;
 use super::shared::SharedSums;
 use super::{Fit, Regression, Summarized};
+use crate::answers::analysis::FittedRows;
 use crate::data::{Held, Request, Source, Steady, batches, spelled_by};
 use crate::error::{Error, Result};
 use crate::formula::{Design, Outcome, UnlearnedDesign};
@@ -40,6 +41,7 @@ impl Regression {
         let all = self.unlearned_design(source, None)?;
         let outcomes = all.each_outcome()?;
         let watched = self.watcher.watching(source);
+        let shared_source = source.share();
         let source = Steady::new(&watched);
         let shared = match self.summarize_together(&all, &outcomes, &source) {
             Ok(shared) => shared,
@@ -64,7 +66,11 @@ impl Regression {
                 Some((design, summary)) => summary.fit(design, &self.recipe, &rows, &sampler),
                 None => self.fit_unlearned(unlearned, &rows, &sampler),
             };
-            (name, fit)
+            let with_rows = |fit: Fit| Fit {
+                fitted_rows: FittedRows::of(&fit.design, || shared_source.clone()),
+                ..fit
+            };
+            (name, fit.map(with_rows))
         })
     }
 

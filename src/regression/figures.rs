@@ -1,23 +1,30 @@
-//! Figures in the table's own terms. (Feature `plot`.)
+//! Figures and the report, in the table's own terms. (Feature `plot`.)
 
 use super::Fit;
-use super::terms::each_batch;
-use crate::answers::plot;
-use crate::answers::plot::Figure;
+use crate::answers::plot::{self, Effect, Figure};
 use crate::data::{Source, Table};
 use crate::error::Result;
 use crate::inference::answer::Groups;
 use crate::inference::fitted::Fitted;
+use crate::model::of_design::each_batch;
+
+/// Each row's fitted value, and its residual over the sd of its noise.
+pub(super) struct Standardized {
+    fitted: Vec<f64>,
+    residuals: Vec<f64>,
+}
 
 impl Fit {
-    /// The mean response and a new observation as one variable runs over its range or its levels in
-    /// `source`, through every term that it is in. The others are as in the first row of `held`, or
-    /// else at their mean or commonest level. Precision weights leave no one band for a new
-    /// observation, so it is left out.
+    /// Starts a figure of the mean response as one variable runs over its range or its levels in `source`,
+    /// with those rows.
+    pub fn effect<'a>(&self, source: &'a impl Source, variable: &str) -> Effect<'a> {
+        Effect::new(self.analysis(), source, variable)
+    }
+
+    /// Short for `effect(source, variable).holding(held).figure(mass)`.
     ///
     /// # Errors
-    /// As [`predict`](Self::predict); if the terms have no such variable; or if `mass` is out of
-    /// range.
+    /// As [`Effect::figure`].
     pub fn effect_figure(
         &self,
         source: &impl Source,
@@ -25,10 +32,25 @@ impl Fit {
         held: &Table,
         mass: f64,
     ) -> Result<Figure> {
-        let rows = self.design.sweep(source, variable, held)?;
-        let predicted = self.predict_population(&rows)?;
-        let has_one_band = self.recipe.precisions.is_none();
-        plot::effect(&rows, self.design.outcome_name(), &predicted, has_one_band, mass)
+        self.effect(source, variable).holding(held).figure(mass)
+    }
+
+    /// The forest plot of a meta-analysis, whose rows are studies with precision weights: each one's own
+    /// interval and its posterior, the pooled estimate, and the interval of a new study's true effect.
+    /// With moderators those two are at the studies' means.
+    ///
+    /// # Errors
+    /// Unless these are the fitted rows, with precision weights, and at most 200; or if `mass` is out of range.
+    pub fn forest_figure(&self, source: &impl Source, mass: f64) -> Result<Figure> {
+        self.analysis().forest_of_studies(&self.own_rows(source)?, mass)
+    }
+
+    /// Each chain's draws; see [`plot::traces`].
+    ///
+    /// # Errors
+    /// If the fit was not sampled.
+    pub fn trace_figure(&self) -> Result<Figure> {
+        plot::traces_of(&self.answer, |mass| self.summary(mass))
     }
 
     /// Each row's residual, over the sd of its noise, against its fitted value.
@@ -36,11 +58,7 @@ impl Fit {
     /// # Errors
     /// As [`residuals`](Self::residuals).
     pub fn residual_figure(&self, source: &impl Source) -> Result<Figure> {
-        let (fitted, residuals) = self.standardized(source)?;
-        let figure = plot::residuals(&ndarray::aview1(&fitted), &ndarray::aview1(&residuals))?;
-        Ok(figure
-            .with_x_label(format!("Fitted {}", self.design.outcome_name()))
-            .with_y_label("Standardised residual"))
+        self.standardized(source)?.against_fitted(self.design.outcome_name())
     }
 
     /// The Q-Q figure of those residuals against the normal distribution.
@@ -48,18 +66,16 @@ impl Fit {
     /// # Errors
     /// As [`residuals`](Self::residuals).
     pub fn quantile_figure(&self, source: &impl Source) -> Result<Figure> {
-        let (_, residuals) = self.standardized(source)?;
-        Ok(plot::normal_quantiles(&ndarray::aview1(&residuals))?
-            .with_y_label("Standardised residual"))
+        self.standardized(source)?.against_normal()
     }
 
-    fn standardized(&self, source: &dyn Source) -> Result<(Vec<f64>, Vec<f64>)> {
+    pub(super) fn standardized(&self, source: &dyn Source) -> Result<Standardized> {
         let noise_sd = self.noise_sd()?.median();
         let mut fitted = Vec::new();
         let mut residuals = Vec::new();
         each_batch(&self.design, source, 0, &mut |rows| {
             let mean = self.answer.predict_rows(rows, Groups::Named)?.mean();
-            let mut scaled = (&rows.y - &mean) / noise_sd / self.answer.noise_multiples(rows)?;
+            let mut scaled = (&rows.y - &mean) / noise_sd / self.answer.noise_multiples(rows);
             if let Some(precisions) = &rows.precisions {
                 scaled *= &precisions.sqrt();
             }
@@ -67,6 +83,19 @@ impl Fit {
             residuals.extend(scaled);
             Ok(())
         })?;
-        Ok((fitted, residuals))
+        Ok(Standardized { fitted, residuals })
+    }
+}
+
+impl Standardized {
+    pub fn against_fitted(&self, outcome: &str) -> Result<Figure> {
+        let figure =
+            plot::residuals(&ndarray::aview1(&self.fitted), &ndarray::aview1(&self.residuals))?;
+        Ok(figure.with_x_label(format!("Fitted {outcome}")).with_y_label("Standardised residual"))
+    }
+
+    pub fn against_normal(&self) -> Result<Figure> {
+        Ok(plot::normal_quantiles(&ndarray::aview1(&self.residuals))?
+            .with_y_label("Standardised residual"))
     }
 }

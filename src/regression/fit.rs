@@ -5,7 +5,7 @@ use rand::Rng;
 
 use super::reading::{Reading, Summarized};
 use super::recipe::Recipe;
-use super::terms::each_batch;
+use crate::answers::analysis::{Analysis, FittedRows};
 use crate::data::{Source, Steady};
 use crate::error::{Error, Result};
 use crate::formula::{Design, Missing, Wanted};
@@ -15,6 +15,7 @@ use crate::inference::estimate::Summary;
 use crate::inference::fitted::{Fitted, Private};
 use crate::inference::sandwich::Sandwich;
 use crate::model::Shape;
+use crate::model::of_design::each_batch;
 use crate::numerics::marginal::Marginal;
 use crate::posterior::Posterior;
 use crate::predict::{Draws, Predictive};
@@ -33,9 +34,30 @@ pub struct Fit {
     pub(crate) answer: Answer,
     /// If columns were left out: the summary with those too, since later rows may identify them.
     pub(crate) all_columns: Option<Statistics>,
+    pub(crate) fitted_rows: FittedRows,
 }
 
 impl Fit {
+    pub(crate) fn new(design: Design, recipe: Recipe, reading: Reading, answer: Answer) -> Self {
+        Self {
+            design,
+            recipe,
+            reading,
+            answer,
+            all_columns: None,
+            fitted_rows: FittedRows::default(),
+        }
+    }
+
+    pub(super) fn analysis(&self) -> Analysis {
+        Analysis {
+            design: self.design.clone(),
+            answer: self.answer.clone(),
+            fingerprint: self.reading.fingerprint,
+            fitted_rows: self.fitted_rows.clone(),
+        }
+    }
+
     /// The fit to these rows as well. The design keeps its levels, knots and scales; a prior that
     /// is scaled to the data is scaled again, to all the rows.
     ///
@@ -43,7 +65,7 @@ impl Fit {
     /// As [`Regression::fit`](super::Regression::fit), and if a factor's level is new; a group may
     /// be. Sandwich errors need all the rows at once, and are refused.
     pub fn update(&self, source: &impl Source) -> Result<Self> {
-        let Self { design, recipe, reading, answer, all_columns } = self;
+        let Self { design, recipe, reading, answer, all_columns, .. } = self;
         let statistics = &answer.data.summary.statistics;
         if !recipe.needs_rows(design.other_parts()) {
             let design = design.with_all_columns();
@@ -64,13 +86,7 @@ impl Fit {
             Ok(())
         })?;
         notes.end_pass(&pass);
-        Ok(Self {
-            design: design.clone(),
-            recipe: recipe.clone(),
-            reading: notes.reading,
-            answer,
-            all_columns: None,
-        })
+        Ok(Self::new(design.clone(), recipe.clone(), notes.reading, answer))
     }
 
     /// The formula with all that it has learned.
@@ -118,12 +134,7 @@ impl Fit {
     /// # Errors
     /// Unless 0 < `mass` < 1.
     pub fn summary(&self, mass: f64) -> Result<Summary> {
-        let summary = self.answer.summary(mass)?;
-        Ok(Summary {
-            missing: self.missing().clone(),
-            omitted: self.design.omitted_names(),
-            ..summary
-        })
+        Ok(Summary { missing: self.missing().clone(), ..self.analysis().summary(mass)? })
     }
 
     /// The model, for a question about rows that are given as a matrix.
@@ -139,7 +150,11 @@ impl Fit {
 
 impl Fitted for Fit {
     fn coefficient_names(&self) -> Vec<String> {
-        self.design.names().to_vec()
+        self.design.short_names().of_each(self.design.names())
+    }
+
+    fn coefficient_named(&self, name: &str) -> Result<Marginal<f64>> {
+        self.coefficient(self.design.short_names().position(self.design.names(), name)?)
     }
 
     fn rows(&self) -> f64 {
@@ -179,7 +194,15 @@ impl Fitted for Fit {
     }
 
     fn hyperparameters(&self) -> Result<Vec<(String, Marginal<f64>)>> {
-        self.answer.hyperparameters()
+        let short_names = self.design.short_names();
+        let all = self.answer.hyperparameters()?.into_iter();
+        Ok(all.map(|(name, marginal)| (short_names.of(&name), marginal)).collect())
+    }
+
+    fn hyperparameter(&self, name: &str) -> Result<Marginal<f64>> {
+        let (names, mut marginals): (Vec<_>, Vec<_>) =
+            self.answer.hyperparameters()?.into_iter().unzip();
+        Ok(marginals.swap_remove(self.design.short_names().position(&names, name)?))
     }
 
     fn log_evidence(&self) -> Result<f64> {

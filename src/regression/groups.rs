@@ -27,7 +27,7 @@ impl Fit {
     /// If there is no such grouping, the rows leave its absorbed effects open, or `mass` is out of
     /// range.
     pub fn group_effects(&self, column: &str, mass: f64) -> Result<Vec<Estimate>> {
-        self.answer.group_effects(column, mass)
+        self.answer.group_effects(&self.design.short_names(), column, mass)
     }
 
     /// Each grouping's share of the variance about the population's mean, and last the residual's.

@@ -13,14 +13,16 @@ mod figures;
 mod fit;
 mod following;
 mod groups;
+mod margins;
 mod progress;
 mod reading;
 mod recipe;
 mod redundant;
+#[cfg(feature = "plot")]
+mod report;
 mod sensitivity;
 mod shared;
 mod solve;
-mod terms;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -36,6 +38,7 @@ pub(crate) use recipe::Recipe;
 pub use recipe::Slopes;
 pub use sensitivity::Sensitivity;
 
+use crate::answers::analysis::FittedRows;
 use crate::data::{Kind, Recording, Request, Source, Steady, spelled_by};
 use crate::error::{Error, Result};
 use crate::formula::{Formula, UnlearnedDesign};
@@ -207,11 +210,14 @@ impl Regression {
         let unlearned = self.unlearned_design(source, None)?;
         let sampler = self.watcher.sampler(self.recipe.sampler);
         let watched = self.watcher.watching(source);
-        if unlearned.learns_only_levels() && !self.recipe.needs_rows(unlearned.other_parts()) {
-            // All the sums come from one reading, so there is none to compare it with.
-            return self.fit_unlearned(unlearned, &watched, &sampler);
-        }
-        self.fit_unlearned(unlearned, &Steady::new(&watched), &sampler)
+        let fit =
+            if unlearned.learns_only_levels() && !self.recipe.needs_rows(unlearned.other_parts()) {
+                // All the sums come from one reading, so there is none to compare it with.
+                self.fit_unlearned(unlearned, &watched, &sampler)?
+            } else {
+                self.fit_unlearned(unlearned, &Steady::new(&watched), &sampler)?
+            };
+        Ok(Fit { fitted_rows: FittedRows::of(&fit.design, || source.share()), ..fit })
     }
 
     /// The estimate that lme4 gives, without the posterior. It takes no prior into account, and a σ
@@ -274,6 +280,6 @@ impl Regression {
         let Absorbing { design, reading, swept } =
             Absorbing::read(design, recipe, &recording.replay(), &report)?;
         let answer = Answer::of_swept(recipe.model(&design)?, swept, sampler)?;
-        Ok(Fit { design, recipe: recipe.clone(), reading, answer, all_columns: None })
+        Ok(Fit::new(design, recipe.clone(), reading, answer))
     }
 }

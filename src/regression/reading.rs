@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use super::following::{RunningSums, learn_and_sum};
 use super::recipe::Recipe;
-use super::terms::weights_of;
 use crate::data::Source;
 use crate::error::Result;
 use crate::formula::{
     Design, Fingerprint, Missing, Pass, RowMarks, UnlearnedDesign, Wanted, Written,
 };
 use crate::model::Family;
+use crate::model::of_design::weights_of;
 use crate::numerics::linalg::Earlier;
 use crate::statistics::Statistics;
 

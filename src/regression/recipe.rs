@@ -1,13 +1,13 @@
 //! The settings of a regression, and the model that they choose.
 
-use super::terms::terms;
 use crate::error::{Error, Result};
 use crate::formula::{Design, Extras, Part};
 use crate::inference::sampling::{Sampler, Settings};
 use crate::likelihood::Likelihood;
+use crate::model::of_design::terms;
 use crate::model::{
     CoefficientPrior, Errors, GPrior, GlobalScale, LaplacePrior, Model, ModelPrior, ModelSpace,
-    NormalPrior, ScalePriors, Shrinkage, ShrinkagePrior, StatedPrior,
+    NormalPrior, ScalePriors, Shrinkage, ShrinkagePrior, StatedPrior, Term,
 };
 use crate::statistics::Scaling;
 
@@ -124,20 +124,50 @@ impl Recipe {
         };
         let model = Model {
             terms: terms(design),
-            scale_priors: self.scale_priors.clone(),
+            scale_priors: self.scale_priors_of(design),
             prior_width: self.prior_width,
-            ..Model::new(self.coefficient_prior(design), self.likelihood)
+            ..Model::new(self.coefficient_prior(design)?, self.likelihood)
         };
         let model = model.with_errors(&self.timed_errors(), spread);
         model.check()?;
         Ok(model)
     }
 
-    fn coefficient_prior(&self, design: &Design) -> CoefficientPrior {
+    /// The stated priors, each under its column's name as the formula writes it.
+    pub(super) fn stated_priors(&self, design: &Design) -> Vec<StatedPrior> {
+        let short_names = design.short_names();
+        let as_written =
+            |stated: &StatedPrior| match short_names.position(design.all_names(), &stated.name) {
+                Ok(column) => StatedPrior { name: design.all_names()[column].clone(), ..*stated },
+                Err(_) => stated.clone(),
+            };
+        self.stated.iter().map(as_written).collect()
+    }
+
+    /// Likewise for the scales.
+    fn scale_priors_of(&self, design: &Design) -> ScalePriors {
+        let written: Vec<String> = terms(design).iter().flat_map(Term::sd_names).collect();
+        let short_names = design.short_names();
+        let mut priors = self.scale_priors.clone();
+        for (name, _) in &mut priors.sd_scales {
+            if let Ok(place) = short_names.position(&written, name) {
+                name.clone_from(&written[place]);
+            }
+        }
+        priors
+    }
+
+    fn coefficient_prior(&self, design: &Design) -> Result<CoefficientPrior> {
+        let stated = self.stated_priors(design);
+        let is_repeated =
+            |k: &usize| stated[..*k].iter().any(|earlier| earlier.name == stated[*k].name);
+        if let Some(k) = (0..stated.len()).find(is_repeated) {
+            return Err(Error::Repeated { label: format!("the prior of {:?}", stated[k].name) });
+        }
         let named = |is_weakly_informative| {
             CoefficientPrior::Normal(NormalPrior::Named {
                 is_weakly_informative,
-                stated: self.stated.clone(),
+                stated: stated.clone(),
             })
         };
         let shrunk = |prior| {
@@ -147,7 +177,7 @@ impl Recipe {
                 baselines: design.baselines(),
             })
         };
-        match self.slopes {
+        Ok(match self.slopes {
             Slopes::Flat => named(false),
             Slopes::WeaklyInformative => named(true),
             Slopes::ZellnerG(g) => CoefficientPrior::Normal(NormalPrior::ZellnerG(g)),
@@ -157,7 +187,7 @@ impl Recipe {
             Slopes::Average(g_prior, model_prior) => CoefficientPrior::Subsets(
                 self.subsets(design, ModelSpace::new(g_prior, model_prior)),
             ),
-        }
+        })
     }
 
     fn subsets(&self, design: &Design, mut space: ModelSpace) -> ModelSpace {

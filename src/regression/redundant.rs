@@ -12,7 +12,7 @@ impl Recipe {
     /// The columns that have been given a prior by name.
     pub(super) fn stated_columns(&self, design: &Design) -> Vec<usize> {
         let position = |name: &String| design.all_names().iter().position(|own| own == name);
-        self.stated.iter().filter_map(|stated| position(&stated.name)).collect()
+        self.stated_priors(design).iter().filter_map(|stated| position(&stated.name)).collect()
     }
 
     fn needs_full_rank(&self) -> bool {

@@ -5,9 +5,9 @@ use ndarray::Axis;
 use super::following::RunningSums;
 use super::reading::Summarized;
 use super::recipe::Recipe;
-use super::terms::weights_of;
 use crate::error::{Result, check};
 use crate::formula::{Design, RowMarks, Written};
+use crate::model::of_design::weights_of;
 use crate::numerics::linalg::{self, Earlier};
 
 pub(super) struct SharedSums {

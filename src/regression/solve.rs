@@ -3,7 +3,6 @@
 use super::fit::Fit;
 use super::reading::Summarized;
 use super::recipe::Recipe;
-use super::terms::each_batch;
 use crate::data::Source;
 use crate::error::Result;
 use crate::formula::Design;
@@ -11,6 +10,7 @@ use crate::inference::answer::{Answer, Read};
 use crate::inference::reml::Reml;
 use crate::inference::sampling::Sampler;
 use crate::model::Rows;
+use crate::model::of_design::each_batch;
 use crate::statistics::Statistics;
 
 impl Summarized {
@@ -39,7 +39,7 @@ impl Summarized {
             |visit: &mut dyn FnMut(&Rows) -> Result<()>| each_batch(&design, source, 0, visit);
         let answer = Answer::of_summarized(recipe.model(&design)?, statistics, &passes, sampler)?;
         let all_columns = (!design.omitted().columns.is_empty()).then_some(self.statistics);
-        Ok(Fit { design, recipe: recipe.clone(), reading: self.reading, answer, all_columns })
+        Ok(Fit { all_columns, ..Fit::new(design, recipe.clone(), self.reading, answer) })
     }
 
     pub fn reml(self, design: Design, recipe: &Recipe, source: &dyn Source) -> Result<Reml> {

@@ -51,7 +51,7 @@ pub(super) enum SlopesRecord {
 }
 
 impl FitRecord {
-    pub fn of(Fit { design, recipe, reading, answer, all_columns }: &Fit) -> Self {
+    pub fn of(Fit { design, recipe, reading, answer, all_columns, .. }: &Fit) -> Self {
         Self {
             design: DesignRecord::of(design),
             stated: recipe.stated.iter().map(StatedRecord::of).collect(),
@@ -135,6 +135,6 @@ impl FitRecord {
         let has_all =
             |summary: &crate::statistics::Statistics| summary.headings() == design.all_names();
         require(all_columns.iter().all(has_all), "the summary's columns are not the design's")?;
-        Ok(Fit { design, recipe, reading, answer, all_columns })
+        Ok(Fit { all_columns, ..Fit::new(design, recipe, reading, answer) })
     }
 }

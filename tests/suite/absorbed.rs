@@ -57,7 +57,7 @@ fn answers_are_those_with_indicators() {
         );
     }
     let fit = regression("y ~ x + factor(team) | firm").fit(&panel()).unwrap();
-    assert_eq!(fit.coefficient_names()[..2], ["x", "factor(team)[1]"]);
+    assert_eq!(fit.coefficient_names()[..2], ["x", "team[1]"]);
     #[cfg(feature = "serde")]
     crate::saved_state::comes_back("fit_absorbed", regression("y ~ x | firm").fit(&panel()));
 }
@@ -256,7 +256,7 @@ fn the_summary_says_absorbed_and_a_measurement_is_refused() {
         ])
     };
     let summary = regression("y ~ x | z").fit(&rows(1.0)).unwrap().summary(0.9).unwrap();
-    assert!(summary.to_string().ends_with("6 rows, with 2 of z absorbed"));
+    assert!(summary.to_string().contains("\n6 rows, with 2 of z absorbed, R²"));
     let found = message(regression("y ~ x | z").fit(&rows(1.5)));
     assert!(found.contains("as in fixest") && found.contains("instrument"), "{found}");
     close(regression("y ~ x | factor(z)").fit(&rows(1.5)).unwrap().mean().unwrap()[0], 0.5, 1e-13);

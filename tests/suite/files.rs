@@ -167,7 +167,7 @@ fn a_row_of_empty_cells_is_counted_or_refused() {
         line.summary(0.9)
             .unwrap()
             .to_string()
-            .ends_with("3 rows; 1 left out for missing values (y 1, x 1)")
+            .contains("\n3 rows, R² 0.250; 1 left out for missing values (y 1, x 1)\n")
     );
     for (file, place) in [
         ("x,z\n1,1\n,\n3,3\n", 3),

@@ -244,7 +244,6 @@ fn a_hypothesis_is_a_contrast() {
         );
     }
     for (text, reason) in [
-        ("x * x", "by a number"),
         ("xx = 0", "expected a number or a coefficient"),
         ("x / 0", "divides by 0"),
         ("(x", "closing"),
@@ -270,7 +269,7 @@ fn fits_line_up_by_name() {
     close(cells("x")[0].unwrap(), short.mean().unwrap()[1], 1e-3);
     close(cells("x")[1].unwrap(), long.mean().unwrap()[3], 1e-3);
     assert!(matches!(cells(r"g\[b\|\*\]")[..], [None, Some(_)]) && markdown.contains(r"\<b\>"));
-    assert!(table.to_string().ends_with("90% credible intervals"));
+    assert!(table.to_string().contains("90% credible intervals"));
 }
 
 #[test]
@@ -342,7 +341,7 @@ fn figures_speak_of_the_variables() {
     let fit = regression("y ~ poly(x, 2) + g + `<v>`").fit(&rows).unwrap();
     let curve =
         fit.effect_figure(&rows, "x", &table(&[("<v>", &[2.0])]), 0.9).unwrap().to_svg().unwrap();
-    assert!(curve.contains("&lt;v&gt; = 2") && curve.contains("New observation, 90%"));
+    assert!(curve.contains("&lt;v&gt; = 2") && !curve.contains("New observation"));
     assert!(
         fit.effect_figure(&rows, "g", &Table::new(), 0.9)
             .unwrap()

@@ -29,7 +29,8 @@ fn readings(formula: &str, levels: &str) -> usize {
 
     let source = Counted::new(rows);
     let fit = regression(formula).fit(&source).unwrap();
-    assert_eq!(fit.coefficient_names(), design.names());
+    let short_name = |name: &String| name.replace("relevel(g, \"f\")", "g");
+    assert_eq!(fit.coefficient_names(), Vec::from_iter(design.names().iter().map(short_name)));
     let found = fit.statistics().unwrap().ols().unwrap();
     let gaps = (found.coefficients() - expected.coefficients()) / expected.standard_errors();
     assert!(gaps.iter().all(|gap| gap.abs() < 1e-7), "{formula}: {gaps}");

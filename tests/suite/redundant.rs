@@ -22,11 +22,8 @@ fn difference_in_differences_runs_as_it_is_written() {
     let by_year = ["factor(year)[2]:treat", "factor(year)[3]:treat"];
     for (formula, omitted) in [
         ("y ~ factor(year) * treat | id", "treat left out"),
-        (
-            "y ~ factor(year) * treat | id + year",
-            "factor(year)[2], factor(year)[3] and treat left out",
-        ),
-        ("y ~ factor(year):treat | id + year", "factor(year)[1]:treat left out"),
+        ("y ~ factor(year) * treat | id + year", "year[2], year[3] and treat left out"),
+        ("y ~ factor(year):treat | id + year", "year[1]:treat left out"),
         ("y ~ factor(year) * treat + factor(id)", "treat left out"),
     ] {
         let fit = regression(formula).fit(&panel()).unwrap();

@@ -23,7 +23,8 @@ fn in_memory() -> Table {
 #[test]
 fn a_file_as_people_save_it_gives_the_same_fit() {
     let expected = summary(&in_memory()).unwrap();
-    assert!(expected.to_string().ends_with("5 rows; 1 left out for missing values (x 1)"));
+    assert_eq!(expected.rows, 5.0);
+    assert!(expected.to_string().contains("; 1 left out for missing values (x 1)\n"));
     let continental = CLEAN.replace(',', ";").replace('.', ",");
     let mut files: Vec<Vec<u8>> = [
         CLEAN.to_owned(),

@@ -217,7 +217,14 @@ fn through_a_formula_a_term_enters_and_leaves_whole() {
     let few = regression("y ~ x1 + g + poly(x7, 2)").model_average().fit(&rows).unwrap();
     let space = ModelSpace::new(GPrior::ZellnerSiow, ModelPrior::BetaBinomial { a: 1.0, b: 1.0 });
     let space = space.together(&Vec::from_iter(2..16)).together(&[16, 17]);
-    assert_eq!(few.summary(0.9), space.enumerate(&few.statistics().unwrap()).unwrap().summary(0.9));
+    let by_hand = space.enumerate(&few.statistics().unwrap()).unwrap().summary(0.9).unwrap();
+    let found = few.summary(0.9).unwrap();
+    for (found, expected) in found.coefficients.iter().zip(&by_hand.coefficients) {
+        assert_eq!(found.to_string(), expected.to_string());
+        assert_eq!(found.mean, expected.mean);
+        assert_eq!(found.inclusion_probability, expected.inclusion_probability);
+    }
+    assert_eq!(found.log_evidence, by_hand.log_evidence);
 
     let many =
         regression("y ~ .").model_average().sampler(&Sampler::seeded(1).warm_up(20).draws(50));

@@ -15,8 +15,10 @@ fn the_table_is_aligned() {
         "             mean      sd  median      95% credible  P(>0)     OLS    95% confidence
 intercept  0.6000   1.990  0.6000   [-3.056, 4.256]  0.681  0.6000   [-3.056, 4.256]
 教育       0.8000  0.6000  0.8000  [-0.3024, 1.902]  0.948  0.8000  [-0.3024, 1.902]
-sigma       1.514   1.144   1.234   [0.6206, 4.084]  1.000   1.095   [0.6206, 4.084]
-5 rows";
+sigma       1.514   1.144   1.234   [0.6206, 4.084]          1.095   [0.6206, 4.084]
+5 rows, R² 0.640
+Errors: independent, normal
+Prior: flat; sigma flat on its log";
     assert_eq!(summary.to_string(), expected);
 }
 
@@ -26,7 +28,7 @@ fn names_stay_text() {
     let summary = fit(prior, unit_noise(), &five_rows()).summary(0.9).unwrap();
     let text = summary.to_string();
     let markdown = summary.to_markdown();
-    assert!(text.contains("a|b *é* <i>") && text.lines().count() == 5);
+    assert!(text.contains("a|b *é* <i>") && text.lines().nth(2).unwrap().starts_with("log_wage"));
     assert!(markdown.contains(r"| a\|b \*é\* \<i\> |") && markdown.contains(r"| log_wage\\n\_ "));
     let cells: Vec<usize> =
         markdown.lines().take(5).map(|line| line.replace(r"\|", "").matches('|').count()).collect();

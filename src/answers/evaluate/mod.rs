@@ -24,6 +24,8 @@ mod sensitivity;
 mod subject;
 mod walk;
 
+#[cfg(feature = "plot")]
+pub(crate) use advice::Verdict;
 pub(crate) use advice::{CheckContext, Grouping, RowOrder, check_errors_in, check_model_errors};
 pub use advice::{ErrorChecks, check_errors};
 pub use bayes_factor::{Model, log_bayes_factor};

@@ -5,7 +5,7 @@ use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, aview1, s};
 use crate::error::{Error, Result, check};
 use crate::inference::fitted::{Fitted, Private};
 use crate::numerics::linalg;
-use crate::numerics::marginal::{InverseGamma, LogLaw, Tail};
+use crate::numerics::marginal::chi_squared_above;
 use crate::posterior::Uncertainty;
 use crate::real::{Real, narrow_vector, widen_array};
 use crate::statistics::{Centered, Statistics};
@@ -182,13 +182,4 @@ pub(super) fn explained_beyond(base: usize, full: &Statistics) -> Result<ChiSqua
         degrees_of_freedom,
         p_value: chi_squared_above(statistic / expected, expected),
     })
-}
-
-/// The chance that a χ² is more than this multiple of its mean.
-pub(super) fn chi_squared_above(multiple: f64, degrees_of_freedom: f64) -> f64 {
-    if multiple > 0.0 {
-        InverseGamma { shape: degrees_of_freedom / 2.0 }.tail(-multiple.ln(), Tail::Lower)
-    } else {
-        1.0
-    }
 }

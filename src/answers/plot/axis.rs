@@ -17,6 +17,7 @@ const LEAST_MARGIN: f64 = 1e-300;
 const MOST_DIGITS: f64 = 17.0;
 
 /// A place on an axis, and its label.
+#[derive(Clone, Debug)]
 pub(super) struct Tick {
     pub value: f64,
     pub label: String,

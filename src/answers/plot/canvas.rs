@@ -18,8 +18,11 @@ const FONT_CORRECTION: f64 = 1.24;
 const CURVE_WIDTH: f64 = 2.2;
 const REFERENCE_WIDTH: f64 = 1.4;
 const INTERVAL_WIDTH: f64 = 2.0;
+const TRACE_WIDTH: f64 = 0.9;
 
 const DOT_RADIUS: f64 = 2.4;
+const RING_RADIUS: f64 = 3.2;
+const DIAMOND_HALF_HEIGHT: f64 = 7.0;
 
 /// An estimate's round marker, and the square one of about the same area.
 const MARKER_RADIUS: f64 = 3.6;
@@ -28,7 +31,8 @@ const MARKER_HALF_SIDE: f64 = 3.2;
 /// Fills let through what lies under them.
 const DENSITY_OPACITY: f64 = 0.12;
 const BAND_OPACITY: f64 = 0.25;
-const DOT_OPACITY: f64 = 0.55;
+const FAINT_OPACITY: f64 = 0.14;
+const DOT_OPACITY: f64 = 0.45;
 
 pub(super) const TEXT: RGBColor = RGBColor(34, 34, 34);
 
@@ -47,6 +51,8 @@ impl Ink {
             Self::Orange => RGBColor(230, 159, 0),
             Self::Green => RGBColor(0, 158, 115),
             Self::Grey => RGBColor(90, 90, 90),
+            Self::Purple => RGBColor(204, 121, 167),
+            Self::Sky => RGBColor(86, 180, 233),
         }
     }
 
@@ -57,6 +63,8 @@ impl Ink {
             Self::Orange => Some(Dashes { dash: 12.0, gap: 3.0 }),
             Self::Green => Some(Dashes { dash: 2.5, gap: 3.0 }),
             Self::Grey => Some(Dashes { dash: 1.5, gap: 2.5 }),
+            Self::Purple => Some(Dashes { dash: 5.0, gap: 6.0 }),
+            Self::Sky => Some(Dashes { dash: 18.0, gap: 5.0 }),
         }
     }
 }
@@ -78,6 +86,11 @@ fn pixels(points: &[Point]) -> Vec<(i32, i32)> {
 }
 
 impl Canvas<'_> {
+    /// The part whose upper left corner is here.
+    pub fn beyond(&self, corner: Point) -> Self {
+        Self { area: self.area.margin(zoomed(corner.y), 0, zoomed(corner.x), 0) }
+    }
+
     pub fn text(&self, text: &str, at: Point, size: f64, anchor: HPos) -> Drawn {
         self.turned_text(text, at, size, anchor, FontTransform::None)
     }
@@ -95,6 +108,9 @@ impl Canvas<'_> {
         anchor: HPos,
         turn: FontTransform,
     ) -> Drawn {
+        if text.is_empty() {
+            return Ok(());
+        }
         let font = ("sans-serif", size * ZOOM * FONT_CORRECTION).into_font().transform(turn);
         let style = font.color(&TEXT).pos(Pos::new(anchor, VPos::Center));
         self.area.draw_text(&printable(text), &style, pixel(at))
@@ -115,7 +131,17 @@ impl Canvas<'_> {
                 self.fill(&[points, &base].concat(), color.mix(DENSITY_OPACITY))?;
                 self.curve(points, layer.ink)
             }
-            (Marks::Band(_), _) => self.fill(points, color.mix(BAND_OPACITY)),
+            (Marks::Trace(_), _) => self.line(points, color, TRACE_WIDTH),
+            (Marks::Band { is_faint: false, .. }, _) => self.fill(points, color.mix(BAND_OPACITY)),
+            (Marks::Band { .. }, _) => self.fill(points, color.mix(FAINT_OPACITY)),
+            (Marks::Rings(_), _) => points.iter().try_for_each(|&at| self.ring(at, color)),
+            (Marks::Diamond(_), &[low, center, high]) => {
+                let beside = |by: f64| Point { y: center.y + by, ..center };
+                self.fill(
+                    &[low, beside(-DIAMOND_HALF_HEIGHT), high, beside(DIAMOND_HALF_HEIGHT)],
+                    color.into(),
+                )
+            }
             (Marks::Intervals(_), _) => {
                 let (intervals, _) = points.as_chunks();
                 intervals.iter().try_for_each(|&interval| self.interval(interval, layer.ink))
@@ -132,6 +158,11 @@ impl Canvas<'_> {
         self.area.draw(&Circle::new(pixel(at), zoomed(radius), color.filled()))
     }
 
+    fn ring(&self, at: Point, color: RGBColor) -> Drawn {
+        let style = color.stroke_width(zoomed(REFERENCE_WIDTH) as u32);
+        self.area.draw(&Circle::new(pixel(at), zoomed(RING_RADIUS), style))
+    }
+
     fn curve(&self, points: &[Point], ink: Ink) -> Drawn {
         let width = if ink == Ink::Grey { REFERENCE_WIDTH } else { CURVE_WIDTH };
         let Some(Dashes { dash, gap }) = ink.dashes() else {
@@ -144,11 +175,16 @@ impl Canvas<'_> {
     /// The marker's shape tells the series apart without their colours.
     fn interval(&self, [low, center, high]: [Point; 3], ink: Ink) -> Drawn {
         self.line(&[low, high], ink.color(), INTERVAL_WIDTH)?;
-        if ink == Ink::Blue {
-            return self.dot(center, MARKER_RADIUS, ink.color().into());
-        }
-        let corner = |by: f64| pixel(Point { x: center.x + by, y: center.y + by });
-        let corners = [corner(-MARKER_HALF_SIDE), corner(MARKER_HALF_SIDE)];
-        self.area.draw(&Rectangle::new(corners, ink.color().filled()))
+        let corners: &[(f64, f64)] = match ink {
+            Ink::Blue | Ink::Sky => return self.dot(center, MARKER_RADIUS, ink.color().into()),
+            Ink::Green => &[(-1.4, 1.0), (1.4, 1.0), (0.0, -1.5)],
+            Ink::Purple | Ink::Orange => &[(-1.4, 0.0), (0.0, 1.4), (1.4, 0.0), (0.0, -1.4)],
+            Ink::Vermilion | Ink::Grey => &[(-1.0, -1.0), (1.0, -1.0), (1.0, 1.0), (-1.0, 1.0)],
+        };
+        let corner = |&(x, y): &(f64, f64)| Point {
+            x: center.x + MARKER_HALF_SIDE * x,
+            y: center.y + MARKER_HALF_SIDE * y,
+        };
+        self.fill(&Vec::from_iter(corners.iter().map(corner)), ink.color().into())
     }
 }

@@ -3,6 +3,7 @@
 use super::axis::evenly;
 use super::figure::{Figure, Ink, Marks, Point};
 use crate::error::Result;
+use crate::inference::estimate::Estimate;
 use crate::inference::fitted::{Fitted, Private};
 use crate::likelihood::{Likelihood, Noise};
 use crate::numerics::marginal::Marginal;
@@ -19,6 +20,9 @@ const BODIES_BEYOND: f64 = 2.0;
 
 /// A prior up to this many times as wide as the other curves has its centre shown.
 const NEAR_PRIOR: f64 = 8.0;
+
+/// Beside its prior, a posterior has this share of its width on each side.
+const BEYOND: f64 = 0.4;
 
 /// Enough points for a curve to look smooth.
 const CURVE_POINTS: usize = 160;
@@ -91,7 +95,36 @@ pub fn predictive_densities<F: Real>(predictive: &Predictive<F>, row: usize) -> 
         },
     ];
     let range = span(&curves)?;
-    draw(Figure::new("Two uncertainties at one input", "y", "Density"), curves, range)
+    draw(
+        Figure::new("The mean response and a new observation, at one input", "y", "Density"),
+        curves,
+        range,
+    )
+}
+
+/// A quantity's posterior, over as much of its prior as lies near that.
+pub(crate) fn prior_and_posterior(
+    line: &Estimate,
+    posterior: &Marginal<f64>,
+    noise_sd: f64,
+) -> Result<Figure> {
+    let (from, to) = extent(posterior)?;
+    let least = if line.is_scale { 0.0 } else { f64::NEG_INFINITY };
+    let range = ((from - BEYOND * (to - from)).max(least), to + BEYOND * (to - from));
+    let title = match line.prior() {
+        Some(prior) => format!("{}, whose prior is {prior}", line.name),
+        None => format!("{}: its posterior", line.name),
+    };
+    let mut figure = Figure::new(title, &line.name, "Density");
+    let on_prior = |x: f64| Some(Point { x, y: line.prior?.ln_density(x, noise_sd)?.exp() });
+    if let Some(points) = evenly(range.0, range.1, CURVE_POINTS).map(on_prior).collect() {
+        figure = figure.with("Prior", Ink::Green, Marks::Density(points));
+    }
+    draw(
+        figure,
+        vec![Curve { label: "Posterior", ink: Ink::Blue, marginal: posterior.clone() }],
+        range,
+    )
 }
 
 fn prior_curve(posterior: &Posterior<f64>, index: usize) -> Result<Option<Curve>> {

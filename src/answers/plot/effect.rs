@@ -1,75 +1,110 @@
 //! What one variable does, with the others held.
 
-use super::figure::{Figure, Ink, Marks, across, height_of};
-use super::percent;
-use crate::answers::report::text::{USUAL_DIGITS, significant};
-use crate::data::{Column, Table};
-use crate::error::Result;
-use crate::predict::Predictive;
+use std::fmt;
 
-/// A new observation's interval lies this share of a category's height below the mean's.
-const OBSERVATION_DROP: f64 = 0.2;
+use super::effect_drawing::EffectDrawing;
+use super::effect_rows::EffectRows;
+use super::figure::Figure;
+use crate::answers::analysis::Analysis;
+use crate::data::{Source, Steady, Table};
+use crate::error::{Error, Result};
 
-struct Intervals {
-    label: String,
-    ink: Ink,
-    drop: f64,
-    ends: Vec<(f64, f64)>,
+/// With more rows than this, a figure shows their binned means.
+const MOST_DOTS: usize = 1000;
+
+/// The mean response as one variable runs over its range or its levels, through every term that it
+/// is in. [`Fit::effect`](crate::Fit::effect) starts one.
+///
+/// The other variables are at their mean or commonest level, and each row is moved there along the fit.
+/// Up to 1,000 rows are drawn, and of more the binned means. A curve breaks where a condition on the
+/// variable changes.
+#[derive(Clone)]
+#[must_use]
+pub struct Effect<'a> {
+    analysis: Analysis,
+    source: &'a dyn Source,
+    variable: String,
+    by: Option<String>,
+    held: Table,
+    has_observation: bool,
 }
 
-/// The predictions at rows in which only the first column moves.
-pub(crate) fn effect(
-    rows: &Table,
-    outcome: &str,
-    at: &Predictive<f64>,
-    with_observation: bool,
-    mass: f64,
-) -> Result<Figure> {
-    let columns: Vec<(&str, &Column)> = rows.columns().collect();
-    let held = |(name, column): &(&str, &Column)| match column {
-        Column::Numbers(values) if values[0].fract() != 0.0 => {
-            format!("{name} = {}", significant(values[0], USUAL_DIGITS))
+impl fmt::Debug for Effect<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Effect")
+            .field("variable", &self.variable)
+            .field("by", &self.by)
+            .finish_non_exhaustive()
+    }
+}
+
+impl<'a> Effect<'a> {
+    pub(crate) fn new(analysis: Analysis, source: &'a dyn Source, variable: &str) -> Self {
+        Self {
+            analysis,
+            source,
+            variable: variable.to_owned(),
+            by: None,
+            held: Table::new(),
+            has_observation: false,
         }
-        _ => format!("{name} = {}", column.text(0)),
-    };
-    let (name, moving) = columns[0];
-    let held = columns[1..].iter().map(held).collect::<Vec<_>>();
-    let title = if held.is_empty() {
-        format!("The effect of {name}")
-    } else {
-        format!("At {}", held.join(", "))
-    };
-    let mut figure = Figure::new(title, name, outcome);
-    let mut bands = Vec::new();
-    if with_observation {
-        bands.push(Intervals {
-            label: format!("New observation, {}", percent(mass)),
-            ink: Ink::Orange,
-            drop: OBSERVATION_DROP,
-            ends: at.observation_intervals(mass)?,
-        });
     }
-    bands.push(Intervals {
-        label: format!("Mean response, {}", percent(mass)),
-        ink: Ink::Blue,
-        drop: 0.0,
-        ends: at.latent_intervals(mass)?,
-    });
-    let means = at.mean();
-    if let Column::Numbers(grid) = moving {
-        for Intervals { label, ink, ends, .. } in bands {
-            figure = figure.with_band(label, ink, grid, &ends);
+
+    /// One curve for each level of a second variable, up to six. A number with many values is taken at
+    /// its 10th, 50th and 90th percentiles.
+    pub fn by(self, variable: &str) -> Self {
+        Self { by: Some(variable.to_owned()), ..self }
+    }
+
+    /// Holds other variables as in the first row of this table.
+    pub fn holding(self, values: &Table) -> Self {
+        Self { held: values.clone(), ..self }
+    }
+
+    /// Adds the band of a new observation, at precision weight 1.
+    pub fn with_new_observation(self) -> Self {
+        Self { has_observation: true, ..self }
+    }
+
+    /// The figure, with bands of this mass.
+    ///
+    /// # Errors
+    /// If the terms have no such variable, the fitted rows cannot give its effect, a value cannot be
+    /// used, or `mass` is out of range.
+    pub fn figure(&self, mass: f64) -> Result<Figure> {
+        let design = &self.analysis.design;
+        let name_of = |given: &str| match design.readings_of(given)? {
+            readings if readings.inputs.is_empty() => Err(Error::data(
+                given,
+                "it only makes groups; draw group_effects with plot::caterpillar",
+            )),
+            readings => Ok(readings.name),
+        };
+        let variable = name_of(&self.variable)?;
+        let by = self.by.as_deref().map(name_of).transpose()?;
+        if by.as_ref() == Some(&variable) {
+            return Err(Error::Repeated { label: format!("the variable {variable:?}") });
         }
-        return Ok(figure.with_line("Posterior mean", Ink::Blue, grid.iter().copied().zip(means)));
+        let is_drawn = |name: &String| *name == variable || Some(name) == by.as_ref();
+        let mut rows = EffectRows::read(&self.analysis, &Steady::new(&self.source), |each| {
+            is_drawn(&each.name)
+        })?;
+        let place_of = |rows: &EffectRows, name: &str| {
+            rows.variables.iter().position(|own| own.readings.name == name).unwrap_or(0)
+        };
+        for (name, column) in self.held.columns().filter(|(_, column)| column.rows() > 0) {
+            let place = place_of(&rows, &name_of(name)?);
+            rows.variables[place].typical = column.select([0].into_iter());
+        }
+        let drawing = EffectDrawing {
+            analysis: &self.analysis,
+            rows: &rows,
+            moving: place_of(&rows, &variable),
+            by: by.map(|by| place_of(&rows, &by)),
+            has_observation: self.has_observation,
+            most_dots: MOST_DOTS,
+            mass,
+        };
+        drawing.figure()
     }
-    for Intervals { label, ink, drop, ends } in bands {
-        let interval = |i: usize| across(height_of(i) - drop, means[i], ends[i]);
-        figure = figure.with(label, ink, Marks::Intervals((0..ends.len()).map(interval).collect()));
-    }
-    Ok(Figure {
-        categories: (0..moving.rows()).map(|i| moving.text(i)).collect(),
-        x_label: outcome.to_owned(),
-        y_label: name.to_owned(),
-        ..figure
-    })
 }

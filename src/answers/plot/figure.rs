@@ -1,5 +1,7 @@
 //! What a figure shows, apart from how it is drawn.
 
+use super::axis::Tick;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Point {
     pub x: f64,
@@ -36,6 +38,10 @@ pub enum Ink {
     Green,
     /// Dotted grey: data, and lines of reference.
     Grey,
+    /// Dashed purple: a fourth series.
+    Purple,
+    /// Dashed sky blue: a further one.
+    Sky,
 }
 
 #[derive(Clone, Debug)]
@@ -43,9 +49,18 @@ pub(super) enum Marks {
     Line(Vec<Point>),
     /// A line, filled down to 0.
     Density(Vec<Point>),
-    /// The outline of an area.
-    Band(Vec<Point>),
+    /// Thin and solid in any ink: a line of reference, or a chain's draws.
+    Trace(Vec<Point>),
+    /// The outline of an area. A faint one lies under another.
+    Band {
+        outline: Vec<Point>,
+        is_faint: bool,
+    },
     Points(Vec<Point>),
+    /// Open circles, for what is neither a row nor an estimate.
+    Rings(Vec<Point>),
+    /// An interval that lies across, and is widest at its centre.
+    Diamond([Point; 3]),
     /// The low end, the centre and the high end of each.
     Intervals(Vec<[Point; 3]>),
 }
@@ -68,6 +83,13 @@ pub struct Figure {
     pub(super) layers: Vec<Layer>,
     /// If there are any, they name the y values 0, −1, −2 and so on.
     pub(super) categories: Vec<String>,
+    /// What stands to the right of each of those.
+    pub(super) annotations: Vec<String>,
+    /// If x has levels: each one's place, in order, and the room on each side of it.
+    pub(super) level_ticks: Vec<Tick>,
+    pub(super) x_room: f64,
+    /// If there are any, the labels and layers above go to each of them.
+    pub(super) panels: Vec<Figure>,
 }
 
 impl Figure {
@@ -77,10 +99,40 @@ impl Figure {
         x_label: impl Into<String>,
         y_label: impl Into<String>,
     ) -> Self {
-        let title = title.into();
-        let x_label = x_label.into();
-        let y_label = y_label.into();
-        Self { title, x_label, y_label, layers: Vec::new(), categories: Vec::new() }
+        Self {
+            title: title.into(),
+            x_label: x_label.into(),
+            y_label: y_label.into(),
+            layers: Vec::new(),
+            categories: Vec::new(),
+            annotations: Vec::new(),
+            level_ticks: Vec::new(),
+            x_room: 0.0,
+            panels: Vec::new(),
+        }
+    }
+
+    pub(super) fn of_panels(title: String, panels: Vec<Self>) -> Self {
+        Self { panels, ..Self::new(title, "", "") }
+    }
+
+    /// Each panel with what has been added to the whole figure, or the figure itself if it has none.
+    pub(super) fn each_panel(&self) -> Vec<Self> {
+        if self.panels.is_empty() {
+            return vec![self.clone()];
+        }
+        let mut panels = self.panels.clone();
+        for panel in &mut panels {
+            for (own, shared) in
+                [(&mut panel.x_label, &self.x_label), (&mut panel.y_label, &self.y_label)]
+            {
+                if !shared.is_empty() {
+                    own.clone_from(shared);
+                }
+            }
+            panel.layers.extend(self.layers.clone());
+        }
+        panels
     }
 
     /// Replaces the title.
@@ -136,20 +188,29 @@ impl Figure {
         x: &[f64],
         intervals: &[(f64, f64)],
     ) -> Self {
-        let ends = || x.iter().zip(intervals);
-        let lower = ends().map(|(&x, &(y, _))| Point { x, y });
-        let upper = ends().rev().map(|(&x, &(_, y))| Point { x, y });
-        self.with(label, ink, Marks::Band(lower.chain(upper).collect()))
+        self.with(label, ink, Marks::Band { outline: outline(x, intervals), is_faint: false })
+    }
+
+    pub(super) fn with_faint_band(
+        self,
+        label: String,
+        ink: Ink,
+        x: &[f64],
+        intervals: &[(f64, f64)],
+    ) -> Self {
+        self.with(label, ink, Marks::Band { outline: outline(x, intervals), is_faint: true })
     }
 
     /// Adds a line of reference where x is 0.
     pub(super) fn with_vertical_zero(self) -> Self {
-        self.with_line("", Ink::Grey, [(0.0, f64::NEG_INFINITY), (0.0, f64::INFINITY)])
+        let ends = [f64::NEG_INFINITY, f64::INFINITY].map(|y| Point { x: 0.0, y });
+        self.with("", Ink::Grey, Marks::Trace(ends.into()))
     }
 
     /// Adds one where y is 0.
-    pub(super) fn with_horizontal_zero(self, ink: Ink) -> Self {
-        self.with_line("", ink, [(f64::NEG_INFINITY, 0.0), (f64::INFINITY, 0.0)])
+    pub(super) fn with_horizontal_zero(self) -> Self {
+        let ends = [f64::NEG_INFINITY, f64::INFINITY].map(|x| Point { x, y: 0.0 });
+        self.with("", Ink::Grey, Marks::Trace(ends.into()))
     }
 
     pub(super) fn with(mut self, label: impl Into<String>, ink: Ink, marks: Marks) -> Self {
@@ -158,13 +219,23 @@ impl Figure {
     }
 }
 
+fn outline(x: &[f64], intervals: &[(f64, f64)]) -> Vec<Point> {
+    let ends = || x.iter().zip(intervals);
+    let lower = ends().map(|(&x, &(y, _))| Point { x, y });
+    let upper = ends().rev().map(|(&x, &(_, y))| Point { x, y });
+    lower.chain(upper).collect()
+}
+
 impl Marks {
     pub fn points(&self) -> &[Point] {
         match self {
             Self::Line(points)
             | Self::Density(points)
-            | Self::Band(points)
-            | Self::Points(points) => points,
+            | Self::Trace(points)
+            | Self::Band { outline: points, .. }
+            | Self::Points(points)
+            | Self::Rings(points) => points,
+            Self::Diamond(points) => points,
             Self::Intervals(intervals) => intervals.as_flattened(),
         }
     }

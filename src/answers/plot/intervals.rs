@@ -3,9 +3,11 @@
 use ndarray::ArrayRef1;
 
 use super::figure::{Figure, Ink, Marks, across, height_of};
-use super::percent;
-use crate::answers::report::layout::{interval, within};
+use super::levels::MOST_NAMED;
+use crate::answers::report::digits::with_interval;
+use crate::answers::report::text::percent;
 use crate::answers::report::{Estimate, Summary};
+use crate::data::Levels;
 use crate::dynamic::Path;
 use crate::error::{Result, check};
 use crate::numerics::marginal::Marginal;
@@ -13,9 +15,6 @@ use crate::real::{Real, widen_vector};
 
 /// Two intervals of one category lie this share of its height above and below it.
 const PAIR_OFFSET: f64 = 0.17;
-
-/// More names than this make a figure taller than a page.
-const MOST_NAMED: usize = 40;
 
 /// More intervals than this run together.
 const MOST_INTERVALS: usize = 500;
@@ -39,11 +38,14 @@ pub fn forest(summary: &Summary) -> Figure {
     let credible = summary.coefficients.iter().enumerate().map(credible).collect();
 
     let mass = percent(summary.mass);
-    let mut figure = Figure::new("Coefficients", "Value", "Coefficient").with_vertical_zero().with(
-        format!("Posterior mean, {mass} credible"),
-        Ink::Blue,
-        Marks::Intervals(credible),
-    );
+    let mut figure =
+        Figure::new("Each coefficient's interval, on one scale", "Value", "Coefficient")
+            .with_vertical_zero()
+            .with(
+                format!("Posterior mean, {mass} credible"),
+                Ink::Blue,
+                Marks::Intervals(credible),
+            );
     if !confidence.is_empty() {
         let label = format!("OLS, {mass} confidence");
         figure = figure.with(label, Ink::Vermilion, Marks::Intervals(confidence));
@@ -61,41 +63,60 @@ pub fn coefficients(summary: &Summary) -> Figure {
         let unit = finite.fold(f64::MIN_POSITIVE, |unit, value| unit.max(value.abs()));
         across(height_of(i), line.median / unit, (low / unit, high / unit))
     };
-    let label = |line: &Estimate| {
-        format!("{}  {} {}", line.name, within(line.median, line.interval), interval(line.interval))
-    };
-    let figure = Figure::new("Coefficients", "Share of the interval's far end", "")
-        .with_vertical_zero()
-        .with(
-            format!("Posterior median, {} credible", percent(summary.mass)),
-            Ink::Blue,
-            Marks::Intervals(summary.coefficients.iter().enumerate().map(scaled).collect()),
-        );
+    let label =
+        |line: &Estimate| format!("{}  {}", line.name, with_interval(line.median, line.interval));
+    let figure = Figure::new(
+        "Each coefficient's interval, on a scale of its own",
+        "Share of the interval's far end",
+        "",
+    )
+    .with_vertical_zero()
+    .with(
+        format!("Posterior median, {} credible", percent(summary.mass)),
+        Ink::Blue,
+        Marks::Intervals(summary.coefficients.iter().enumerate().map(scaled).collect()),
+    );
     Figure { categories: summary.coefficients.iter().map(label).collect(), ..figure }
 }
 
-/// Estimates on one scale, such as the effects of groups, in the order of their means. Past 40 they
-/// are numbered and not named, and of thousands an even share is shown.
+/// Estimates in the order of their means. Groups' effects get a panel for each term, since those differ
+/// in their units. Past 40 they are numbered and not named, and of thousands an even share is shown.
 pub fn caterpillar(estimates: &[Estimate]) -> Figure {
-    let mut sorted: Vec<&Estimate> = estimates.iter().collect();
-    sorted.sort_by(|a, b| b.mean.total_cmp(&a.mean));
-    if sorted.len() > MOST_NAMED {
-        let shown = sorted.iter().rev().zip(1..).step_by(sorted.len().div_ceil(MOST_INTERVALS));
-        return Figure::new("Effects, in order", "Rank", "Effect")
-            .with_horizontal_zero(Ink::Grey)
-            .with_intervals(
-                "",
-                Ink::Blue,
-                shown.map(|(line, rank)| (f64::from(rank), line.mean, line.interval)),
-            );
+    let mut terms = Levels::default();
+    let mut members: Vec<Vec<&Estimate>> = Vec::new();
+    for line in estimates {
+        let term = line.of_group.as_ref().map(|own| format!("{} by {}", own.column, own.grouping));
+        let place = terms.insert(term.unwrap_or_else(|| "Estimates".to_owned())) as usize;
+        members.resize(terms.names().len(), Vec::new());
+        members[place].push(line);
+    }
+    let mut panels: Vec<Figure> =
+        terms.names().iter().zip(members).map(|(term, own)| in_order(term, own)).collect();
+    match panels.len() {
+        1 => panels.swap_remove(0),
+        _ => Figure::of_panels("Each group's departure, with its interval".to_owned(), panels),
+    }
+}
+
+fn in_order(term: &str, mut lines: Vec<&Estimate>) -> Figure {
+    lines.sort_by(|a, b| b.mean.total_cmp(&a.mean));
+    let title = format!("{term}, in order");
+    if lines.len() > MOST_NAMED {
+        let shown = lines.iter().rev().zip(1..).step_by(lines.len().div_ceil(MOST_INTERVALS));
+        let intervals = shown.map(|(line, rank)| (f64::from(rank), line.mean, line.interval));
+        return Figure::new(title, "Rank", "Effect").with_horizontal_zero().with_intervals(
+            "",
+            Ink::Blue,
+            intervals,
+        );
     }
     let interval = |(i, line): (usize, &&Estimate)| across(height_of(i), line.mean, line.interval);
-    let figure = Figure::new("Effects, in order", "Effect", "").with_vertical_zero().with(
-        "",
-        Ink::Blue,
-        Marks::Intervals(sorted.iter().enumerate().map(interval).collect()),
-    );
-    Figure { categories: sorted.iter().map(|line| line.name.clone()).collect(), ..figure }
+    let intervals = Marks::Intervals(lines.iter().enumerate().map(interval).collect());
+    let name =
+        |line: &&Estimate| line.of_group.as_ref().map_or(line.name.clone(), |own| own.group());
+    let figure =
+        Figure::new(title, "Effect", "").with_vertical_zero().with("", Ink::Blue, intervals);
+    Figure { categories: lines.iter().map(name).collect(), ..figure }
 }
 
 /// A coefficient through time: its mean, and a band of this mass. `path` holds its distribution at

@@ -1,4 +1,4 @@
-//! Figures as SVG, one call each. They need no system fonts or libraries. (Feature `plot`.)
+//! Figures as SVG, one call each. They need no system fonts or libraries. (Feature `plot`, on by default.)
 //!
 //! ```
 //! use bayeslm::{Likelihood, Posterior, Prior, features, ndarray::array, plot};
@@ -16,26 +16,38 @@
 //! Colours are Okabe and Ito's, and lines differ in their dashes too.
 
 mod axis;
+mod bins;
 mod canvas;
+mod contrasts;
 mod densities;
 mod effect;
+mod effect_drawing;
+mod effect_rows;
 mod figure;
 mod intervals;
+mod legend;
+mod lettering;
+mod levels;
+mod meta_analysis;
 mod page;
 mod regression;
 mod render;
 mod residuals;
+mod sheet;
+mod traces;
 
+pub(crate) use densities::prior_and_posterior;
 pub use densities::{coefficient_densities, predictive_densities};
-pub(crate) use effect::effect;
+pub use effect::Effect;
+pub(crate) use effect_drawing::EffectDrawing;
+pub(crate) use effect_rows::EffectRows;
 pub use figure::{Figure, Ink};
 pub use intervals::{caterpillar, coefficient_path, coefficients, forest, paths};
+pub(crate) use levels::MOST_SERIES;
 pub use regression::{regression_curve, regression_line};
 pub use residuals::{normal_quantiles, replicates, residuals};
+pub use traces::traces;
+pub(crate) use traces::traces_of;
 
 /// More dots than this hide each other and bloat the file.
 const MAX_POINTS: usize = 2000;
-
-fn percent(mass: f64) -> String {
-    format!("{}%", crate::answers::report::text::short(100.0 * mass))
-}

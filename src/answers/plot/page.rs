@@ -5,72 +5,85 @@
 //! size, whatever the names' lengths. And they write an `f64` tick with at most five decimals, so
 //! that every tick of a small coefficient would read as 0.
 
+use plotters::style::RGBColor;
 use plotters::style::text_anchor::HPos;
-use plotters::style::{RGBColor, WHITE};
-use unicode_width::UnicodeWidthStr;
 
 use super::axis::{AxisRange, Tick};
 use super::canvas::{Canvas, Drawn, TEXT};
 use super::figure::{Figure, Layer, Marks, Point, height_of};
-use crate::answers::report::text::printable;
+use super::legend::Legend;
+use super::lettering::{EDGE, FONT, Title, shortened, text_width};
 use crate::error::{Error, Result};
 
-const FONT: f64 = 13.0;
-const TITLE_FONT: f64 = 16.0;
+#[derive(Clone, Copy)]
+pub(super) struct Size {
+    /// The page is at least this wide, and its axes at least the second.
+    width: f64,
+    least_axes_width: f64,
+    axes_height: f64,
+    /// What a named category gets, and the most that its name does.
+    category_height: f64,
+    name_width: f64,
+    most_y_ticks: usize,
+    pub title_font: f64,
+}
 
-/// A character's width as a share of its font's size: a generous guess, since the reader's viewer
-/// chooses the font.
-const CHARACTER_WIDTH: f64 = 0.6;
+impl Size {
+    /// It fills a page's column.
+    pub const FULL: Self = Self {
+        width: 740.0,
+        least_axes_width: 360.0,
+        axes_height: 330.0,
+        category_height: 32.0,
+        name_width: 520.0,
+        most_y_ticks: 8,
+        title_font: 16.0,
+    };
 
-/// The axes are at least this wide, which with the margins fills a page's column.
-const AXES_WIDTH: f64 = 620.0;
-const AXES_HEIGHT: f64 = 330.0;
+    /// Two fill a page's column, and one a phone's.
+    pub const SMALL: Self = Self {
+        width: 380.0,
+        least_axes_width: 170.0,
+        axes_height: 190.0,
+        category_height: 22.0,
+        name_width: 160.0,
+        most_y_ticks: 6,
+        title_font: 14.0,
+    };
+}
 
-/// Named categories get this much each, within axes of at least the second.
-const CATEGORY_HEIGHT: f64 = 32.0;
-const LEAST_HEIGHT: f64 = 140.0;
+/// Axes of named categories are at least this tall, and each series in one gets at least the second.
+const LEAST_HEIGHT: f64 = 100.0;
+const SERIES_HEIGHT: f64 = 11.0;
 
-/// The space about the axes. On the left it is besides that of the ticks' labels.
-const LEFT_MARGIN: f64 = 48.0;
-const RIGHT_MARGIN: f64 = 40.0;
-const BOTTOM_MARGIN: f64 = 58.0;
+/// The space about the axes, besides that of the ticks' labels.
+const RIGHT_MARGIN: f64 = 22.0;
+const BOTTOM_MARGIN: f64 = 52.0;
+const TOP_GAP: f64 = 10.0;
 
-/// The middles of the title and of the legend's first line, from the top, and of the y label, from the left.
-const TITLE_AT: f64 = 22.0;
-const LEGEND_AT: f64 = 50.0;
-const Y_LABEL_AT: f64 = 18.0;
+/// The middle of the y label from the left, and the room that it takes.
+const Y_LABEL_AT: f64 = 14.0;
+const Y_LABEL_WIDTH: f64 = 30.0;
 
 /// How far labels stand from their axes.
 const X_TICK_GAP: f64 = 15.0;
-const X_LABEL_GAP: f64 = 40.0;
+const X_LABEL_GAP: f64 = 37.0;
 const Y_TICK_GAP: f64 = 8.0;
 
-/// A legend's entry is a swatch, a gap, its label, and a space before the next.
-const SWATCH_WIDTH: f64 = 28.0;
-const SWATCH_HALF_HEIGHT: f64 = 6.0;
-const SWATCH_GAP: f64 = 6.0;
-const ENTRY_SPACING: f64 = 24.0;
-const LINE_HEIGHT: f64 = 20.0;
-
 /// There are as many ticks on x as leave this much between their labels, within these limits.
-const TICK_SPACING: f64 = 20.0;
+const TICK_SPACING: f64 = 16.0;
 const FEWEST_X_TICKS: usize = 3;
 const MOST_X_TICKS: usize = 10;
-const MOST_Y_TICKS: usize = 8;
 
 const GRID: RGBColor = RGBColor(230, 230, 230);
 const RULE_WIDTH: f64 = 1.0;
 
-fn text_width(text: &str, size: f64) -> f64 {
-    CHARACTER_WIDTH * size * printable(text).width() as f64
+fn widest<'a>(labels: impl IntoIterator<Item = &'a String>) -> f64 {
+    labels.into_iter().map(|label| text_width(label, FONT)).fold(0.0, f64::max)
 }
 
 fn widest_label(ticks: &[Tick]) -> f64 {
-    ticks.iter().map(|tick| text_width(&tick.label, FONT)).fold(0.0, f64::max)
-}
-
-fn entry_width(layer: &Layer) -> f64 {
-    SWATCH_WIDTH + ENTRY_SPACING + text_width(&layer.label, FONT)
+    widest(ticks.iter().map(|tick| &tick.label))
 }
 
 /// Where everything goes.
@@ -78,12 +91,13 @@ pub(super) struct Page<'a> {
     figure: &'a Figure,
     x: AxisRange,
     y: VerticalAxis,
-    /// Each labelled layer, and the start of its swatch.
-    legend: Vec<(&'a Layer, Point)>,
+    title: Title,
+    legend: Legend<'a>,
     left: f64,
     right: f64,
     top: f64,
     bottom: f64,
+    width: f64,
 }
 
 struct VerticalAxis {
@@ -93,25 +107,33 @@ struct VerticalAxis {
 }
 
 impl VerticalAxis {
-    fn new(figure: &Figure) -> Result<Self> {
+    fn new(figure: &Figure, size: Size) -> Result<Self> {
         let mut range = AxisRange::covering(points_of(figure).map(|point| point.y))?;
         if !figure.categories.is_empty() {
-            return Ok(Self::of_categories(&figure.categories));
+            return Ok(Self::of_categories(figure, size));
         }
         if figure.layers.iter().any(|layer| matches!(layer.marks, Marks::Density(_))) {
             range.low = range.low.max(0.0);
         }
-        Ok(Self { range, ticks: range.ticks(MOST_Y_TICKS), height: AXES_HEIGHT })
+        Ok(Self { range, ticks: range.ticks(size.most_y_ticks), height: size.axes_height })
     }
 
     /// It reaches a little over half a step past the first and the last.
-    fn of_categories(names: &[String]) -> Self {
-        let count = names.len() as f64;
-        let tick = |(i, name): (usize, &String)| Tick { value: height_of(i), label: name.clone() };
+    fn of_categories(figure: &Figure, size: Size) -> Self {
+        let count = figure.categories.len() as f64;
+        let tick = |(i, name): (usize, &String)| Tick {
+            value: height_of(i),
+            label: shortened(name, size.name_width),
+        };
+        let is_series = |layer: &&Layer| {
+            !layer.label.is_empty() && matches!(layer.marks, Marks::Intervals(_) | Marks::Points(_))
+        };
+        let series = figure.layers.iter().filter(is_series).count() as f64;
         Self {
             range: AxisRange { low: 0.4 - count, high: 0.6 },
-            ticks: names.iter().enumerate().map(tick).collect(),
-            height: (CATEGORY_HEIGHT * count).max(LEAST_HEIGHT),
+            ticks: figure.categories.iter().enumerate().map(tick).collect(),
+            height: (size.category_height.max(SERIES_HEIGHT * (series + 1.0)) * count)
+                .max(LEAST_HEIGHT),
         }
     }
 }
@@ -128,36 +150,39 @@ fn check_has_no_nan(layer: &Layer) -> Result<()> {
 }
 
 impl<'a> Page<'a> {
-    pub fn new(figure: &'a Figure) -> Result<Self> {
+    pub fn new(figure: &'a Figure, size: Size) -> Result<Self> {
         figure.layers.iter().try_for_each(check_has_no_nan)?;
-        let x = AxisRange::covering(points_of(figure).map(|point| point.x))?;
-        let y = VerticalAxis::new(figure)?;
+        let about_levels = figure
+            .level_ticks
+            .iter()
+            .flat_map(|tick| [tick.value - figure.x_room, tick.value + figure.x_room]);
+        let x = AxisRange::covering(points_of(figure).map(|point| point.x).chain(about_levels))?;
+        let y = VerticalAxis::new(figure, size)?;
 
-        let labelled = || figure.layers.iter().filter(|layer| !layer.label.is_empty());
-        let least_width = text_width(&figure.title, TITLE_FONT).max(AXES_WIDTH);
-        let left = LEFT_MARGIN + widest_label(&y.ticks);
-        let right = left + labelled().map(entry_width).fold(least_width, f64::max);
-
-        let mut legend = Vec::new();
-        let mut at = Point { x: left, y: LEGEND_AT };
-        for layer in labelled() {
-            if at.x + entry_width(layer) > right + ENTRY_SPACING {
-                at = Point { x: left, y: at.y + LINE_HEIGHT };
-            }
-            legend.push((layer, at));
-            at.x += entry_width(layer);
-        }
-        let top = at.y + LINE_HEIGHT;
-        let bottom = top + y.height;
-        Ok(Self { figure, x, y, legend, left, right, top, bottom })
+        let of_y_label = if figure.y_label.is_empty() { EDGE } else { Y_LABEL_WIDTH };
+        let left = of_y_label + widest_label(&y.ticks) + Y_TICK_GAP;
+        let beyond_axes = RIGHT_MARGIN + widest(&figure.annotations);
+        let width = size.width.max(left + size.least_axes_width + beyond_axes).ceil();
+        let title = Title::new(&figure.title, size.title_font, width);
+        let legend = Legend::new(&figure.layers, title.height(), width);
+        let top = legend.bottom + TOP_GAP;
+        Ok(Self {
+            right: width - beyond_axes,
+            bottom: top + y.height,
+            figure,
+            x,
+            y,
+            title,
+            legend,
+            left,
+            top,
+            width,
+        })
     }
 
-    pub fn width(&self) -> f64 {
-        (self.right + RIGHT_MARGIN).ceil()
-    }
-
-    pub fn height(&self) -> f64 {
-        (self.bottom + BOTTOM_MARGIN).ceil()
+    /// The lower right corner.
+    pub fn extent(&self) -> Point {
+        Point { x: self.width, y: (self.bottom + BOTTOM_MARGIN).ceil() }
     }
 
     fn place_x(&self, value: f64) -> f64 {
@@ -169,19 +194,32 @@ impl<'a> Page<'a> {
     }
 
     pub fn draw(&self, canvas: &Canvas<'_>) -> Drawn {
-        canvas.area.fill(&WHITE)?;
-        let title_at = Point { x: self.left, y: TITLE_AT };
-        canvas.text(&self.figure.title, title_at, TITLE_FONT, HPos::Left)?;
+        self.title.draw(canvas)?;
         self.draw_axes(canvas)?;
         let place = |point: &Point| Point { x: self.place_x(point.x), y: self.place_y(point.y) };
         for layer in &self.figure.layers {
             let placed: Vec<Point> = layer.marks.points().iter().map(place).collect();
             canvas.marks(layer, &placed, self.bottom)?;
         }
-        self.legend.iter().try_for_each(|&(layer, start)| draw_entry(canvas, layer, start))
+        self.legend.draw(canvas)
     }
 
     fn x_ticks(&self) -> Vec<Tick> {
+        let levels = &self.figure.level_ticks;
+        if !levels.is_empty() {
+            let room = widest_label(levels) + TICK_SPACING / 2.0;
+            let are_apart =
+                |pair: &[Tick]| self.place_x(pair[1].value) - self.place_x(pair[0].value) >= room;
+            if levels.windows(2).all(are_apart) {
+                return levels.clone();
+            }
+            if levels.iter().any(|tick| tick.label.parse() != Ok(tick.value)) {
+                // Names have no round values to stand for them.
+                let stride =
+                    (room * levels.len() as f64 / (self.right - self.left)).ceil() as usize;
+                return levels.iter().skip(stride / 2).step_by(stride.max(1)).cloned().collect();
+            }
+        }
         let room = widest_label(&self.x.ticks(MOST_X_TICKS)) + TICK_SPACING;
         let count = ((self.right - self.left) / room) as usize;
         self.x.ticks(count.clamp(FEWEST_X_TICKS, MOST_X_TICKS))
@@ -199,29 +237,21 @@ impl<'a> Page<'a> {
             canvas.line(&[left, right].map(|x| Point { x, y }), GRID, RULE_WIDTH)?;
             canvas.text(label, Point { x: left - Y_TICK_GAP, y }, FONT, HPos::Right)?;
         }
+        for (category, text) in figure.annotations.iter().enumerate() {
+            let at = Point { x: self.width - EDGE, y: self.place_y(height_of(category)) };
+            canvas.text(text, at, FONT, HPos::Right)?;
+        }
         let corner = [(left, top), (left, bottom), (right, bottom)].map(Point::from);
         canvas.line(&corner, TEXT, RULE_WIDTH)?;
-        let below = Point { x: left.midpoint(right), y: bottom + X_LABEL_GAP };
-        canvas.text(&figure.x_label, below, FONT, HPos::Center)?;
-        canvas.upright_text(&figure.y_label, Point { x: Y_LABEL_AT, y: top.midpoint(bottom) }, FONT)
-    }
-}
 
-fn draw_entry(canvas: &Canvas<'_>, layer: &Layer, start: Point) -> Drawn {
-    let along = |distance: f64| Point { x: start.x + distance, ..start };
-    let middle = along(SWATCH_WIDTH / 2.0);
-    let end = along(SWATCH_WIDTH);
-    let swatch = match layer.marks {
-        Marks::Band(_) => {
-            let above = start.y - SWATCH_HALF_HEIGHT;
-            let below = start.y + SWATCH_HALF_HEIGHT;
-            [(start.x, above), (end.x, above), (end.x, below), (start.x, below)]
-                .map(Point::from)
-                .into()
-        }
-        Marks::Points(_) => vec![middle],
-        _ => vec![start, middle, end],
-    };
-    canvas.marks(layer, &swatch, start.y)?;
-    canvas.text(&layer.label, Point { x: end.x + SWATCH_GAP, ..end }, FONT, HPos::Left)
+        let below = Point { x: left.midpoint(right), y: bottom + X_LABEL_GAP };
+        canvas.text(
+            &shortened(&figure.x_label, 2.0 * (self.width - below.x)),
+            below,
+            FONT,
+            HPos::Center,
+        )?;
+        let beside = Point { x: Y_LABEL_AT, y: top.midpoint(bottom) };
+        canvas.upright_text(&shortened(&figure.y_label, bottom - top + 2.0 * TOP_GAP), beside, FONT)
+    }
 }

@@ -2,9 +2,10 @@
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis};
 
+use super::MAX_POINTS;
 use super::axis::{self, evenly};
 use super::figure::{Figure, Ink};
-use super::{MAX_POINTS, percent};
+use crate::answers::report::text::percent;
 use crate::error::{Error, Result, check};
 use crate::inference::fitted::Fitted;
 use crate::real::{Real, narrow_vector, widen_array};

@@ -21,8 +21,8 @@ pub fn residuals(fitted: &ArrayRef1<f64>, residuals: &ArrayRef1<f64>) -> Result<
     check::data("fitted", fitted)?;
     let order = order(residuals)?;
     let points = shown(order.len()).map(|rank| (fitted[order[rank]], residuals[order[rank]]));
-    Ok(Figure::new("Residuals", "Fitted value", "Residual")
-        .with_horizontal_zero(Ink::Vermilion)
+    Ok(Figure::new("Residuals against fitted values", "Fitted value", "Residual")
+        .with_horizontal_zero()
         .with_points(label(order.len()), Ink::Grey, points))
 }
 

@@ -2,17 +2,30 @@
 
 use std::fmt;
 
-use super::layout::{TextColumn, interval, markdown_table, padded, within, write_aligned};
-use super::text::{markdown, printable, short};
-use super::{Estimate, Summary};
+use super::digits::{Digits, Medium};
+use super::editing;
+use super::grid::{Cell, Grid, Heading};
+use super::text::{USUAL_DIGITS, percent, short};
 use crate::data::Levels;
-use crate::error::{Result, check};
+use crate::error::{Error, Result, check};
+use crate::inference::estimate::{Estimate, Summary, Uncertainty};
 use crate::inference::fitted::Fitted;
 
-/// Fits as columns, with each quantity's mean over its interval. Print it, or take its Markdown.
+/// Fits as columns, with each quantity's mean over its interval, and then rows that say how each was
+/// fitted. Print it, or take its Markdown, LaTeX, HTML or CSV.
 #[derive(Clone, Debug, PartialEq)]
+#[must_use]
 pub struct SideBySide {
-    fits: Vec<(String, Summary)>,
+    titles: Vec<String>,
+    summaries: Vec<Summary>,
+    /// The labels of the lower rows that are left out.
+    dropped_facts: Vec<String>,
+}
+
+/// Something that is said of each fit.
+struct Fact {
+    label: String,
+    cells: Vec<Cell>,
 }
 
 /// Lines up these titled fits by their coefficients' names, with intervals of this mass.
@@ -23,78 +36,293 @@ pub struct SideBySide {
 /// #     .with_numbers("y", vec![1.0, 3.0, 2.0, 5.0, 4.0])?;
 /// let level = Regression::new("y ~ 1")?.fit(&table)?;
 /// let line = Regression::new("y ~ x")?.fit(&table)?;
-/// println!("{}", side_by_side(&[("level", &level), ("line", &line)], 0.95)?);
+/// let table = side_by_side(&[("level", &level), ("line", &line)], 0.95)?;
+///
+/// assert!(table.rename("x", "Dose")?.round(2).to_latex().contains("Dose &  & $0.80$"));
 /// # Ok::<(), bayeslm::Error>(())
 /// ```
 ///
 /// # Errors
 /// If there is no fit, or as [`Fitted::summary`].
 pub fn side_by_side(fits: &[(&str, &dyn Fitted)], mass: f64) -> Result<SideBySide> {
-    check::at_least_one("fits", fits.len())?;
-    let fits = fits.iter().map(|(title, fit)| Ok(((*title).to_owned(), fit.summary(mass)?)));
-    Ok(SideBySide { fits: fits.collect::<Result<_>>()? })
+    let summaries = fits.iter().map(|(title, fit)| Ok((*title, fit.summary(mass)?)));
+    SideBySide::new(summaries.collect::<Result<Vec<_>>>()?)
 }
 
 impl SideBySide {
+    /// The same from titled summaries, such as those of [margins](crate::Contrasts::summary).
+    ///
+    /// # Errors
+    /// If there is none, or their intervals differ in mass.
+    pub fn new<'a>(summaries: impl IntoIterator<Item = (&'a str, Summary)>) -> Result<Self> {
+        let (titles, summaries): (Vec<String>, Vec<Summary>) =
+            summaries.into_iter().map(|(title, summary)| (title.to_owned(), summary)).unzip();
+        check::at_least_one("fits", summaries.len())?;
+        if summaries.iter().any(|summary| summary.mass != summaries[0].mass) {
+            return Err(Error::Incompatible { reason: "the summaries' intervals differ in mass" });
+        }
+        Ok(Self { titles, summaries, dropped_facts: Vec::new() })
+    }
+
+    /// Only these estimates, in this order. A term's name stands for all its coefficients.
+    ///
+    /// # Errors
+    /// If no fit has a name, here and below.
+    pub fn keep(mut self, names: &[&str]) -> Result<Self> {
+        editing::select(&mut self.summaries, names, true).map(|()| self)
+    }
+
+    /// Without these estimates, terms or lower rows, such as `prior`.
+    pub fn drop(mut self, names: &[&str]) -> Result<Self> {
+        let (facts, _) = self.facts(Digits::Enough);
+        let is_estimate = |name: &str| {
+            self.summaries.iter().flat_map(Summary::lines).any(|line| line.name == name)
+        };
+        let is_fact =
+            |name: &&str| !is_estimate(name) && facts.iter().any(|fact| fact.label == *name);
+        let (of_facts, of_estimates): (Vec<&str>, Vec<&str>) =
+            names.iter().copied().partition(is_fact);
+        self.dropped_facts.extend(of_facts.into_iter().map(String::from));
+        editing::select(&mut self.summaries, &of_estimates, false).map(|()| self)
+    }
+
+    /// Gives an estimate another name. Those of different fits that get the same one share a row.
+    pub fn rename(mut self, name: &str, label: &str) -> Result<Self> {
+        editing::rename(&mut self.summaries, name, label).map(|()| self)
+    }
+
+    /// Prints the estimates with so many decimals, up to 30.
+    pub fn round(self, decimals: usize) -> Self {
+        Self {
+            summaries: self.summaries.into_iter().map(|own| own.round(decimals)).collect(),
+            ..self
+        }
+    }
+
+    /// Chooses what stands under each mean.
+    pub fn show(self, uncertainty: Uncertainty) -> Self {
+        Self {
+            summaries: self.summaries.into_iter().map(|own| own.show(uncertainty)).collect(),
+            ..self
+        }
+    }
+
     /// The table in GitHub's Markdown, with names escaped so that they read as they were given.
     pub fn to_markdown(&self) -> String {
-        let notes: String = self.notes().map(|note| format!("\n{}\n", markdown(&note))).collect();
-        markdown_table(&self.columns(markdown)) + &notes
+        self.grid(Medium::Screen).to_markdown()
     }
 
-    fn notes(&self) -> impl Iterator<Item = String> {
-        let (_, first) = &self.fits[0];
-        let legend =
-            format!("Posterior means, with {}% credible intervals", short(100.0 * first.mass));
-        let warnings = self.fits.iter().flat_map(|(title, summary)| {
-            summary.warnings.iter().map(move |warning| format!("WARNING for {title}: {warning}"))
-        });
-        let errors = self.fits.iter().filter_map(|(title, summary)| {
-            Some(format!("{title}: errors {}", summary.errors.as_ref()?))
-        });
-        let omitted = self
-            .fits
+    /// A LaTeX `tabular` with its notes. It needs the package booktabs.
+    pub fn to_latex(&self) -> String {
+        self.grid(Medium::Page).to_latex()
+    }
+
+    /// An HTML `table`.
+    pub fn to_html(&self) -> String {
+        self.grid(Medium::Page).to_html()
+    }
+
+    /// CSV with one number in a cell, as [`Summary::to_csv`]. (Feature `csv`.)
+    #[cfg(feature = "csv")]
+    pub fn to_csv(&self) -> String {
+        self.grid(Medium::Data).to_csv()
+    }
+
+    fn uncertainty(&self) -> Uncertainty {
+        self.summaries[0].style.uncertainty.unwrap_or(Uncertainty::Intervals)
+    }
+
+    fn grid(&self, medium: Medium) -> Grid {
+        let digits = Digits::new(self.summaries[0].style, medium);
+        let labelled = |label: &str, statistic: &str, cells: Vec<Cell>| {
+            let mut row = vec![Cell::text(label)];
+            row.extend((medium == Medium::Data).then(|| Cell::text(statistic)));
+            [row, cells].concat()
+        };
+        let mut estimates = Vec::new();
+        for (name, lines) in self.aligned() {
+            for (k, (statistic, cell)) in self.statistics(medium, digits).into_iter().enumerate() {
+                let label = if k == 0 || medium == Medium::Data { &name[..] } else { "" };
+                let cells = lines.iter().map(|line| line.map_or(Cell::Empty, &cell));
+                estimates.push(labelled(label, statistic, cells.collect()));
+            }
+        }
+        let (mut facts, shared_priors) = self.facts(digits);
+        facts.retain(|fact| !self.dropped_facts.contains(&fact.label));
+        let facts =
+            facts.into_iter().map(|Fact { label, cells }| labelled(&label, "", cells)).collect();
+
+        let leading: &[&str] = if medium == Medium::Data { &["term", "statistic"] } else { &[""] };
+        let headings = leading
             .iter()
-            .filter_map(|(title, summary)| Some(format!("{title}: {}", summary.omitted_note()?)));
-        std::iter::once(legend).chain(omitted).chain(errors).chain(warnings)
+            .copied()
+            .map(Heading::left)
+            .chain(self.titles.iter().map(Heading::right));
+        let mut notes = vec![self.legend()];
+        notes.extend(
+            (!shared_priors.is_empty()).then(|| format!("Prior: {}", shared_priors.join("; "))),
+        );
+        notes.extend(self.of_each(|own| {
+            [own.left_out(), Vec::from_iter(own.averaging.clone()), own.notes()].concat()
+        }));
+        let warnings = self.of_each(|summary| summary.warnings.clone());
+        Grid {
+            title: None,
+            headings: headings.collect(),
+            sections: vec![estimates, facts],
+            notes,
+            warnings,
+        }
     }
 
-    fn columns(&self, escape: fn(&str) -> String) -> Vec<TextColumn> {
-        let mut columns = vec![vec![String::new()]];
-        columns.extend(self.fits.iter().map(|(title, _)| vec![escape(title)]));
+    fn legend(&self) -> String {
+        match self.uncertainty() {
+            Uncertainty::Intervals => format!(
+                "Posterior means, with {} credible intervals",
+                percent(self.summaries[0].mass)
+            ),
+            Uncertainty::Sds => "Posterior means, with posterior sds in brackets".to_owned(),
+        }
+    }
+
+    /// Each fit's notes under its title, or once if every fit has them.
+    fn of_each(&self, notes_of: impl Fn(&Summary) -> Vec<String>) -> Vec<String> {
+        let each: Vec<Vec<String>> = self.summaries.iter().map(notes_of).collect();
+        let is_shared =
+            |note: &&String| each.len() > 1 && each.iter().all(|own| own.contains(note));
+        let mut notes: Vec<String> = each[0].iter().filter(is_shared).cloned().collect();
+        for (title, own) in self.titles.iter().zip(&each) {
+            notes.extend(
+                own.iter().filter(|note| !is_shared(note)).map(|note| format!("{title}: {note}")),
+            );
+        }
+        notes
+    }
+
+    /// Each estimate's name, with its line in each fit: the coefficients, σ, and the other scales.
+    fn aligned(&self) -> Vec<(String, Vec<Option<&Estimate>>)> {
         let sections: [fn(&Summary) -> &[Estimate]; 3] = [
             |summary| &summary.coefficients,
-            |summary| std::slice::from_ref(&summary.noise_sd),
+            |summary| summary.shown_noise().map_or(&[], std::slice::from_ref),
             |summary| &summary.hyperparameters,
         ];
+        let mut all = Vec::new();
         for section in sections {
             let mut names = Levels::default();
-            let top = columns[0].len();
-            for (column, (_, summary)) in columns[1..].iter_mut().zip(&self.fits) {
+            let mut rows: Vec<(String, Vec<Option<&Estimate>>)> = Vec::new();
+            for (column, summary) in self.summaries.iter().enumerate() {
                 for line in section(summary) {
-                    let place = top + 2 * names.insert(line.name.clone()) as usize;
-                    column.resize(column.len().max(place + 2), String::new());
-                    column[place] = within(line.mean, line.interval);
-                    column[place + 1] = interval(line.interval);
+                    let place = names.insert(line.name.clone()) as usize;
+                    if place == rows.len() {
+                        rows.push((line.name.clone(), vec![None; self.summaries.len()]));
+                    }
+                    let (_, lines) = &mut rows[place];
+                    lines[column] = Some(line);
                 }
             }
-            columns[0].extend(names.names().iter().flat_map(|name| [escape(name), String::new()]));
-            for column in columns.iter_mut() {
-                column.resize(top + 2 * names.names().len(), String::new());
+            rows.sort_by_key(|(_, lines)| lines.iter().flatten().map(|line| line.rank).min());
+            all.extend(rows);
+        }
+        all
+    }
+
+    /// What each estimate's rows hold.
+    fn statistics(&self, medium: Medium, digits: Digits) -> Vec<(&'static str, CellOf)> {
+        let number = move |value: fn(&Estimate) -> f64| -> CellOf {
+            Box::new(move |line| Cell::Number(digits.within(value(line), line.interval)))
+        };
+        let sd = move |line: &Estimate| digits.significant(line.sd, USUAL_DIGITS);
+        let mut rows = vec![("mean", number(|line| line.mean))];
+        match (self.uncertainty(), medium) {
+            (Uncertainty::Intervals, Medium::Data) => {
+                rows.push(("low", number(|line| line.interval.0)));
+                rows.push(("high", number(|line| line.interval.1)));
+            }
+            (Uncertainty::Intervals, _) => {
+                rows.push(("interval", Box::new(move |line| digits.interval(line.interval))))
+            }
+            (Uncertainty::Sds, Medium::Data) => {
+                rows.push(("sd", Box::new(move |line| Cell::Number(sd(line)))))
+            }
+            (Uncertainty::Sds, _) => rows.push(("sd", Box::new(move |line| Cell::Sd(sd(line))))),
+        }
+        rows
+    }
+
+    /// The lower rows, and the priors of the scales on which the fits agree.
+    fn facts(&self, digits: Digits) -> (Vec<Fact>, Vec<String>) {
+        let words = |text: Option<String>| text.map(Cell::Text);
+        let mut facts = self.gathered(|summary| {
+            Vec::from_iter(words(summary.outcome.clone()).map(|cell| ("outcome".to_owned(), cell)))
+        });
+        facts.extend(self.gathered(|summary| {
+            let groups = summary.groups.iter().enumerate();
+            let kind = |k: usize| if k < summary.varying_groups { "varying" } else { "absorbed" };
+            groups
+                .map(|(k, (name, count))| {
+                    (format!("{name} effects"), Cell::Text(format!("{count} {}", kind(k))))
+                })
+                .collect()
+        }));
+        let settings: [(&str, fn(&Summary) -> Option<String>); 3] = [
+            ("weights", |summary| summary.weights.clone()),
+            ("errors", Summary::errors_in_words),
+            ("prior", Summary::prior),
+        ];
+        for (label, setting) in settings {
+            facts.extend(self.gathered(|summary| {
+                Vec::from_iter(words(setting(summary)).map(|cell| (label.to_owned(), cell)))
+            }));
+        }
+
+        let mut shared = Vec::new();
+        let of_scale = |line: &Estimate| Some((line.name.clone(), Cell::Text(line.prior()?)));
+        for Fact { label, cells } in
+            self.gathered(|summary| summary.all_scales().filter_map(of_scale).collect())
+        {
+            let mut given = cells.iter().filter(|cell| **cell != Cell::Empty);
+            match given.next() {
+                Some(first @ Cell::Text(prior)) if given.all(|cell| cell == first) => {
+                    shared.push(format!("{label} {prior}"))
+                }
+                _ => facts.push(Fact { label: format!("prior of {label}"), cells }),
             }
         }
-        let rows = std::iter::once("rows".to_owned())
-            .chain(self.fits.iter().map(|(_, summary)| short(summary.rows)));
-        for (column, cell) in columns.iter_mut().zip(rows) {
-            column.push(cell);
+        if self.dropped_facts.iter().any(|label| label == "prior") {
+            shared.clear();
         }
-        columns.into_iter().enumerate().map(|(k, column)| padded(column, k > 0)).collect()
+
+        facts.extend(
+            self.gathered(|summary| vec![("rows".to_owned(), Cell::Number(short(summary.rows)))]),
+        );
+        let r_squared = |(name, value): (&str, f64)| (name.to_owned(), digits.fixed(value, 3));
+        facts.extend(
+            self.gathered(|summary| summary.r_squares().into_iter().map(r_squared).collect()),
+        );
+        (facts, shared)
+    }
+
+    /// A row for each label that some fit gives a cell.
+    fn gathered(&self, cells_of: impl Fn(&Summary) -> Vec<(String, Cell)>) -> Vec<Fact> {
+        let mut labels = Levels::default();
+        let mut facts = Vec::new();
+        for (column, summary) in self.summaries.iter().enumerate() {
+            for (label, cell) in cells_of(summary) {
+                let place = labels.insert(label.clone()) as usize;
+                if place == facts.len() {
+                    facts.push(Fact { label, cells: vec![Cell::Empty; self.summaries.len()] });
+                }
+                facts[place].cells[column] = cell;
+            }
+        }
+        facts
     }
 }
 
+type CellOf = Box<dyn Fn(&Estimate) -> Cell>;
+
 impl fmt::Display for SideBySide {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_aligned(f, &self.columns(printable))?;
-        f.write_str(&self.notes().map(|note| printable(&note)).collect::<Vec<_>>().join("\n"))
+        f.write_str(&self.grid(Medium::Screen).to_text())
     }
 }

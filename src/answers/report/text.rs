@@ -53,20 +53,7 @@ pub(crate) fn printable(text: &str) -> String {
         .collect()
 }
 
-/// Escapes what Markdown would take for markup. An underscore inside a word is not.
-pub(super) fn markdown(text: &str) -> String {
-    let characters: Vec<char> = printable(text).chars().collect();
-    let in_word = |i: usize| {
-        [i.wrapping_sub(1), i + 1]
-            .iter()
-            .all(|&k| characters.get(k).is_some_and(|c| c.is_alphanumeric()))
-    };
-    let mut escaped = String::new();
-    for (i, &character) in characters.iter().enumerate() {
-        if "\\|*`[]<>&~$".contains(character) || character == '_' && !in_word(i) {
-            escaped.push('\\');
-        }
-        escaped.push(character);
-    }
-    escaped
+/// A mass such as 0.95, as `95%`.
+pub(crate) fn percent(mass: f64) -> String {
+    format!("{}%", short(100.0 * mass))
 }

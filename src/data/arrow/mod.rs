@@ -84,6 +84,10 @@ impl Source for Vec<RecordBatch> {
     fn can_change(&self) -> bool {
         false
     }
+
+    fn share(&self) -> Option<Arc<dyn Source + Send + Sync>> {
+        Some(Arc::new(self.clone()))
+    }
 }
 
 impl Source for RecordBatch {
@@ -112,6 +116,10 @@ impl Source for RecordBatch {
 
     fn can_change(&self) -> bool {
         false
+    }
+
+    fn share(&self) -> Option<Arc<dyn Source + Send + Sync>> {
+        Some(Arc::new(self.clone()))
     }
 }
 

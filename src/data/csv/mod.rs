@@ -16,6 +16,8 @@ mod text;
 mod totals;
 mod write;
 
+pub(crate) use self::write::as_text;
+
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -118,5 +120,9 @@ impl Source for Csv {
 
     fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
         Reading::run(self, columns, visit)
+    }
+
+    fn share(&self) -> Option<Arc<dyn Source + Send + Sync>> {
+        Some(Arc::new(self.clone()))
     }
 }

@@ -52,7 +52,8 @@ fn cell(column: &Column, row: usize) -> String {
     }
 }
 
-fn as_text(text: String) -> String {
+/// With an apostrophe before it, if a spreadsheet would run it.
+pub(crate) fn as_text(text: String) -> String {
     let would_run = text.starts_with(FORMULA_STARTS) && text.parse::<f64>().is_err();
     if would_run { format!("'{text}") } else { text }
 }

@@ -5,6 +5,7 @@ mod file;
 mod folder;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use self::file::ParquetFile;
 use self::folder::{ListedFile, list};
@@ -54,6 +55,10 @@ impl Source for Parquet {
     fn read(&self, columns: &[Request], visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
         keep_freed_memory(PAGES_BYTES);
         self.parts.iter().try_for_each(|part| read_part(part, columns, visit))
+    }
+
+    fn share(&self) -> Option<Arc<dyn Source + Send + Sync>> {
+        Some(Arc::new(self.clone()))
     }
 }
 

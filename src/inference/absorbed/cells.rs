@@ -64,7 +64,7 @@ impl Cells {
 
     /// What some effects add to each cell.
     pub(super) fn sums(&self, effects: ArrayView1<'_, f64>) -> Vec<f64> {
-        let mut sums = vec![0.0; self.weights.len()];
+        let mut sums = vec![0.0; self.factors[0].codes.len()];
         let factors: Vec<&Factor> = self.factors.iter().collect();
         for (factor, start) in factors.iter().zip(starts(&factors)) {
             for (sum, &code) in sums.iter_mut().zip(&factor.codes) {

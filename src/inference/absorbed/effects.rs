@@ -91,6 +91,17 @@ impl AbsorbedEffects {
         combination
     }
 
+    /// The norm of the effects' fit to the outcome, about its mean.
+    pub fn outcome_norm(&self) -> f64 {
+        let fitted = Array1::from(self.rows.sums(self.fits.slice(s![.., -1])));
+        let weights = match &self.rows.weights[..] {
+            [] => Array1::ones(fitted.len()),
+            given => aview1(given).to_owned(),
+        };
+        let mean = fitted.dot(&weights) / weights.sum();
+        linalg::norm(&((fitted - mean) * weights.sqrt()))
+    }
+
     /// Each of one factor's levels, as an indicator model would give it. A later factor's first level
     /// in each part of the panel is 0, and the first factor has the rest.
     pub fn of_levels(&self, term: usize) -> Vec<Combination> {

@@ -248,30 +248,3 @@ impl Fitted for Answer {
         Ok(summary)
     }
 }
-
-impl Answer {
-    /// Adds the groups and the errors to a table, and what the solution has to say.
-    fn annotate(&self, summary: &mut Summary) -> Result<()> {
-        let varying = self.data.summary.groupings.iter().filter_map(|grouping| {
-            let term = &self.data.summary.terms[grouping.term];
-            term.is_varying().then(|| (term.name.clone(), grouping.levels.names().len()))
-        });
-        summary.groups = varying.collect();
-        summary.groups.dedup();
-        summary.varying_groups = summary.groups.len();
-        if let Some(absorbed) = &self.data.absorbed {
-            summary.absorbs_groups = true;
-            summary.groups.extend(absorbed.factors.clone());
-            if !self.model.has_learned_terms() {
-                summary.add_least_squares(&self.data.summary.statistics)?;
-            }
-        }
-        summary.errors = self.model.law.describe();
-        match self.solution()? {
-            Solution::Mixture(mixture) => mixture.annotate(summary),
-            Solution::Subsets(average) => average.annotate(summary),
-            Solution::Sandwich(sandwich) => sandwich.annotate(summary),
-            Solution::Exact(_) | Solution::Spectral(_) => Ok(()),
-        }
-    }
-}

@@ -8,8 +8,9 @@ use super::responses::Question;
 use crate::data::Table;
 use crate::data::names::position_among;
 use crate::error::{Error, Result, check};
+use crate::formula::{INTERCEPT, ShortNames};
 use crate::inference::absorbed::{AbsorbedEffects, Combination};
-use crate::inference::estimate::Estimate;
+use crate::inference::estimate::{Estimate, GroupEffect};
 use crate::inference::fitted::Fitted;
 use crate::inference::gaussian::EffectAt;
 use crate::inference::layout::{Layout, PlacedTerm};
@@ -20,6 +21,8 @@ use crate::numerics::linalg;
 #[derive(Default)]
 struct Named {
     names: Vec<String>,
+    /// Of those that are a group's, in order.
+    groups: Vec<GroupEffect>,
     /// Each one's weight on a column of the smooths and then of x, if it is one of their coefficients.
     dense: Vec<Option<(usize, f64)>>,
     effects: Vec<Vec<(EffectAt, f64)>>,
@@ -40,6 +43,16 @@ impl Named {
         self.absorbed.push(absorbed);
     }
 
+    fn push_effect(
+        &mut self,
+        of_group: GroupEffect,
+        effects: Vec<(EffectAt, f64)>,
+        absorbed: Combination,
+    ) {
+        self.push(of_group.name(), None, effects, absorbed);
+        self.groups.push(of_group);
+    }
+
     /// Those of every varying term of one grouping, by level and then by term.
     fn add_varying(&mut self, layout: &Layout, grouping: &str) {
         let is_own = |(_, placed): &(usize, &PlacedTerm)| {
@@ -55,7 +68,7 @@ impl Named {
                 for (column, weights) in placed.term.columns.iter().zip(placed.to_caller.rows()) {
                     let effect = |(column, &weight)| (EffectAt { term, level, column }, weight);
                     let effects = weights.iter().enumerate().map(effect).collect();
-                    self.push(format!("{column} | {grouping}[{name}]"), None, effects, Vec::new());
+                    self.push_effect(GroupEffect::new(column, grouping, name), effects, Vec::new());
                 }
             }
         }
@@ -76,8 +89,8 @@ impl Named {
         }
         let levels = &effects.levels[factor];
         for level in levels.order() {
-            let name = format!("intercept | {grouping}[{}]", levels.names()[level]);
-            self.push(name, None, Vec::new(), std::mem::take(&mut combinations[level]));
+            let of_group = GroupEffect::new(INTERCEPT, grouping, &levels.names()[level]);
+            self.push_effect(of_group, Vec::new(), std::mem::take(&mut combinations[level]));
         }
         Ok(true)
     }
@@ -128,7 +141,12 @@ impl Answer {
         }
     }
 
-    pub fn group_effects(&self, grouping: &str, mass: f64) -> Result<Vec<Estimate>> {
+    pub fn group_effects(
+        &self,
+        short_names: &ShortNames,
+        grouping: &str,
+        mass: f64,
+    ) -> Result<Vec<Estimate>> {
         check::PROBABILITY.scalar("mass", mass)?;
         let groupings = self.groupings();
         if groupings.is_empty() {
@@ -142,14 +160,24 @@ impl Answer {
                           gives their sums, or absorb fewer factors";
             return Err(Error::data(grouping, reason));
         }
-        let (names, question) = named.question(self)?;
+        let groups = std::mem::take(&mut named.groups);
+        let (_, question) = named.question(self)?;
         let predicted = self.predict_question(question)?;
-        let estimate = |(row, name)| Estimate::new(name, &predicted.latent(row)?, mass);
-        linalg::map(names.into_iter().enumerate(), estimate).into_iter().collect()
+        let estimate = |(row, written): (usize, GroupEffect)| {
+            let of_group = GroupEffect { column: short_names.of(&written.column), ..written };
+            let estimate = Estimate::new(of_group.name(), &predicted.latent(row)?, mass)?;
+            Ok(Estimate { of_group: Some(of_group), ..estimate })
+        };
+        linalg::map(groups.into_iter().enumerate(), estimate).into_iter().collect()
     }
 
     /// `chain` and `draw`, counted from 1, and then each coefficient, effect and scale.
-    pub fn draws(&self, rng: &mut dyn Rng, count: usize) -> Result<Table> {
+    pub fn draws(
+        &self,
+        short_names: &ShortNames,
+        rng: &mut dyn Rng,
+        count: usize,
+    ) -> Result<Table> {
         check::at_least_one("count", count)?;
         let layout = self.layout()?;
         let mut named = Named::default();
@@ -172,6 +200,7 @@ impl Answer {
         let layout = responses.functions.layout();
         names.push("sigma".to_owned());
         names.extend(layout.hyperparameter_names());
+        let names = short_names.of_each(&names);
         let scales = layout.reported(&draws.points);
         let length = count / draws.chains;
         let mut table = Table::new()

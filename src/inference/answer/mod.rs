@@ -1,8 +1,11 @@
 //! A model with its posterior. Everything that is fitted from a formula or from arrays is one.
 
+mod description;
 mod fit;
 mod fitted;
 mod groups;
+mod jointly;
+mod linear;
 mod responses;
 mod sampled;
 mod update;
@@ -40,6 +43,8 @@ pub(crate) struct AnswerData {
     /// It waits for the first question only in a state that was saved without its values of θ.
     solution: OnceLock<Result<Solution>>,
     evidence: OnceLock<Result<f64>>,
+    /// The solution in the form that joint questions take.
+    as_mixture: OnceLock<Result<Arc<Mixture>>>,
     pub row_weights: OnceLock<Result<Array1<f64>>>,
 }
 
@@ -81,6 +86,7 @@ impl Answer {
             settings,
             solution,
             evidence: OnceLock::new(),
+            as_mixture: OnceLock::new(),
             row_weights: OnceLock::new(),
         }))
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, ArrayRef1, Axis, s};
+use ndarray::{Array1, Array2, Axis, s};
 use rand::Rng;
 
 use super::{Answer, Solution};
@@ -12,10 +12,9 @@ use crate::inference::absorbed::{AbsorbedEffects, Combination};
 use crate::inference::fitted::{DEFAULT_DRAWS, Fitted, checked_draws};
 use crate::inference::gaussian::Loadings;
 use crate::inference::layout::Layout;
-use crate::inference::mixture::{Functions, JointDraws, Mixture, Queries, Tails};
+use crate::inference::mixture::{Functions, JointDraws, MeanSpread, Mixture, Queries, Tails};
 use crate::model::{Rows, Shape};
 use crate::numerics::linalg::{self, Frame};
-use crate::numerics::marginal::Marginal;
 use crate::numerics::random::fixed_rng;
 use crate::posterior::Posterior;
 use crate::predict::{Multiples, Predictive};
@@ -37,8 +36,17 @@ pub(crate) enum Groups {
 /// Linear functions of the swept model's unknowns, and what the absorbed effects add to them.
 pub(super) struct Question {
     pub queries: Queries,
-    offsets: Array1<f64>,
+    pub offsets: Array1<f64>,
     apart: Option<Apart>,
+}
+
+impl Question {
+    /// What absorbed effects that stand apart add to each function, over σ.
+    pub fn absorbed_loadings(&self) -> Result<Vec<Loadings>> {
+        let of_row =
+            |row| self.apart.as_ref().map_or(Ok(Loadings::default()), |apart| apart.loadings(row));
+        (0..self.queries.len()).map(of_row).collect()
+    }
 }
 
 /// Absorbed effects that are independent of all else.
@@ -202,39 +210,27 @@ impl Answer {
         self.predict_question(self.question_at(rows, groups)?)
     }
 
-    /// The distribution of a linear function of the coefficients and then, if the weights go on, of the
-    /// smooths' coefficients.
-    pub fn contrast_with_smooths(&self, weights: &ArrayRef1<f64>) -> Result<Marginal<f64>> {
-        let layout = self.layout()?;
-        let (own, of_smooths) = weights.view().split_at(Axis(0), layout.coefficients);
-        if of_smooths.is_empty() {
-            return self.contrast(&own);
-        }
-        let mut queries = Queries::of_coefficients(&layout, own.insert_axis(Axis(0)).to_owned());
-        queries.smooths.row_mut(0).assign(&(layout.smooth_scales() * of_smooths));
-        self.predict_question(self.question(queries, Vec::new())?)?.latent(0)
+    /// A solution in closed form is stood for by so many of its draws.
+    pub(super) fn drawn_mixture(&self, rng: &mut dyn Rng, count: usize) -> Result<Arc<Mixture>> {
+        let frame = Frame::identity(self.data.summary.statistics.columns());
+        let drawn = match self.solution()? {
+            Solution::Mixture(mixture) => return Ok(mixture.clone()),
+            Solution::Spectral(ridge) => {
+                let (draws, scales) = ridge.draw_with_scales(rng, count)?;
+                Mixture::of_draws(draws, frame, Tails::LIGHT).with_scale("tau", &scales)
+            }
+            other => Mixture::of_draws(other.closed_form()?.draw(rng, count)?, frame, Tails::LIGHT),
+        };
+        Ok(Arc::new(drawn))
     }
 
-    /// A solution in closed form is stood for by so many of its draws.
     pub(super) fn responses_to(
         &self,
         question: Question,
         rng: &mut dyn Rng,
         count: usize,
     ) -> Result<Responses> {
-        let frame = Frame::identity(question.queries.x.ncols());
-        let mixture = match self.solution()? {
-            Solution::Mixture(mixture) => mixture.clone(),
-            Solution::Spectral(ridge) => {
-                let (draws, scales) = ridge.draw_with_scales(rng, count)?;
-                Arc::new(Mixture::of_draws(draws, frame, Tails::LIGHT).with_scale("tau", &scales))
-            }
-            other => Arc::new(Mixture::of_draws(
-                other.closed_form()?.draw(rng, count)?,
-                frame,
-                Tails::LIGHT,
-            )),
-        };
+        let mixture = self.drawn_mixture(rng, count)?;
         let functions = mixture.functions(question.queries).with_offsets(&question.offsets);
         Ok(Responses { functions, apart: question.apart })
     }
@@ -268,14 +264,17 @@ impl Answer {
         Ok(projection)
     }
 
-    /// Each row's noise as a multiple of σ, at precision 1 and at the spread's posterior mean.
-    #[cfg(feature = "plot")]
-    pub fn noise_multiples(&self, rows: &Rows) -> Result<Array1<f64>> {
-        let Some(z) = &rows.spread else { return Ok(Array1::ones(rows.len())) };
-        let Some(run) = self.mixture()?.run() else { return Ok(Array1::ones(rows.len())) };
-        let layout = self.layout()?;
-        let slopes = run.points.slice(s![.., layout.spread_parameters()]).sum_axis(Axis(0));
-        Ok(((z - &layout.spread_center).dot(&slopes) / run.points.nrows() as f64).exp())
+    /// The spread at its slopes' posterior mean, if there is one.
+    pub fn mean_spread(&self) -> Option<MeanSpread> {
+        self.mixture().ok()?.mean_spread()
+    }
+
+    /// Each row's noise as a multiple of σ, at precision 1 and at that spread.
+    pub fn noise_multiples(&self, rows: &Rows) -> Array1<f64> {
+        match self.mean_spread().zip(rows.spread.as_ref()) {
+            Some((MeanSpread { slopes, center }, z)) => (z - &center).dot(&slopes).exp(),
+            None => Array1::ones(rows.len()),
+        }
     }
 
     /// For each row that it holds, the posterior mean of its weight under Student-t errors.

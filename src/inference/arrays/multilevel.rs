@@ -28,6 +28,7 @@ use ndarray::{ArrayRef2, ArrayView2};
 
 use crate::data::{Column, Kind, Request};
 use crate::error::{Error, Result, check};
+use crate::formula::ShortNames;
 use crate::inference::answer::{Answer, Groups};
 use crate::inference::estimate::Estimate;
 use crate::inference::fitted::{Fitted, Wrapper};
@@ -133,7 +134,7 @@ impl Multilevel {
     /// # Errors
     /// If nothing varies by this grouping, or `mass` is out of range.
     pub fn group_effects(&self, grouping: &str, mass: f64) -> Result<Vec<Estimate>> {
-        self.0.group_effects(grouping, mass)
+        self.0.group_effects(&ShortNames::default(), grouping, mass)
     }
 
     /// Each grouping's share of the variance of an average row about the population's mean, and
@@ -230,7 +231,7 @@ impl Absorbed {
     /// # Errors
     /// If there is no such factor, the rows leave its effects open, or `mass` is out of range.
     pub fn group_effects(&self, factor: &str, mass: f64) -> Result<Vec<Estimate>> {
-        self.0.group_effects(factor, mass)
+        self.0.group_effects(&ShortNames::default(), factor, mass)
     }
 
     /// Under sandwich errors, the model with its standard errors and degrees of freedom.

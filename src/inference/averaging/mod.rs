@@ -336,7 +336,7 @@ impl ModelAverage {
         Some(space.ln_priors[best.candidates.len()] + leaf.ln_bayes_factor - share.ln())
     }
 
-    fn drawn(&self) -> &Arc<Mixture> {
+    pub(crate) fn drawn(&self) -> &Arc<Mixture> {
         let draw = || {
             let drawing = Drawing::new(&self.space, self.draw_count, self.seed);
             Arc::new(match &*self.method {

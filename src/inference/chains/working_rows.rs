@@ -60,7 +60,7 @@ impl WorkingRows {
 
         let no_spread = || Array2::zeros((rows.len(), 0));
         let z = rows.spread.as_ref().map_or_else(no_spread, |z| z - &layout.spread_center);
-        let weighted = &z * &(&counts / counts.sum()).sqrt().insert_axis(Axis(1));
+        let weighted = rows.weighted_spread(&layout.spread_center);
         let sds = weighted.map_axis(Axis(0), linalg::norm);
         if let Some(j) = sds.iter().position(|&sd| sd == 0.0) {
             let label = format!("the column {:?} of ln σ", layout.law.spread_names()[j]);

@@ -5,7 +5,8 @@ use rand::Rng;
 
 use super::{Fitted, Private};
 use crate::error::{Result, check};
-use crate::inference::estimate::Summary;
+use crate::inference::estimate::{Summary, explained};
+use crate::inference::priors::PriorLaw;
 use crate::numerics::marginal::Marginal;
 use crate::posterior::Posterior;
 use crate::predict::{Draws, Predictive};
@@ -74,6 +75,16 @@ impl<F: Real> Fitted for Posterior<F> {
 
     fn statistics(&self) -> Option<Statistics> {
         Some(Posterior::statistics(self).clone())
+    }
+
+    fn summary(&self, mass: f64) -> Result<Summary> {
+        let mut summary = Summary::of(self, mass)?;
+        summary.add_normal_prior(&self.prior().belief);
+        let statistics = Posterior::statistics(self);
+        summary.r_squared =
+            explained(summary.residual_norm(statistics), statistics.response_norm());
+        summary.noise_sd.prior = PriorLaw::of_noise(self.likelihood().noise);
+        Ok(summary)
     }
 
     fn exact_posterior(&self, _: Private) -> Option<Posterior<f64>> {

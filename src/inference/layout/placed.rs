@@ -99,11 +99,11 @@ impl PlacedTerm {
         let squares = summary.sizes.smooth_squares.slice(s![first..first + term.size()]).sum();
         let weight = summary.statistics.tally().weight;
         let size = if squares > 0.0 { (squares / weight).sqrt() } else { 1.0 };
-        let name = format!("sd({})", term.name);
-        let scales = [scale(model, summary, &name, 1.0)];
+        let names = term.sd_names();
+        let scales = [scale(model, summary, &names[0], 1.0)];
         Self {
             unknowns: before.first_coefficient()..before.first_coefficient() + term.size(),
-            covariance: Some(Covariance::new(before.term_parameters(), vec![name], &scales, 1.0)),
+            covariance: Some(Covariance::new(before.term_parameters(), names, &scales, 1.0)),
             levels: Arc::default(),
             origin: Array1::zeros(0),
             standardize: Array2::from_elem((1, 1), size.recip()),
@@ -177,13 +177,9 @@ fn covariance_of(
     summary: &RowSummary,
     before: &Layout,
 ) -> Covariance {
-    let mut names = Vec::new();
-    let mut scales = Vec::new();
-    for (j, column) in term.columns.iter().enumerate() {
-        let name = format!("sd({column} | {})", term.name);
-        scales.push(scale(model, summary, &name, standardize[[j, j]]));
-        names.push(name);
-    }
+    let mut names = term.sd_names();
+    let scale_of = |(j, name): (usize, &String)| scale(model, summary, name, standardize[[j, j]]);
+    let scales: Vec<f64> = names.iter().enumerate().map(scale_of).collect();
     if term.structure == Structure::Correlated {
         for (i, j) in pairs(term.size()) {
             names.push(format!("cor({}, {} | {})", term.columns[j], term.columns[i], term.name));

@@ -48,6 +48,12 @@ pub(crate) enum Values {
     Independent,
 }
 
+/// A row's noise is σ·exp(slopesᵀ(z − center)).
+pub(crate) struct MeanSpread {
+    pub slopes: Array1<f64>,
+    pub center: Array1<f64>,
+}
+
 #[derive(Debug)]
 pub(crate) struct Mixture {
     pub layout: Arc<Layout>,
@@ -144,6 +150,19 @@ impl Mixture {
 
     pub fn are_drawn(&self) -> bool {
         self.frame.is_some()
+    }
+
+    pub fn mean_spread(&self) -> Option<MeanSpread> {
+        let spread = self.dense.law.spread.as_ref()?;
+        let slopes = self.dense.points.weights.dot(&spread.slopes);
+        Some(MeanSpread { slopes, center: spread.center.clone() })
+    }
+
+    /// Every linear function of the unknowns has the moments below this order.
+    pub fn least_tail_index(&self) -> f64 {
+        let Tails { noise, coefficients, directions, hyperparameters, .. } = &self.tails;
+        let others = directions.iter().map(|(_, index)| index).chain(hyperparameters);
+        others.copied().fold(noise.min(*coefficients), f64::min)
     }
 
     fn with_effects(&self) -> &Components {

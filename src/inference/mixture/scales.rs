@@ -126,20 +126,21 @@ impl Mixture {
         names.into_iter().chain(["residual"]).zip(variances.columns()).map(share).collect()
     }
 
-    /// For a run: those of each coefficient if they were drawn, of σ unless it is known, and of each
-    /// hyperparameter.
+    /// A run's draws, one a row: of each coefficient if they were drawn, of σ unless it is known, and of
+    /// each hyperparameter.
+    pub fn traced(&self) -> Array2<f64> {
+        let scales = self.reported().slice(s![.., usize::from(self.layout.known_sd.is_some())..]);
+        if self.are_drawn() {
+            concatenate![Axis(1), self.coefficient_draws(), scales]
+        } else {
+            scales.to_owned()
+        }
+    }
+
+    /// Those of each of them.
     pub fn diagnostics(&self) -> Result<Vec<Diagnostics>> {
         let Some(run) = self.run() else { return Ok(Vec::new()) };
-        let diagnose = || {
-            let scales =
-                self.reported().slice(s![.., usize::from(self.layout.known_sd.is_some())..]);
-            if self.are_drawn() {
-                run.settings.diagnose(&concatenate![Axis(1), self.coefficient_draws(), scales])
-            } else {
-                run.settings.diagnose(&scales.to_owned())
-            }
-        };
-        self.diagnostics.get_or_init(diagnose).clone()
+        self.diagnostics.get_or_init(|| run.settings.diagnose(&self.traced())).clone()
     }
 
     pub(super) fn drawn_coefficients(&self) -> usize {

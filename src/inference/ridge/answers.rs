@@ -111,6 +111,11 @@ impl Ridge {
         (noise_sd * (0.5 * self.0.grid.best).exp(), noise_sd)
     }
 
+    /// That of the half-Cauchy on τ/σ.
+    pub fn prior_scale(&self) -> f64 {
+        (0.5 * self.0.evidence.balance).exp()
+    }
+
     /// With density 1 along the intercept.
     pub fn unnormalized_evidence(&self) -> f64 {
         self.0.centered.ln_flat_constant() + self.0.evidence.ln_integral(&self.0.grid)

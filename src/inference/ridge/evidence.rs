@@ -44,7 +44,7 @@ pub(super) struct RidgeEvidence {
     pub spectrum: Spectrum,
     rows: f64,
     /// The u at which the columns would explain as much as the noise does.
-    balance: f64,
+    pub balance: f64,
     /// S is taken relative to this, so that a billion rows do not drown the differences.
     floor: f64,
 }

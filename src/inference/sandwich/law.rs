@@ -14,8 +14,10 @@ use super::corrector::Corrector;
 use super::meat::Meat;
 use super::stacking::{GainCovariance, Informed, NEGLIGIBLE, Stacking};
 use crate::error::{Error, Result, check};
+use crate::inference::estimate::SandwichError;
 use crate::inference::fitted::unit_vector;
-use crate::inference::gaussian::Whitening;
+use crate::inference::gaussian::{Loadings, Whitening};
+use crate::inference::joint::root_of;
 use crate::numerics::linalg;
 use crate::numerics::linalg::times;
 use crate::numerics::marginal::{Component, Marginal, blend, mix_normals, normalized};
@@ -55,15 +57,8 @@ impl NewError {
     }
 }
 
-/// Least squares' error about one contrast, which is Student-t.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct SamplingLaw {
-    pub standard_error: f64,
-    pub degrees_of_freedom: f64,
-}
-
-impl SamplingLaw {
-    pub fn about(self, estimate: f64) -> Marginal<f64> {
+impl SandwichError {
+    pub(super) fn about(self, estimate: f64) -> Marginal<f64> {
         Marginal::student(estimate, self.standard_error, self.degrees_of_freedom)
     }
 }
@@ -78,7 +73,7 @@ struct ScaleNode {
 pub(super) struct ContrastLaw {
     pub meat: Meat,
     /// Each coefficient's unit contrast, as a row.
-    coefficients: Array2<f64>,
+    pub coefficients: Array2<f64>,
     stacking: Stacking,
     /// The covariance of each of the stacking's rows with ε's standard normals.
     row_errors: Array2<f64>,
@@ -148,15 +143,15 @@ impl ContrastLaw {
     }
 
     /// Least squares' standard error and degrees of freedom, before any prior.
-    pub fn sampling(&self, contrast: Contrast<'_>) -> SamplingLaw {
+    pub fn sampling(&self, contrast: Contrast<'_>) -> SandwichError {
         let Correction { inflation, degrees_of_freedom } =
             self.meat.corrector.correct(contrast, &self.coefficients);
         if reaches(contrast.whitened, &self.meat.unmeasured) || inflation.is_infinite() {
-            return SamplingLaw { standard_error: f64::INFINITY, degrees_of_freedom };
+            return SandwichError { standard_error: f64::INFINITY, degrees_of_freedom };
         }
         let loadings = contrast.whitened.dot(&self.meat.root);
         let standard_error = inflation.sqrt() * linalg::norm(&loadings);
-        SamplingLaw { standard_error, degrees_of_freedom }
+        SandwichError { standard_error, degrees_of_freedom }
     }
 
     fn nodes(&self, degrees_of_freedom: f64) -> Vec<ScaleNode> {
@@ -311,6 +306,29 @@ impl ContrastLaw {
         products / &sds / sds.view().insert_axis(Axis(1))
     }
 
+    /// A root of some contrasts' covariance at s² = 1, with a column for each, and their degrees of freedom.
+    pub fn root(&self, contrasts: &[Contrast<'_>]) -> Result<(Array2<f64>, Vec<f64>)> {
+        let mut root = Vec::new();
+        let mut degrees_of_freedom = Vec::new();
+        for &contrast in contrasts {
+            let projected = self.project_bounded(contrast)?;
+            let Conditional { of_errors, of_prior, .. } = self.given(&projected, 1.0);
+            let dense =
+                projected.fixed.iter().chain(&of_errors).chain(&of_prior).copied().collect();
+            root.push(Loadings { sparse: Vec::new(), dense });
+            degrees_of_freedom.push(projected.correction.degrees_of_freedom);
+        }
+        Ok((root_of(&root), degrees_of_freedom))
+    }
+
+    fn project_bounded(&self, contrast: Contrast<'_>) -> Result<Projected> {
+        let reason = "some coefficient rests on one row, cluster or period, so it cannot be drawn or \
+                      tested; give it a prior";
+        Some(self.project(contrast))
+            .filter(|projected| projected.is_bounded)
+            .ok_or(Error::Unsupported { reason })
+    }
+
     /// Joint draws of some contrasts, one draw a row. In a draw, each contrast's s² is at the same
     /// quantile of its own law.
     pub fn draw(
@@ -328,13 +346,7 @@ impl ContrastLaw {
 
         let mut draws = Array2::zeros((count, contrasts.len()));
         for (&contrast, mut column) in contrasts.iter().zip(draws.columns_mut()) {
-            let projected = self.project(contrast);
-            if !projected.is_bounded {
-                return Err(Error::Unsupported {
-                    reason: "some coefficient rests on one row, cluster or period, so it \
-                        cannot be drawn; give it a prior",
-                });
-            }
+            let projected = self.project_bounded(contrast)?;
             let mut below = 0.0;
             let mut shift = self.mean(contrast);
             let mut cumulative = Vec::new();

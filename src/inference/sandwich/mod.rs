@@ -10,6 +10,8 @@ mod correction;
 mod corrector;
 mod cosines;
 mod estimator;
+mod hotelling;
+mod joint;
 mod law;
 mod meat;
 mod packed;
@@ -33,7 +35,7 @@ use rand::Rng;
 pub(crate) use self::adjusted::{Adjusted, LevelEntry, inverse_root_series, keeps_every_unit};
 pub(crate) use self::clusters::{Hat, ScoreSums};
 use self::correction::Contrast;
-use self::law::{ContrastLaw, NewError, SamplingLaw};
+use self::law::{ContrastLaw, NewError};
 pub(crate) use self::meat::Meat;
 pub(crate) use self::scores::{Numbering, RowCounts, Scores};
 use self::streamed::Streamed;
@@ -46,7 +48,7 @@ pub(crate) use self::{
     units::{ImageLevels, Images, Units},
 };
 use crate::error::{Error, Result, check};
-use crate::inference::estimate::Summary;
+use crate::inference::estimate::{SandwichError, Summary};
 use crate::inference::fitted::{Fitted, Private};
 use crate::inference::gaussian::{WhitenedInputs, Whitening};
 use crate::model::{Errors, Passes};
@@ -81,7 +83,7 @@ struct SandwichData {
     /// One new error.
     noise: NewError,
     /// Each coefficient's, before any prior.
-    sampling: OnceLock<Vec<SamplingLaw>>,
+    sampling: OnceLock<Vec<SandwichError>>,
 }
 
 /// Least squares, in whose whitened terms a sandwich is held.
@@ -206,7 +208,7 @@ impl SandwichData {
         WhitenedContrasts { weights, whitened: u * self.whitening.unit, least_squares }
     }
 
-    fn sampling(&self) -> &[SamplingLaw] {
+    fn sampling(&self) -> &[SandwichError] {
         self.sampling.get_or_init(|| {
             let contrasts = self.contrasts(Array2::eye(self.iid.statistics().columns()));
             linalg::map(contrasts.iter(), |contrast| self.law.sampling(contrast))
@@ -313,6 +315,7 @@ impl Fitted for Sandwich {
 
     fn summary(&self, mass: f64) -> Result<Summary> {
         let mut summary = Summary::of(self, mass)?;
+        summary.add_normal_prior(&self.0.iid.prior().belief);
         self.annotate(&mut summary)?;
         Ok(summary)
     }
@@ -322,7 +325,9 @@ impl Sandwich {
     /// Names the errors in a table, and shows least squares with them too.
     pub(crate) fn annotate(&self, summary: &mut Summary) -> Result<()> {
         summary.errors = Some(self.0.law.meat.method.clone());
+        summary.has_sandwich = true;
         for (line, law) in summary.coefficients.iter_mut().zip(self.0.sampling()) {
+            line.sandwich = Some(*law);
             if let Some(ols) = &mut line.ols {
                 ols.interval = law.about(ols.value).interval(summary.mass)?;
             }

@@ -90,7 +90,7 @@ impl Units {
         }
     }
 
-    fn each(&self) -> impl Iterator<Item = Unit> {
+    pub(super) fn each(&self) -> impl Iterator<Item = Unit> {
         (0..self.ends.len()).map(|g| {
             let start = if g == 0 { 0 } else { self.ends[g - 1] };
             Unit { loadings: start..self.ends[g], count: self.counts[g] }
@@ -105,18 +105,38 @@ impl Units {
         among: usize,
         coefficients: &Array2<f64>,
     ) -> f64 {
-        let mut moments = self.moments(contrast, among);
-        if let Some(concentrations) = &self.concentrations {
-            // The shares sum to 1. The pooled ones are taken to be as uneven as they are for the
-            // nearest coefficient.
-            let cosines = coefficients.dot(&contrast).abs();
-            let nearest = (0..cosines.len()).max_by(|&a, &b| cosines[a].total_cmp(&cosines[b]));
-            let concentration = concentrations[nearest.unwrap_or(0)];
-            let share = (1.0 - moments.trace).max(0.0);
-            moments.squared_norm += share * POOLED_LEVERAGE.min(concentration * share);
-            moments.trace += share;
+        let kept = self.moments(contrast, among);
+        let pooled = self.pooled(contrast, kept.trace, coefficients);
+        let trace = kept.trace + pooled.trace;
+        FormMoments { trace, squared_norm: kept.squared_norm + pooled.squared_norm }
+            .degrees_of_freedom()
+    }
+
+    /// What the pooled units add, if those that are kept have this share of a unit contrast.
+    pub(super) fn pooled(
+        &self,
+        contrast: ArrayView1<'_, f64>,
+        kept_share: f64,
+        coefficients: &Array2<f64>,
+    ) -> FormMoments {
+        let Some(concentrations) = &self.concentrations else {
+            return FormMoments { trace: 0.0, squared_norm: 0.0 };
+        };
+        // The shares sum to 1. The pooled ones are taken to be as uneven as they are for the nearest
+        // coefficient.
+        let cosines = coefficients.dot(&contrast).abs();
+        let nearest = (0..cosines.len()).max_by(|&a, &b| cosines[a].total_cmp(&cosines[b]));
+        let concentration = concentrations[nearest.unwrap_or(0)];
+        let share = (1.0 - kept_share).max(0.0);
+        FormMoments {
+            trace: share,
+            squared_norm: share * POOLED_LEVERAGE.min(concentration * share),
         }
-        moments.degrees_of_freedom()
+    }
+
+    /// What a loading is multiplied by to make its image, unless the images are given.
+    pub(super) fn inflation(&self, loading: usize) -> f64 {
+        self.inflations.get(loading).copied().unwrap_or(1.0)
     }
 
     fn moments(&self, contrast: ArrayView1<'_, f64>, among: usize) -> FormMoments {
@@ -145,7 +165,7 @@ impl Units {
             let mut share = 0.0;
             for k in own {
                 share += coordinates[k] * coordinates[k];
-                let multiple = coordinates[k] * self.inflations.get(k).unwrap_or(&1.0);
+                let multiple = coordinates[k] * self.inflation(k);
                 linalg::subtract_multiple(v, -multiple, &linalg::entries(images)[k * width..]);
             }
             trace += count * share;

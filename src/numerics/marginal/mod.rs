@@ -10,7 +10,9 @@ mod moments;
 mod normal;
 mod positive;
 mod quantile;
+mod ratios;
 mod student;
+mod transformed;
 
 use std::fmt::Debug;
 use std::marker::PhantomData;
@@ -23,7 +25,9 @@ pub(crate) use inverse_gamma::InverseGamma;
 pub(crate) use mixture::{Component, NormalMixture, mix_normals};
 pub(crate) use normal::{LN_SQRT_2PI, Normal};
 pub(crate) use positive::{LogLaw, Positive};
+pub(crate) use ratios::{chi_squared_above, f_above};
 pub(crate) use student::StudentT;
+pub(crate) use transformed::Inverse;
 
 use crate::error::{Error, Result, check};
 use crate::real::{Real, widen_vector};

@@ -61,38 +61,57 @@ pub struct ErrorChecks {
     pub other_change: Option<String>,
 }
 
-impl fmt::Display for ErrorChecks {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_open = !self.is_in_time && self.serial < LEVEL;
-        for (name, p) in [
+/// What one test says.
+pub(crate) struct Verdict {
+    pub name: &'static str,
+    pub p_value: f64,
+    pub is_found: bool,
+}
+
+impl ErrorChecks {
+    pub(crate) fn verdicts(&self) -> Vec<Verdict> {
+        let tests = [
             ("unequal", Some(self.unequal)),
             ("clustered", self.clustered),
             ("serial", Some(self.serial)),
             ("skewed", Some(self.skewed)),
             ("heavy-tailed", Some(self.heavy_tails)),
-        ] {
-            let Some(p) = p else { continue };
-            let verdict = if p < LEVEL { "yes" } else { "no" };
-            writeln!(f, "{name:12}  {verdict:3}  p = {}", significant(p, 2))?;
-        }
+        ];
+        let verdict = |(name, p_value): (_, Option<f64>)| {
+            p_value.map(|p_value| Verdict { name, p_value, is_found: p_value < LEVEL })
+        };
+        tests.into_iter().filter_map(verdict).collect()
+    }
+
+    /// What there is to say besides which errors to use.
+    pub(crate) fn remarks(&self) -> Vec<String> {
         let is_clustered = self.clustered.is_some_and(|p| p < LEVEL);
-        if is_open && !is_clustered {
-            writeln!(
-                f,
-                "Are the rows in time? If they are, say so with Regression::time and check again. \
-                 A table that is only sorted looks serial too."
-            )?;
+        let mut remarks = Vec::new();
+        if !self.is_in_time && self.serial < LEVEL && !is_clustered {
+            let question = "Are the rows in time? If they are, say so with Regression::time and check \
+                            again. A table that is only sorted looks serial too.";
+            remarks.push(question.to_owned());
         }
         if self.near_unit_root && !is_clustered {
             let condition = if self.is_in_time { "The" } else { "If they are, the" };
-            writeln!(
-                f,
+            remarks.push(format!(
                 "{condition} residuals are near a unit root, where even serial errors are too \
                  narrow; take differences of the outcome and the regressors."
-            )?;
+            ));
         }
-        if let Some(change) = &self.other_change {
-            writeln!(f, "{}", printable(change))?;
+        remarks.extend(self.other_change.clone());
+        remarks
+    }
+}
+
+impl fmt::Display for ErrorChecks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for Verdict { name, p_value, is_found } in self.verdicts() {
+            let verdict = if is_found { "yes" } else { "no" };
+            writeln!(f, "{name:12}  {verdict:3}  p = {}", significant(p_value, 2))?;
+        }
+        for remark in self.remarks() {
+            writeln!(f, "{}", printable(&remark))?;
         }
         write!(f, "Use {}", printable(&self.advice.to_string()))
     }

@@ -2,10 +2,11 @@
 
 use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
 
-use crate::answers::evaluate::residuals::{chi_squared_above, explained_beyond, summarize};
+use crate::answers::evaluate::residuals::{explained_beyond, summarize};
 use crate::error::{Result, check};
 use crate::numerics::linalg;
 use crate::numerics::marginal::Marginal;
+use crate::numerics::marginal::chi_squared_above;
 
 /// Residuals are near a unit root if each keeps more than this share of the one before, and the
 /// series is shorter than so many times 1/(1 − that share). `serial` then covers under 90%.

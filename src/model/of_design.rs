@@ -4,14 +4,14 @@ use std::mem::take;
 
 use ndarray::{Array2, Axis, s};
 
+use super::{Rows, Term, TermColumns};
 use crate::data::{Column, Source};
 use crate::error::Result;
 use crate::formula::{Design, Part, Role, Wanted, Written};
-use crate::model::{Rows, Term, TermColumns};
 use crate::statistics::BothWeights;
 
 /// A smooth with a `by` factor is one term for each level.
-pub(super) fn terms(design: &Design) -> Vec<Term> {
+pub(crate) fn terms(design: &Design) -> Vec<Term> {
     let of_part = |part: &Part| {
         let names = || design.names_of(part.block);
         match part.role {
@@ -28,7 +28,7 @@ pub(super) fn terms(design: &Design) -> Vec<Term> {
 }
 
 /// Rows to predict at. `groups` has a column for each part, or is empty for the population.
-pub(super) fn rows_at(design: &Design, mut blocks: Vec<Array2<f64>>, groups: Vec<Column>) -> Rows {
+pub(crate) fn rows_at(design: &Design, mut blocks: Vec<Array2<f64>>, groups: Vec<Column>) -> Rows {
     let mut rows = Rows::at(take(&mut blocks[0]));
     let mut groups = groups.into_iter();
     for part in design.other_parts() {
@@ -55,7 +55,7 @@ pub(super) fn rows_at(design: &Design, mut blocks: Vec<Array2<f64>>, groups: Vec
     rows
 }
 
-pub(super) fn weights_of(written: &Written) -> BothWeights<'_> {
+pub(crate) fn weights_of(written: &Written) -> BothWeights<'_> {
     BothWeights {
         precisions: written.precisions.as_ref().map(|weights| weights.view()),
         counts: written.counts.as_ref().map(|weights| weights.view()),
@@ -63,7 +63,7 @@ pub(super) fn weights_of(written: &Written) -> BothWeights<'_> {
 }
 
 /// `earlier` rows came before their source's.
-pub(super) fn fitted_rows(design: &Design, written: Written, earlier: usize) -> Rows {
+pub(crate) fn fitted_rows(design: &Design, written: Written, earlier: usize) -> Rows {
     let y = written.y();
     let Written { blocks, offsets, precisions, counts, keys, groups, kept, .. } = written;
     let mut positions = kept.positions;
@@ -74,7 +74,7 @@ pub(super) fn fitted_rows(design: &Design, written: Written, earlier: usize) -> 
 }
 
 /// Hands `visit` each batch of a source's rows that a fit keeps.
-pub(super) fn each_batch(
+pub(crate) fn each_batch(
     design: &Design,
     source: &dyn Source,
     earlier: usize,

@@ -1,0 +1,275 @@
+//! The mean response of each row of a batch, as a linear function of the unknowns.
+
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, aview1, s};
+
+use crate::answers::analysis::Analysis;
+use crate::data::{Levels, Memo};
+use crate::error::{Error, Result};
+use crate::formula::{Design, Kept, Linear, Part, Role, Unknown, Unrestricted, Weight};
+use crate::inference::answer::Answer;
+
+/// Which of a grouping's effects a row gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Effects {
+    /// None, which for varying effects is their mean in the population.
+    Zero,
+    /// Those of its own group.
+    Own,
+    /// The mean of the absorbed effects, over the fitted rows or over the levels.
+    MeanOverRows,
+    MeanOverLevels,
+}
+
+/// A term of whose groups each row is in its own.
+struct Grouping<'a> {
+    term: usize,
+    part: &'a Part,
+    levels: Arc<Levels>,
+}
+
+pub(super) struct Response<'a> {
+    design: &'a Design,
+    /// Those of the columns that every row has: the model's own, and the smooths'.
+    unknowns: Vec<Unknown>,
+    blocks: Vec<usize>,
+    groupings: Vec<Grouping<'a>>,
+    /// What every row has besides.
+    shared: Linear,
+}
+
+/// A batch in the columns of a [`Response`], or their derivatives.
+pub(super) struct Columns {
+    written: Unrestricted,
+    /// For each grouping, each row's level.
+    levels: Vec<Vec<u32>>,
+    is_derivative: bool,
+}
+
+/// A weighted sum of mean responses.
+#[derive(Clone, Default)]
+pub(super) struct Sum {
+    pub linear: Linear,
+    /// The weight of what every row shares, which may be long.
+    shared: f64,
+}
+
+/// The posterior means of a [`Response`]'s unknowns.
+pub(super) struct Estimates {
+    dense: Vec<f64>,
+    /// For each grouping, a row for each level.
+    effects: Vec<Array2<f64>>,
+    shared: f64,
+}
+
+impl<'a> Response<'a> {
+    /// `effects` has an entry for each of the design's other parts.
+    pub fn new(Analysis { design, answer, .. }: &'a Analysis, effects: &[Effects]) -> Result<Self> {
+        let mut response = Self {
+            design,
+            unknowns: design.unknowns_of_columns(),
+            blocks: vec![0],
+            groupings: Vec::new(),
+            shared: Linear::default(),
+        };
+        let mut smooth_columns = (0..).map(Unknown::Smooth);
+        let mut term = 0;
+        for (part, effects) in design.other_parts().iter().zip(effects) {
+            if let Role::Smooth(_) = part.role {
+                response.blocks.push(part.block);
+                response
+                    .unknowns
+                    .extend(smooth_columns.by_ref().take(design.names_of(part.block).len()));
+                term += design.smooth_names(part).len();
+                continue;
+            }
+            match effects {
+                Effects::Zero => {}
+                Effects::Own => {
+                    response.groupings.push(Grouping {
+                        term,
+                        part,
+                        levels: answer.levels_of_term(term)?,
+                    });
+                }
+                Effects::MeanOverRows => {
+                    response.shared.add_multiple(1.0, &answer.average_absorbed(term)?)
+                }
+                Effects::MeanOverLevels => {
+                    let count = answer.levels_of_term(term)?.names().len();
+                    for level in 0..count {
+                        let share = (count as f64).recip().into();
+                        response
+                            .shared
+                            .add_weight(Unknown::Effect { term, level, column: 0 }, share);
+                    }
+                }
+            }
+            term += 1;
+        }
+        Ok(response)
+    }
+
+    /// The inputs that it reads besides those of the terms.
+    pub fn keys(&self) -> Vec<usize> {
+        self.groupings.iter().flat_map(|grouping| &grouping.part.keys).copied().collect()
+    }
+
+    pub fn has_own_effects(&self, part: &Part) -> bool {
+        self.groupings.iter().any(|grouping| grouping.part.name == part.name)
+    }
+
+    pub fn columns(
+        &self,
+        kept: &Kept,
+        along: Option<usize>,
+        memos: &mut Vec<Memo>,
+    ) -> Result<Columns> {
+        let levels_in = |Grouping { part, levels, .. }: &Grouping<'_>| {
+            let groups = kept.groups_of(part);
+            levels.look_up(&groups, &mut Memo::default()).map_err(|row| {
+                let reason = format!(
+                    "{:?} has no fitted rows, so its effect is not known",
+                    groups.text(row)
+                );
+                Error::data(&part.name, reason)
+            })
+        };
+        Ok(Columns {
+            written: self.design.unrestricted(kept, along, memos)?,
+            levels: self.groupings.iter().map(levels_in).collect::<Result<_>>()?,
+            is_derivative: along.is_some(),
+        })
+    }
+
+    fn dense<'b>(&self, columns: &'b Columns) -> impl Iterator<Item = ArrayView1<'b, f64>> {
+        self.blocks.iter().flat_map(|&block| columns.written.blocks[block].columns())
+    }
+
+    /// Calls `visit` with each row, and each of a grouping's columns with the row's entry there.
+    fn each_effect(
+        &self,
+        grouping: &Grouping<'_>,
+        columns: &Columns,
+        mut visit: impl FnMut(usize, usize, f64),
+    ) {
+        if grouping.part.is_varying() {
+            let z = &columns.written.blocks[grouping.part.block];
+            z.indexed_iter().for_each(|((row, column), &entry)| visit(row, column, entry));
+        } else if !columns.is_derivative {
+            (0..columns.rows()).for_each(|row| visit(row, 0, 1.0));
+        }
+    }
+
+    /// Adds each row, times its weight, to the sum of its subgroup.
+    pub fn add(
+        &self,
+        columns: &Columns,
+        weights: &Array1<f64>,
+        subgroups: &[u32],
+        sums: &mut [Sum],
+    ) {
+        for (&unknown, column) in self.unknowns.iter().zip(self.dense(columns)) {
+            add_column(Some(unknown), column, weights, subgroups, sums);
+        }
+        add_column(None, columns.written.offsets.view(), weights, subgroups, sums);
+        for (grouping, levels) in self.groupings.iter().zip(&columns.levels) {
+            self.each_effect(grouping, columns, |row, column, entry| {
+                let unknown =
+                    Unknown::Effect { term: grouping.term, level: levels[row] as usize, column };
+                sums[subgroups[row] as usize]
+                    .linear
+                    .add_weight(unknown, (weights[row] * entry).into());
+            });
+        }
+        if !columns.is_derivative {
+            for (&subgroup, weight) in subgroups.iter().zip(weights) {
+                sums[subgroup as usize].shared += weight;
+            }
+        }
+    }
+
+    /// The mean of rows whose weights have this total.
+    pub fn mean(&self, sum: &Sum, total: f64) -> Linear {
+        let mut mean = sum.linear.times(total.recip());
+        mean.add_multiple(sum.shared / total, &self.shared);
+        mean
+    }
+
+    pub fn estimates(&self, answer: &Answer) -> Result<Estimates> {
+        let means_of = |unknowns: &mut dyn Iterator<Item = Unknown>| {
+            let each: Vec<Linear> = unknowns.map(Linear::of).collect();
+            answer.means_of(&Vec::from_iter(&each))
+        };
+        let mut effects = Vec::new();
+        for &Grouping { term, ref levels, .. } in &self.groupings {
+            let size = answer.model.terms[term].size();
+            let effect = |k: usize| Unknown::Effect { term, level: k / size, column: k % size };
+            let means = means_of(&mut (0..levels.names().len() * size).map(effect))?;
+            effects.push(Array2::from_shape_fn((levels.names().len(), size), |(level, j)| {
+                means[level * size + j]
+            }));
+        }
+        Ok(Estimates {
+            dense: means_of(&mut self.unknowns.iter().copied())?,
+            shared: answer.means_of(&[&self.shared])?[0],
+            effects,
+        })
+    }
+
+    /// Each row's, at those estimates.
+    pub fn values(&self, columns: &Columns, estimates: &Estimates) -> Array1<f64> {
+        let mut values = columns.written.offsets.clone();
+        for (column, &estimate) in self.dense(columns).zip(&estimates.dense) {
+            values.scaled_add(estimate, &column);
+        }
+        for ((grouping, levels), effects) in
+            self.groupings.iter().zip(&columns.levels).zip(&estimates.effects)
+        {
+            self.each_effect(grouping, columns, |row, column, entry| {
+                values[row] += entry * effects[[levels[row] as usize, column]];
+            });
+        }
+        if columns.is_derivative { values } else { values + estimates.shared }
+    }
+}
+
+impl Columns {
+    pub fn rows(&self) -> usize {
+        self.written.offsets.len()
+    }
+
+    /// For a design with a spread: its columns, less these values. A derivative has none taken away.
+    pub fn spread_about(&self, center: &Array1<f64>) -> Array2<f64> {
+        // The spread's block is the last, and its first column is its intercept.
+        let last = &self.written.blocks[self.written.blocks.len() - 1];
+        let z: ArrayView2<'_, f64> = last.slice(s![.., 1..]);
+        if self.is_derivative { z.to_owned() } else { &z - center }
+    }
+}
+
+/// Adds each entry, times its row's weight, to an unknown's weight or else to the constant.
+pub(super) fn add_column(
+    unknown: Option<Unknown>,
+    column: ArrayView1<'_, f64>,
+    weights: &Array1<f64>,
+    subgroups: &[u32],
+    sums: &mut [Sum],
+) {
+    let mut totals = vec![Weight::default(); sums.len()];
+    if let [only] = &mut totals[..] {
+        let terms = &column * weights;
+        *only = Weight { value: terms.sum(), size: terms.abs().sum() };
+    } else {
+        for ((entry, weight), &subgroup) in column.iter().zip(weights).zip(aview1(subgroups)) {
+            totals[subgroup as usize].add(entry * weight);
+        }
+    }
+    for (sum, total) in sums.iter_mut().zip(totals).filter(|(_, total)| total.size != 0.0) {
+        match unknown {
+            Some(unknown) => sum.linear.add_weight(unknown, total),
+            None => sum.linear.add_constant(total),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The rows behind effect figures: each variable's typical value, and each row's residual.
+
+use ndarray::Array1;
+
+use crate::answers::analysis::Analysis;
+use crate::data::{Column, Source, concatenate};
+use crate::error::{Result, check};
+use crate::formula::{Kept, Observed, Readings};
+use crate::inference::answer::Groups;
+use crate::model::of_design::fitted_rows;
+
+pub(crate) struct EffectRows {
+    /// Each that the terms read.
+    pub variables: Vec<Variable>,
+    /// They are empty if the source has no outcome. Varying effects are left in them, and absorbed
+    /// ones taken out.
+    pub residuals: Vec<f64>,
+    /// What each row counts for in the fit.
+    pub weights: Vec<f64>,
+}
+
+pub(crate) struct Variable {
+    pub readings: Readings,
+    /// Its mean or its commonest level, as a column of one row.
+    pub typical: Column,
+    /// Unless it is a number with many values.
+    pub levels: Option<Column>,
+    /// Each row's. It is empty unless the variable is to be drawn.
+    pub values: Column,
+}
+
+impl EffectRows {
+    pub fn read(
+        analysis: &Analysis,
+        source: &dyn Source,
+        is_drawn: impl Fn(&Readings) -> bool,
+    ) -> Result<Self> {
+        let design = &analysis.design;
+        let mut all = design.readings();
+        all.retain(|readings| !readings.inputs.is_empty());
+        let drawn: Vec<usize> = (0..all.len()).filter(|&k| is_drawn(&all[k])).collect();
+        let mut observed: Vec<Observed> = all.iter().map(Observed::of_indicator).collect();
+        let mut batches = vec![Vec::new(); all.len()];
+        let mut residuals = Vec::new();
+        let mut weights = Vec::new();
+        let mut memos = Vec::new();
+        design.each_averaged(source, &[], &mut |kept: Kept, counts: Array1<f64>| {
+            check::allocation(weights.len() + kept.rows(), drawn.len())?;
+            for each in &mut observed {
+                each.add(&kept, &counts);
+            }
+            for &k in &drawn {
+                batches[k].push(kept.columns[observed[k].input()].clone());
+            }
+            if !kept.has_every_input() {
+                weights.extend(counts);
+                return Ok(());
+            }
+            let mut rows = fitted_rows(design, design.written_whole(kept, &mut memos)?, 0);
+            for (columns, _) in rows
+                .terms
+                .iter_mut()
+                .zip(&analysis.answer.model.terms)
+                .filter(|(_, term)| term.is_varying())
+            {
+                columns.groups = None;
+            }
+            residuals.extend(&rows.y - analysis.answer.predict_rows(&rows, Groups::Fitted)?.mean());
+            weights.extend(rows.weights().totals(rows.len()));
+            Ok(())
+        })?;
+
+        let variable =
+            |((readings, observed), batches): ((Readings, Observed), Vec<Column>)| Variable {
+                typical: observed.typical(),
+                levels: design.values_of(&readings, &observed),
+                values: concatenate(batches),
+                readings,
+            };
+        let variables = all.into_iter().zip(observed).zip(batches).map(variable).collect();
+        Ok(Self { variables, residuals, weights })
+    }
+}
