@@ -21,7 +21,7 @@ fn main() -> support::Result<()> {
         println!("  {noise:7} noise  {:.0?}", fit.predict(&times)?.observation_intervals(0.95)?);
         #[cfg(feature = "plot")]
         support::save(
-            &fit.effect_figure(&crash, "times", &Table::new(), 0.95)?,
+            &fit.effect(&crash, "times").with_new_observation().figure(0.95)?,
             &format!("motorcycle_{noise}"),
         )?;
     }

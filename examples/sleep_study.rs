@@ -29,10 +29,7 @@ fn main() -> support::Result<()> {
 
     #[cfg(feature = "plot")]
     {
-        let mut slopes = fit.group_effects("Subject", 0.95)?;
-        slopes.retain(|effect| effect.name.starts_with("Days"));
-        let figure =
-            bayeslm::plot::caterpillar(&slopes).with_x_label("ms a day, beyond the average");
+        let figure = bayeslm::plot::caterpillar(&fit.group_effects("Subject", 0.95)?);
         support::save(&figure, "sleep_study")?;
     }
     Ok(())

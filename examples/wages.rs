@@ -55,7 +55,10 @@ fn main() -> support::Result<()> {
     {
         let held = Table::new().with_numbers("educ", vec![12.0])?;
         let figure = spread
-            .effect_figure(&wages, "exper", &held, 0.8)?
+            .effect(&wages, "exper")
+            .holding(&held)
+            .with_new_observation()
+            .figure(0.8)?
             .with_title("Wages after 12 years of education, US workers in 1976")
             .with_x_label("Years of experience")
             .with_y_label("Dollars an hour");

@@ -74,7 +74,7 @@ impl Fit {
         let mut fitted = Vec::new();
         let mut residuals = Vec::new();
         each_batch(&self.design, source, 0, &mut |rows| {
-            let mean = self.answer.predict_rows(rows, Groups::Named)?.mean();
+            let mean = self.answer.means_to_draw(rows, Groups::Named)?;
             let mut scaled = (&rows.y - &mean) / noise_sd / self.answer.noise_multiples(rows);
             if let Some(precisions) = &rows.precisions {
                 scaled *= &precisions.sqrt();

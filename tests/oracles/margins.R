@@ -66,6 +66,12 @@ of_wald("wald_by_firm", "1", d$firm)
 of_wald("wald_weighted", "1", d$firm, d$w)
 of_wald("wald_absorbed_robust", "factor(firm)", i)
 of_wald("wald_absorbed", "factor(firm) + factor(year)", d$firm)
+for (rows in c(2000, 3000)) {
+  k <- seq_len(rows) - 1
+  fit <- lm(I(sin(k^3) * (2 + cos(k))) ~ exp(2 * sin(k^2)) + I(k %% 50 == 0))
+  found <- Wald_test(fit, constrain_zero(2:3), vcov = "CR2", cluster = k, test = "HTZ")
+  line(paste0("wald_of_", rows), found$Fstat, found$df_num, found$df_denom, found$p_val)
+}
 
 # Duan's estimate: the mean of the inverse over every row and every residual.
 smeared <- function(outcome, inverse) {

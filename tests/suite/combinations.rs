@@ -110,6 +110,7 @@ impl Case {
         let fit = self.model().fit(&rows).unwrap();
         coefficients_agree(&fit, &rows);
         predictions_agree(&fit, &rows);
+        margins_agree(&fit, &rows);
         self.checks_agree(&fit, &rows);
         for grouping in
             ["school", "year"].into_iter().filter(|name| TERMS[self.terms].contains(name))
@@ -184,6 +185,17 @@ fn coefficients_agree(fit: &Fit, rows: &Table) {
             draws.numbers(&line.name).unwrap().iter().filter(|&&draw| draw < line.median).count();
         assert!((below as f64 / DRAWS as f64 - 0.5).abs() < 0.1, "{}", line.name);
     }
+}
+
+/// `kind` is in no other term, so the differences of its means are its coefficients.
+fn margins_agree(fit: &Fit, rows: &Table) {
+    let term = fit.term("kind").unwrap();
+    let pairs = fit.margins(rows).means("kind").unwrap().pairs().unwrap();
+    for (found, expected) in pairs.marginals().unwrap().iter().zip(term.marginals().unwrap()) {
+        assert!((found.mean() - expected.mean()).abs() < 1e-6 * expected.sd());
+        close(found.sd(), expected.sd(), 1e-6);
+    }
+    close(pairs.joint().unwrap().tail_probability, term.joint().unwrap().tail_probability, 1e-5);
 }
 
 fn predictions_agree(fit: &Fit, rows: &Table) {
@@ -278,6 +290,7 @@ fn averages_and_sandwiches_answer_too() {
             let fit = model.fit(&rows).unwrap();
             coefficients_agree(&fit, &rows);
             predictions_agree(&fit, &rows);
+            margins_agree(&fit, &rows);
             assert!(fit.leave_one_out(&rows).unwrap().sum() < 0.0);
             assert!(fit.check_errors(&rows, None).unwrap().heavy_tails > 1e-4, "{k}, {place}");
             #[cfg(feature = "serde")]

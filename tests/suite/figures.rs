@@ -6,7 +6,7 @@ use bayeslm::{Error, Likelihood, Posterior, Prior, features};
 
 use crate::support::*;
 
-fn texts(figure: &Figure) -> Vec<String> {
+pub fn texts(figure: &Figure) -> Vec<String> {
     let svg = figure.to_svg().unwrap();
     assert!(!svg.contains("NaN") && svg.len() < 400_000);
     let text = |element: &str| element.split(['>', '<']).nth(1).unwrap().trim().to_owned();
@@ -14,7 +14,7 @@ fn texts(figure: &Figure) -> Vec<String> {
 }
 
 #[track_caller]
-fn says(figure: &Figure, expected: &[&str]) {
+pub fn says(figure: &Figure, expected: &[&str]) {
     let texts = texts(figure);
     assert!(expected.iter().all(|expected| texts.iter().any(|text| text == expected)), "{texts:?}");
 }

@@ -20,6 +20,8 @@ mod fast_paths;
 mod figures;
 #[cfg(feature = "csv")]
 mod files;
+#[cfg(feature = "plot")]
+mod fit_figures;
 mod fitted;
 mod float_edges;
 mod forks;
@@ -27,8 +29,10 @@ mod formulas;
 mod front_door;
 mod functions;
 mod half_priors;
+mod hypotheses;
 mod interface;
 mod invariance;
+mod joint_tests;
 mod judging;
 mod known_noise;
 mod large_multilevel;
@@ -38,19 +42,24 @@ mod learned_scales;
 mod long_files;
 mod many_groups;
 mod many_outcomes;
+mod margins;
 mod model_averages;
 #[cfg(feature = "csv")]
 mod multilevel;
 mod new_observations;
 mod one_reading;
 mod other_samplers;
+mod outcome_scale;
 mod paths;
 mod periods;
+mod printed_tables;
 mod priors;
 mod redundant;
 mod reference_data;
 #[cfg(feature = "serde")]
 mod released_fits;
+#[cfg(feature = "plot")]
+mod reports;
 mod sampled_errors;
 mod samplers;
 mod sandwich;

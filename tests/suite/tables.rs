@@ -17,7 +17,7 @@ intercept  0.6000   1.990  0.6000   [-3.056, 4.256]  0.681  0.6000   [-3.056, 4.
 教育       0.8000  0.6000  0.8000  [-0.3024, 1.902]  0.948  0.8000  [-0.3024, 1.902]
 sigma       1.514   1.144   1.234   [0.6206, 4.084]          1.095   [0.6206, 4.084]
 5 rows, R² 0.640
-Errors: independent, normal
+Errors: independent and normal
 Prior: flat; sigma flat on its log";
     assert_eq!(summary.to_string(), expected);
 }
@@ -31,8 +31,8 @@ fn names_stay_text() {
     assert!(text.contains("a|b *é* <i>") && text.lines().nth(2).unwrap().starts_with("log_wage"));
     assert!(markdown.contains(r"| a\|b \*é\* \<i\> |") && markdown.contains(r"| log_wage\\n\_ "));
     let cells: Vec<usize> =
-        markdown.lines().take(5).map(|line| line.replace(r"\|", "").matches('|').count()).collect();
-    assert_eq!(cells, [9; 5]);
+        markdown.lines().take(4).map(|line| line.replace(r"\|", "").matches('|').count()).collect();
+    assert_eq!(cells, [10; 4]);
     assert!(text.contains("90% credible") && text.contains("log evidence"));
 }
 

@@ -49,14 +49,22 @@ impl Page {
             sections: vec![checks.verdicts().into_iter().map(row).collect()],
             ..Grid::default()
         });
-        checks.remarks().iter().for_each(|remark| self.paragraph(remark));
+        for remark in checks.remarks() {
+            if checks.other_change.as_ref() == Some(&remark) {
+                self.warning(&remark);
+            } else {
+                self.paragraph(&remark);
+            }
+        }
         if !allows_for(errors, &checks.advice) {
             self.warning(&format!(
                 "Use {}. Until then the intervals above may be too narrow or too wide.",
                 checks.advice
             ));
         } else if checks.other_change.is_none() {
-            self.paragraph(&format!("The fit's own errors, {errors}, need no change."));
+            let is_any_found = checks.verdicts().iter().any(|test| test.is_found);
+            let verdict = if is_any_found { "allow for this" } else { "need no change" };
+            self.paragraph(&format!("The fit's own errors, {errors}, {verdict}."));
         }
     }
 }

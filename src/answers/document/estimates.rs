@@ -7,7 +7,6 @@ use crate::answers::report::text::percent;
 use crate::error::Result;
 use crate::inference::estimate::{Estimate, Summary};
 use crate::inference::fitted::Fitted;
-use crate::inference::priors::PriorFamily;
 use crate::numerics::marginal::Marginal;
 
 /// So many quantities are drawn over their priors.
@@ -31,13 +30,14 @@ impl Page {
 
     pub fn priors(&mut self, analysis: &Analysis, summary: &Summary) -> Result<()> {
         self.heading("Prior and posterior");
-        if summary.prior_family == Some(PriorFamily::Flat) && !summary.has_proper_priors() {
+        if !summary.has_prior_of_slopes() && !summary.has_proper_priors() {
             self.paragraph("Every prior is flat, so the posterior is what the rows alone say.");
-        } else {
-            self.paragraph(
-                "Where a posterior is far narrower than its prior, the rows have decided it.",
-            );
+            return Ok(());
         }
+        self.paragraph(
+            "Where a posterior is far narrower than its prior, the rows have decided it. \
+             The priors that are not listed are flat.",
+        );
         self.table(summary.table_of_priors());
 
         // The scales come first, since they are few and their priors matter most.

@@ -5,7 +5,7 @@ use crate::answers::analysis::Analysis;
 use crate::answers::plot::traces_of;
 use crate::answers::report::wording::counted;
 use crate::error::{Result, listed};
-use crate::formula::Role;
+use crate::formula::{Design, Role};
 use crate::inference::answer::Solution;
 use crate::inference::estimate::Summary;
 
@@ -29,27 +29,14 @@ impl Page {
             design.outcome_name()
         )];
 
-        let short_names = design.short_names();
-        let levels = |name: &str| {
-            summary.groups.iter().find(|(own, _)| own == name).map_or(0, |&(_, count)| count)
-        };
-        for part in design.other_parts() {
-            let groups = format!("Each of the {} levels of {}", levels(&part.name), part.name);
-            sentences.push(match part.role {
-                Role::Smooth(_) => {
-                    format!("{} is a smooth curve, whose smoothness is learned.", part.name)
-                }
-                Role::Absorbed => format!("{groups} has an absorbed effect, with a flat prior."),
-                Role::Correlated | Role::Independent => {
-                    let columns = listed(&short_names.of_each(design.names_of(part.block)));
-                    format!("{groups} has its own {columns}, drawn from a normal population.")
-                }
-            });
-        }
+        sentences.extend(other_parts_in_words(design, summary));
         sentences.extend(summary.left_out().iter().map(|note| format!("{note}.")));
-        sentences.extend(
-            summary.r_squares().iter().map(|(name, value)| format!("The {name} is {value:.3}.")),
-        );
+        let squares = summary.r_squares();
+        let squares: Vec<String> =
+            squares.iter().map(|(name, value)| format!("the {name} is {value:.3}")).collect();
+        if !squares.is_empty() {
+            sentences.push(format!("For this fit {}.", listed(&squares)));
+        }
         self.paragraph(&sentences.join(" "));
 
         let mut assumptions = Vec::new();
@@ -96,4 +83,38 @@ impl Page {
         self.figures([("the chains".to_owned(), traces_of(answer, |_| Ok(summary.clone())))]);
         Ok(())
     }
+}
+
+/// A sentence on the smooths, one on the absorbed effects, and one on each grouping that varies.
+fn other_parts_in_words(design: &Design, summary: &Summary) -> Vec<String> {
+    let short_names = design.short_names();
+    let levels = |name: &str| {
+        let count = summary.groups.iter().find(|(own, _)| own == name).map_or(0, |own| own.1);
+        format!("the {count} levels of {name}")
+    };
+    let mut smooths = Vec::new();
+    let mut absorbed = Vec::new();
+    let mut sentences = Vec::new();
+    for part in design.other_parts() {
+        match part.role {
+            Role::Smooth(_) => smooths.push(part.name.clone()),
+            Role::Absorbed => absorbed.push(levels(&part.name)),
+            Role::Correlated | Role::Independent => {
+                let groups = levels(&part.name);
+                let columns = listed(&short_names.of_each(design.names_of(part.block)));
+                sentences.push(format!(
+                    "Each of {groups} has its own {columns}, drawn from a normal population."
+                ));
+            }
+        }
+    }
+    if !smooths.is_empty() {
+        sentences
+            .push(format!("The rows decide how far from straight to bend {}.", listed(&smooths)));
+    }
+    if !absorbed.is_empty() {
+        sentences
+            .push(format!("The effects of {} are absorbed, with a flat prior.", listed(&absorbed)));
+    }
+    sentences
 }

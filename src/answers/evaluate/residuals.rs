@@ -89,6 +89,30 @@ pub fn check_residuals<F: Real>(
     y: &ArrayRef1<F>,
     lags: usize,
 ) -> Result<ResidualChecks> {
+    let (residuals, serial_correlation) = check_serial(fit, x, y, lags)?;
+    let (rows, columns) = x.dim();
+    let size = linalg::norm(&residuals);
+    let unit = |i: usize| residuals[i] / size;
+    let input = |i: usize, j: usize| if j == 0 { 1.0 } else { x[[i, j - 1]].widen() };
+    let square = |i| unit(i).powi(2);
+    let time = |i: usize, j: usize| if j == 0 { 1.0 } else { i as f64 };
+    Ok(ResidualChecks {
+        autocorrelation: (1..rows).map(|i| unit(i) * unit(i - 1)).sum(),
+        durbin_watson: (1..rows).map(|i| (unit(i) - unit(i - 1)).powi(2)).sum(),
+        changing_variance: explained_beyond(1, &summarize((rows, columns + 1), input, square)?)?,
+        trending_variance: explained_beyond(1, &summarize((rows, 2), time, square)?)?,
+        serial_correlation,
+        residuals,
+    })
+}
+
+/// The residuals, and the test of their serial correlation alone.
+pub(super) fn check_serial<F: Real>(
+    fit: &dyn Fitted,
+    x: &ArrayRef2<F>,
+    y: &ArrayRef1<F>,
+    lags: usize,
+) -> Result<(Array1<f64>, ChiSquaredTest)> {
     let (rows, columns) = x.dim();
     let statistics = fit.statistics();
     match &statistics {
@@ -122,20 +146,8 @@ pub fn check_residuals<F: Real>(
         Some(k) if i > k => unit(i - k - 1),
         Some(_) => 0.0,
     };
-    let input = |i: usize, j: usize| if j == 0 { 1.0 } else { x[[i, j - 1]].widen() };
-    let square = |i| unit(i).powi(2);
-    let time = |i: usize, j: usize| if j == 0 { 1.0 } else { i as f64 };
-    Ok(ResidualChecks {
-        autocorrelation: (1..rows).map(|i| unit(i) * unit(i - 1)).sum(),
-        durbin_watson: (1..rows).map(|i| (unit(i) - unit(i - 1)).powi(2)).sum(),
-        serial_correlation: explained_beyond(
-            columns,
-            &summarize((rows, columns + lags), lagged, unit)?,
-        )?,
-        changing_variance: explained_beyond(1, &summarize((rows, columns + 1), input, square)?)?,
-        trending_variance: explained_beyond(1, &summarize((rows, 2), time, square)?)?,
-        residuals,
-    })
+    let serial = explained_beyond(columns, &summarize((rows, columns + lags), lagged, unit)?)?;
+    Ok((residuals, serial))
 }
 
 /// Enough rows for the fast path, in a few megabytes where the width allows.

@@ -3,9 +3,10 @@
 use ndarray::Array1;
 
 use super::outcome::Outcome;
-use super::response::{Response, Sum};
+use super::response::Response;
 use super::settings::Settings;
-use super::subgroups::{Subgroups, alike};
+use super::subgroups::{Cells, Subgroups};
+use super::sums::{Sum, Sums};
 use crate::data::Memo;
 use crate::error::{Result, check};
 use crate::formula::{Design, Kept, Linear};
@@ -15,6 +16,13 @@ pub(super) struct Averaged {
     /// Its value in each of the columns that make the subgroups.
     pub values: Vec<String>,
     pub averages: Vec<Linear>,
+}
+
+/// A batch, with each row's count and subgroup.
+struct CountedRows {
+    kept: Kept,
+    counts: Array1<f64>,
+    subgroups: Vec<u32>,
 }
 
 pub(super) struct Averages<'a> {
@@ -39,12 +47,13 @@ pub(super) struct Averages<'a> {
 impl<'a> Averages<'a> {
     pub fn new(
         design: &Design,
-        (response, outcome): (&'a Response<'a>, Option<&'a Outcome>),
+        response: &'a Response<'a>,
+        outcome: Option<&'a Outcome>,
         settings: &'a Settings,
         along: Option<usize>,
         subgroups: Subgroups,
     ) -> Self {
-        let is_worth_merging = outcome.is_none() && along.is_none() && settings.count() > 2;
+        let is_worth_merging = along.is_none() && settings.count() > 2;
         Self {
             partners: is_worth_merging.then(|| partners(design, settings)),
             width: design.all_names().len(),
@@ -60,36 +69,78 @@ impl<'a> Averages<'a> {
         }
     }
 
-    pub fn add(&mut self, mut kept: Kept, mut counts: Array1<f64>) -> Result<()> {
-        let mut subgroups = self.subgroups.numbers(&kept)?;
+    pub fn add(&mut self, kept: Kept, counts: Array1<f64>) -> Result<()> {
+        let subgroups = self.subgroups.numbers(&kept)?;
         self.grow()?;
         for (&subgroup, count) in subgroups.iter().zip(&counts) {
             self.totals[subgroup as usize] += count;
         }
-        if let Some(partners) = &self.partners {
-            // A setting changes only the terms that it is in, and those are the same in rows that are alike.
-            self.settings.set_all(&mut kept, 0);
-            let columns = self.response.columns(&kept, None, &mut self.memos)?;
-            self.response.add(&columns, &counts, &subgroups, &mut self.common);
-
-            let (firsts, merged_counts) = merged(&alike(&kept, &subgroups, partners), &counts);
-            kept.select(&firsts);
-            subgroups = firsts.iter().map(|&row| subgroups[row]).collect();
-            counts = merged_counts;
+        let rows = CountedRows { kept, counts, subgroups };
+        match &self.partners {
+            Some(partners) => {
+                self.add_by_cells(&Cells::new(&rows.kept, &rows.subgroups, partners), rows)
+            }
+            None => self.add_each_setting(rows),
         }
+    }
+
+    fn add_each_setting(
+        &mut self,
+        CountedRows { mut kept, counts, subgroups }: CountedRows,
+    ) -> Result<()> {
+        let response = self.response;
         for (setting, sums) in self.sums.iter_mut().enumerate() {
+            let sums = &mut Sums::new(&subgroups, sums);
             self.settings.set_all(&mut kept, setting);
-            let asked = self.response.columns(&kept, self.along, &mut self.memos)?;
+            let asked = response.columns(&kept, self.along, &mut self.memos)?;
             match self.outcome {
-                None => self.response.add(&asked, &counts, &subgroups, sums),
+                None => response.add(&asked, &counts, sums),
                 Some(outcome) if self.along.is_none() => {
-                    outcome.add(self.response, (&asked, None), &counts, &subgroups, sums);
+                    let tangent =
+                        outcome.add_means(&outcome.estimated(response, &asked), &counts, sums);
+                    outcome.add_tangent(response, &asked, &tangent, sums);
                 }
                 Some(outcome) => {
-                    let columns = self.response.columns(&kept, None, &mut self.memos)?;
-                    outcome.add(self.response, (&columns, Some(&asked)), &counts, &subgroups, sums);
+                    let columns = response.columns(&kept, None, &mut self.memos)?;
+                    outcome.add_slopes(response, &columns, &asked, &counts, sums);
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// A setting changes only the terms that it is in, and those are the same throughout a cell. So the
+    /// rows are written at the first setting, and only one of each cell at the others.
+    fn add_by_cells(&mut self, cells: &Cells, mut rows: CountedRows) -> Result<()> {
+        let response = self.response;
+        self.settings.set_all(&mut rows.kept, 0);
+        let columns = response.columns(&rows.kept, None, &mut self.memos)?;
+        let mut firsts = CountedRows {
+            counts: cells.totals(&rows.counts),
+            subgroups: cells.firsts.iter().map(|&row| rows.subgroups[row]).collect(),
+            kept: rows.kept,
+        };
+        firsts.kept.select(&cells.firsts);
+        let Some(outcome) = self.outcome else {
+            response.add(&columns, &rows.counts, &mut Sums::new(&rows.subgroups, &mut self.common));
+            return self.add_each_setting(firsts);
+        };
+
+        // A row's weight depends on the setting too.
+        let at_first = outcome.estimated(response, &columns);
+        let from = response.columns(&firsts.kept, None, &mut self.memos)?;
+        let start = outcome.estimated(response, &from);
+        for (setting, sums) in self.sums.iter_mut().enumerate() {
+            self.settings.set_all(&mut firsts.kept, setting);
+            let to = response.columns(&firsts.kept, None, &mut self.memos)?;
+            let moved = at_first.moved(cells, &start, &outcome.estimated(response, &to));
+
+            let of_rows = &mut Sums::new(&rows.subgroups, sums);
+            let tangent = outcome.add_means(&moved, &rows.counts, of_rows);
+            outcome.add_tangent(response, &columns, &tangent, of_rows);
+            let of_cells = &mut Sums::new(&firsts.subgroups, sums);
+            outcome.add_tangent(response, &to, &tangent.of_cells(cells, 1.0), of_cells);
+            outcome.add_tangent(response, &from, &tangent.of_cells(cells, -1.0), of_cells);
         }
         Ok(())
     }
@@ -113,7 +164,7 @@ impl<'a> Averages<'a> {
             let number = subgroup.number;
             let mean = |sums: &Vec<Sum>| self.response.mean(&sums[number], self.totals[number]);
             let mut averages: Vec<Linear> = self.sums.iter().map(mean).collect();
-            if self.partners.is_some() {
+            if self.partners.is_some() && self.outcome.is_none() {
                 let lacking = mean(&self.common).minus(&averages[0]);
                 averages.iter_mut().for_each(|average| average.add_multiple(1.0, &lacking));
             }
@@ -132,18 +183,4 @@ fn partners(design: &Design, settings: &Settings) -> Vec<usize> {
     partners.dedup();
     partners.retain(|input| !set.contains(input));
     partners
-}
-
-/// The first row with each number, and the total count of those that have it.
-fn merged(numbers: &[u32], counts: &Array1<f64>) -> (Vec<usize>, Array1<f64>) {
-    let mut firsts = Vec::new();
-    let mut totals = Vec::new();
-    for (row, &number) in numbers.iter().enumerate() {
-        if number as usize == firsts.len() {
-            firsts.push(row);
-            totals.push(0.0);
-        }
-        totals[number as usize] += counts[row];
-    }
-    (firsts, totals.into())
 }

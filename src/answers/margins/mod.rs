@@ -26,6 +26,7 @@ mod response;
 mod settings;
 mod smearing;
 mod subgroups;
+mod sums;
 
 pub use builder::Margins;
 pub use contrasts::Contrasts;

@@ -5,8 +5,10 @@
 
 use ndarray::Array1;
 
-use super::response::{Columns, Estimates, Response, Sum, add_column};
+use super::response::{Columns, Estimates, Response};
 use super::smearing::{Derivative, MeanOutcome, Residuals, Smearing};
+use super::subgroups::Cells;
+use super::sums::Sums;
 use crate::answers::analysis::Analysis;
 use crate::data::{Column, Levels, Memo, Source};
 use crate::error::{Error, Result};
@@ -22,10 +24,35 @@ pub(super) struct Outcome {
 }
 
 /// Some rows' mean responses η and the logarithms u of their noise's multiple, or the derivatives of those.
-struct Estimated<'a> {
-    columns: &'a Columns,
+pub(super) struct Estimated {
     means: Array1<f64>,
     spreads: Array1<f64>,
+}
+
+/// Some rows' weights in η and in u.
+pub(super) struct Tangent {
+    in_mean: Array1<f64>,
+    in_spread: Array1<f64>,
+}
+
+impl Estimated {
+    /// Each row moved as the first of its cell has, from one setting to another.
+    pub fn moved(&self, cells: &Cells, from: &Self, to: &Self) -> Self {
+        Self {
+            means: &self.means + cells.spread_out(&(&to.means - &from.means)),
+            spreads: &self.spreads + cells.spread_out(&(&to.spreads - &from.spreads)),
+        }
+    }
+}
+
+impl Tangent {
+    /// Each cell's total, times a sign.
+    pub fn of_cells(&self, cells: &Cells, sign: f64) -> Self {
+        Self {
+            in_mean: cells.totals(&self.in_mean) * sign,
+            in_spread: cells.totals(&self.in_spread) * sign,
+        }
+    }
 }
 
 impl Outcome {
@@ -52,61 +79,83 @@ impl Outcome {
         Ok(Self { smearing: Smearing::new(inverse, residuals), estimates, spread })
     }
 
-    fn estimated<'a>(&self, response: &Response<'_>, columns: &'a Columns) -> Estimated<'a> {
+    pub fn estimated(&self, response: &Response<'_>, columns: &Columns) -> Estimated {
         let means = response.values(columns, &self.estimates);
-        Estimated { columns, means, spreads: spreads_of(columns, self.spread.as_ref()) }
+        Estimated { means, spreads: spreads_of(columns, self.spread.as_ref()) }
     }
 
-    /// Adds each row's mean outcome, times its count, to the sum of its subgroup. Given the
-    /// derivatives of the columns, it adds the outcome's.
-    pub fn add(
+    fn at_each(&self, rows: &Estimated) -> Vec<MeanOutcome> {
+        let at_row = |(&mean, &spread): (&f64, &f64)| self.smearing.at(mean, spread);
+        rows.means.iter().zip(&rows.spreads).map(at_row).collect()
+    }
+
+    /// Adds what is constant in each row's mean outcome, times its count. The rest is
+    /// [added](Self::add_tangent) with the weights that this returns.
+    pub fn add_means(
+        &self,
+        rows: &Estimated,
+        counts: &Array1<f64>,
+        sums: &mut Sums<'_>,
+    ) -> Tangent {
+        let outcomes = self.at_each(rows);
+        let each =
+            |part: fn(&MeanOutcome) -> f64| Array1::from_iter(outcomes.iter().map(part)) * counts;
+        let tangent = Tangent {
+            in_mean: each(|outcome| outcome.in_mean.value),
+            in_spread: each(|outcome| outcome.in_spread.value),
+        };
+        let constants = each(|outcome| outcome.value) - &tangent.in_mean * &rows.means;
+        sums.add_each(None, &constants);
+        sums.add_each(Some(Unknown::Smearing), &each(|outcome| outcome.in_error.value));
+        tangent
+    }
+
+    /// Adds the slope of each row's mean outcome, times its count.
+    pub fn add_slopes(
         &self,
         response: &Response<'_>,
-        (columns, derivatives): (&Columns, Option<&Columns>),
+        columns: &Columns,
+        derivatives: &Columns,
         counts: &Array1<f64>,
-        subgroups: &[u32],
-        sums: &mut [Sum],
+        sums: &mut Sums<'_>,
     ) {
         let rows = self.estimated(response, columns);
-        let at_row = |row: usize| self.smearing.at(rows.means[row], rows.spreads[row]);
-        let outcomes: Vec<MeanOutcome> = (0..counts.len()).map(at_row).collect();
-        let each = |part: &dyn Fn(usize, &MeanOutcome) -> f64| {
-            Array1::from_shape_fn(counts.len(), |row| counts[row] * part(row, &outcomes[row]))
+        let moves = self.estimated(response, derivatives);
+        let outcomes = self.at_each(&rows);
+        let each = |part: &dyn Fn(&MeanOutcome) -> f64| {
+            Array1::from_iter(outcomes.iter().map(part)) * counts
         };
-        let ones = Array1::ones(counts.len());
-        let mut add_tangent =
-            |rows: &Estimated<'_>, in_mean: Array1<f64>, in_spread: Array1<f64>| {
-                response.add(rows.columns, &in_mean, subgroups, sums);
-                add_column(None, rows.means.view(), &-in_mean, subgroups, sums);
-                let Some(spread) = &self.spread else { return };
-                for (j, z) in
-                    rows.columns.spread_about(&spread.center).columns().into_iter().enumerate()
-                {
-                    add_column(Some(Unknown::Spread(j)), z, &in_spread, subgroups, sums);
-                }
-            };
+        let moved = |own: fn(&MeanOutcome) -> Derivative| {
+            each(&|outcome| own(outcome).in_mean) * &moves.means
+                + each(&|outcome| own(outcome).in_spread) * &moves.spreads
+        };
+        let of_moves = Tangent {
+            in_mean: each(&|outcome| outcome.in_mean.value),
+            in_spread: each(&|outcome| outcome.in_spread.value),
+        };
+        let of_rows = Tangent {
+            in_mean: moved(|outcome| outcome.in_mean),
+            in_spread: moved(|outcome| outcome.in_spread),
+        };
+        let constants = &of_moves.in_spread * &moves.spreads - &of_rows.in_mean * &rows.means;
+        sums.add_each(None, &constants);
+        sums.add_each(Some(Unknown::Smearing), &moved(|outcome| outcome.in_error));
+        self.add_tangent(response, derivatives, &of_moves, sums);
+        self.add_tangent(response, columns, &of_rows, sums);
+    }
 
-        let in_mean = each(&|_, outcome| outcome.in_mean.value);
-        let in_spread = each(&|_, outcome| outcome.in_spread.value);
-        let values;
-        let in_error;
-        if let Some(derivatives) = derivatives {
-            let moves = self.estimated(response, derivatives);
-            let moved = |row: usize, own: Derivative| {
-                own.in_mean * moves.means[row] + own.in_spread * moves.spreads[row]
-            };
-            values = &in_mean * &moves.means + &in_spread * &moves.spreads;
-            in_error = each(&|row, outcome| moved(row, outcome.in_error));
-            add_tangent(&moves, in_mean, in_spread);
-            let in_mean = each(&|row, outcome| moved(row, outcome.in_mean));
-            add_tangent(&rows, in_mean, each(&|row, outcome| moved(row, outcome.in_spread)));
-        } else {
-            values = each(&|_, outcome| outcome.value);
-            in_error = each(&|_, outcome| outcome.in_error.value);
-            add_tangent(&rows, in_mean, in_spread);
+    pub fn add_tangent(
+        &self,
+        response: &Response<'_>,
+        columns: &Columns,
+        tangent: &Tangent,
+        sums: &mut Sums<'_>,
+    ) {
+        response.add(columns, &tangent.in_mean, sums);
+        let Some(spread) = &self.spread else { return };
+        for (j, z) in columns.spread_about(&spread.center).columns().into_iter().enumerate() {
+            sums.add_column(Some(Unknown::Spread(j)), z, &tangent.in_spread);
         }
-        add_column(None, values.view(), &ones, subgroups, sums);
-        add_column(Some(Unknown::Smearing), in_error.view(), &ones, subgroups, sums);
     }
 }
 

@@ -82,7 +82,8 @@ impl Question<'_> {
         let subgroups = Subgroups::new(&by);
         let mut averages = Averages::new(
             design,
-            (&response, outcome.as_ref()),
+            &response,
+            outcome.as_ref(),
             self.settings,
             self.along(),
             subgroups,

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, aview1, s};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, s};
 
+use super::sums::{Sum, Sums};
 use crate::answers::analysis::Analysis;
 use crate::data::{Levels, Memo};
 use crate::error::{Error, Result};
-use crate::formula::{Design, Kept, Linear, Part, Role, Unknown, Unrestricted, Weight};
+use crate::formula::{Design, Kept, Linear, Part, Role, Unknown, Unrestricted};
 use crate::inference::answer::Answer;
 
 /// Which of a grouping's effects a row gets.
@@ -42,17 +43,11 @@ pub(super) struct Response<'a> {
 /// A batch in the columns of a [`Response`], or their derivatives.
 pub(super) struct Columns {
     written: Unrestricted,
+    /// The places of the columns that are not all 0. Once a factor is set, most of its own are.
+    used: Vec<usize>,
     /// For each grouping, each row's level.
     levels: Vec<Vec<u32>>,
     is_derivative: bool,
-}
-
-/// A weighted sum of mean responses.
-#[derive(Clone, Default)]
-pub(super) struct Sum {
-    pub linear: Linear,
-    /// The weight of what every row shares, which may be long.
-    shared: f64,
 }
 
 /// The posterior means of a [`Response`]'s unknowns.
@@ -136,15 +131,25 @@ impl<'a> Response<'a> {
                 Error::data(&part.name, reason)
             })
         };
+        let written = self.design.unrestricted(kept, along, memos)?;
+        let is_used = |column: ArrayView1<'_, f64>| column.iter().any(|&entry| entry != 0.0);
+        let used = self.dense(&written).enumerate().filter(|&(_, column)| is_used(column));
         Ok(Columns {
-            written: self.design.unrestricted(kept, along, memos)?,
+            used: used.map(|(place, _)| place).collect(),
             levels: self.groupings.iter().map(levels_in).collect::<Result<_>>()?,
             is_derivative: along.is_some(),
+            written,
         })
     }
 
-    fn dense<'b>(&self, columns: &'b Columns) -> impl Iterator<Item = ArrayView1<'b, f64>> {
-        self.blocks.iter().flat_map(|&block| columns.written.blocks[block].columns())
+    fn dense<'b>(&self, written: &'b Unrestricted) -> impl Iterator<Item = ArrayView1<'b, f64>> {
+        self.blocks.iter().flat_map(|&block| written.blocks[block].columns())
+    }
+
+    /// Each column that is used, with its place.
+    fn used<'b>(&self, columns: &'b Columns) -> impl Iterator<Item = (usize, ArrayView1<'b, f64>)> {
+        let all: Vec<ArrayView1<'b, f64>> = self.dense(&columns.written).collect();
+        columns.used.iter().map(move |&place| (place, all[place]))
     }
 
     /// Calls `visit` with each row, and each of a grouping's columns with the row's entry there.
@@ -163,29 +168,21 @@ impl<'a> Response<'a> {
     }
 
     /// Adds each row, times its weight, to the sum of its subgroup.
-    pub fn add(
-        &self,
-        columns: &Columns,
-        weights: &Array1<f64>,
-        subgroups: &[u32],
-        sums: &mut [Sum],
-    ) {
-        for (&unknown, column) in self.unknowns.iter().zip(self.dense(columns)) {
-            add_column(Some(unknown), column, weights, subgroups, sums);
+    pub fn add(&self, columns: &Columns, weights: &Array1<f64>, sums: &mut Sums<'_>) {
+        for (place, column) in self.used(columns) {
+            sums.add_column(Some(self.unknowns[place]), column, weights);
         }
-        add_column(None, columns.written.offsets.view(), weights, subgroups, sums);
+        sums.add_column(None, columns.written.offsets.view(), weights);
         for (grouping, levels) in self.groupings.iter().zip(&columns.levels) {
             self.each_effect(grouping, columns, |row, column, entry| {
                 let unknown =
                     Unknown::Effect { term: grouping.term, level: levels[row] as usize, column };
-                sums[subgroups[row] as usize]
-                    .linear
-                    .add_weight(unknown, (weights[row] * entry).into());
+                sums.of_row(row).linear.add_weight(unknown, (weights[row] * entry).into());
             });
         }
         if !columns.is_derivative {
-            for (&subgroup, weight) in subgroups.iter().zip(weights) {
-                sums[subgroup as usize].shared += weight;
+            for (row, weight) in weights.iter().enumerate() {
+                sums.of_row(row).shared += weight;
             }
         }
     }
@@ -221,8 +218,8 @@ impl<'a> Response<'a> {
     /// Each row's, at those estimates.
     pub fn values(&self, columns: &Columns, estimates: &Estimates) -> Array1<f64> {
         let mut values = columns.written.offsets.clone();
-        for (column, &estimate) in self.dense(columns).zip(&estimates.dense) {
-            values.scaled_add(estimate, &column);
+        for (place, column) in self.used(columns) {
+            values.scaled_add(estimates.dense[place], &column);
         }
         for ((grouping, levels), effects) in
             self.groupings.iter().zip(&columns.levels).zip(&estimates.effects)
@@ -246,30 +243,5 @@ impl Columns {
         let last = &self.written.blocks[self.written.blocks.len() - 1];
         let z: ArrayView2<'_, f64> = last.slice(s![.., 1..]);
         if self.is_derivative { z.to_owned() } else { &z - center }
-    }
-}
-
-/// Adds each entry, times its row's weight, to an unknown's weight or else to the constant.
-pub(super) fn add_column(
-    unknown: Option<Unknown>,
-    column: ArrayView1<'_, f64>,
-    weights: &Array1<f64>,
-    subgroups: &[u32],
-    sums: &mut [Sum],
-) {
-    let mut totals = vec![Weight::default(); sums.len()];
-    if let [only] = &mut totals[..] {
-        let terms = &column * weights;
-        *only = Weight { value: terms.sum(), size: terms.abs().sum() };
-    } else {
-        for ((entry, weight), &subgroup) in column.iter().zip(weights).zip(aview1(subgroups)) {
-            totals[subgroup as usize].add(entry * weight);
-        }
-    }
-    for (sum, total) in sums.iter_mut().zip(totals).filter(|(_, total)| total.size != 0.0) {
-        match unknown {
-            Some(unknown) => sum.linear.add_weight(unknown, total),
-            None => sum.linear.add_constant(total),
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! Rows that agree in some columns.
 
 use foldhash::HashMap;
+use ndarray::Array1;
 
 use crate::data::{Column, Levels, Memo};
 use crate::error::{Result, check};
@@ -95,7 +96,7 @@ impl Subgroups {
 
 /// For each row of a batch, a number that it shares with those of its subgroup that agree with it in
 /// these inputs. The numbers count up as they appear.
-pub(super) fn alike(kept: &Kept, subgroups: &[u32], inputs: &[usize]) -> Vec<u32> {
+fn alike(kept: &Kept, subgroups: &[u32], inputs: &[usize]) -> Vec<u32> {
     let mut numbers = vec![0; kept.rows()];
     let mut refine =
         |keys: &mut dyn Iterator<Item = u64>| Combinations::default().refine(&mut numbers, keys);
@@ -108,4 +109,38 @@ pub(super) fn alike(kept: &Kept, subgroups: &[u32], inputs: &[usize]) -> Vec<u32
         }
     }
     numbers
+}
+
+/// The rows of a batch that are in one subgroup and agree in some inputs.
+pub(super) struct Cells {
+    of_row: Vec<u32>,
+    /// The first row of each.
+    pub firsts: Vec<usize>,
+}
+
+impl Cells {
+    pub fn new(kept: &Kept, subgroups: &[u32], inputs: &[usize]) -> Self {
+        let of_row = alike(kept, subgroups, inputs);
+        let mut firsts = Vec::new();
+        for (row, &cell) in of_row.iter().enumerate() {
+            if cell as usize == firsts.len() {
+                firsts.push(row);
+            }
+        }
+        Self { of_row, firsts }
+    }
+
+    /// Each cell's total of its rows' values.
+    pub fn totals(&self, values: &Array1<f64>) -> Array1<f64> {
+        let mut totals = Array1::zeros(self.firsts.len());
+        for (&cell, value) in self.of_row.iter().zip(values) {
+            totals[cell as usize] += value;
+        }
+        totals
+    }
+
+    /// For each row, the value of its cell.
+    pub fn spread_out(&self, values: &Array1<f64>) -> Array1<f64> {
+        self.of_row.iter().map(|&cell| values[cell as usize]).collect()
+    }
 }

@@ -65,7 +65,7 @@ impl EffectRows {
             {
                 columns.groups = None;
             }
-            residuals.extend(&rows.y - analysis.answer.predict_rows(&rows, Groups::Fitted)?.mean());
+            residuals.extend(&rows.y - analysis.answer.means_to_draw(&rows, Groups::Fitted)?);
             weights.extend(rows.weights().totals(rows.len()));
             Ok(())
         })?;

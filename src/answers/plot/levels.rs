@@ -12,7 +12,7 @@ use crate::error::{Result, check};
 pub(super) const MOST_NAMED: usize = 40;
 
 /// The series at one level lie within this share of the step to the next.
-const DODGE: f64 = 0.5;
+const DODGE: f64 = 0.6;
 
 /// The inks that stay apart where their marks overlap.
 const SERIES_INKS: [Ink; 6] =

@@ -4,7 +4,7 @@ use ndarray::{Array1, Axis};
 
 use super::figure::{Figure, Ink, Marks, across, height_of};
 use crate::answers::analysis::Analysis;
-use crate::answers::report::digits::with_interval;
+use crate::answers::report::digits::with_intervals_alike;
 use crate::answers::report::text::percent;
 use crate::error::{Error, Result, check};
 use crate::inference::answer::Groups;
@@ -42,7 +42,7 @@ impl Analysis {
         for study in 0..rows.len() {
             let estimate = rows.y[study] + rows.offsets[study];
             let ends = Marginal::normal(estimate, standard_errors[study])?.interval(mass)?;
-            numbers.push(with_interval(estimate, ends));
+            numbers.push((estimate, ends));
             observed.push(across(height_of(study) + offset, estimate, ends));
             let posterior = fitted.latent(study)?;
             shrunk.push(across(
@@ -69,7 +69,7 @@ impl Analysis {
                 .with_offsets(&average.offsets.to_vec())
                 .latent(0)?;
             let ends = marginal.interval(mass)?;
-            numbers.push(with_interval(marginal.median(), ends));
+            numbers.push((marginal.median(), ends));
             names.push(name.to_owned());
             Ok::<_, Error>(across(height_of(names.len() - 1), marginal.median(), ends))
         };
@@ -82,7 +82,7 @@ impl Analysis {
                 Marks::Intervals(vec![add_line("A new study", Groups::Named)?]),
             );
         }
-        Ok(Figure { categories: names, annotations: numbers, ..figure })
+        Ok(Figure { categories: names, annotations: with_intervals_alike(&numbers), ..figure })
     }
 }
 

@@ -56,6 +56,9 @@ impl Size {
 const LEAST_HEIGHT: f64 = 100.0;
 const SERIES_HEIGHT: f64 = 11.0;
 
+/// Rows that are scattered beside an interval take the room of so many.
+const SCATTER_LINES: f64 = 2.0;
+
 /// The space about the axes, besides that of the ticks' labels.
 const RIGHT_MARGIN: f64 = 22.0;
 const BOTTOM_MARGIN: f64 = 52.0;
@@ -125,10 +128,12 @@ impl VerticalAxis {
             value: height_of(i),
             label: shortened(name, size.name_width),
         };
-        let is_series = |layer: &&Layer| {
-            !layer.label.is_empty() && matches!(layer.marks, Marks::Intervals(_) | Marks::Points(_))
+        let lines_of = |layer: &Layer| match layer.marks {
+            Marks::Intervals(_) if !layer.label.is_empty() => 1.0,
+            Marks::Points(_) | Marks::Rings(_) => SCATTER_LINES,
+            _ => 0.0,
         };
-        let series = figure.layers.iter().filter(is_series).count() as f64;
+        let series: f64 = figure.layers.iter().map(lines_of).sum();
         Self {
             range: AxisRange { low: 0.4 - count, high: 0.6 },
             ticks: figure.categories.iter().enumerate().map(tick).collect(),

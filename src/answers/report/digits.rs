@@ -56,6 +56,11 @@ impl Digits {
         Cell::Interval([self.within(low, ends), self.within(high, ends)])
     }
 
+    fn with_interval(self, value: f64, ends: (f64, f64)) -> String {
+        let interval = self.interval(ends).written(str::to_owned, str::to_owned);
+        format!("{} {interval}", self.within(value, ends))
+    }
+
     pub fn significant(self, value: f64, digits: usize) -> String {
         self.write(value, || significant(value, digits))
     }
@@ -69,6 +74,18 @@ impl Digits {
 
 /// A number and its interval, as a line of text has them.
 pub(crate) fn with_interval(value: f64, ends: (f64, f64)) -> String {
-    let interval = Digits::Enough.interval(ends).written(str::to_owned, str::to_owned);
-    format!("{} {interval}", Digits::Enough.within(value, ends))
+    Digits::Enough.with_interval(value, ends)
+}
+
+/// A column of them, with the decimals that show two digits of the narrowest interval.
+#[cfg(feature = "plot")]
+pub(crate) fn with_intervals_alike(each: &[(f64, (f64, f64))]) -> Vec<String> {
+    /// Numbers that need more, or are larger than this power of ten, are written with an exponent.
+    const MOST_DECIMALS: f64 = 6.0;
+
+    let widths = each.iter().map(|(_, (low, high))| high - low);
+    let decimals = 1.0 - widths.fold(f64::INFINITY, f64::min).log10().floor();
+    let is_plain = decimals.abs() <= MOST_DECIMALS;
+    let digits = if is_plain { Digits::Decimals(decimals as usize) } else { Digits::Enough };
+    each.iter().map(|&(value, ends)| digits.with_interval(value, ends)).collect()
 }

@@ -90,11 +90,13 @@ impl Summary {
         let has_all = shown.is_none() && medium != Medium::Page;
 
         let mut columns = Columns::new(self.lines(), medium, digits);
-        columns.add_numbers("mean", |line| Some(digits.within(line.mean, line.interval)));
+        columns.add_numbers("mean", |line| {
+            self.has_mean(line).then(|| digits.within(line.mean, line.interval))
+        });
         if shown != Some(Uncertainty::Intervals) {
             columns.add_numbers("sd", |line| Some(digits.significant(line.sd, USUAL_DIGITS)));
         }
-        if has_all {
+        if has_all || !self.lines().all(|line| self.has_mean(line)) {
             columns.add_numbers("median", |line| Some(digits.within(line.median, line.interval)));
         }
         if shown != Some(Uncertainty::Sds) {
@@ -120,6 +122,12 @@ impl Summary {
             columns.add_diagnostics();
         }
         columns
+    }
+
+    /// A ratio among some contrasts has none, and its `mean` is only its centre.
+    fn has_mean(&self, line: &Estimate) -> bool {
+        let is_of_contrasts = self.title.is_some();
+        !(is_of_contrasts && line.sd.is_infinite() && line.mean == line.median)
     }
 
     pub(crate) fn has_proper_priors(&self) -> bool {
@@ -194,18 +202,25 @@ impl Summary {
         self.columns(Medium::Page).into_grid()
     }
 
+    pub(crate) fn has_prior_of_slopes(&self) -> bool {
+        self.prior_family != Some(PriorFamily::Flat)
+    }
+
+    /// The quantities whose priors are not flat.
     pub(crate) fn table_of_priors(&self) -> Grid {
         let digits = Digits::Enough;
-        let mut columns = Columns::new(self.lines(), Medium::Page, digits);
-        let of_family = self.prior();
-        let is_slope = |line: &Estimate| !line.term_names.is_empty();
-        let prior =
-            |line: &Estimate| line.prior().or_else(|| of_family.clone().filter(|_| is_slope(line)));
+        let of_family = self.prior().filter(|_| self.has_prior_of_slopes());
+        let prior = |line: &Estimate| match line.prior {
+            Some(own) => own.is_proper().then(|| own.words()),
+            None => of_family.clone().filter(|_| !line.term_names.is_empty()),
+        };
+        let lines = self.lines().filter(|line| prior(line).is_some());
+        let mut columns = Columns::new(lines, Medium::Page, digits);
         columns.add(Heading::left("prior"), |line| prior(line).map(Cell::Text));
         columns.add_numbers("posterior median", |line| {
             Some(digits.within(line.median, line.interval))
         });
-        if self.prior_family != Some(PriorFamily::Flat) {
+        if self.has_prior_of_slopes() {
             columns.add_numbers("rows alone", |line| {
                 line.ols.map(|ols| digits.within(ols.value, ols.interval))
             });

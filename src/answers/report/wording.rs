@@ -134,7 +134,7 @@ impl Summary {
 
     /// What was assumed about the errors, if that is known.
     pub(crate) fn errors_in_words(&self) -> Option<String> {
-        let normal = || self.prior_family.as_ref().map(|_| "independent, normal".to_owned());
+        let normal = || self.prior_family.as_ref().map(|_| "independent and normal".to_owned());
         let errors = self.errors.clone().or_else(normal);
         if !self.is_noise_known {
             return errors;

@@ -210,6 +210,16 @@ impl Answer {
         self.predict_question(self.question_at(rows, groups)?)
     }
 
+    /// Their means alone, to a figure's accuracy. A closed form's variances would cost p times as much.
+    #[cfg(feature = "plot")]
+    pub fn means_to_draw(&self, rows: &Rows, groups: Groups) -> Result<Array1<f64>> {
+        let question = self.question_at(rows, groups)?;
+        if let Solution::Mixture(_) = self.solution()? {
+            return Ok(self.predict_question(question)?.mean());
+        }
+        Ok(question.queries.x.dot(&self.mean()?) + question.offsets)
+    }
+
     /// A solution in closed form is stood for by so many of its draws.
     pub(super) fn drawn_mixture(&self, rng: &mut dyn Rng, count: usize) -> Result<Arc<Mixture>> {
         let frame = Frame::identity(self.data.summary.statistics.columns());

@@ -10,7 +10,7 @@ use ndarray::{Array1, ArrayRef1, ArrayRef2, Axis};
 pub(crate) use self::drawn::{CheckContext, Grouping, check_model_errors};
 use self::p_values::standardized;
 use super::leave_one_out::Clusters;
-use super::residuals::check_residuals;
+use super::residuals::check_serial;
 use crate::answers::report::text::{printable, significant};
 use crate::data::Column;
 use crate::error::{Error, Result};
@@ -182,8 +182,8 @@ pub(crate) fn check_errors_in(
     let weighted_x = &x * &roots.view().insert_axis(Axis(1));
     let weighted_y = rows.y.select(Axis(0), &in_order) * &roots;
     let lags = (rows.len() / ROWS_FOR_A_LAG).clamp(1, MAX_LAGS);
-    let classical = check_residuals(&fit, &weighted_x, &weighted_y, lags)?;
-    let residuals = &classical.residuals / linalg::norm(&classical.residuals);
+    let (residuals, serial) = check_serial(&fit, &weighted_x, &weighted_y, lags)?;
+    let residuals = &residuals / linalg::norm(&residuals);
 
     let clustered = |(_, column): (&str, &Column)| {
         let codes = Clusters::new(&column.select(in_order.iter().copied()), rows.len())?.codes;
@@ -195,7 +195,7 @@ pub(crate) fn check_errors_in(
     } else {
         standardized(&fit.predict(&x)?.mean().insert_axis(Axis(1)))
     };
-    let serial = classical.serial_correlation.p_value;
+    let serial = serial.p_value;
     let mut checks = ErrorChecks {
         unequal: p_values::unequal(&z, &residuals)?,
         clustered: clusters.map(clustered).transpose()?,

@@ -1,6 +1,6 @@
 //! The tests of residuals that should be independent, equal and normal.
 
-use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
+use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, Axis, s};
 
 use crate::answers::evaluate::residuals::{explained_beyond, summarize};
 use crate::error::{Result, check};
@@ -55,14 +55,22 @@ pub(super) fn is_narrow(rows: usize, columns: usize) -> bool {
 
 /// Whether standardised columns and their squares explain the squared residuals.
 pub(super) fn unequal(z: &Array2<f64>, residuals: &Array1<f64>) -> Result<f64> {
-    // A constant comes first, and then each column and its square.
+    // An indicator's square says nothing more.
+    let columns = z.ncols();
+    let squared: Vec<usize> = (0..columns).filter(|&j| has_three_values(z.column(j))).collect();
     let input = |i: usize, j: usize| match j {
         0 => 1.0,
-        _ if j % 2 == 1 => z[[i, j / 2]],
-        _ => z[[i, j / 2 - 1]].powi(2),
+        _ if j <= columns => z[[i, j - 1]],
+        _ => z[[i, squared[j - 1 - columns]]].powi(2),
     };
-    let summary = summarize((z.nrows(), 1 + 2 * z.ncols()), input, |i| residuals[i].powi(2))?;
+    let shape = (z.nrows(), 1 + columns + squared.len());
+    let summary = summarize(shape, input, |i| residuals[i].powi(2))?;
     Ok(explained_beyond(1, &summary)?.p_value)
+}
+
+fn has_three_values(column: ArrayView1<'_, f64>) -> bool {
+    let mut others = column.iter().filter(|&&value| value != column[0]);
+    others.next().is_some_and(|second| others.any(|value| value != second))
 }
 
 /// Whether groups differ in the sizes of their residuals. The root of a normal's size is itself
