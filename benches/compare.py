@@ -17,6 +17,7 @@ TABLES = {
     "everyday": models.everyday,
     "scales": models.scales,
     "intervals": models.intervals,
+    "margins": models.margins,
     "update": kernels.update,
     "rows": kernels.rows,
     "accuracy": kernels.accuracy,

@@ -7,6 +7,8 @@
 //! | `ridge`, `horseshoe`, `average` | chooses the prior |
 //! | `one_interval` | times `predict` and the interval of a new observation, at one row |
 //! | `each_interval` | the same at every row at once, divided by their number |
+//! | `pairs=factor`, `means=factor`, `slope=number` | times these margins of the fit; the pairs are of balanced means |
+//! | `report` | times the fit's report |
 
 mod support;
 
@@ -14,7 +16,7 @@ use std::ops::ControlFlow;
 
 use bayeslm::data::{Column, Csv, Parquet, Source, Table};
 use bayeslm::mcmc::Sampler;
-use bayeslm::{Errors, Fit, Regression, Result};
+use bayeslm::{Contrasts, Errors, Fit, Margins, Regression, Result};
 use support::clock;
 
 fn with_setting(model: Regression, setting: &str) -> Result<Regression> {
@@ -29,6 +31,7 @@ fn with_setting(model: Regression, setting: &str) -> Result<Regression> {
         "horseshoe" => model.horseshoe(),
         "average" => model.model_average(),
         "memory" | "one_interval" | "each_interval" => model,
+        "pairs" | "means" | "slope" | "report" => model,
         _ => panic!("there is no setting {setting:?}"),
     })
 }
@@ -45,6 +48,25 @@ fn time_fit<S: Source>(model: &Regression, open: impl Fn() -> Result<S>) -> Resu
 fn time_intervals(fit: &Fit, rows: &Table) -> Result<f64> {
     let timed = clock::typical(|_| fit.predict(rows)?.observation_intervals(0.95));
     timed.result.map(|_| timed.seconds / rows.rows() as f64)
+}
+
+/// The time of the margins that a setting asks for, if it asks for any.
+fn time_margins(model: &Regression, rows: &Table, setting: &str) -> Result<Option<f64>> {
+    let (question, variable) = setting.split_once('=').unwrap_or((setting, ""));
+    let ask: fn(Margins<'_>, &str) -> Result<Contrasts> = match question {
+        "pairs" => |margins, factor| margins.balanced().means(factor)?.pairs(),
+        "means" => |margins, factor| margins.means(factor),
+        "slope" => |margins, number| margins.effects(number),
+        _ => return Ok(None),
+    };
+    let fit = model.fit(rows)?;
+    let timed = clock::typical(|_| ask(fit.margins(rows), variable)?.estimates(0.95));
+    timed.result.map(|_| Some(timed.seconds))
+}
+
+fn time_report(fit: &Fit, rows: &Table) -> Result<f64> {
+    let timed = clock::typical(|_| fit.report(rows));
+    timed.result.map(|_| timed.seconds)
 }
 
 fn first_row(rows: &Table) -> Result<Table> {
@@ -71,7 +93,14 @@ fn time<S: Source>(
     let file = &open()?;
     let names = file.names(&[])?;
     let rows = Table::read(file, &Vec::from_iter(names.iter().map(String::as_str)))?;
-    if has("one_interval") {
+    for setting in settings {
+        if let Some(seconds) = time_margins(model, &rows, setting)? {
+            return Ok(seconds);
+        }
+    }
+    if has("report") {
+        time_report(&model.fit(&rows)?, &rows)
+    } else if has("one_interval") {
         time_intervals(&model.fit(&rows)?, &first_row(&rows)?)
     } else if has("each_interval") {
         time_intervals(&model.fit(&rows)?, &rows)

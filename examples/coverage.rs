@@ -3,7 +3,7 @@
 //! A confidence interval covers 95% of the time at every β. A credible interval does so on average
 //! over the prior: more often near the prior's mean, and less often far from it.
 //!
-//! `cargo run --release --features plot --example coverage -- beta=1.5 prior_sd=1 trials=20000`
+//! `cargo run --release --example coverage -- beta=1.5 prior_sd=1 trials=20000`
 
 mod support;
 

@@ -2,7 +2,7 @@
 //!
 //! Each quarter's rate is forecast from that quarter's inflation and the earlier quarters' rates.
 //!
-//! `cargo run --release --example drifting_exposure`. With `--features plot` it draws the slope.
+//! `cargo run --release --example drifting_exposure`. It draws the slope.
 
 mod support;
 

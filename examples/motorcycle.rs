@@ -1,6 +1,6 @@
 //! The acceleration of a helmet in a simulated crash: a smooth curve, with noise that is far from equal.
 //!
-//! `cargo run --example motorcycle`. With `--features plot` it also draws both fits.
+//! `cargo run --example motorcycle`. It also draws both fits.
 
 mod support;
 

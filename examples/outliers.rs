@@ -1,6 +1,6 @@
 //! Brownlee's stack loss: 21 days of a chemical plant, of which a few do not fit the rest.
 //!
-//! `cargo run --example outliers`. With `--features plot` it also draws two checks.
+//! `cargo run --example outliers`. It also draws two checks.
 
 mod support;
 

@@ -1,6 +1,6 @@
 //! The market betas of twelve firms, some with only a few months of returns.
 //!
-//! `cargo run --release --example partial_pooling`. With `--features plot` it draws the betas.
+//! `cargo run --release --example partial_pooling`. It draws the betas.
 
 mod support;
 

@@ -1,6 +1,6 @@
 //! How a prior and the data share the answer, in y = βx + ε.
 //!
-//! `cargo run --release --features plot --example role_of_the_prior -- beta=1.5 n=20 sigma=2`
+//! `cargo run --release --example role_of_the_prior -- beta=1.5 n=20 sigma=2`
 
 mod support;
 

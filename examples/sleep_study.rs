@@ -1,6 +1,6 @@
 //! Eighteen people over ten days of little sleep, each with a line of their own.
 //!
-//! `cargo run --example sleep_study`. With `--features plot` it also draws their slopes.
+//! `cargo run --example sleep_study`. It also draws their effects.
 
 mod support;
 

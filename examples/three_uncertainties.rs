@@ -1,6 +1,6 @@
 //! Uncertainty about a coefficient, about the mean response, and about a new observation.
 //!
-//! `cargo run --release --features plot --example three_uncertainties -- at=3 prior_sd=1 sigma=1`
+//! `cargo run --release --example three_uncertainties -- at=3 prior_sd=1 sigma=1`
 
 mod support;
 

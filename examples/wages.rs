@@ -1,6 +1,6 @@
 //! What education and experience are worth, from a file to an answer.
 //!
-//! `cargo run --example wages`. With `--features plot` it also draws the fit. `docs/tutorial.md`
+//! `cargo run --example wages`. It also draws the fit. `docs/tutorial.md`
 //! explains each step.
 
 mod support;

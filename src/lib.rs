@@ -27,7 +27,7 @@
 //! | build columns | [`features`] |
 //! | predict the mean response or a new observation | [`predict`] |
 //! | take marginal means and effects, contrasts and joint tests | [`margins`] |
-//! | print a table or draw a figure | [`report`], `plot` (feature `plot`) |
+//! | print a table or draw a figure | [`report`], `plot` and `Fit::report` (feature `plot`) |
 //! | allow for unequal, clustered, serial or heavy-tailed errors | [`Errors`], [`noise`] |
 //! | pool across groups, smooth, or absorb fixed effects | [`multilevel`] |
 //! | compare, check and backtest models | [`evaluate`] |
@@ -113,6 +113,9 @@ mod manual {
     #[cfg(feature = "csv")]
     #[doc = include_str!("../docs/assumptions.md")]
     mod assumptions {}
+    #[cfg(feature = "csv")]
+    #[doc = include_str!("../docs/results.md")]
+    mod results {}
     #[doc = include_str!("../docs/many.md")]
     mod many {}
     #[cfg(feature = "csv")]

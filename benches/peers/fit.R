@@ -1,4 +1,5 @@
 # Prints the seconds that one peer takes, at its fastest setting: fit.R PEER FILE FORMULA [SETTING]
+source("clock.R")
 arguments <- commandArgs(trailingOnly = TRUE)
 peer <- arguments[1]
 rows <- read.csv(arguments[2], stringsAsFactors = TRUE)
@@ -23,14 +24,4 @@ job <- switch(peer,
   glmnet = function() glmnet::cv.glmnet(model.matrix(formula, rows)[, -1], rows[[all.vars(formula)[1]]], alpha = 0)
 )
 
-once <- function() {
-  start <- Sys.time()
-  suppressWarnings(suppressMessages(job()))
-  as.numeric(Sys.time() - start, units = "secs")
-}
-
-# As in benches/support/clock.rs. The first run also loads the package.
-invisible(once())
-seconds <- once()
-while (length(seconds) < 3 || sum(seconds) < 1) seconds <- c(seconds, once())
-cat(median(seconds), "\n")
+cat(typical(job), "\n")

@@ -51,7 +51,7 @@ def python(script, *arguments, threads=1):
 
 
 def r(script, *arguments):
-    return run("Rscript", PEERS / script, *arguments)
+    return run("env", "--chdir", PEERS, "Rscript", script, *arguments)
 
 
 @functools.cache

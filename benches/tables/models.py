@@ -69,6 +69,14 @@ INTERVALS = [
     Job("horseshoe", "Exam", "normexam ~ standLRT + sex + schgend", [], "horseshoe"),
 ]
 
+BY_REGION = "log(wage) ~ region * ethnicity + education + experience + I(experience^2)"
+
+MARGINS = [
+    Job("Balanced means of four regions, all pairs", "CPS1988", BY_REGION, ["emmeans"], "pairs=region"),
+    Job("Their means over the rows", "CPS1988", BY_REGION, ["marginaleffects"], "means=region"),
+    Job("The average slope in experience", "CPS1988", BY_REGION, ["marginaleffects"], "slope=experience"),
+]
+
 
 def file_of(data, kind):
     """Each set is written once, as CSV and as Parquet."""
@@ -87,6 +95,8 @@ def ours(job, *settings):
 def peer(name, job):
     if name in PYTHON_PEERS:
         return python("fit.py", name, file_of(job.data, "parquet"), job.formula).seconds()
+    if job in MARGINS:
+        return r("margins.R", file_of(job.data, "csv"), job.formula, job.setting).seconds()
     return r("fit.R", name, file_of(job.data, "csv"), job.formula, *job.setting.split()).seconds()
 
 
@@ -124,6 +134,11 @@ def intervals():
         return [label, *(f"{duration(own)}, {own / plain:.0f}×" for own, plain in zip(times[label], times["plain"]))]
 
     print_table(["Fit", "One row alone", "Each of 4,059"], map(cells, times))
+
+
+def margins():
+    print_table(HEADINGS, map(against_fastest, MARGINS))
+    print_table(["Report of", "Time"], ([job.label, duration(ours(job, "report"))] for job in [EVERYDAY[0], LARGE[5]]))
 
 
 def files():
