@@ -1,7 +1,7 @@
 //! The checks of the errors, with their advice.
 
 use super::page::Page;
-use crate::answers::evaluate::{ErrorChecks, Verdict};
+use crate::answers::evaluate::{ErrorChecks, LEVEL, Verdict};
 use crate::answers::plot::Figure;
 use crate::answers::report::grid::{Cell, Grid, Heading};
 use crate::answers::report::text::significant;
@@ -40,6 +40,7 @@ impl Page {
                 Cell::Number(significant(test.p_value, 2)),
             ]
         };
+        self.paragraph(&format!("A departure is found where its p-value is below {LEVEL}."));
         self.table(Grid {
             headings: vec![
                 Heading::left("The errors are"),

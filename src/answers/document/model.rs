@@ -30,7 +30,6 @@ impl Page {
         )];
 
         sentences.extend(other_parts_in_words(design, summary));
-        sentences.extend(summary.left_out().iter().map(|note| format!("{note}.")));
         let squares = summary.r_squares();
         let squares: Vec<String> =
             squares.iter().map(|(name, value)| format!("the {name} is {value:.3}")).collect();
@@ -38,6 +37,7 @@ impl Page {
             sentences.push(format!("For this fit {}.", listed(&squares)));
         }
         self.paragraph(&sentences.join(" "));
+        summary.left_out().iter().for_each(|note| self.paragraph(&format!("{note}.")));
 
         let mut assumptions = Vec::new();
         assumptions

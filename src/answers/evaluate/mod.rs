@@ -24,10 +24,10 @@ mod sensitivity;
 mod subject;
 mod walk;
 
-#[cfg(feature = "plot")]
-pub(crate) use advice::Verdict;
 pub(crate) use advice::{CheckContext, Grouping, RowOrder, check_errors_in, check_model_errors};
 pub use advice::{ErrorChecks, check_errors};
+#[cfg(feature = "plot")]
+pub(crate) use advice::{LEVEL, Verdict};
 pub use bayes_factor::{Model, log_bayes_factor};
 pub use forecaster::Forecaster;
 pub(crate) use leave_one_out::leave_out;

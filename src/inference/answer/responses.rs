@@ -1,6 +1,6 @@
 //! The mean responses of some rows, through all of a model's terms.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ndarray::{Array1, Array2, Axis, s};
 use rand::Rng;
@@ -55,9 +55,15 @@ struct Apart {
     effects: Arc<AbsorbedEffects>,
     /// One for each row, or one for all.
     combinations: Vec<Combination>,
+    /// That of the one for all, which may be of every level.
+    shared_norm: OnceLock<f64>,
 }
 
 impl Apart {
+    fn new(effects: Arc<AbsorbedEffects>, combinations: Vec<Combination>) -> Self {
+        Self { effects, combinations, shared_norm: OnceLock::new() }
+    }
+
     fn loadings(&self, row: usize) -> Result<Loadings> {
         Ok(self.effects.covariance()?.loadings(&self.combinations[row % self.combinations.len()]))
     }
@@ -66,7 +72,8 @@ impl Apart {
 impl Multiples for Apart {
     /// Effects whose covariance cannot be found are taken to be unknown.
     fn of_row(&self, row: usize) -> f64 {
-        self.loadings(row).map_or(f64::INFINITY, |loadings| loadings.norm())
+        let norm = || self.loadings(row).map_or(f64::INFINITY, |loadings| loadings.norm());
+        if self.combinations.len() == 1 { *self.shared_norm.get_or_init(norm) } else { norm() }
     }
 }
 
@@ -103,7 +110,7 @@ impl Responses {
 
     pub fn draw(&self, rng: &mut dyn Rng, count: usize) -> Result<JointDraws> {
         let mut draws = self.functions.draw(rng, count)?;
-        if let Some(Apart { effects, combinations }) = &self.apart {
+        if let Some(Apart { effects, combinations, .. }) = &self.apart {
             let covariance = effects.covariance()?;
             for (mut values, noise_sd) in draws.values.rows_mut().into_iter().zip(&draws.noise_sds)
             {
@@ -160,7 +167,11 @@ impl Answer {
         queries.x -= &fits.slice(s![.., smooths as isize..-1]);
         offsets += &fits.slice(s![.., -1]);
         if self.model.absorbed_are_apart() {
-            return Ok(Question { queries, offsets, apart: Some(Apart { effects, combinations }) });
+            return Ok(Question {
+                queries,
+                offsets,
+                apart: Some(Apart::new(effects, combinations)),
+            });
         }
         check::allocation(queries.len(), 4 * combinations[0].len())?;
         let first = layout.grouped.len() - effects.levels.len();

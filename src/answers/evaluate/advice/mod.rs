@@ -22,7 +22,7 @@ use crate::prior::Prior;
 use crate::statistics::{Statistics, Weights};
 
 /// Each test is judged at this level, so that the five together raise under 5% of false alarms.
-const LEVEL: f64 = 0.01;
+pub(crate) const LEVEL: f64 = 0.01;
 
 /// The tests need so many rows beyond those that the fit takes.
 const MIN_SPARE_ROWS: usize = 8;
