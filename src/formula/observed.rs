@@ -31,7 +31,7 @@ enum Values {
     Levels {
         levels: Levels,
         counts: Vec<f64>,
-        memo: Memo,
+        memo: Box<Memo>,
     },
 }
 
@@ -45,7 +45,7 @@ impl Observed {
         }
         let mut as_labels = readings.all_inputs().filter(|&k| Some(k) != readings.as_number);
         let values =
-            Values::Levels { levels: Levels::default(), counts: Vec::new(), memo: Memo::default() };
+            Values::Levels { levels: Levels::default(), counts: Vec::new(), memo: Box::default() };
         Self { input: as_labels.next().expect("the variable is read"), values }
     }
 

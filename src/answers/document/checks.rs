@@ -24,7 +24,10 @@ impl Page {
             Ok(checks) => self.tests(&checks, errors),
             Err(error) => self.paragraph(&format!("The errors could not be tested: {error}.")),
         }
-        self.paragraph("A curve in the residuals is a missing term, and a fan is unequal noise. Ends that leave the line are heavy tails.");
+        self.paragraph(
+            "A curve in the residuals is a missing term, and a fan is unequal noise. \
+             Ends that leave the line are heavy tails.",
+        );
         self.figures([
             ("the residuals".to_owned(), residuals),
             ("their quantiles".to_owned(), quantiles),

@@ -43,7 +43,10 @@ impl Page {
             let clarity = |readings: &Readings| clarity(analysis, summary, readings);
             variables.sort_by_cached_key(|readings| std::cmp::Reverse(clarity(readings).to_bits()));
             variables.truncate(MOST_VARIABLES);
-            self.paragraph(&format!("Of the {count} variables, these {MOST_VARIABLES} have the coefficients furthest from 0, in sds."));
+            self.paragraph(&format!(
+                "Of the {count} variables, these {MOST_VARIABLES} have the coefficients \
+                 furthest from 0, in sds."
+            ));
         }
         let is_shown = |readings: &Readings| variables.iter().any(|own| own.name == readings.name);
         let rows = EffectRows::read(analysis, source, is_shown)?;

@@ -55,17 +55,7 @@ impl Page {
         let answer = &analysis.answer;
         let run = answer.mixture().ok().and_then(|mixture| mixture.run());
         let Some(run) = run else {
-            self.paragraph(match answer.solution()? {
-                Solution::Exact(_) => "The posterior is exact. Nothing was sampled, so there is no Monte Carlo error.",
-                Solution::Sandwich(_) => {
-                    "Nothing was sampled. Each interval rests on the sandwich estimate of its error, on \
-                     degrees of freedom of its own; where those are few, few rows or clusters carry it."
-                }
-                Solution::Subsets(_) => "The intervals are from draws over the subsets of the terms. P(in) is the probability that a term is in the model.",
-                Solution::Mixture(_) | Solution::Spectral(_) => {
-                    "The scales were integrated over by quadrature. Nothing was sampled, so there are no chains to check."
-                }
-            });
+            self.paragraph(without_chains(answer.solution()?));
             return Ok(());
         };
         let verdict = if summary.warnings.is_empty() {
@@ -117,4 +107,25 @@ fn other_parts_in_words(design: &Design, summary: &Summary) -> Vec<String> {
             .push(format!("The effects of {} are absorbed, with a flat prior.", listed(&absorbed)));
     }
     sentences
+}
+
+/// How a posterior that has no chains was found.
+fn without_chains(solution: &Solution) -> &'static str {
+    match solution {
+        Solution::Exact(_) => {
+            "The posterior is exact. Nothing was sampled, so there is no Monte Carlo error."
+        }
+        Solution::Sandwich(_) => {
+            "Nothing was sampled. Each interval rests on the sandwich estimate of its error, on \
+             degrees of freedom of its own; where those are few, few rows or clusters carry it."
+        }
+        Solution::Subsets(_) => {
+            "The intervals are from draws over the subsets of the terms. P(in) is the probability \
+             that a term is in the model."
+        }
+        Solution::Mixture(_) | Solution::Spectral(_) => {
+            "The scales were integrated over by quadrature. Nothing was sampled, so there are no \
+             chains to check."
+        }
+    }
 }

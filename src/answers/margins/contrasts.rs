@@ -38,6 +38,7 @@ pub struct Contrasts {
 
 /// The variable along whose levels the quantities lie, if there is one.
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(not(feature = "plot"), expect(dead_code, reason = "only a figure reads it all"))]
 pub(crate) struct Order {
     pub variable: String,
     /// The levels that they are compared with.
@@ -45,6 +46,7 @@ pub(crate) struct Order {
 }
 
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "plot"), expect(dead_code, reason = "only a figure reads it all"))]
 pub(crate) struct Line {
     /// What it is of, and the subgroup and the values at which.
     pub subject: String,

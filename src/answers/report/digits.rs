@@ -21,7 +21,6 @@ pub(super) enum Medium {
     /// A page, which gets those that a paper would.
     Page,
     /// A spreadsheet, which gets a cell for each number.
-    #[cfg_attr(not(feature = "csv"), expect(dead_code))]
     Data,
 }
 

@@ -7,6 +7,7 @@
 mod csv;
 pub(crate) mod digits;
 mod editing;
+mod facts;
 pub(crate) mod grid;
 pub(crate) mod html;
 mod latex;

@@ -4,8 +4,9 @@ use std::fmt;
 
 use super::digits::{Digits, Medium};
 use super::editing;
+use super::facts::{Fact, Facts, PRIOR};
 use super::grid::{Cell, Grid, Heading};
-use super::text::{USUAL_DIGITS, percent, short};
+use super::text::{USUAL_DIGITS, percent};
 use crate::data::Levels;
 use crate::error::{Error, Result, check};
 use crate::inference::estimate::{Estimate, Summary, Uncertainty};
@@ -22,10 +23,39 @@ pub struct SideBySide {
     dropped_facts: Vec<String>,
 }
 
-/// Something that is said of each fit.
-struct Fact {
-    label: String,
-    cells: Vec<Cell>,
+/// What one of an estimate's rows holds.
+#[derive(Clone, Copy)]
+enum Statistic {
+    Mean,
+    Interval,
+    Low,
+    High,
+    Sd,
+}
+
+impl Statistic {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Mean => "mean",
+            Self::Interval => "interval",
+            Self::Low => "low",
+            Self::High => "high",
+            Self::Sd => "sd",
+        }
+    }
+
+    fn cell(self, line: &Estimate, digits: Digits, medium: Medium) -> Cell {
+        let (low, high) = line.interval;
+        let sd = || digits.significant(line.sd, USUAL_DIGITS);
+        match self {
+            Self::Mean => Cell::Number(digits.within(line.mean, line.interval)),
+            Self::Interval => digits.interval(line.interval),
+            Self::Low => Cell::Number(digits.within(low, line.interval)),
+            Self::High => Cell::Number(digits.within(high, line.interval)),
+            Self::Sd if medium == Medium::Data => Cell::Number(sd()),
+            Self::Sd => Cell::Sd(sd()),
+        }
+    }
 }
 
 /// Lines up these titled fits by their coefficients' names, with intervals of this mass.
@@ -74,7 +104,7 @@ impl SideBySide {
 
     /// Without these estimates, terms or lower rows, such as `prior`.
     pub fn drop(mut self, names: &[&str]) -> Result<Self> {
-        let (facts, _) = self.facts(Digits::Enough);
+        let facts = Facts::of(&self.summaries, Digits::Enough).rows;
         let is_estimate = |name: &str| {
             self.summaries.iter().flat_map(Summary::lines).any(|line| line.name == name)
         };
@@ -141,16 +171,16 @@ impl SideBySide {
         };
         let mut estimates = Vec::new();
         for (name, lines) in self.aligned() {
-            for (k, (statistic, cell)) in self.statistics(medium, digits).into_iter().enumerate() {
+            for (k, statistic) in self.statistics(medium).iter().enumerate() {
                 let label = if k == 0 || medium == Medium::Data { &name[..] } else { "" };
-                let cells = lines.iter().map(|line| line.map_or(Cell::Empty, &cell));
-                estimates.push(labelled(label, statistic, cells.collect()));
+                let cell = |line| statistic.cell(line, digits, medium);
+                let cells = lines.iter().map(|line| line.map_or(Cell::Empty, cell));
+                estimates.push(labelled(label, statistic.name(), cells.collect()));
             }
         }
-        let (mut facts, shared_priors) = self.facts(digits);
-        facts.retain(|fact| !self.dropped_facts.contains(&fact.label));
-        let facts =
-            facts.into_iter().map(|Fact { label, cells }| labelled(&label, "", cells)).collect();
+        let Facts { rows, shared_priors } = Facts::of(&self.summaries, digits);
+        let facts = rows.into_iter().filter(|fact| self.has_fact(&fact.label));
+        let facts = facts.map(|Fact { label, cells }| labelled(&label, "", cells)).collect();
 
         let leading: &[&str] = if medium == Medium::Data { &["term", "statistic"] } else { &[""] };
         let headings = leading
@@ -158,21 +188,30 @@ impl SideBySide {
             .copied()
             .map(Heading::left)
             .chain(self.titles.iter().map(Heading::right));
-        let mut notes = vec![self.legend()];
-        notes.extend(
-            (!shared_priors.is_empty()).then(|| format!("Prior: {}", shared_priors.join("; "))),
-        );
-        notes.extend(self.of_each(|own| {
-            [own.left_out(), Vec::from_iter(own.averaging.clone()), own.notes()].concat()
-        }));
         let warnings = self.of_each(|summary| summary.warnings.clone());
         Grid {
             title: None,
             headings: headings.collect(),
             sections: vec![estimates, facts],
-            notes,
+            notes: self.notes(&shared_priors),
             warnings,
         }
+    }
+
+    fn has_fact(&self, label: &str) -> bool {
+        self.dropped_facts.iter().all(|dropped| dropped != label)
+    }
+
+    fn notes(&self, shared_priors: &[String]) -> Vec<String> {
+        let mut notes = vec![self.legend()];
+        if !shared_priors.is_empty() && self.has_fact(PRIOR) {
+            notes.push(format!("Prior: {}", shared_priors.join("; ")));
+        }
+        let of_fit = |own: &Summary| {
+            [own.left_out(), Vec::from_iter(own.averaging.clone()), own.notes()].concat()
+        };
+        notes.extend(self.of_each(of_fit));
+        notes
     }
 
     fn legend(&self) -> String {
@@ -226,100 +265,14 @@ impl SideBySide {
         all
     }
 
-    /// What each estimate's rows hold.
-    fn statistics(&self, medium: Medium, digits: Digits) -> Vec<(&'static str, CellOf)> {
-        let number = move |value: fn(&Estimate) -> f64| -> CellOf {
-            Box::new(move |line| Cell::Number(digits.within(value(line), line.interval)))
-        };
-        let sd = move |line: &Estimate| digits.significant(line.sd, USUAL_DIGITS);
-        let mut rows = vec![("mean", number(|line| line.mean))];
+    fn statistics(&self, medium: Medium) -> &[Statistic] {
         match (self.uncertainty(), medium) {
-            (Uncertainty::Intervals, Medium::Data) => {
-                rows.push(("low", number(|line| line.interval.0)));
-                rows.push(("high", number(|line| line.interval.1)));
-            }
-            (Uncertainty::Intervals, _) => {
-                rows.push(("interval", Box::new(move |line| digits.interval(line.interval))))
-            }
-            (Uncertainty::Sds, Medium::Data) => {
-                rows.push(("sd", Box::new(move |line| Cell::Number(sd(line)))))
-            }
-            (Uncertainty::Sds, _) => rows.push(("sd", Box::new(move |line| Cell::Sd(sd(line))))),
+            (Uncertainty::Sds, _) => &[Statistic::Mean, Statistic::Sd],
+            (_, Medium::Data) => &[Statistic::Mean, Statistic::Low, Statistic::High],
+            _ => &[Statistic::Mean, Statistic::Interval],
         }
-        rows
-    }
-
-    /// The lower rows, and the priors of the scales on which the fits agree.
-    fn facts(&self, digits: Digits) -> (Vec<Fact>, Vec<String>) {
-        let words = |text: Option<String>| text.map(Cell::Text);
-        let mut facts = self.gathered(|summary| {
-            Vec::from_iter(words(summary.outcome.clone()).map(|cell| ("outcome".to_owned(), cell)))
-        });
-        facts.extend(self.gathered(|summary| {
-            let groups = summary.groups.iter().enumerate();
-            let kind = |k: usize| if k < summary.varying_groups { "varying" } else { "absorbed" };
-            groups
-                .map(|(k, (name, count))| {
-                    (format!("{name} effects"), Cell::Text(format!("{count} {}", kind(k))))
-                })
-                .collect()
-        }));
-        let settings: [(&str, fn(&Summary) -> Option<String>); 3] = [
-            ("weights", |summary| summary.weights.clone()),
-            ("errors", Summary::errors_in_words),
-            ("prior", Summary::prior),
-        ];
-        for (label, setting) in settings {
-            facts.extend(self.gathered(|summary| {
-                Vec::from_iter(words(setting(summary)).map(|cell| (label.to_owned(), cell)))
-            }));
-        }
-
-        let mut shared = Vec::new();
-        let of_scale = |line: &Estimate| Some((line.name.clone(), Cell::Text(line.prior()?)));
-        for Fact { label, cells } in
-            self.gathered(|summary| summary.all_scales().filter_map(of_scale).collect())
-        {
-            let mut given = cells.iter().filter(|cell| **cell != Cell::Empty);
-            match given.next() {
-                Some(first @ Cell::Text(prior)) if given.all(|cell| cell == first) => {
-                    shared.push(format!("{label} {prior}"))
-                }
-                _ => facts.push(Fact { label: format!("prior of {label}"), cells }),
-            }
-        }
-        if self.dropped_facts.iter().any(|label| label == "prior") {
-            shared.clear();
-        }
-
-        facts.extend(
-            self.gathered(|summary| vec![("rows".to_owned(), Cell::Number(short(summary.rows)))]),
-        );
-        let r_squared = |(name, value): (&str, f64)| (name.to_owned(), digits.fixed(value, 3));
-        facts.extend(
-            self.gathered(|summary| summary.r_squares().into_iter().map(r_squared).collect()),
-        );
-        (facts, shared)
-    }
-
-    /// A row for each label that some fit gives a cell.
-    fn gathered(&self, cells_of: impl Fn(&Summary) -> Vec<(String, Cell)>) -> Vec<Fact> {
-        let mut labels = Levels::default();
-        let mut facts = Vec::new();
-        for (column, summary) in self.summaries.iter().enumerate() {
-            for (label, cell) in cells_of(summary) {
-                let place = labels.insert(label.clone()) as usize;
-                if place == facts.len() {
-                    facts.push(Fact { label, cells: vec![Cell::Empty; self.summaries.len()] });
-                }
-                facts[place].cells[column] = cell;
-            }
-        }
-        facts
     }
 }
-
-type CellOf = Box<dyn Fn(&Estimate) -> Cell>;
 
 impl fmt::Display for SideBySide {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -217,7 +217,10 @@ impl Summary {
                 .map(|names| format!("Least squares' interval is infinite for {names}: {cause}.")),
         );
         notes.extend(heavy.map(|names| {
-            format!("There is no sd for {names}: the tails are too heavy, as they are with few rows or groups, or for a ratio. Read the interval.")
+            format!(
+                "There is no sd for {names}: the tails are too heavy, as they are with few rows \
+                 or groups, or for a ratio. Read the interval."
+            )
         }));
         notes
     }

@@ -103,7 +103,8 @@ impl Units {
     /// For two rows in one level of an absorbed factor, the product of their images' entries there.
     fn product_at_level(&self, first: &Unit, second: &Unit) -> Option<f64> {
         let levels = self.images.as_ref()?.levels.as_ref()?;
-        let [g, h] = [first.loadings.start, second.loadings.start];
+        let g = first.loadings.start;
+        let h = second.loadings.start;
         (levels.codes[g] == levels.codes[h]).then(|| levels.entries[g] * levels.entries[h])
     }
 
