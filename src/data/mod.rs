@@ -18,6 +18,8 @@ mod arrow;
 mod column;
 #[cfg(feature = "csv")]
 mod csv;
+#[cfg(feature = "plot")]
+mod dates;
 mod header;
 mod held;
 mod levels;
@@ -48,6 +50,8 @@ pub(crate) use self::column::{FloatType, Numbering, concatenate};
 pub use self::csv::Csv;
 #[cfg(feature = "csv")]
 pub(crate) use self::csv::as_text;
+#[cfg(feature = "plot")]
+pub(crate) use self::dates::are_dates;
 pub(crate) use self::header::Header;
 pub(crate) use self::held::{Held, batches, collect};
 pub(crate) use self::levels::Levels;

@@ -56,6 +56,13 @@ impl Moment {
         DateTime::UNIX_EPOCH.naive_utc().checked_add_signed(since_epoch)
     }
 
+    /// So many days after the start of 1970, to the second.
+    #[cfg(feature = "plot")]
+    pub fn of_days(days: f64) -> Option<Self> {
+        let seconds = (days * MICROSECONDS_A_DAY / 1e6).round() as i64;
+        Some(Self::Instant(DateTime::from_timestamp(seconds, 0)?.naive_utc()))
+    }
+
     /// Days since the start of 1970, or since midnight.
     pub fn days(self) -> f64 {
         let instant = match self {

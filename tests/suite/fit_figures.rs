@@ -50,6 +50,23 @@ fn a_curve_breaks_at_a_jump() {
     assert_eq!(bands("y ~ x + pmax(x - 1.5, 0)"), bands("y ~ x"));
 }
 
+#[cfg(feature = "csv")]
+#[test]
+fn dates_are_drawn_as_dates() {
+    let check = |date: &dyn Fn(usize) -> String, ticks: &[&str], middle: &str| {
+        let row = |i: usize| format!("{},{},{}\n", date(i), i * i % 7, i % 3);
+        let text = format!("day,y,x\n{}", String::from_iter((1..=11).map(row)));
+        with_file(text, |rows| {
+            let fit = regression("y ~ day + x").fit(&rows).unwrap();
+            says(&fit.effect(&rows, "day").figure(0.9).unwrap(), ticks);
+            assert!(mentions(&fit.effect(&rows, "x").figure(0.9).unwrap(), middle));
+        });
+    };
+    check(&|i| format!("2020-03-{i:02}"), &["2020-03-03", "2020-03-05"], "day = 2020-03-06");
+    check(&|i| format!("2021-{i:02}-15"), &["2021-04", "2021-07"], "day = 2021-06-1");
+    check(&|i| format!("{}-07-01", 1950 + 4 * i), &["1960", "1990"], "day = 1974-07-01");
+}
+
 #[test]
 fn many_rows_are_binned() {
     let rows =

@@ -24,8 +24,9 @@ impl EffectDrawing<'_> {
     /// `x` has each row's value of the variable.
     pub(super) fn along_curves(&self, x: &[f64], all: &[Series]) -> Result<Figure> {
         let design = &self.analysis.design;
-        let Variable { readings, typical, .. } = self.variable();
+        let Variable { readings, typical, is_date, .. } = self.variable();
         let mut figure = Figure::new(self.title(), &readings.name, design.outcome_name());
+        figure.is_x_date = *is_date;
         for series in all {
             // A series in a cell that no row was fitted in has no curve.
             let is_empty = series.members.is_empty()

@@ -3,11 +3,11 @@
 use ndarray::Array1;
 
 use super::bins::Residual;
-use super::effect_rows::{EffectRows, Variable};
+use super::effect_rows::{EffectRows, MOST_HELD, Variable};
 use super::figure::{Figure, Ink, Marks, Point};
 use super::levels::{MOST_SERIES, series_ink};
 use crate::answers::analysis::Analysis;
-use crate::answers::report::text::{USUAL_DIGITS, percent, significant};
+use crate::answers::report::text::percent;
 use crate::data::{Column, Levels, Memo};
 use crate::error::{Result, check};
 use crate::formula::{Kept, Sample, as_numbers};
@@ -18,9 +18,6 @@ use crate::predict::Predictive;
 
 /// Where a second variable is taken, if it is a number with many values.
 const PERCENTILES: [f64; 3] = [0.1, 0.5, 0.9];
-
-/// A title names the held variables if they are no more than this.
-const MOST_HELD: usize = 3;
 
 pub(crate) struct EffectDrawing<'a> {
     pub analysis: &'a Analysis,
@@ -50,15 +47,6 @@ pub(super) struct Bands {
     pub observation: Option<Vec<(f64, f64)>>,
 }
 
-fn described(name: &str, values: &Column, place: usize) -> String {
-    match values {
-        Column::Numbers(numbers) if numbers[place].fract() != 0.0 => {
-            format!("{name} = {}", significant(numbers[place], USUAL_DIGITS))
-        }
-        _ => format!("{name} = {}", values.text(place)),
-    }
-}
-
 impl EffectDrawing<'_> {
     pub(super) fn variable(&self) -> &Variable {
         &self.rows.variables[self.moving]
@@ -82,8 +70,10 @@ impl EffectDrawing<'_> {
         }
         let is_held = |&place: &usize| place != self.moving && Some(place) != self.by;
         let held: Vec<usize> = (0..self.rows.variables.len()).filter(is_held).collect();
-        let stated =
-            |&place: &usize| described(name(place), &self.rows.variables[place].typical, 0);
+        let stated = |&place: &usize| {
+            let variable = &self.rows.variables[place];
+            variable.described(&variable.typical, 0)
+        };
         match held.len() {
             0 => title,
             1..=MOST_HELD => {
@@ -109,7 +99,7 @@ impl EffectDrawing<'_> {
             by.readings.set_all(&mut held, &values, number);
             let members =
                 (0..places.len()).filter(|&row| places[row] == Some(number as u32)).collect();
-            Series { number, label: described(&by.readings.name, &values, number), held, members }
+            Series { number, label: by.described(&values, number), held, members }
         };
         Ok((0..values.rows()).map(series).collect())
     }

@@ -3,11 +3,15 @@
 use ndarray::Array1;
 
 use crate::answers::analysis::Analysis;
-use crate::data::{Column, Source, concatenate};
+use crate::answers::report::text::{USUAL_DIGITS, significant};
+use crate::data::{Column, Moment, Source, are_dates, concatenate};
 use crate::error::{Result, check};
 use crate::formula::{Kept, Observed, Readings};
 use crate::inference::answer::Groups;
 use crate::model::of_design::fitted_rows;
+
+/// A title names the held variables if they are no more than this.
+pub(super) const MOST_HELD: usize = 3;
 
 pub(crate) struct EffectRows {
     /// Each that the terms read.
@@ -27,6 +31,24 @@ pub(crate) struct Variable {
     pub levels: Option<Column>,
     /// Each row's. It is empty unless the variable is to be drawn.
     pub values: Column,
+    /// It is found only for a number that a figure may name.
+    pub is_date: bool,
+}
+
+impl Variable {
+    /// As a title or a legend has it, at one of some values.
+    pub fn described(&self, values: &Column, place: usize) -> String {
+        let value = match values {
+            Column::Numbers(days) if self.is_date => {
+                Moment::of_days(days[place]).map(|date| date.to_string())
+            }
+            Column::Numbers(numbers) if numbers[place].fract() != 0.0 => {
+                Some(significant(numbers[place], USUAL_DIGITS))
+            }
+            _ => None,
+        };
+        format!("{} = {}", self.readings.name, value.unwrap_or_else(|| values.text(place)))
+    }
 }
 
 impl EffectRows {
@@ -75,9 +97,27 @@ impl EffectRows {
                 typical: observed.typical(),
                 levels: design.values_of(&readings, &observed),
                 values: concatenate(batches),
+                is_date: false,
                 readings,
             };
-        let variables = all.into_iter().zip(observed).zip(batches).map(variable).collect();
+        let mut variables: Vec<Variable> =
+            all.into_iter().zip(observed).zip(batches).map(variable).collect();
+        mark_dates(&mut variables, &drawn, source)?;
         Ok(Self { variables, residuals, weights })
     }
+}
+
+fn mark_dates(variables: &mut [Variable], drawn: &[usize], source: &dyn Source) -> Result<()> {
+    let are_all_named = variables.len() <= drawn.len() + MOST_HELD;
+    let is_named = |&k: &usize| are_all_named || drawn.contains(&k);
+    let is_number = |&k: &usize| variables[k].readings.is_number();
+    let named: Vec<usize> = (0..variables.len()).filter(is_named).filter(is_number).collect();
+    if named.is_empty() {
+        return Ok(());
+    }
+    let names: Vec<&str> = named.iter().map(|&k| &variables[k].readings.name[..]).collect();
+    for (k, is_date) in named.iter().zip(are_dates(source, &names)?) {
+        variables[*k].is_date = is_date;
+    }
+    Ok(())
 }

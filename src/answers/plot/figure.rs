@@ -88,6 +88,7 @@ pub struct Figure {
     /// If x has levels: each one's place, in order, and the room on each side of it.
     pub(super) level_ticks: Vec<Tick>,
     pub(super) x_room: f64,
+    pub(super) is_x_date: bool,
     /// If there are any, the labels and layers above go to each of them.
     pub(super) panels: Vec<Figure>,
 }
@@ -108,6 +109,7 @@ impl Figure {
             annotations: Vec::new(),
             level_ticks: Vec::new(),
             x_room: 0.0,
+            is_x_date: false,
             panels: Vec::new(),
         }
     }

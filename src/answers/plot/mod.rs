@@ -17,6 +17,7 @@
 
 mod axis;
 mod bins;
+mod calendar;
 mod canvas;
 mod contrasts;
 mod densities;

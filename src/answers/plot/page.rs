@@ -225,9 +225,10 @@ impl<'a> Page<'a> {
                 return levels.iter().skip(stride / 2).step_by(stride.max(1)).cloned().collect();
             }
         }
-        let room = widest_label(&self.x.ticks(MOST_X_TICKS)) + TICK_SPACING;
+        let ticks = if self.figure.is_x_date { AxisRange::date_ticks } else { AxisRange::ticks };
+        let room = widest_label(&ticks(self.x, MOST_X_TICKS)) + TICK_SPACING;
         let count = ((self.right - self.left) / room) as usize;
-        self.x.ticks(count.clamp(FEWEST_X_TICKS, MOST_X_TICKS))
+        ticks(self.x, count.clamp(FEWEST_X_TICKS, MOST_X_TICKS))
     }
 
     fn draw_axes(&self, canvas: &Canvas<'_>) -> Drawn {
