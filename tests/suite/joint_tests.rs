@@ -110,6 +110,43 @@ fn any_posterior_has_the_mass_beyond_the_contour_through_zero() {
     }
 }
 
+/// Two coefficients among those of a factor with so many levels.
+fn wide_rows(levels: f64) -> Table {
+    let y = column(600, |i| i.powi(3).sin() + 0.08 * (i * i).sin());
+    let x = column(600, |i| (i * i).sin());
+    table(&[
+        ("y", &y),
+        ("x", &x),
+        ("z", &column(600, f64::cos)),
+        ("g", &column(600, |i| i % levels)),
+    ])
+}
+
+#[test]
+fn a_vague_prior_has_the_flat_test_at_any_width() {
+    for levels in [5.0, 300.0] {
+        let tail = |model: Regression| {
+            let both = model.fit(&wide_rows(levels)).unwrap().contrasts(&["x", "z"]).unwrap();
+            both.joint().unwrap().tail_probability
+        };
+        for formula in ["y ~ x + z + factor(g)", "y ~ x + z | g"] {
+            let vague = regression(formula).with_mean_sd("x", 0.0, 1e4).unwrap();
+            close(tail(vague), tail(regression(formula)), 1e-6);
+        }
+    }
+}
+
+/// A ridge of up to 256 coefficients is integrated, and a wider one is drawn.
+#[test]
+fn a_ridge_is_tested_at_any_width() {
+    for levels in [250.0, 260.0] {
+        let fit = regression("y ~ x + z + factor(g)").ridge().fit(&wide_rows(levels)).unwrap();
+        let found = fit.term("x").unwrap().joint().unwrap().tail_probability;
+        let expected = share_beyond_zero(&fit, &["x"]);
+        assert!((found - expected).abs() < 0.03, "{found}, not {expected}");
+    }
+}
+
 /// A panel with three skewed regressors that do nothing. The errors follow the first one's size, and
 /// share a part in each firm and in each year.
 fn panel(firms: usize, years: usize, of_years: f64, rng: &mut Rng) -> Table {

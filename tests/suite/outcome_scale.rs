@@ -65,6 +65,19 @@ fn few_settings_and_many_agree() {
 }
 
 #[test]
+fn threads_change_no_margin() {
+    let rows = unbalanced();
+    let ends = |threads| {
+        on_threads(threads, || {
+            let fit = regression("log(y) ~ factor(year) + x").ridge().fit(&rows).unwrap();
+            let means = fit.margins(&rows).on_outcome_scale().means("year").unwrap();
+            Vec::from_iter(means.marginals().unwrap().iter().map(ends_of))
+        })
+    };
+    assert_eq!(ends(8), ends(1));
+}
+
+#[test]
 fn absorbed_effects_give_the_means_of_indicators() {
     let rows = unbalanced();
     let means = |formula| means_of(fitted(formula).margins(&rows).on_outcome_scale().means("g"));

@@ -163,6 +163,11 @@ impl Contrasts {
         let drawn = self.lines.len() - predicted.rows();
         let count = (DRAWS_IN_ALL / drawn.max(1)).clamp(FEWEST_DRAWS, MOST_DRAWS);
 
+        // The first joint law fills caches with the help of other threads. From within a job below, the
+        // thread that fills one could take up another job, and wait for itself.
+        if let Some(line) = self.lines.iter().find(|line| !is_exact(line)) {
+            self.answer().joint_law(&line.expression.leaves())?;
+        }
         let mut rows = 0..;
         let jobs =
             self.lines.iter().map(|line| (line, is_exact(&line).then(|| rows.next()).flatten()));

@@ -8,17 +8,16 @@ use super::responses::Question;
 use super::{Answer, Solution};
 use crate::error::{Error, Result};
 use crate::formula::{Expression, Linear, Reach, Unknown};
-use crate::inference::fitted::DEFAULT_DRAWS;
+use crate::inference::fitted::{DEFAULT_DRAWS, Fitted};
 use crate::inference::joint::{Gaussian, JointLaw, JointTest, Whitener, root_of};
 use crate::inference::mixture::Mixture;
 use crate::model::CoefficientPrior;
 use crate::numerics::linalg;
 use crate::numerics::marginal::Marginal;
 use crate::numerics::random::fixed_rng;
-use crate::posterior::Uncertainty;
+use crate::posterior::{Posterior, Uncertainty};
 
-/// Up to so many coefficients, a closed form that is no Student-t is laid out on a lattice. Past that
-/// its draws stand for it.
+/// Up to so many coefficients, a ridge is laid out on a lattice. Past that its draws stand for it.
 const MOST_ON_LATTICE: usize = 256;
 
 /// Some functions, in the parts from which each kind of solution makes their joint law.
@@ -39,7 +38,10 @@ impl Answer {
         if weights.iter().any(|&weight| weight != 0.0) {
             smearing = weights.insert_axis(Axis(0));
         }
-        Ok(Asked { apart: root_of(&question.absorbed_loadings()?), question, smearing })
+        // Every value of σ has the same root of these, so it is shortened once.
+        let apart = root_of(&question.absorbed_loadings()?);
+        let apart = Gaussian::new(Array1::zeros(functions.len()), &[apart]).root;
+        Ok(Asked { question, apart, smearing })
     }
 
     pub fn joint_law(&self, functions: &[&Linear]) -> Result<JointLaw> {
@@ -48,27 +50,16 @@ impl Answer {
         let mean = || self.means_of(functions).map(Array1::from);
         match self.solution()? {
             Solution::Sandwich(sandwich) => {
-                return sandwich.joint_law(x.clone(), mean()?, self.beside_sandwich(&asked)?);
+                sandwich.joint_law(x.clone(), mean()?, self.beside_sandwich(&asked)?)
             }
-            Solution::Exact(posterior) => {
-                let solved = posterior.solution()?;
-                if let Uncertainty::Spherical(scale) = solved.uncertainty {
-                    let own = linalg::whiten(&solved.stacked.factor, x.view()).reversed_axes();
-                    let parts = [own * scale.value, asked.apart * scale.value, asked.smearing];
-                    return Ok(JointLaw::Student {
-                        given_scale: Gaussian::new(mean()?, &parts),
-                        degrees_of_freedom: vec![scale.degrees_of_freedom; functions.len()],
-                    });
-                }
-            }
-            _ => {}
+            Solution::Exact(posterior) => of_posterior(posterior, mean()?, asked),
+            _ => Ok(mixed(self.as_mixture()?, functions, asked)),
         }
-        Ok(mixed(self.as_mixture()?, functions, asked))
     }
 
     /// The root of the errors that are independent of a sandwich's contrasts.
     fn beside_sandwich(&self, asked: &Asked) -> Result<Array2<f64>> {
-        let noise_sd = crate::inference::fitted::Fitted::noise_sd(self)?.median();
+        let noise_sd = self.noise_sd()?.median();
         Ok(ndarray::concatenate![Axis(0), &asked.apart * noise_sd, asked.smearing])
     }
 
@@ -76,9 +67,7 @@ impl Answer {
     fn as_mixture(&self) -> Result<&Arc<Mixture>> {
         let make = || match self.solution()? {
             Solution::Subsets(average) => Ok(average.drawn().clone()),
-            Solution::Exact(_) | Solution::Spectral(_)
-                if self.data.summary.statistics.columns() <= MOST_ON_LATTICE =>
-            {
+            Solution::Spectral(_) if self.data.summary.statistics.columns() <= MOST_ON_LATTICE => {
                 self.integrated()
             }
             _ => self.drawn_mixture(&mut fixed_rng(), DEFAULT_DRAWS),
@@ -179,6 +168,28 @@ fn undefined(place: &str) -> Error {
     Error::data("the expression", reason)
 }
 
+/// A Student-t, or else a Gaussian at each node of the integral over σ.
+fn of_posterior(posterior: &Posterior<f64>, mean: Array1<f64>, asked: Asked) -> Result<JointLaw> {
+    let Asked { question, apart, smearing } = asked;
+    let solved = posterior.solution()?;
+    let whitened = linalg::whiten(&solved.stacked.factor, question.queries.x.view());
+    match &solved.uncertainty {
+        Uncertainty::Spherical(scale) => {
+            let degrees_of_freedom = vec![scale.degrees_of_freedom; mean.len()];
+            let roots = [whitened.reversed_axes() * scale.value, apart * scale.value, smearing];
+            Ok(JointLaw::Student { given_scale: Gaussian::new(mean, &roots), degrees_of_freedom })
+        }
+        Uncertainty::Mixture(over_noise) => {
+            let mut parts = Vec::new();
+            for node in over_noise.at_nodes(&whitened) {
+                let roots = [node.root, &apart * node.noise_sd, smearing.clone()];
+                parts.push((node.weight, Gaussian::new(&mean + node.offsets, &roots)));
+            }
+            Ok(JointLaw::Mixture { parts, tail_index: over_noise.degrees_of_freedom() })
+        }
+    }
+}
+
 /// A Gaussian for each of a mixture's points.
 fn mixed(mixture: &Arc<Mixture>, linear: &[&Linear], asked: Asked) -> JointLaw {
     let Asked { question, apart, smearing } = asked;
@@ -193,8 +204,6 @@ fn mixed(mixture: &Arc<Mixture>, linear: &[&Linear], asked: Asked) -> JointLaw {
             }
         }
     }
-    // Every point has the same root of those but for σ, so it is shortened once.
-    let apart = Gaussian::new(Array1::zeros(linear.len()), &[apart]).root;
     let mut parts = Vec::new();
     for (point, &weight) in components.points.weights.iter().enumerate() {
         let mean = laws.iter().map(|law| law.means[point]).collect();

@@ -12,16 +12,16 @@ use crate::inference::layout::Layout;
 use crate::inference::sampling::Report;
 use crate::numerics::optimize::Lattice;
 
-/// The lattice's step in sds, for none, one, two and three numbers besides σ. The rule's error falls as
+/// The lattice's step in sds, for one, two and three numbers besides σ. The rule's error falls as
 /// exp(−2π²/step²), and the nodes grow as a power of it.
-const STEPS: [f64; 4] = [0.2, 0.2, 0.45, 0.75];
+const STEPS: [f64; 3] = [0.2, 0.45, 0.75];
 
 /// Progress is reported after so many nodes.
 const NODES_A_REPORT: usize = 64;
 
 /// Whether a model whose Gaussian follows from θ has few enough numbers in it.
 pub(super) fn may_cover(layout: &Layout) -> bool {
-    layout.parameters() > 0 && layout.scalar_parameters().end < STEPS.len()
+    (1..=STEPS.len()).contains(&layout.scalar_parameters().end)
 }
 
 /// The lattice, and what the terms leave at its nodes. `None` if it would take too many.
@@ -35,7 +35,7 @@ pub(super) fn cover<'a>(
     let known = Reductions::new(solver);
     let peak = peak::find(solver, &known, solver.start(), report)?;
     let parameters = solver.layout.scalar_parameters().end;
-    let step = if peak::is_large(solver) { peak::LARGE_STEP } else { STEPS[parameters] };
+    let step = if peak::is_large(solver) { peak::LARGE_STEP } else { STEPS[parameters - 1] };
     let report_sometimes = |done: usize| {
         if done.is_multiple_of(NODES_A_REPORT) {
             report(done, (done + 1).next_power_of_two())

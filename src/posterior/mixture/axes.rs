@@ -75,6 +75,16 @@ impl Axes {
         (loadings.dot(&self.means.t()), loadings.pow2().dot(&self.variances.t()))
     }
 
+    /// The same at one node, with a root of their covariance in place of the variances.
+    pub fn joint_conditional(
+        &self,
+        loadings: &Array2<f64>,
+        node: usize,
+    ) -> (Array1<f64>, Array2<f64>) {
+        let root = loadings * self.variances.row(node).sqrt();
+        (loadings.dot(&self.means.row(node)), root.reversed_axes())
+    }
+
     /// The standard deviation of functions with these loadings.
     pub fn sds(&self, mut within: Array2<f64>) -> Vec<f64> {
         let between = within.dot(&self.between.t());

@@ -16,7 +16,7 @@ mod tails;
 
 use std::sync::{Arc, OnceLock};
 
-use ndarray::{Array2, ArrayRef2, ArrayView1, Axis, aview1};
+use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, Axis, aview1};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
@@ -57,6 +57,16 @@ pub(crate) struct NoiseMixture {
     /// √E(σ²), which may be infinite.
     noise_sd: f64,
     decomposition: Decomposition,
+}
+
+/// Some linear functions, given one node's σ.
+pub(crate) struct AtNode {
+    pub weight: f64,
+    pub noise_sd: f64,
+    /// Their means, less their overall ones.
+    pub offsets: Array1<f64>,
+    /// It has a column for each.
+    pub root: Array2<f64>,
 }
 
 #[derive(Debug)]
@@ -229,6 +239,20 @@ impl NoiseMixture {
         let components = weights.iter().enumerate().map(component).collect();
         let sd = sd.hypot(linalg::times(noise, self.noise_sd) / self.reference());
         Marginal::new(mean, self.reference() * size, NormalMixture { components, sd })
+    }
+
+    /// The normal that whitened·η is at each node.
+    pub fn at_nodes(&self, whitened: &Array2<f64>) -> impl Iterator<Item = AtNode> {
+        let loadings = self.axes().loadings(whitened);
+        self.grid.weights.iter().enumerate().map(move |(node, &weight)| {
+            let (offsets, root) = self.axes().joint_conditional(&loadings, node);
+            AtNode {
+                noise_sd: self.reference() * self.grid.ratios[node].sqrt(),
+                offsets: offsets * self.reference(),
+                root: root * self.reference(),
+                weight,
+            }
+        })
     }
 
     /// The covariance of whitened·η.
