@@ -13,7 +13,7 @@ mod stacked;
 use std::sync::OnceLock;
 
 pub use fork::Fork;
-pub(crate) use mixture::NoiseMixture;
+pub(crate) use mixture::{AtNode, NoiseMixture};
 use ndarray::{ArrayRef1, ArrayRef2};
 pub(crate) use scale::{Scale, draw_gamma};
 pub(crate) use solution::{Solved, Uncertainty, check_residual_rows};

@@ -4,7 +4,7 @@ use bayeslm::data::Table;
 use bayeslm::margins::JointTest;
 use bayeslm::ndarray::{Array1, Array2, Axis};
 use bayeslm::rand::RngExt;
-use bayeslm::{Errors, Fit, Regression};
+use bayeslm::{Errors, Fit, Fitted, Regression};
 
 use crate::margins::{FORMULA, FROM_R, unbalanced};
 use crate::support::*;
@@ -136,14 +136,19 @@ fn a_vague_prior_has_the_flat_test_at_any_width() {
     }
 }
 
-/// A ridge of up to 256 coefficients is integrated, and a wider one is drawn.
+/// For one coefficient the contour is two points, and its own distribution has the mass beyond them.
 #[test]
-fn a_ridge_is_tested_at_any_width() {
-    for levels in [250.0, 260.0] {
-        let fit = regression("y ~ x + z + factor(g)").ridge().fit(&wide_rows(levels)).unwrap();
-        let found = fit.term("x").unwrap().joint().unwrap().tail_probability;
-        let expected = share_beyond_zero(&fit, &["x"]);
-        assert!((found - expected).abs() < 0.03, "{found}, not {expected}");
+fn a_ridge_has_its_marginals_tails_at_any_width() {
+    for (rows, levels) in [(600, 5.0), (12, 10.0)] {
+        let all = wide_rows(levels);
+        let first = |name| (name, &all.numbers(name).unwrap()[..rows]);
+        let rows = table(&["y", "x", "z", "g"].map(first));
+        let fit = regression("y ~ x + z + factor(g)").ridge().fit(&rows).unwrap();
+        let slope = fit.coefficient_named("x").unwrap();
+        let distance = slope.mean().abs();
+        let beyond =
+            slope.cdf(slope.mean() - distance) + slope.probability_above(slope.mean() + distance);
+        close(fit.term("x").unwrap().joint().unwrap().tail_probability, beyond, 1e-5);
     }
 }
 

@@ -158,12 +158,6 @@ impl Answer {
         Ok(Self::new(model, read.data, sampler.settings(), Some(Solution::Sandwich(sandwich))))
     }
 
-    /// Its posterior as a mixture, whether or not it has a closed form.
-    pub(super) fn integrated(&self) -> Result<Arc<Mixture>> {
-        let solver = self.data.solver(&self.model)?;
-        integrate(&self.model, &self.data, solver, &self.settings.sampler())
-    }
-
     /// The same rows, with every proper prior's scale times this.
     pub fn with_prior_width(&self, multiple: f64) -> Result<Self> {
         let prior_width = self.model.prior_width * check::POSITIVE.scalar("multiple", multiple)?;

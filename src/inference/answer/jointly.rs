@@ -6,19 +6,16 @@ use ndarray::{Array1, Array2, Axis};
 
 use super::responses::Question;
 use super::{Answer, Solution};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, check};
 use crate::formula::{Expression, Linear, Reach, Unknown};
-use crate::inference::fitted::{DEFAULT_DRAWS, Fitted};
+use crate::inference::fitted::Fitted;
 use crate::inference::joint::{Gaussian, JointLaw, JointTest, Whitener, root_of};
 use crate::inference::mixture::Mixture;
 use crate::model::CoefficientPrior;
 use crate::numerics::linalg;
 use crate::numerics::marginal::Marginal;
 use crate::numerics::random::fixed_rng;
-use crate::posterior::{Posterior, Uncertainty};
-
-/// Up to so many coefficients, a ridge is laid out on a lattice. Past that its draws stand for it.
-const MOST_ON_LATTICE: usize = 256;
+use crate::posterior::{AtNode, Posterior, Uncertainty};
 
 /// Some functions, in the parts from which each kind of solution makes their joint law.
 struct Asked {
@@ -53,7 +50,12 @@ impl Answer {
                 sandwich.joint_law(x.clone(), mean()?, self.beside_sandwich(&asked)?)
             }
             Solution::Exact(posterior) => of_posterior(posterior, mean()?, asked),
-            _ => Ok(mixed(self.as_mixture()?, functions, asked)),
+            Solution::Spectral(ridge) => {
+                let (nodes, tail_index) = ridge.at_nodes(x);
+                Ok(JointLaw::Mixture { parts: gaussians(nodes, &mean()?, &asked)?, tail_index })
+            }
+            Solution::Subsets(average) => Ok(mixed(average.drawn(), functions, asked)),
+            Solution::Mixture(mixture) => Ok(mixed(mixture, functions, asked)),
         }
     }
 
@@ -61,18 +63,6 @@ impl Answer {
     fn beside_sandwich(&self, asked: &Asked) -> Result<Array2<f64>> {
         let noise_sd = self.noise_sd()?.median();
         Ok(ndarray::concatenate![Axis(0), &asked.apart * noise_sd, asked.smearing])
-    }
-
-    /// The solution as weighted Gaussians, or as draws.
-    fn as_mixture(&self) -> Result<&Arc<Mixture>> {
-        let make = || match self.solution()? {
-            Solution::Subsets(average) => Ok(average.drawn().clone()),
-            Solution::Spectral(_) if self.data.summary.statistics.columns() <= MOST_ON_LATTICE => {
-                self.integrated()
-            }
-            _ => self.drawn_mixture(&mut fixed_rng(), DEFAULT_DRAWS),
-        };
-        self.0.as_mixture.get_or_init(make).as_ref().map_err(Clone::clone)
     }
 
     /// Whether the functions can all be 0. Any may be a sum of the others.
@@ -170,24 +160,35 @@ fn undefined(place: &str) -> Error {
 
 /// A Student-t, or else a Gaussian at each node of the integral over σ.
 fn of_posterior(posterior: &Posterior<f64>, mean: Array1<f64>, asked: Asked) -> Result<JointLaw> {
-    let Asked { question, apart, smearing } = asked;
     let solved = posterior.solution()?;
-    let whitened = linalg::whiten(&solved.stacked.factor, question.queries.x.view());
+    let whitened = linalg::whiten(&solved.stacked.factor, asked.question.queries.x.view());
     match &solved.uncertainty {
         Uncertainty::Spherical(scale) => {
             let degrees_of_freedom = vec![scale.degrees_of_freedom; mean.len()];
-            let roots = [whitened.reversed_axes() * scale.value, apart * scale.value, smearing];
+            let own = whitened.reversed_axes() * scale.value;
+            let roots = [own, asked.apart * scale.value, asked.smearing];
             Ok(JointLaw::Student { given_scale: Gaussian::new(mean, &roots), degrees_of_freedom })
         }
         Uncertainty::Mixture(over_noise) => {
-            let mut parts = Vec::new();
-            for node in over_noise.at_nodes(&whitened) {
-                let roots = [node.root, &apart * node.noise_sd, smearing.clone()];
-                parts.push((node.weight, Gaussian::new(&mean + node.offsets, &roots)));
-            }
+            let parts = gaussians(over_noise.at_nodes(&whitened), &mean, &asked)?;
             Ok(JointLaw::Mixture { parts, tail_index: over_noise.degrees_of_freedom() })
         }
     }
+}
+
+/// Each node's weight, and its Gaussian with what is independent of the coefficients.
+fn gaussians(
+    nodes: impl Iterator<Item = AtNode>,
+    mean: &Array1<f64>,
+    asked: &Asked,
+) -> Result<Vec<(f64, Gaussian)>> {
+    let mut parts = Vec::new();
+    for node in nodes {
+        check::allocation(parts.len() + 1, mean.len() * mean.len())?;
+        let roots = [node.root, &asked.apart * node.noise_sd, asked.smearing.clone()];
+        parts.push((node.weight, Gaussian::new(mean + node.offsets, &roots)));
+    }
+    Ok(parts)
 }
 
 /// A Gaussian for each of a mixture's points.

@@ -43,8 +43,6 @@ pub(crate) struct AnswerData {
     /// It waits for the first question only in a state that was saved without its values of θ.
     solution: OnceLock<Result<Solution>>,
     evidence: OnceLock<Result<f64>>,
-    /// The solution in the form that joint questions take.
-    as_mixture: OnceLock<Result<Arc<Mixture>>>,
     pub row_weights: OnceLock<Result<Array1<f64>>>,
 }
 
@@ -86,7 +84,6 @@ impl Answer {
             settings,
             solution,
             evidence: OnceLock::new(),
-            as_mixture: OnceLock::new(),
             row_weights: OnceLock::new(),
         }))
     }

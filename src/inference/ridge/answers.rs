@@ -19,7 +19,7 @@ use crate::numerics::linalg::{gram_times, times};
 use crate::numerics::marginal::{Marginal, blend};
 use crate::numerics::optimize::Grid;
 use crate::numerics::random::slice;
-use crate::posterior::Scale;
+use crate::posterior::{AtNode, Scale};
 use crate::predict::{Draws, Predictive, RowLaws};
 use crate::statistics::{Centered, Statistics, Weights};
 
@@ -155,6 +155,28 @@ impl Ridge {
         Ok((draws, scales.into()))
     }
 
+    /// The normal that these rows times β are at each node of τ and of σ, and their tail index.
+    pub fn at_nodes(&self, x: &Array2<f64>) -> (impl Iterator<Item = AtNode>, f64) {
+        let own = &*self.0;
+        let each: Vec<SpectralLoadings> =
+            x.rows().into_iter().map(|row| own.loadings(row)).collect();
+        let mut tail_index = own.nodes[0].noise.degrees_of_freedom;
+        if each.iter().any(|loadings| linalg::norm(&loadings.unseen) > 0.0) {
+            tail_index = tail_index.min(own.evidence.tail_index());
+        }
+        let over_noise = move |node: &RidgeNode| {
+            let (offsets, root) = own.given(node, &each);
+            let weight = node.weight;
+            noise_nodes(node.noise).into_iter().map(move |(share, noise_sd)| AtNode {
+                weight: weight * share,
+                offsets: offsets.clone(),
+                root: &root * noise_sd,
+                noise_sd,
+            })
+        };
+        (own.nodes.iter().flat_map(over_noise), tail_index)
+    }
+
     fn over_nodes(&self, each: impl Fn(&RidgeNode) -> Marginal<f64>) -> Marginal<f64> {
         blend(self.0.nodes.iter().map(|node| (node.weight, each(node))))
     }
@@ -177,6 +199,20 @@ impl Decomposed {
             unseen *= f64::from(linalg::norm(&unseen) > ROUNDING * linalg::norm(&slopes));
         }
         SpectralLoadings { level: row[..first].iter().sum(), along, unseen }
+    }
+
+    /// At one τ: some functions' means less their overall ones, and their root over σ.
+    fn given(&self, node: &RidgeNode, each: &[SpectralLoadings]) -> (Array1<f64>, Array2<f64>) {
+        let deviation = &node.means - &self.mean;
+        let offsets = each.iter().map(|loadings| loadings.along.dot(&deviation)).collect();
+        let first_unseen = 1 + self.mean.len();
+        let mut root = Array2::zeros((first_unseen + self.standardized.len(), each.len()));
+        for (mut column, loadings) in root.columns_mut().into_iter().zip(each) {
+            column[0] = loadings.level / self.centered.root_weight;
+            column.slice_mut(s![1..first_unseen]).assign(&(&loadings.along * &node.sds));
+            column.slice_mut(s![first_unseen..]).assign(&(&loadings.unseen * node.ratio));
+        }
+        (offsets, if root.nrows() > root.ncols() { linalg::triangularize(&root) } else { root })
     }
 
     fn mean_of(&self, loadings: &SpectralLoadings) -> f64 {
@@ -241,6 +277,22 @@ impl Decomposed {
         }
         (finite, infinite)
     }
+}
+
+/// Weights that sum to 1, each with its σ: the trapezoid rule in u = ln(σ²/scale²).
+fn noise_nodes(Scale { value, degrees_of_freedom }: Scale) -> Vec<(f64, f64)> {
+    /// A step is one sd of u, but no more than this. Nodes end where the density has fallen by the second.
+    const LONGEST_STEP: f64 = 0.5;
+    const LEAST_LN_DENSITY: f64 = -20.0;
+
+    let step = (2.0 / degrees_of_freedom).sqrt().min(LONGEST_STEP);
+    let ln_density = |u: f64| -0.5 * degrees_of_freedom * (u + (-u).exp_m1());
+    let counts = |&u: &f64| ln_density(u) > LEAST_LN_DENSITY;
+    let below = (1..).map(|k| -step * f64::from(k)).take_while(counts);
+    let above = (0..).map(|k| step * f64::from(k)).take_while(counts);
+    let nodes: Vec<f64> = below.chain(above).collect();
+    let total: f64 = nodes.iter().map(|&u| ln_density(u).exp()).sum();
+    nodes.into_iter().map(|u| (ln_density(u).exp() / total, value * (0.5 * u).exp())).collect()
 }
 
 impl Fitted for Ridge {
