@@ -86,8 +86,9 @@ pub fn summaries(batches: &[RecordBatch]) -> Result<Vec<(String, Option<Statisti
 pub fn digits(summary: &Statistics, fit: &dyn Fitted) -> Result<f64> {
     let prior = Prior::<f64>::flat(summary.columns())?;
     let posterior = Posterior::from_statistics(prior, Likelihood::unknown_variance(), summary)?;
-    let ours = (posterior.coefficient_names(), summary.rows());
-    let theirs = (fit.coefficient_names(), fit.rows());
+    let own_summary = fit.statistics().ok_or("the fit has no summary")?;
+    let ours = (summary.names(), summary.rows());
+    let theirs = (own_summary.names(), fit.rows());
     if ours != theirs {
         return Err(format!("the summary is of {ours:?}, and the fit of {theirs:?}").into());
     }
