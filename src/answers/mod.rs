@@ -4,6 +4,7 @@ pub(crate) mod analysis;
 #[cfg(feature = "plot")]
 pub(crate) mod document;
 pub mod evaluate;
+pub(crate) mod forecast;
 pub mod margins;
 #[cfg(feature = "plot")]
 pub mod plot;

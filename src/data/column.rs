@@ -40,7 +40,7 @@ impl Labels {
     }
 
     /// The same rows, with only the texts that they use.
-    pub(super) fn compacted(&self) -> Self {
+    pub(crate) fn compacted(&self) -> Self {
         Self { order: self.order.clone(), ..self.iter().collect() }
     }
 
@@ -165,6 +165,14 @@ impl Column {
         }
     }
 
+    pub(crate) fn is_missing(&self, row: usize) -> bool {
+        match self {
+            Self::Numbers(values) => values[row].is_nan(),
+            Self::Labels(labels) => labels.codes[row] == Labels::MISSING,
+            Self::Flags(flags) => flags[row].is_none(),
+        }
+    }
+
     pub(crate) fn without_missing(&self) -> Self {
         let absent = self.missing_rows();
         self.select((0..self.rows()).filter(|row| absent.binary_search(row).is_err()))
@@ -189,12 +197,19 @@ impl Column {
     }
 
     pub(crate) fn select(&self, rows: impl Iterator<Item = usize>) -> Self {
+        self.select_or_missing(rows.map(Some))
+    }
+
+    /// The value is missing where there is no row.
+    pub(crate) fn select_or_missing(&self, rows: impl Iterator<Item = Option<usize>>) -> Self {
         match self {
-            Self::Numbers(values) => Self::Numbers(rows.map(|i| values[i]).collect()),
-            Self::Flags(flags) => Self::Flags(rows.map(|i| flags[i]).collect()),
+            Self::Numbers(values) => {
+                Self::Numbers(rows.map(|row| row.map_or(f64::NAN, |i| values[i])).collect())
+            }
+            Self::Flags(flags) => Self::Flags(rows.map(|row| flags[row?]).collect()),
             Self::Labels(Labels { texts, codes, order }) => Self::Labels(Labels {
                 texts: texts.clone(),
-                codes: rows.map(|i| codes[i]).collect(),
+                codes: rows.map(|row| row.map_or(Labels::MISSING, |i| codes[i])).collect(),
                 order: order.clone(),
             }),
         }

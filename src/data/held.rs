@@ -106,19 +106,21 @@ pub(crate) fn collect(source: &dyn Source, requests: &[Request]) -> Result<Batch
 fn join(batches: Vec<Batch>, columns: usize) -> Result<Batch> {
     let mut parts = vec![Vec::new(); columns];
     let mut float_types = vec![FloatType::Double; columns];
-    let mut lines = Some(Vec::new());
+    let mut numbering = None;
     for batch in batches.into_iter().filter(|batch| !batch.is_padding) {
         batch.check_width(columns)?;
         for (k, column) in batch.columns.into_iter().enumerate() {
             parts[k].push(column);
             float_types[k] = float_types[k].min(batch.float_types[k]);
         }
-        match (&mut lines, batch.numbering) {
-            (Some(all), Numbering::Lines(more)) => all.extend(more),
-            _ => lines = None,
+        match (&mut numbering, batch.numbering) {
+            (None, first @ (Numbering::Lines(_) | Numbering::Rows(_))) => numbering = Some(first),
+            (Some(Numbering::Lines(all)), Numbering::Lines(more))
+            | (Some(Numbering::Rows(all)), Numbering::Rows(more)) => all.extend(more),
+            _ => numbering = Some(Numbering::InOrder),
         }
     }
-    let numbering = lines.map_or(Numbering::InOrder, Numbering::Lines);
+    let numbering = numbering.unwrap_or(Numbering::InOrder);
     let joined = Batch::new(parts.into_iter().map(concatenate).collect())?;
     Ok(Batch { numbering, float_types, ..joined })
 }

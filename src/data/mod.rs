@@ -15,10 +15,10 @@
 mod ahead;
 #[cfg(feature = "arrow")]
 mod arrow;
+mod chosen;
 mod column;
 #[cfg(feature = "csv")]
 mod csv;
-#[cfg(feature = "plot")]
 mod dates;
 mod header;
 mod held;
@@ -28,12 +28,14 @@ mod moment;
 pub(crate) mod names;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod periods;
 #[cfg(feature = "polars")]
 mod polars;
 mod recording;
 pub(crate) mod spelling;
 mod steady;
 mod table;
+mod timeline;
 #[cfg(any(feature = "arrow", feature = "polars"))]
 mod typed;
 
@@ -44,13 +46,13 @@ pub use polars_core;
 #[cfg(feature = "arrow")]
 pub use {self::arrow::Arrow, arrow_array, arrow_schema};
 
+pub(crate) use self::chosen::Chosen;
 pub use self::column::{Batch, Column, Labels};
 pub(crate) use self::column::{FloatType, Numbering, concatenate};
 #[cfg(feature = "csv")]
 pub use self::csv::Csv;
 #[cfg(feature = "csv")]
 pub(crate) use self::csv::as_text;
-#[cfg(feature = "plot")]
 pub(crate) use self::dates::are_dates;
 pub(crate) use self::header::Header;
 pub(crate) use self::held::{Held, batches, collect};
@@ -59,9 +61,11 @@ pub(crate) use self::memo::Memo;
 pub(crate) use self::moment::Moment;
 #[cfg(feature = "parquet")]
 pub use self::parquet::Parquet;
+pub(crate) use self::periods::Period;
 pub(crate) use self::recording::Recording;
 pub(crate) use self::steady::Steady;
 pub use self::table::Table;
+pub(crate) use self::timeline::{Timeline, Timing};
 use crate::error::Result;
 
 /// The rows that the built-in sources hand over at a time.

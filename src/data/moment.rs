@@ -57,7 +57,6 @@ impl Moment {
     }
 
     /// So many days after the start of 1970, to the second.
-    #[cfg(feature = "plot")]
     pub fn of_days(days: f64) -> Option<Self> {
         let seconds = (days * MICROSECONDS_A_DAY / 1e6).round() as i64;
         Some(Self::Instant(DateTime::from_timestamp(seconds, 0)?.naive_utc()))

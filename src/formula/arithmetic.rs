@@ -9,7 +9,7 @@ use super::standardization::Standardization;
 use crate::data::{Column, spelling};
 use crate::numerics::linalg::times;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Node {
     Constant(f64),
     /// The index of a column that is read.
@@ -90,7 +90,31 @@ impl Node {
         }
     }
 
-    fn any(&self, test: impl Fn(&Self) -> bool) -> bool {
+    /// A copy, in which `replace` may stand something in for each node, from the top down.
+    pub fn rewritten(&self, replace: &impl Fn(&Self) -> Option<Self>) -> Self {
+        if let Some(other) = replace(self) {
+            return other;
+        }
+        let under = |inner: &Self| Box::new(inner.rewritten(replace));
+        match self {
+            Self::Constant(_) | Self::Input(_) | Self::Is(..) => self.clone(),
+            Self::Apply(function, inner) => Self::Apply(*function, under(inner)),
+            Self::Scale(index, inner) => Self::Scale(*index, under(inner)),
+            Self::Cut(cut, inner) => Self::Cut(cut.clone(), under(inner)),
+            Self::IsMissing(inner) => Self::IsMissing(under(inner)),
+            Self::Certainly(inner) => Self::Certainly(under(inner)),
+            Self::IfElse(parts) => {
+                Self::IfElse(parts.each_ref().map(|part| part.rewritten(replace)).into())
+            }
+            Self::Chain(first, rest) => {
+                let step =
+                    |(operator, next): &(Operator, Self)| (*operator, next.rewritten(replace));
+                Self::Chain(under(first), rest.iter().map(step).collect())
+            }
+        }
+    }
+
+    pub fn any(&self, test: impl Fn(&Self) -> bool) -> bool {
         let mut found = false;
         self.walk(&mut |node| found |= test(node));
         found

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, aview1};
 
 use super::arithmetic::{NamedNode, Node, as_numbers};
+use super::lags::{lagged_name, without_lags};
 use super::learn::Coding;
 use super::reading::{Kept, Need, Needs, read};
-use super::{Design, Wanted};
-use crate::data::{Column, Header, Kind, Levels, Memo, Source, spelling};
+use super::syntax::{Expr, Form};
+use super::timed::or_timed;
+use super::{Design, Part, Wanted};
+use crate::data::{Column, Header, Kind, Levels, Memo, Request, Source, names_of, spelling};
 use crate::error::{Error, Result, listed};
 
 /// A column of the table, and each way in which the model reads it.
@@ -55,6 +58,15 @@ impl Readings {
     }
 }
 
+/// `lag(x, 1)` is the input `lag(x)`.
+fn name_of_input(name: &str) -> String {
+    let Ok(tree) = super::parser::parse(name) else { return name.to_owned() };
+    match without_lags(&tree) {
+        Ok((Expr { form: Form::Name(column), .. }, lag)) if lag != 0 => lagged_name(column, lag),
+        _ => name.to_owned(),
+    }
+}
+
 /// A batch in every column of the design, with those that a fit leaves out.
 pub(crate) struct Unrestricted {
     pub blocks: Vec<Array2<f64>>,
@@ -95,7 +107,7 @@ impl Design {
     pub(crate) fn readings_of(&self, name: &str) -> Result<Readings> {
         let mut all = self.readings();
         let names: Vec<String> = all.iter().map(|each| each.name.clone()).collect();
-        Ok(all.swap_remove(Header::new(&names).find(name)?))
+        Ok(all.swap_remove(Header::new(&names).find(&name_of_input(name))?))
     }
 
     /// The levels of a column that is a factor by itself.
@@ -138,26 +150,40 @@ impl Design {
     /// The inputs of each term, offset and grouping: those whose effects do not just add up.
     pub(crate) fn joined_inputs(&self) -> Vec<Vec<usize>> {
         let plan = &self.0.plan;
-        let inputs_of = |nodes: &mut dyn Iterator<Item = &Node>| {
-            let mut inputs = Vec::new();
-            for node in nodes {
-                node.each_input(|k| inputs.push(k));
-            }
-            inputs
-        };
-        let of_term =
-            |term: &[usize]| inputs_of(&mut term.iter().map(|&v| &plan.variables[v].node));
+        let of_term = |term: &[usize]| plan.inputs_of(term);
         let terms = plan.blocks.iter().flat_map(|block| &block.terms);
         let mut all: Vec<Vec<usize>> = terms.map(|term| of_term(term)).collect();
-        all.push(inputs_of(&mut plan.offsets.iter().map(|offset| &offset.node)));
+        let mut of_offsets = Vec::new();
+        for offset in &plan.offsets {
+            offset.node.each_input(|k| of_offsets.push(k));
+        }
+        all.push(of_offsets);
         for part in &plan.parts {
             let mut inputs = part.keys.clone();
-            if part.is_varying() {
-                inputs.extend(plan.blocks[part.block].terms.iter().flat_map(|term| of_term(term)));
-            }
+            inputs.extend(self.inputs_of_slopes(part));
             all.push(inputs);
         }
         all
+    }
+
+    /// The inputs of the columns along which each of a part's groups has a slope.
+    pub(crate) fn inputs_of_slopes(&self, part: &Part) -> Vec<usize> {
+        let plan = &self.0.plan;
+        if !part.has_grouped_columns() {
+            return Vec::new();
+        }
+        plan.inputs_of(&plan.blocks[part.block].terms.concat())
+    }
+
+    /// Whether absorbed effects have slopes along a variable.
+    pub(crate) fn has_absorbed_slopes(&self, readings: &Readings) -> bool {
+        let absorbed = self.other_parts().iter().filter(|part| part.has_slopes);
+        absorbed.flat_map(|part| self.inputs_of_slopes(part)).any(|k| readings.inputs.contains(&k))
+    }
+
+    /// Whether a variable is a column at another time.
+    pub(crate) fn is_lagged(&self, readings: &Readings) -> bool {
+        readings.inputs.iter().any(|&k| self.0.plan.lags.of_input(k).is_some())
     }
 
     /// The same design, able to read these columns as labels too, and their inputs.
@@ -186,11 +212,16 @@ impl Design {
 
     /// Whether a source has each input.
     pub(crate) fn inputs_in(&self, source: &dyn Source) -> Result<Vec<bool>> {
-        let of_terms = self.readings().into_iter().filter(|each| !each.inputs.is_empty());
-        let wanted: Vec<String> = of_terms.map(|each| each.name).collect();
-        let names = source.names(&wanted)?;
+        let plan = &self.0.plan;
+        let is_read = |each: &Readings| !each.inputs.is_empty() && !self.is_lagged(each);
+        let wanted = self.readings().into_iter().filter(is_read).map(|each| each.name);
+        let names =
+            source.names(&[Vec::from_iter(wanted), names_of(&plan.lags.columns)].concat())?;
         let header = Header::new(&names);
-        Ok(self.0.plan.inputs.iter().map(|input| header.contains(&input.name)).collect())
+        let is_present = |(k, input): (usize, &Request)| {
+            header.contains(&input.name) || plan.lags.of_input(k).is_some()
+        };
+        Ok(plan.inputs.iter().enumerate().map(is_present).collect())
     }
 
     /// Hands `visit` the rows that have every input of the terms, and those in `also`, with the
@@ -208,19 +239,21 @@ impl Design {
             as_given.columns[k] = Need::Drop;
         }
         let is_present = self.inputs_in(source)?;
-        let counts = data.counts.filter(|&k| is_present[k]);
-        if let Some(k) = counts {
+        let weights: Vec<usize> = data.counted_weights().filter(|&k| is_present[k]).collect();
+        for &k in &weights {
             as_given.columns[k] = Need::Weight;
         }
+        let timed = data.with_lags(source)?;
+        let source = or_timed(source, &timed);
 
         let mut read_with = |needs: &Needs<'_>| {
             let mut rows = 0;
             let pass = read(source, needs, &mut |kept| {
                 rows += kept.rows();
-                let counts = match counts {
-                    Some(k) => Array1::from(as_numbers(&kept.columns[k]).into_owned()),
-                    None => Array1::ones(kept.rows()),
-                };
+                let mut counts = Array1::ones(kept.rows());
+                for &k in &weights {
+                    counts *= &aview1(&as_numbers(&kept.columns[k]));
+                }
                 visit(kept, counts)
             });
             pass.map(|pass| (pass, rows))
@@ -234,6 +267,12 @@ impl Design {
             let mut as_fitted = data.needs_of_fit();
             for k in (0..is_present.len()).filter(|&k| !is_present[k]) {
                 as_fitted.columns[k] = as_given.columns[k];
+            }
+            for &k in also.iter().filter(|k| data.of_subsets.contains(k)) {
+                as_fitted.columns[k] = Need::Drop;
+            }
+            for NamedNode { node, .. } in &data.plan.subsets {
+                node.each_input(|k| as_fitted.has_subset &= is_present[k]);
             }
             // A column that is empty throughout is no outcome.
             let (_, rows) = read_with(&as_fitted)?;

@@ -33,13 +33,17 @@ impl Design {
         let data = &*self.0;
         let omitted = data.omitted.columns.iter();
         let mut sums: Vec<Sum> = omitted.map(|&j| Sum::from([(j, 1.0)])).collect();
-        for term in &data.blocks[0].terms {
+        for (term, variables) in data.blocks[0].terms.iter().zip(&data.plan.blocks[0].terms) {
+            // The references of `i` are part of the question.
+            if data.plan.has_indicators(variables) {
+                continue;
+            }
             // Either of two levels is the other with its sign changed.
             if matches!(term[..], [only] if data.width(only.variable) == 2) {
                 continue;
             }
             for product in data.products_of(term) {
-                if data.baseline_in(term, &product).is_some() {
+                if baseline_in(term, &product).is_some() {
                     sums.extend(data.sum_for(&product, MAX_DEPTH));
                 }
             }
@@ -76,11 +80,11 @@ impl Design {
 
 impl DesignData {
     fn width(&self, variable: usize) -> usize {
-        self.learned.codings[variable].width(true)
+        self.learned.codings[variable].width()
     }
 
-    fn is_factor(&self, variable: usize) -> bool {
-        matches!(self.learned.codings[variable], Coding::Levels(_))
+    fn has_all_levels(&self, coded: CodedVariable) -> bool {
+        matches!(self.learned.codings[coded.variable], Coding::Levels(_)) && coded.references == 0
     }
 
     /// Every choice of one level or column from each of a term's variables.
@@ -98,17 +102,6 @@ impl DesignData {
             products = longer;
         }
         products
-    }
-
-    fn lacks_baseline(&self, coded: CodedVariable) -> bool {
-        self.is_factor(coded.variable) && !coded.has_all_levels
-    }
-
-    /// A factor that is at its baseline in the product, and has no column for that in the term.
-    fn baseline_in(&self, term: &[CodedVariable], product: &Product) -> Option<usize> {
-        let is_at_baseline = |coded: &&CodedVariable| product[&coded.variable] == 0;
-        let mut at_baseline = term.iter().filter(is_at_baseline);
-        at_baseline.find(|&&coded| self.lacks_baseline(coded)).map(|coded| coded.variable)
     }
 
     /// `None` if the design's columns do not span it.
@@ -135,7 +128,7 @@ impl DesignData {
             product.keys().all(|&variable| term.iter().any(|coded| coded.variable == variable))
         };
         if let Some(k) = terms.iter().position(|term| term.len() == product.len() && holds(term)) {
-            let Some(factor) = self.baseline_in(&terms[k], product) else {
+            let Some(factor) = baseline_in(&terms[k], product) else {
                 return Some(Sum::from([(self.column_of(k, product), 1.0)]));
             };
             add(factor, None, 1.0)?;
@@ -146,7 +139,7 @@ impl DesignData {
             // It is the sum over the levels of a factor that has them all.
             let larger = terms.iter().filter(|term| term.len() == product.len() + 1 && holds(term));
             let is_summed = |coded: &&CodedVariable| {
-                coded.has_all_levels && !product.contains_key(&coded.variable)
+                self.has_all_levels(**coded) && !product.contains_key(&coded.variable)
             };
             let factor = larger.flatten().find(is_summed)?.variable;
             for level in 0..self.width(factor) {
@@ -161,9 +154,9 @@ impl DesignData {
         let mut column = self.blocks[0].ranges()[term].start;
         let mut stride = 1;
         for &coded in &self.blocks[0].terms[term] {
-            let place = product[&coded.variable] - usize::from(self.lacks_baseline(coded));
+            let place = product[&coded.variable] - coded.references;
             column += stride * place;
-            stride *= self.learned.codings[coded.variable].width(coded.has_all_levels);
+            stride *= coded.width(&self.learned.codings);
         }
         column
     }
@@ -179,4 +172,10 @@ impl DesignData {
         let place = |(j, weight): (usize, f64)| Some((kept.binary_search(&j).ok()?, weight));
         sum.into_iter().filter(|&(_, weight)| weight != 0.0).filter_map(place).collect()
     }
+}
+
+/// A factor that is at its baseline in the product, and has no column for that in the term.
+fn baseline_in(term: &[CodedVariable], product: &Product) -> Option<usize> {
+    let lacks_column = |coded: &&CodedVariable| product[&coded.variable] < coded.references;
+    term.iter().find(lacks_column).map(|coded| coded.variable)
 }

@@ -27,11 +27,15 @@ fn is_pandas_index(name: &str) -> bool {
 }
 
 impl Formula {
-    /// The names in the outcome, and those in the terms.
+    /// The names in the outcome and in any first stage, and those in the terms.
     fn names(&self) -> (Vec<&str>, Vec<&str>) {
         let mut of_outcome = Vec::new();
         for outcome in self.outcome.iter() {
             outcome.names(&mut of_outcome);
+        }
+        for first_stage in self.instrumented.iter() {
+            first_stage.endogenous.names(&mut of_outcome);
+            first_stage.instruments.names(&mut of_outcome);
         }
         let mut of_terms = Vec::new();
         self.terms.names(&mut of_terms);
@@ -69,7 +73,7 @@ impl Formula {
         Ok(used.into_iter().map(|(name, _)| name.to_owned()).collect())
     }
 
-    /// The columns that `.` stands for: all but those in the outcome.
+    /// The columns that `.` stands for: all but those in the outcome or a first stage.
     pub(super) fn others(&self, source: &dyn Source) -> Result<Vec<String>> {
         let columns = self.columns_of(source)?;
         let header = Header::new(&columns);

@@ -30,13 +30,14 @@ pub(crate) struct Columns {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct CodedVariable {
     pub variable: usize,
-    /// It is a factor, and has a column for its baseline too.
-    pub has_all_levels: bool,
+    /// How many of a factor's levels, from the first, have no column.
+    pub references: usize,
 }
 
 impl CodedVariable {
-    fn width(self, codings: &[Coding]) -> usize {
-        codings[self.variable].width(self.has_all_levels)
+    pub fn width(self, codings: &[Coding]) -> usize {
+        // A factor that is still growing may not have met its references.
+        codings[self.variable].width().saturating_sub(self.references)
     }
 
     /// The names of its columns, if it is called this.
@@ -44,8 +45,8 @@ impl CodedVariable {
         match &codings[self.variable] {
             Coding::Number => vec![name.to_owned()],
             Coding::Levels(levels) => {
-                let with_columns = &levels.names()[usize::from(!self.has_all_levels)..];
-                with_columns.iter().map(|level| format!("{name}[{level}]")).collect()
+                let with_columns = levels.names().iter().skip(self.references);
+                with_columns.map(|level| format!("{name}[{level}]")).collect()
             }
             Coding::Basis(basis) => (1..=basis.width()).map(|k| format!("{name}[{k}]")).collect(),
         }
@@ -85,25 +86,29 @@ fn into_entries(matrix: Array2<f64>) -> Vec<f64> {
     entries
 }
 
-/// R's rule for which factors get a column for every level.
-fn code_terms(block: &Block, codings: &[Coding]) -> Vec<Vec<CodedVariable>> {
+/// R's rule for which factors get a column for every level, and fixest's within `i`.
+fn code_terms(plan: &Plan, block: &Block, codings: &[Coding]) -> Vec<Vec<CodedVariable>> {
     // Without an intercept, the first factor takes its place.
     let mut lacks_constant = !block.has_intercept && !block.is_absorbed;
     let mut terms = Vec::new();
     for (k, term) in block.terms.iter().enumerate() {
+        let is_of_i = plan.has_indicators(term);
         let mut coded = Vec::new();
         for &variable in term {
-            let mut has_all_levels = false;
-            if let Coding::Levels(_) = codings[variable] {
-                // A baseline is implied when the term without this factor is part of an earlier one.
-                let holds_the_rest = |earlier: &Vec<usize>| {
-                    term.iter().all(|v| *v == variable || earlier.contains(v))
-                };
-                let is_implied = term.len() == 1 || block.terms[..k].iter().any(holds_the_rest);
-                has_all_levels = lacks_constant || !is_implied;
-                lacks_constant = false;
-            }
-            coded.push(CodedVariable { variable, has_all_levels });
+            // A baseline is implied when the term without this factor is part of an earlier one.
+            let holds_the_rest = |earlier: &Vec<usize>| {
+                let has_rest = term.iter().all(|v| *v == variable || earlier.contains(v));
+                has_rest && !plan.has_indicators(earlier)
+            };
+            let references = match (&codings[variable], plan.variables[variable].indicators()) {
+                (Coding::Number | Coding::Basis(_), _) => 0,
+                (_, Some(stated @ 1..)) => stated,
+                (coding, None) if is_of_i && coding.is_true_or_false() => 1,
+                _ if std::mem::take(&mut lacks_constant) => 0,
+                _ if term.len() == 1 => 1,
+                _ => block.given.iter().chain(&block.terms[..k]).any(holds_the_rest).into(),
+            };
+            coded.push(CodedVariable { variable, references });
         }
         terms.push(coded);
     }
@@ -120,10 +125,10 @@ fn crossed(earlier: Vec<String>, later: Vec<String>) -> Vec<String> {
 }
 
 impl Columns {
-    /// The columns of the plan's block with this index.
-    pub(super) fn new(plan: &Plan, index: usize, codings: &[Coding]) -> Result<Self> {
-        let block = &plan.blocks[index];
-        let terms = code_terms(block, codings);
+    /// The columns of one of the plan's blocks.
+    pub(super) fn new(plan: &Plan, block: &Block, codings: &[Coding]) -> Result<Self> {
+        let is_the_models = std::ptr::eq(block, &plan.blocks[0]);
+        let terms = code_terms(plan, block, codings);
         let width = |term: &Vec<CodedVariable>| {
             term.iter().map(|coded| coded.width(codings)).fold(1, usize::saturating_mul)
         };
@@ -143,7 +148,7 @@ impl Columns {
             let names_of = |coded: &CodedVariable| {
                 let own = &plan.variables[coded.variable].name;
                 match straight_name(plan, variables, coded.variable, codings) {
-                    Some(straight) if index == 0 => coded.column_names(&straight, codings),
+                    Some(straight) if is_the_models => coded.column_names(&straight, codings),
                     _ => coded.column_names(own, codings),
                 }
             };
@@ -250,7 +255,7 @@ fn add_product(
     if let [only] = term
         && let Encoded::Codes(codes) = &encoded[only.variable]
     {
-        return set_indicators(target, codes, only.has_all_levels);
+        return set_indicators(target, codes, only.references as u32);
     }
     let mut places: Option<Vec<usize>> = None;
     let mut products = vec![Product { column: 0, values: None }];
@@ -258,10 +263,9 @@ fn add_product(
     for coded in term {
         match &encoded[coded.variable] {
             Encoded::Codes(codes) => {
-                let first_level = usize::from(!coded.has_all_levels);
                 let places = places.get_or_insert_with(|| vec![0; rows]);
                 for (place, &code) in places.iter_mut().zip(codes) {
-                    *place = match (code as usize).checked_sub(first_level) {
+                    *place = match (code as usize).checked_sub(coded.references) {
                         Some(level) => (*place + level * stride).min(NOWHERE),
                         None => NOWHERE,
                     };
@@ -299,8 +303,7 @@ fn add_product(
 
 /// The columns of a factor alone. A row at the baseline writes a 0, since a branch there would be
 /// mispredicted as often as not.
-fn set_indicators(target: &mut [f64], codes: &[u32], has_all_levels: bool) {
-    let first_level = u32::from(!has_all_levels);
+fn set_indicators(target: &mut [f64], codes: &[u32], first_level: u32) {
     for (i, &code) in codes.iter().enumerate() {
         let column = code.saturating_sub(first_level) as usize;
         target[column * codes.len() + i] = f64::from(code >= first_level);

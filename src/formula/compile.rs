@@ -8,18 +8,19 @@ use super::function::Function;
 use super::operator::Operator;
 use super::plan::{Plan, Scaled, Statistic};
 use super::symbol::Symbol;
-use super::syntax::{Argument, Expr, Fault, Form};
+use super::syntax::{Argument, Expr, Fault, Form, is_flag};
+use super::terms::MISPLACED_SLOPES;
 use crate::data::{Kind, Moment};
 
 /// R's names for numbers, which a column of the same name hides.
 pub(super) const CONSTANTS: [(&str, f64); 3] = [("pi", PI), ("T", 1.0), ("F", 0.0)];
 
 /// The calls that make a whole term.
-const TERMS: [&str; 10] =
-    ["poly", "ns", "bs", "s", "cut", "factor", "as.factor", "C", "relevel", "offset"];
+const TERMS: [&str; 11] =
+    ["poly", "ns", "bs", "s", "cut", "factor", "as.factor", "C", "relevel", "i", "offset"];
 
 /// The other calls of arithmetic, besides the functions of one number.
-const CALLS: [&str; 6] = ["I", "scale", "ifelse", "pmin", "pmax", "is.na"];
+const CALLS: [&str; 9] = ["I", "scale", "ifelse", "pmin", "pmax", "is.na", "lag", "lead", "diff"];
 
 fn negated(condition: Node) -> Node {
     Node::binary(condition, Operator::Equal, Node::Constant(0.0))
@@ -57,6 +58,7 @@ impl Plan {
             }
             Form::Chain(first, rest) => self.chain(first, rest),
             Form::Call(name, given) => self.call(expr, name, given),
+            Form::Slopes { .. } => expr.fault(MISPLACED_SLOPES),
             Form::Text(_) | Form::Dot => {
                 expr.fault("the dot stands for terms, and has no meaning in arithmetic")
             }
@@ -64,7 +66,7 @@ impl Plan {
     }
 
     fn named(&mut self, name: &str, at: usize) -> Node {
-        if matches!(name, "TRUE" | "FALSE") {
+        if is_flag(name) {
             return Node::Constant(f64::from(name == "TRUE"));
         }
         let constant = CONSTANTS.iter().find(|&&(own, _)| own == name);
@@ -82,9 +84,10 @@ impl Plan {
         match rest {
             [(Symbol::In, list)] => return self.membership(first, list),
             [(symbol @ (Symbol::Equal | Symbol::NotEqual), second)] => {
-                let same = self.has_text(first, second).or_else(|| self.has_text(second, first));
-                if let Some(same) = same {
-                    return Ok(if *symbol == Symbol::Equal { same } else { negated(same) });
+                for (column, value) in [(first, second), (second, first)] {
+                    if let Some(same) = self.has_text(column, value)? {
+                        return Ok(if *symbol == Symbol::Equal { same } else { negated(same) });
+                    }
                 }
             }
             _ => {}
@@ -101,24 +104,20 @@ impl Plan {
     }
 
     /// The comparison of a column with a text, if that is what these are.
-    fn has_text(&mut self, column: &Expr, value: &Expr) -> Option<Node> {
-        let Form::Name(name) = &column.form else { return None };
-        let text = text(value)?.to_owned();
-        Some(Node::Is(self.input(name, Kind::Labels), text))
+    fn has_text(&mut self, column: &Expr, value: &Expr) -> Result<Option<Node>, Fault> {
+        let Some(text) = text(value) else { return Ok(None) };
+        Ok(self.column(column, Kind::Labels)?.map(|input| Node::Is(input, text.to_owned())))
     }
 
     fn membership(&mut self, member: &Expr, list: &Expr) -> Result<Node, Fault> {
-        let tests: Vec<Node> = match (&member.form, texts(list)) {
-            (Form::Name(name), Some(texts)) => {
-                let input = self.input(name, Kind::Labels);
-                texts.into_iter().map(|text| Node::Is(input, text)).collect()
-            }
-            _ => {
-                let member = self.node(member)?;
-                let test =
-                    |value| Node::binary(member.clone(), Operator::Equal, Node::Constant(value));
-                numbers(list)?.into_iter().map(test).collect()
-            }
+        let tests: Vec<Node> = if let Some(texts) = texts(list)
+            && let Some(input) = self.column(member, Kind::Labels)?
+        {
+            texts.into_iter().map(|text| Node::Is(input, text)).collect()
+        } else {
+            let member = self.node(member)?;
+            let test = |value| Node::binary(member.clone(), Operator::Equal, Node::Constant(value));
+            numbers(list)?.into_iter().map(test).collect()
         };
         let links = tests.into_iter().map(|test| (Operator::Or, test)).collect();
         Ok(Node::Certainly(Box::new(Node::Chain(Box::new(Node::Constant(0.0)), links))))
@@ -139,10 +138,12 @@ impl Plan {
             "ifelse" => self.if_else(call, given, &mut Self::node),
             "pmin" => self.extreme(call, given, Operator::Minimum),
             "pmax" => self.extreme(call, given, Operator::Maximum),
-            "is.na" => Ok(Node::IsMissing(Box::new(match &only()?.form {
-                Form::Name(name) => Node::Input(self.input(name, Kind::Any)),
-                _ => self.node(only()?)?,
+            "is.na" => Ok(Node::IsMissing(Box::new(match self.column(only()?, Kind::Any)? {
+                Some(input) => Node::Input(input),
+                None => self.node(only()?)?,
             }))),
+            "lag" | "lead" => self.lagged(call),
+            "diff" => self.difference(call, given),
             "cbind" => call.fault("cbind lists the outcomes, and must be all that is before the ~"),
             _ if TERMS.contains(&name) => call.fault(format!(
                 "{name} makes a term, and cannot be an outcome or part of arithmetic"

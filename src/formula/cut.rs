@@ -8,7 +8,7 @@ const MARGIN: f64 = 1e-3;
 /// R names breaks with the fewest of these significant digits that tell them apart.
 const DIGITS: std::ops::RangeInclusive<usize> = 3..=12;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Cut {
     pub breaks: Breaks,
     /// Whether an interval holds its upper end, and not its lower.
@@ -18,7 +18,7 @@ pub(super) struct Cut {
     pub labels: Option<Vec<String>>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Breaks {
     /// In rising order.
     Given(Vec<f64>),

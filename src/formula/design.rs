@@ -9,12 +9,13 @@ use super::bases::Basis;
 use super::bindings::Bindings;
 use super::columns::Columns;
 use super::design_data::DesignData;
-#[cfg(feature = "serde")]
 use super::design_data::Extras;
 use super::learn::{Coding, Learned};
 use super::omitted::Omitted;
 use super::part::{Part, Role};
 use super::reading::Kept;
+#[cfg(feature = "serde")]
+use super::timed::Past;
 use super::{Formula, Wanted};
 #[cfg(feature = "datafusion")]
 use crate::data::Request;
@@ -58,6 +59,19 @@ impl Design {
     #[cfg(feature = "serde")]
     pub(crate) fn parts(&self) -> (&Extras, &Bindings, &Learned) {
         (&self.0.extras, &self.0.bindings, &self.0.learned)
+    }
+
+    #[cfg(feature = "serde")]
+    pub(crate) fn past(&self) -> Option<&Past> {
+        self.0.past.as_deref()
+    }
+
+    /// The same design with the past of its lags, if it has any.
+    #[cfg(feature = "serde")]
+    pub(crate) fn with_past(&self, past: Option<Past>) -> Result<Self> {
+        let lagged = past.as_ref().map_or(0, |past| past.rows.lagged.len());
+        check::size("columns of the past", self.0.plan.lags.columns.len(), lagged)?;
+        Ok(Self(Arc::new(DesignData { past: past.map(Arc::new), ..(*self.0).clone() })))
     }
 
     /// The same design, leaving out these of all its columns.
@@ -148,7 +162,7 @@ impl Design {
         let DesignData { plan, learned, .. } = &*self.0;
         for part in plan.parts.iter().filter(|part| part.role == Role::Independent) {
             let mut variables = plan.blocks[part.block].terms.iter().flatten();
-            let Some(&v) = variables.find(|&&v| learned.codings[v].width(true) > 1) else {
+            let Some(&v) = variables.find(|&&v| learned.codings[v].width() > 1) else {
                 continue;
             };
             let term = &plan.variables[v].name;
@@ -164,9 +178,22 @@ impl Design {
         Ok(())
     }
 
-    /// The columns of the precision weights and of the frequency weights.
-    pub(crate) fn weight_columns(&self) -> [Option<&str>; 2] {
-        [self.0.extras.precisions.as_deref(), self.0.extras.counts.as_deref()]
+    /// Each kind of weights that it has, and their column.
+    pub(crate) fn weight_columns(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let Extras { precisions, counts, sampling, .. } = &self.0.extras;
+        let kinds = [("precision", precisions), ("frequency", counts), ("sampling", sampling)];
+        kinds.into_iter().filter_map(|(kind, column)| Some((kind, column.as_deref()?)))
+    }
+
+    /// Whether its rows' precisions say how many of the population each stands for, and nothing about
+    /// their noise.
+    pub(crate) fn has_sampling_weights(&self) -> bool {
+        self.0.extras.sampling.is_some()
+    }
+
+    /// The conditions that a fitted row meets, as they were written.
+    pub(crate) fn subsets(&self) -> impl Iterator<Item = &str> {
+        self.0.extras.subsets.iter().map(Formula::text)
     }
 
     /// The columns of the extras' second matrix.
@@ -208,12 +235,18 @@ impl Design {
         self.0.plan.outcomes.first().map_or("y", |outcome| &outcome.name)
     }
 
+    pub(crate) fn is_one_matrix(&self) -> bool {
+        self.0.plan.is_one_matrix()
+    }
+
     /// Refuses a design that is not just one matrix and an outcome.
     pub(crate) fn check_one_matrix(&self) -> Result<()> {
         let reason = if !self.formula().has_outcome() {
             "the formula has no outcome; write y ~ x"
         } else if !self.other_parts().is_empty() {
             "varying effects, smooths and absorbed effects are not columns; fit them with Regression"
+        } else if self.instrument_names().is_some() {
+            "instruments are not among the columns; fit them with Regression"
         } else {
             return Ok(());
         };

@@ -1,5 +1,8 @@
 //! What a design holds, and how it writes the columns of a batch.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use ndarray::{Array1, Array2, Axis, aview1};
 
 use super::Formula;
@@ -8,11 +11,12 @@ use super::bindings::Bindings;
 use super::columns::{Columns, Encoded};
 use super::learn::{Coding, Learned};
 use super::omitted::{Omitted, not_estimable};
-use super::plan::Plan;
+use super::plan::{Plan, Scaled, Statistic};
 use super::reading::{Kept, Need, Needs};
 use super::syntax::Fault;
-use crate::data::{Column, Kind, Memo, Request};
-use crate::error::{Result, listed};
+use super::timed::Past;
+use crate::data::{Column, Kind, Memo, Request, Timing};
+use crate::error::{Error, Result, listed};
 
 #[derive(Clone, Debug)]
 pub(super) struct DesignData {
@@ -21,16 +25,30 @@ pub(super) struct DesignData {
     pub bindings: Bindings,
     pub plan: Plan,
     pub learned: Learned,
+    /// It has one once it has been fitted, if it has lags.
+    pub past: Option<Arc<Past>>,
     pub blocks: Vec<Columns>,
+    pub instruments: Option<Columns>,
     /// The columns of the first block that a fit leaves out, and the names of the rest.
     pub omitted: Omitted,
     pub kept_names: Vec<String>,
-    /// For each input, whether a row can do without it; see [`Needs`].
+    /// For each input, whether it is only in arithmetic that can do without it, such as `is.na`.
+    /// A row then lacks it only if that arithmetic has no value.
     pub is_optional: Vec<bool>,
     /// The inputs that the extras' weights and keys are.
     pub precisions: Option<usize>,
     pub counts: Option<usize>,
+    pub sampling: Option<SamplingWeights>,
     pub keys: Vec<usize>,
+    /// The inputs that only the subsets read.
+    pub of_subsets: Range<usize>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct SamplingWeights {
+    pub input: usize,
+    /// Where their mean is among the learned scales.
+    pub mean: usize,
 }
 
 /// What a model needs from each row besides its formula. A row that lacks any of it is left out.
@@ -39,10 +57,16 @@ pub(crate) struct Extras {
     pub precisions: Option<String>,
     /// Frequency weights count in all that is learned.
     pub counts: Option<String>,
+    /// Sampling weights are handed over as precisions whose mean is 1.
+    pub sampling: Option<String>,
     /// Columns that are handed over as they are, such as clusters.
     pub keys: Vec<Request>,
     /// The terms of a second matrix.
     pub second: Option<Formula>,
+    /// A row that fails one of these conditions is left out too.
+    pub subsets: Vec<Formula>,
+    /// What lags go by.
+    pub timing: Option<Timing>,
 }
 
 /// Which of a design's matrices to write.
@@ -69,27 +93,45 @@ impl DesignData {
         let counts = extras.counts.as_ref().map(|name| plan.input(name, Kind::Numbers));
         let keys: Vec<usize> =
             extras.keys.iter().map(|key| plan.input(&key.name, key.kind)).collect();
+        let sampling = extras.sampling.as_ref().map(|name| {
+            let input = plan.input(name, Kind::Numbers);
+            let node = Node::Input(input);
+            plan.scaled.push(Scaled { name: name.clone(), node, statistic: Statistic::Mean });
+            SamplingWeights { input, mean: plan.scaled.len() - 1 }
+        });
+        let first_of_subsets = plan.inputs.len();
+        extras.subsets.iter().try_for_each(|condition| plan.add_subset(condition))?;
+        if extras.timing.is_none() && !plan.lags.inputs.is_empty() {
+            let reason = "lag, lead and diff need the rows' times; name their column with \
+                          Regression::time, or with Regression::panel if there are several units";
+            return Err(Error::Incompatible { reason });
+        }
+
         let mut is_optional = vec![true; plan.inputs.len()];
-        let nodes = plan.term_nodes().chain(plan.outcomes.iter().map(|outcome| &outcome.node));
-        for node in nodes.filter(|node| !node.tolerates_missing()) {
+        for node in plan.fitted_nodes().filter(|node| !node.tolerates_missing()) {
             node.each_input(|k| is_optional[k] = false);
         }
         let groups = plan.parts.iter().flat_map(|part| &part.keys);
-        for &k in groups.chain(&keys).chain(&precisions).chain(&counts) {
+        let weights = [precisions, counts, sampling.map(|own| own.input)].into_iter().flatten();
+        for k in groups.chain(&keys).copied().chain(weights) {
             is_optional[k] = false;
         }
         Ok(Self {
             formula: formula.clone(),
+            of_subsets: first_of_subsets..plan.inputs.len(),
             extras,
             bindings,
             plan,
             learned: Learned::default(),
+            past: None,
             blocks: Vec::new(),
+            instruments: None,
             omitted: Omitted::default(),
             kept_names: Vec::new(),
             is_optional,
             precisions,
             counts,
+            sampling,
             keys,
         })
     }
@@ -97,8 +139,9 @@ impl DesignData {
     pub fn with(mut self, learned: Learned) -> Result<Self> {
         let plan = &mut self.plan;
         let codings = &learned.codings;
-        let columns = |index| Columns::new(plan, index, codings);
-        self.blocks = (0..plan.blocks.len()).map(columns).collect::<Result<_>>()?;
+        let columns = |block| Columns::new(plan, block, codings);
+        self.blocks = plan.blocks.iter().map(columns).collect::<Result<_>>()?;
+        self.instruments = plan.instruments.as_ref().map(|own| columns(&own.block)).transpose()?;
         self.kept_names = self.blocks[0].names.clone();
         // From now on each bare column must be what it was.
         for (variable, coding) in plan.variables.iter().zip(codings) {
@@ -116,6 +159,13 @@ impl DesignData {
     /// some of several outcomes serves the others.
     pub fn needs_of_fit(&self) -> Needs<'_> {
         let mut needs = self.needs_of_terms(Need::Drop);
+        needs.columns[self.of_subsets.clone()].fill(Need::Subset);
+        needs.has_subset = !self.plan.subsets.is_empty();
+        for instruments in self.plan.instruments.iter() {
+            for k in self.plan.inputs_of(&instruments.block.terms.concat()) {
+                needs.columns[k] = Need::Drop;
+            }
+        }
         let of_outcomes = if self.plan.outcomes.len() > 1 { Need::Count } else { Need::Drop };
         for need in needs.columns.iter_mut().filter(|need| **need == Need::Unread) {
             *need = of_outcomes;
@@ -124,10 +174,15 @@ impl DesignData {
         for &k in keys {
             needs.columns[k] = Need::Drop;
         }
-        for &k in self.precisions.iter().chain(&self.counts) {
+        for k in self.precisions.into_iter().chain(self.counted_weights()) {
             needs.columns[k] = Need::Weight;
         }
         needs
+    }
+
+    /// The inputs of the weights that say how many rows one stands for.
+    pub fn counted_weights(&self) -> impl Iterator<Item = usize> + use<> {
+        self.counts.into_iter().chain(self.sampling.map(|own| own.input))
     }
 
     /// What to do about the columns behind the terms and offsets; no others are read.
@@ -141,7 +196,7 @@ impl DesignData {
 
     pub fn no_needs(&self) -> Needs<'_> {
         let columns = vec![Need::Unread; self.plan.inputs.len()];
-        Needs { plan: &self.plan, columns, is_optional: &self.is_optional }
+        Needs { design: self, columns, has_subset: false }
     }
 
     /// The matrices, without the columns that are left out, and the offsets.
@@ -174,11 +229,31 @@ impl DesignData {
         along: Option<usize>,
         memos: &mut Vec<Memo>,
     ) -> Result<(Vec<Array2<f64>>, Array1<f64>)> {
+        let blocks = if wanted == Wanted::First { &self.blocks[..1] } else { &self.blocks };
+        let matrices = self.write_blocks(kept, blocks, along, memos)?;
+        let context = kept.context(&self.learned.scales, along);
+        let mut offsets = Array1::zeros(kept.rows());
+        for NamedNode { name, node } in &self.plan.offsets {
+            let found = kept.evaluate(name, node, context, &self.plan.inputs)?;
+            let part = if along.is_some() { found.slopes.as_deref() } else { Some(&*found.values) };
+            if let Some(part) = part {
+                offsets += &aview1(part);
+            }
+        }
+        Ok((matrices, offsets))
+    }
+
+    pub fn write_blocks(
+        &self,
+        kept: &Kept,
+        blocks: &[Columns],
+        along: Option<usize>,
+        memos: &mut Vec<Memo>,
+    ) -> Result<Vec<Array2<f64>>> {
         let plan = &self.plan;
         let Learned { codings, scales } = &self.learned;
         let context = kept.context(scales, along);
         memos.resize_with(codings.len(), Memo::default);
-        let blocks = if wanted == Wanted::First { &self.blocks[..1] } else { &self.blocks };
         let mut is_used = vec![false; codings.len()];
         for coded in blocks.iter().flat_map(|block| &block.terms).flatten() {
             is_used[coded.variable] = true;
@@ -207,16 +282,8 @@ impl DesignData {
                 }
             });
         }
-        let mut offsets = Array1::zeros(kept.rows());
-        for NamedNode { name, node } in &plan.offsets {
-            let found = kept.evaluate(name, node, context, &plan.inputs)?;
-            let part = if along.is_some() { found.slopes.as_deref() } else { Some(&*found.values) };
-            if let Some(part) = part {
-                offsets += &aview1(part);
-            }
-        }
         let write = |block: &Columns| block.write(kept.rows(), &encoded, codings, along.is_some());
-        Ok((blocks.iter().map(write).collect(), offsets))
+        Ok(blocks.iter().map(write).collect())
     }
 
     pub fn groups(&self, kept: &Kept) -> Vec<Column> {

@@ -1,11 +1,14 @@
 //! What a formula says about a factor's levels.
 
-use crate::data::Levels;
+use crate::data::{Column, Levels};
 use crate::error::{Error, Result, listed};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct FactorLevels {
-    pub baseline: Option<Reference>,
+    /// The levels that come first, the first of which is the baseline.
+    pub references: Vec<Reference>,
+    /// Whether it is of `i`, whose references never have columns.
+    pub is_indicators: bool,
     /// If the variable's values stand for texts: those texts.
     pub texts: Vec<String>,
 }
@@ -15,6 +18,8 @@ pub(super) enum Reference {
     Level(String),
     /// R takes it for the level's position, counted from 1.
     Number(f64),
+    /// The level that is this number.
+    Value(f64),
 }
 
 impl Reference {
@@ -26,8 +31,13 @@ impl Reference {
             Self::Number(number) => {
                 (number.to_string(), (0..names.len()).find(|&k| (k + 1) as f64 == number))
             }
+            Self::Value(number) => (number.to_string(), None),
         };
-        let by_name = levels.find_text(&text).map(|level| level as usize);
+        let by_name = match *self {
+            Self::Value(number) => levels.find(&Column::Numbers(vec![number]), 0),
+            _ => levels.find_text(&text),
+        };
+        let by_name = by_name.map(|level| level as usize);
         let reason = match (by_name, by_position) {
             (Some(named), Some(counted)) if named != counted => format!(
                 "the baseline could be the level {text:?}, or level number {text} as in R, which \

@@ -39,12 +39,13 @@ impl Plan {
                     None => Reference::Number(number(level)?),
                 };
                 let (node, factor) = self.as_factor(inner)?;
-                (node, FactorLevels { baseline: Some(baseline), ..factor })
+                (node, FactorLevels { references: vec![baseline], ..factor })
             }
             "cut" => (self.cut(expr, given)?, FactorLevels::default()),
             "ifelse" if gives_text(expr) => {
                 let mut texts = Vec::new();
-                (self.choice_of_texts(expr, &mut texts)?, FactorLevels { baseline: None, texts })
+                let node = self.choice_of_texts(expr, &mut texts)?;
+                (node, FactorLevels { texts, ..FactorLevels::default() })
             }
             "I" => return self.factor(only_argument(expr, given)?),
             _ => return Ok(None),
@@ -52,9 +53,9 @@ impl Plan {
         Ok(Some(made))
     }
 
-    fn as_factor(&mut self, expr: &Expr) -> Result<(Node, FactorLevels), Fault> {
-        if let Form::Name(name) = &expr.form {
-            return Ok((Node::Input(self.input(name, Kind::Labels)), FactorLevels::default()));
+    pub fn as_factor(&mut self, expr: &Expr) -> Result<(Node, FactorLevels), Fault> {
+        if let Some(input) = self.column(expr, Kind::Labels)? {
+            return Ok((Node::Input(input), FactorLevels::default()));
         }
         match self.factor(expr)? {
             Some(made) => Ok(made),

@@ -6,6 +6,7 @@
 use foldhash::HashMap;
 
 use super::arithmetic::Node;
+use super::columns::CodedVariable;
 use super::design_data::DesignData;
 use super::learn::{Coding, Learned, Learner, LearningBatch, codings, learners};
 use super::reading::{Kept, Pass, read};
@@ -137,7 +138,13 @@ impl Design {
         let block = &self.0.blocks[0];
         let ranges = block.ranges().into_iter().zip(earlier.0.blocks[0].ranges());
         for (term, (own_range, earlier_range)) in block.terms.iter().zip(ranges) {
-            for coded in term.iter().filter(|coded| !coded.has_all_levels) {
+            for coded in term.iter().filter(|coded| coded.references > 0) {
+                let references = self.references(coded);
+                if coded.references > 1
+                    && (references.is_none() || references != earlier.references(coded))
+                {
+                    return None;
+                }
                 let Some(level @ 1..) = self.level_of_baseline(earlier, coded.variable) else {
                     continue;
                 };
@@ -148,6 +155,11 @@ impl Design {
             }
         }
         Some(columns)
+    }
+
+    fn references(&self, coded: &CodedVariable) -> Option<&[String]> {
+        let Coding::Levels(levels) = &self.0.learned.codings[coded.variable] else { return None };
+        levels.names().get(..coded.references)
     }
 
     /// For a factor, where the earlier design's baseline is among its levels.

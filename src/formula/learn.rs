@@ -28,12 +28,18 @@ pub(crate) enum Coding {
 }
 
 impl Coding {
-    pub fn width(&self, all_levels: bool) -> usize {
+    /// With a column for every level.
+    pub fn width(&self) -> usize {
         match self {
             Self::Number => 1,
-            Self::Levels(levels) => levels.names().len() - usize::from(!all_levels),
+            Self::Levels(levels) => levels.names().len(),
             Self::Basis(basis) => basis.width(),
         }
+    }
+
+    /// Whether it is that of a condition or a flag.
+    pub fn is_true_or_false(&self) -> bool {
+        matches!(self, Self::Levels(levels) if levels.names() == ["false", "true"])
     }
 }
 
@@ -42,7 +48,7 @@ impl Coding {
 pub(crate) struct Learned {
     /// One for each variable.
     pub codings: Vec<Coding>,
-    /// One for each `scale`, and for each `cut` into a number of intervals.
+    /// One for each `scale`, for each `cut` into a number of intervals, and for sampling weights.
     pub scales: Vec<Standardization>,
 }
 
@@ -210,17 +216,25 @@ fn spline_knots(sample: Sample, knots: &Knots, name: &str) -> Result<Vec<f64>> {
 
 fn with_baseline(levels: &Levels, name: &str, shape: &TermShape) -> Result<Levels> {
     let sorted = levels.sorted();
-    let mut names = sorted.names().to_vec();
-    if let TermShape::Factor(FactorLevels { baseline: Some(baseline), .. }) = shape {
-        names[..=baseline.position(&sorted, name)?].rotate_right(1);
+    let mut first = Vec::new();
+    if let TermShape::Factor(FactorLevels { references, .. }) = shape {
+        for reference in references {
+            let position = reference.position(&sorted, name)?;
+            if first.contains(&position) {
+                return Err(Error::data(name, "a reference is given twice"));
+            }
+            first.push(position);
+        }
     }
-    match &names[..] {
-        [only] => Err(Error::data(
-            name,
-            format!("its only level is {only:?}, so it has no effect to estimate; drop it"),
-        )),
-        _ => Ok(Levels::new(names)),
-    }
+    let others = (0..sorted.names().len()).filter(|position| !first.contains(position));
+    let order = first.iter().copied().chain(others);
+    let names: Vec<String> = order.map(|position| sorted.names()[position].clone()).collect();
+    let reason = match &names[..] {
+        [only] => format!("its only level is {only:?}"),
+        _ if names.len() == first.len() => "all its levels are references".to_owned(),
+        _ => return Ok(Levels::new(names)),
+    };
+    Err(Error::data(name, format!("{reason}, so it has no effect to estimate; drop it")))
 }
 
 impl Variable {
@@ -267,10 +281,11 @@ fn named(indices: &[f64], texts: Vec<String>) -> Labels {
     Labels { texts: texts.into(), codes: indices.iter().map(|&k| k as u32).collect(), order: None }
 }
 
-/// What `scale` or `cut` needs, on its way to a standardisation.
+/// What `scale`, `cut` or sampling weights need, on its way to a standardisation.
 enum ScaleLearner {
     Moments(Powers),
     Range { low: f64, high: f64 },
+    Mean { mean: f64, count: f64 },
 }
 
 impl ScaleLearner {
@@ -278,6 +293,7 @@ impl ScaleLearner {
         match statistic {
             Statistic::Moments => Self::Moments(Powers::new(1, None)),
             Statistic::Range => Self::Range { low: f64::INFINITY, high: f64::NEG_INFINITY },
+            Statistic::Mean => Self::Mean { mean: 0.0, count: 0.0 },
         }
     }
 
@@ -291,6 +307,13 @@ impl ScaleLearner {
                 *low = values.iter().copied().fold(*low, f64::min);
                 *high = values.iter().copied().fold(*high, f64::max);
             }
+            Self::Mean { mean, count } => {
+                for (row, value) in values.iter().enumerate() {
+                    let copies = batch.counts.map_or(1.0, |counts| counts[row]);
+                    *count += copies;
+                    *mean += (value - *mean) * (copies / *count);
+                }
+            }
         }
         Ok(())
     }
@@ -302,6 +325,7 @@ impl ScaleLearner {
                 Ok(Standardization { center: low, spread: high - low })
             }
             Self::Range { .. } => Err(one_value(name)),
+            Self::Mean { mean, .. } => Ok(Standardization { center: 0.0, spread: mean }),
         }
     }
 }

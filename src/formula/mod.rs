@@ -18,6 +18,7 @@
 //! # Ok::<(), bayeslm::Error>(())
 //! ```
 
+mod absorbed;
 mod arguments;
 mod arithmetic;
 mod averaged;
@@ -26,6 +27,7 @@ mod bases;
 mod bindings;
 mod changes;
 mod columns;
+mod coming;
 mod compile;
 mod cut;
 mod design;
@@ -35,11 +37,16 @@ mod factor;
 mod factor_terms;
 #[doc(hidden)]
 pub mod features;
+mod feedback;
 mod fingerprint;
 mod function;
 mod growing;
 mod hypothesis;
+mod indicators;
+mod instruments;
+mod inverse;
 mod jumps;
+mod lags;
 mod learn;
 mod linear;
 mod moments;
@@ -56,15 +63,18 @@ mod reading;
 mod redundant;
 mod rows;
 mod sample;
+mod series;
 mod short_names;
 mod splines;
 mod standardization;
+mod subset;
 #[cfg(feature = "plot")]
 mod sweep;
 mod symbol;
 mod syntax;
 mod term_columns;
 mod terms;
+mod timed;
 mod unlearned;
 
 use std::fmt;
@@ -77,9 +87,11 @@ pub(crate) use averaged::{Readings, Unrestricted};
 pub(crate) use baselines::Baseline;
 pub(crate) use bindings::Bindings;
 pub(crate) use changes::Change;
+pub(crate) use coming::{Coming, PathValues};
 pub use design::Design;
 pub(crate) use design_data::{Extras, Wanted};
 pub(crate) use expression::Expression;
+pub(crate) use feedback::{FedColumn, Feedback, OwnLag};
 pub(crate) use fingerprint::{Fingerprint, RowMarks};
 pub(crate) use growing::{Follower, Grown};
 pub(crate) use linear::{Linear, Unknown, Weight};
@@ -93,7 +105,9 @@ pub(crate) use reading::{Kept, Pass};
 pub(crate) use redundant::Search;
 pub(crate) use rows::Written;
 pub(crate) use sample::Sample;
+pub(crate) use series::{Observation, Series};
 pub(crate) use short_names::ShortNames;
+pub(crate) use timed::or_timed;
 pub(crate) use unlearned::UnlearnedDesign;
 #[cfg(feature = "serde")]
 pub(crate) use {
@@ -101,8 +115,10 @@ pub(crate) use {
     learn::{Coding, Learned},
     omitted::Omitted,
     standardization::Standardization,
+    timed::{Past, SeriesRows},
 };
 
+use self::instruments::Instrumented;
 use self::plan::Plan;
 use self::symbol::Symbol;
 use self::syntax::{Expr, Fault, Form};
@@ -126,6 +142,7 @@ pub struct Formula {
     text: Arc<str>,
     outcome: Option<Arc<Expr>>,
     terms: Arc<Expr>,
+    instrumented: Option<Arc<Instrumented>>,
 }
 
 impl PartialEq for Formula {
@@ -157,9 +174,7 @@ impl Formula {
     pub fn new(text: &str) -> Result<Self> {
         let located = |fault: Fault| fault.in_text(text);
         let tree = parser::parse(text).map_err(located)?;
-        let (outcome, terms) = split(tree, text.len()).map_err(located)?;
-        let formula =
-            Self { text: text.into(), outcome: outcome.map(Arc::new), terms: Arc::new(terms) };
+        let formula = Self::of_tree(tree, text).map_err(located)?;
         formula.plan(&Bindings::default())?;
         Ok(formula)
     }
@@ -197,7 +212,7 @@ impl Formula {
         for (_, outcome) in &outcomes {
             plan.add_outcome(outcome)?;
         }
-        plan.add_model(&self.terms, &bindings.others)?;
+        plan.add_model(&self.terms, self.instrumented.as_deref(), &bindings.others)?;
 
         let mut names = foldhash::HashSet::default();
         for (name, outcome) in &outcomes {
@@ -214,19 +229,29 @@ impl Formula {
         }
         Ok(plan)
     }
-}
 
-/// The outcome, if there is one, and the terms.
-fn split(tree: Expr, end: usize) -> Result<(Option<Expr>, Expr), Fault> {
-    match tree.form {
-        Form::Signed(Symbol::Tilde, terms) => Ok((None, *terms)),
-        Form::Chain(outcome, mut rest) if matches!(rest[0], (Symbol::Tilde, _)) => {
-            if let Some((_, third)) = rest.get(1) {
-                return third.fault("a formula has only one ~");
+    /// Parts the tree at each `~`.
+    fn of_tree(tree: Expr, text: &str) -> Result<Self, Fault> {
+        let (outcome, mut sides) = match tree.form {
+            Form::Signed(Symbol::Tilde, terms) => (None, vec![*terms]),
+            Form::Chain(outcome, rest) if matches!(rest[0], (Symbol::Tilde, _)) => {
+                (Some(Arc::new(*outcome)), rest.into_iter().map(|(_, side)| side).collect())
             }
-            let (_, terms) = rest.remove(0);
-            Ok((Some(*outcome), terms))
+            _ => {
+                let reason = "expected ~ between the outcome and the terms, as in y ~ x";
+                return Err(Fault::new(text.len(), reason));
+            }
+        };
+        if let Some(third) = sides.get(2) {
+            return third.fault("a formula has only one ~, and one more for instruments");
         }
-        _ => Err(Fault::new(end, "expected ~ between the outcome and the terms, as in y ~ x")),
+        let mut terms = sides.remove(0);
+        let mut instrumented = None;
+        if let Some(instruments) = sides.pop() {
+            let (exogenous, own) = Instrumented::split(terms, instruments)?;
+            terms = exogenous;
+            instrumented = Some(Arc::new(own));
+        }
+        Ok(Self { text: text.into(), outcome, terms: Arc::new(terms), instrumented })
     }
 }

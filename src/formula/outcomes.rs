@@ -73,9 +73,9 @@ impl UnlearnedDesign {
     }
 
     /// Of the counts for all the outcomes, those for the columns of this one.
-    pub fn own_part(&self, rows: usize, by_column: &HashMap<&str, usize>) -> Missing {
-        let mut own = Missing { rows, by_column: Vec::new() };
-        for Request { name, .. } in self.inputs() {
+    pub fn own_part(&self, all: &Missing, by_column: &HashMap<&str, usize>) -> Missing {
+        let mut own = Missing { by_column: Vec::new(), ..*all };
+        for Request { name, .. } in &self.0.plan.inputs {
             let is_new = !own.by_column.iter().any(|(known, _)| known == name);
             if is_new && let Some(&count) = by_column.get(&**name) {
                 own.by_column.push((name.clone(), count));

@@ -33,16 +33,25 @@ const INSIDE: usize = 1;
 const COMPARISONS: usize = 3;
 
 pub(super) fn parse(text: &str) -> Result<Expr, Fault> {
+    parse_from(text, WHOLE_FORMULA)
+}
+
+pub(super) fn parse_condition(text: &str) -> Result<Expr, Fault> {
+    parse_from(text, INSIDE)
+}
+
+fn parse_from(text: &str, level: usize) -> Result<Expr, Fault> {
     if text.len() > MAX_LENGTH {
         let reason =
             format!("the formula is {} bytes long, and the limit is {MAX_LENGTH}", text.len());
         return Err(Fault::new(0, reason));
     }
     let mut parser = Parser { text, at: 0, depth: 0 };
-    let tree = parser.chain(WHOLE_FORMULA)?;
+    let tree = parser.chain(level)?;
     match parser.rest().chars().next() {
         None => Ok(tree),
         Some(')') => parser.fault("this bracket was never opened"),
+        Some('=') if level == INSIDE => parser.fault("expected == to compare"),
         Some('=') => parser.fault("expected ~ between the outcome and the terms, or == to compare"),
         Some(_) => {
             parser.fault("expected an operator, such as +; a name with spaces goes in `backticks`")
@@ -132,12 +141,31 @@ impl<'a> Parser<'a> {
             let inner = self.nested(Self::signed)?;
             return Ok(Expr { at, form: Form::Signed(sign, Box::new(inner)) });
         }
-        let base = Expr { at, form: self.atom()? };
+        let atom = Expr { at, form: self.atom()? };
+        let base = self.with_slopes(atom)?;
         if !self.take("^") && !self.take("**") {
             return Ok(base);
         }
         let exponent = self.nested(Self::signed)?;
         Ok(Expr { at, form: Form::Power(Box::new(base), Box::new(exponent)) })
+    }
+
+    /// An atom with any square brackets after it.
+    fn with_slopes(&mut self, groups: Expr) -> Result<Expr, Fault> {
+        let opened = self.position();
+        if !self.take("[") {
+            return Ok(groups);
+        }
+        let has_intercept = !self.take("[");
+        let mut slopes = Vec::new();
+        while slopes.is_empty() || self.take(",") {
+            slopes.push(self.nested(|parser| parser.chain(INSIDE))?);
+        }
+        if !self.take(if has_intercept { "]" } else { "]]" }) {
+            return Err(Fault::new(opened, "this bracket is never closed"));
+        }
+        let at = groups.at;
+        Ok(Expr { at, form: Form::Slopes { groups: Box::new(groups), slopes, has_intercept } })
     }
 
     fn atom(&mut self) -> Result<Form, Fault> {

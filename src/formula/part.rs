@@ -5,12 +5,14 @@ pub(crate) struct Part {
     /// Its grouping, such as `school:class`, or the smooth, such as `s(x)`.
     pub name: String,
     pub role: Role,
-    /// Which matrix has its columns. It means nothing for absorbed effects.
+    /// Which matrix has its columns. It means nothing for absorbed effects that have no slopes.
     pub block: usize,
     /// The inputs whose levels together make a group.
     pub keys: Vec<usize>,
     /// Whether it is one column, and the formula does not say that this is a factor.
     pub is_bare_column: bool,
+    /// Whether its effects are absorbed, and have slopes.
+    pub has_slopes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,5 +27,10 @@ pub(crate) enum Role {
 impl Part {
     pub fn is_varying(&self) -> bool {
         matches!(self.role, Role::Correlated | Role::Independent)
+    }
+
+    /// Whether each group has an effect for each column of its block.
+    pub fn has_grouped_columns(&self) -> bool {
+        self.is_varying() || self.has_slopes
     }
 }

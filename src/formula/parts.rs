@@ -1,7 +1,8 @@
-//! Adds the model's terms to a plan, and its varying effects, smooths and absorbed effects.
+//! Adds the model's terms to a plan, and its varying effects and smooths.
 
 use super::arguments::{arguments, count, only_argument};
 use super::factor_terms::DECLARATIONS;
+use super::instruments::Instrumented;
 use super::part::{Part, Role};
 use super::plan::{Block, Plan, StraightPart, TermShape, Variable};
 use super::symbol::Symbol;
@@ -18,12 +19,18 @@ const MAX_SPLINES: usize = 500;
 
 impl Plan {
     /// Adds the model's own matrix, and then those of its parts.
-    pub fn add_model(&mut self, side: &Expr, others: &[String]) -> Result<(), Fault> {
+    pub fn add_model(
+        &mut self,
+        side: &Expr,
+        instrumented: Option<&Instrumented>,
+        others: &[String],
+    ) -> Result<(), Fault> {
         let (side, absorbed) = match side.around(Symbol::Bar) {
             Some((left, right)) => (left, Some(right)),
             _ => (side, None),
         };
-        let mut terms = Expansion::new(side, others)?;
+        let with_endogenous = instrumented.map(|own| own.with_exogenous(side));
+        let mut terms = Expansion::new(with_endogenous.as_ref().unwrap_or(side), others)?;
         let parts = std::mem::take(&mut terms.parts);
         self.offsets = self.add_terms(terms)?;
         for part in &parts {
@@ -33,10 +40,10 @@ impl Plan {
                 _ => {}
             }
         }
-        let Some(groups) = absorbed else { return Ok(()) };
-        self.blocks[0].has_intercept = false;
-        self.blocks[0].is_absorbed = true;
-        self.add_groups(groups, Role::Absorbed)
+        if let Some(groups) = absorbed {
+            self.add_absorbed(groups)?;
+        }
+        instrumented.map_or(Ok(()), |own| self.add_instruments(own, side, others))
     }
 
     fn add_varying(&mut self, inner: &Expr) -> Result<(), Fault> {
@@ -52,7 +59,7 @@ impl Plan {
         Ok(())
     }
 
-    fn add_groups(&mut self, groups: &Expr, role: Role) -> Result<(), Fault> {
+    pub fn add_groups(&mut self, groups: &Expr, role: Role) -> Result<(), Fault> {
         let Expansion { variables, terms, offsets, parts, .. } = Expansion::new(groups, &[])?;
         if terms.is_empty() || !offsets.is_empty() || !parts.is_empty() {
             return groups.fault("expected the columns that make the groups");
@@ -67,6 +74,7 @@ impl Plan {
                 block: self.blocks.len() - 1,
                 keys,
                 is_bare_column: matches!(term[..], [v] if matches!(variables[v].form, Form::Name(_))),
+ has_slopes: false,
             });
         }
         Ok(())
@@ -97,7 +105,7 @@ impl Plan {
             shape: TermShape::Smooth { splines },
         });
         let terms = vec![[smooth].into_iter().chain(by).collect()];
-        self.blocks.push(Block { has_intercept: false, is_absorbed: false, terms });
+        self.blocks.push(Block::new(false, terms));
         self.parts.push(Part {
             name,
             // A constant and a line are among the coefficients.
@@ -105,6 +113,7 @@ impl Plan {
             block: self.blocks.len() - 1,
             keys: Vec::new(),
             is_bare_column: false,
+            has_slopes: false,
         });
         Ok(())
     }
@@ -122,7 +131,7 @@ impl Plan {
     }
 }
 
-fn column_name(expr: &Expr) -> Result<&str, Fault> {
+pub(super) fn column_name(expr: &Expr) -> Result<&str, Fault> {
     match &expr.form {
         Form::Name(name) => Ok(name),
         Form::Call(function, given) if DECLARATIONS.contains(&&**function) => {

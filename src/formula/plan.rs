@@ -6,6 +6,8 @@ use super::arguments::{arguments, count, flag, numbers, only_argument};
 use super::arithmetic::{NamedNode, Node};
 use super::bases::Basis;
 use super::factor::FactorLevels;
+use super::instruments::Instruments;
+use super::lags::{Lags, lagged_name, without_lags};
 use super::part::Part;
 use super::syntax::{Expr, Fault, Form};
 use super::terms::{Expansion, Interaction};
@@ -55,6 +57,14 @@ pub(super) struct Block {
     /// Absorbed effects stand in for the intercept.
     pub is_absorbed: bool,
     pub terms: Vec<Interaction>,
+    /// Terms that stand beside its own in a model, and so bear on which factors get every level.
+    pub given: Vec<Interaction>,
+}
+
+impl Block {
+    pub fn new(has_intercept: bool, terms: Vec<Interaction>) -> Self {
+        Self { has_intercept, is_absorbed: false, terms, given: Vec::new() }
+    }
 }
 
 /// A number whose location and spread are learned.
@@ -71,6 +81,8 @@ pub(super) enum Statistic {
     Moments,
     /// The least value and the range, for `cut`.
     Range,
+    /// 0 and the mean, for sampling weights.
+    Mean,
 }
 
 /// The term of the model's own matrix that is the straight part of a smooth.
@@ -96,6 +108,10 @@ pub(super) struct Plan {
     pub blocks: Vec<Block>,
     pub parts: Vec<Part>,
     pub straight_parts: Vec<StraightPart>,
+    pub instruments: Option<Instruments>,
+    /// The conditions that a fitted row meets.
+    pub subsets: Vec<NamedNode>,
+    pub lags: Lags,
     /// Those of R's constants that no column hides.
     pub constants: Vec<String>,
     /// Each place where one of them is written.
@@ -123,20 +139,48 @@ impl Plan {
         Self { constants: constants.to_vec(), ..Self::default() }
     }
 
-    /// The arithmetic of every variable and offset.
+    /// The arithmetic of every variable and offset that the mean response or the spread has.
     pub fn term_nodes(&self) -> impl Iterator<Item = &Node> {
-        let variables = self.variables.iter().map(|variable| &variable.node);
+        let of_instruments =
+            self.instruments.as_ref().map_or(0..0, |own| own.own_variables.clone());
+        let variables = (0..self.variables.len()).filter(move |v| !of_instruments.contains(v));
+        let variables = variables.map(|v| &self.variables[v].node);
         variables.chain(self.offsets.iter().map(|offset| &offset.node))
     }
 
-    pub fn input(&mut self, name: &str, kind: Kind) -> usize {
+    /// The same, and that of the instruments and the outcomes.
+    pub fn fitted_nodes(&self) -> impl Iterator<Item = &Node> {
+        let named = self.offsets.iter().chain(&self.outcomes).map(|named| &named.node);
+        self.variables.iter().map(|variable| &variable.node).chain(named)
+    }
+
+    /// Whether the model has nothing but the columns of its coefficients.
+    pub fn is_one_matrix(&self) -> bool {
+        self.parts.is_empty() && self.instruments.is_none()
+    }
+
+    /// The inputs that some variables read.
+    pub fn inputs_of(&self, variables: &[usize]) -> Vec<usize> {
+        let mut inputs = Vec::new();
+        for &v in variables {
+            self.variables[v].node.each_input(|k| inputs.push(k));
+        }
+        inputs
+    }
+
+    /// The input that is this column, at the lag that compiling has reached.
+    pub fn input(&mut self, column: &str, kind: Kind) -> usize {
+        let name = lagged_name(column, self.lags.current);
         // Text that is read as labels cannot serve as numbers too.
-        let key = (name.to_owned(), kind == Kind::Labels);
+        let key = (name.clone(), kind == Kind::Labels);
         let index = *self.input_indices.entry(key).or_insert(self.inputs.len());
         match self.inputs.get_mut(index) {
             Some(known) if kind == Kind::Numbers => known.kind = kind,
             Some(_) => {}
             None => self.inputs.push(Request::new(name, kind)),
+        }
+        if self.lags.current != 0 {
+            self.lags.add(index, column, kind);
         }
         index
     }
@@ -152,17 +196,12 @@ impl Plan {
         self.add_terms(Expansion::new(side, others)?)
     }
 
-    pub fn add_terms(
-        &mut self,
-        Expansion { variables, has_intercept, mut terms, offsets, parts }: Expansion,
-    ) -> Result<Vec<NamedNode>, Fault> {
-        if let Some(part) = parts.first() {
+    pub fn add_terms(&mut self, expansion: Expansion) -> Result<Vec<NamedNode>, Fault> {
+        if let Some(part) = expansion.parts.first() {
             return part.fault("this can only be a term of the model itself");
         }
-        for index in terms.iter_mut().flatten() {
-            *index = self.variable(&variables[*index])?;
-        }
-        self.blocks.push(Block { has_intercept, is_absorbed: false, terms });
+        let terms = self.interactions(&expansion)?;
+        self.blocks.push(Block::new(expansion.has_intercept, terms));
         let offset = |expr: &Expr| match &expr.form {
             Form::Call(_, given) => {
                 let node = self.node(only_argument(expr, given)?)?;
@@ -170,25 +209,54 @@ impl Plan {
             }
             _ => expr.fault("expected offset(…)"),
         };
-        offsets.iter().map(offset).collect()
+        expansion.offsets.iter().map(offset).collect()
+    }
+
+    /// An expansion's terms, in the plan's own variables.
+    pub fn interactions(&mut self, expansion: &Expansion) -> Result<Vec<Interaction>, Fault> {
+        let mut terms = Vec::new();
+        for written in &expansion.terms {
+            let mut term = Interaction::new();
+            for &index in written {
+                let mut own = self.variables(&expansion.variables[index])?;
+                own.retain(|variable| !term.contains(variable));
+                term.extend(own);
+            }
+            terms.push(term);
+        }
+        Ok(terms)
     }
 
     pub fn variable(&mut self, expr: &Expr) -> Result<usize, Fault> {
-        let key = format!("{expr:#}");
+        let (inner, lag) = without_lags(expr)?;
+        self.variable_made_by(expr, |plan| plan.at_lag(lag, |plan| plan.node_and_shape(inner)))
+    }
+
+    /// The variable that is written so. `make` is called if it is new.
+    pub fn variable_made_by(
+        &mut self,
+        written: &Expr,
+        make: impl FnOnce(&mut Self) -> Result<(Node, TermShape), Fault>,
+    ) -> Result<usize, Fault> {
+        let key = format!("{written:#}");
         if let Some(&known) = self.indices.get(&key) {
             return Ok(known);
         }
-        let (node, shape) = if let Form::Name(name) = &expr.form {
-            (Node::Input(self.input(name, Kind::Any)), TermShape::AsItIs)
-        } else if let Some((node, factor)) = self.factor(expr)? {
-            (node, TermShape::Factor(factor))
-        } else {
-            let (inner, shape) = shape_of(expr)?;
-            (self.node(inner)?, shape)
-        };
+        let (node, shape) = make(self)?;
         self.indices.insert(key, self.variables.len());
-        self.variables.push(Variable { name: expr.to_string(), node, shape });
+        self.variables.push(Variable { name: written.to_string(), node, shape });
         Ok(self.variables.len() - 1)
+    }
+
+    fn node_and_shape(&mut self, expr: &Expr) -> Result<(Node, TermShape), Fault> {
+        if let Form::Name(name) = &expr.form {
+            return Ok((Node::Input(self.input(name, Kind::Any)), TermShape::AsItIs));
+        }
+        if let Some((node, factor)) = self.factor(expr)? {
+            return Ok((node, TermShape::Factor(factor)));
+        }
+        let (inner, shape) = shape_of(expr)?;
+        Ok((self.node(inner)?, shape))
     }
 }
 

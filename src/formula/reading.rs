@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use foldhash::HashSet;
 
 use super::arithmetic::{Context, Evaluated, Node, as_numbers};
+use super::design_data::DesignData;
 use super::part::Part;
-use super::plan::Plan;
 use super::standardization::Standardization;
+use super::timed::or_timed;
 use crate::data::{
     BATCH_ROWS, Batch, Column, FloatType, Kind, Labels, Moment, Numbering, Request, Source,
     spelled_by, spelling,
@@ -15,19 +16,22 @@ use crate::data::{
 use crate::error::{Error, Result, check};
 use crate::numerics::linalg;
 
-/// How many rows were left out for a missing value.
+/// How many rows were left out.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Missing {
-    /// In all.
+    /// For a missing value, in all.
     pub rows: usize,
-    /// Each column that lacked a value, and in how many rows.
+    /// Each column or lag that lacked a value, and in how many rows.
     pub by_column: Vec<(String, usize)>,
+    /// The rows that are not in the subset, which count in neither of those.
+    pub outside_subset: usize,
 }
 
 impl Missing {
     pub(crate) fn merge(&mut self, other: &Self) {
         self.rows += other.rows;
+        self.outside_subset += other.outside_subset;
         for (name, count) in other.by_column.iter() {
             self.add(name, *count);
         }
@@ -46,6 +50,8 @@ impl Missing {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Need {
     Unread,
+    /// It only chooses the rows.
+    Subset,
     /// A row that lacks it is counted, and kept.
     Count,
     /// A row that lacks it is left out.
@@ -58,11 +64,10 @@ pub(super) enum Need {
 
 /// What a pass does about each of a plan's inputs.
 pub(super) struct Needs<'a> {
-    pub plan: &'a Plan,
+    pub design: &'a DesignData,
     pub columns: Vec<Need>,
-    /// For each input, whether it is only in arithmetic that can do without it, such as `is.na`.
-    /// A row then lacks it only if that arithmetic has no value.
-    pub is_optional: &'a [bool],
+    /// Whether the rows outside the plan's subsets are left out.
+    pub has_subset: bool,
 }
 
 /// The rows of a batch that were kept.
@@ -86,6 +91,12 @@ impl Kept {
             numbering: Numbering::None,
             float_types: vec![FloatType::Double; inputs],
         }
+    }
+
+    /// The batch has a column for each input.
+    pub(super) fn of_batch(batch: Batch, positions: Vec<usize>) -> Self {
+        let Batch { columns, numbering, float_types, .. } = batch;
+        Self { columns, positions, numbering, float_types }
     }
 
     pub fn rows(&self) -> usize {
@@ -186,11 +197,20 @@ impl Kept {
     }
 
     pub fn select(&mut self, rows: &[usize]) {
-        for column in self.columns.iter_mut().filter(|column| column.rows() > 0) {
-            *column = column.select(rows.iter().copied());
+        *self = self.selected(rows);
+    }
+
+    pub(super) fn selected(&self, rows: &[usize]) -> Self {
+        let select = |column: &Column| match column.rows() {
+            0 => column.clone(),
+            _ => column.select(rows.iter().copied()),
+        };
+        Self {
+            columns: self.columns.iter().map(select).collect(),
+            positions: rows.iter().map(|&i| self.positions[i]).collect(),
+            numbering: self.numbering.select(rows),
+            float_types: self.float_types.clone(),
         }
-        self.positions = rows.iter().map(|&i| self.positions[i]).collect();
-        self.numbering = self.numbering.select(rows);
     }
 }
 
@@ -225,6 +245,9 @@ impl Pass {
         let reason = match (kept, self.rows) {
             (1.., _) => return Ok(()),
             (_, 0) => "it has no rows".to_owned(),
+            (_, rows) if rows == self.missing.outside_subset => {
+                format!("none of its {rows} rows is in the subset")
+            }
             _ if counts.is_empty() => "every row has weight 0".to_owned(),
             (_, rows) => format!(
                 "none of its {rows} rows is whole; missing are {}",
@@ -241,16 +264,21 @@ pub(super) fn read(
     needs: &Needs<'_>,
     visit: &mut dyn FnMut(Kept) -> Result<()>,
 ) -> Result<Pass> {
-    let inputs = &needs.plan.inputs;
+    let plan = &needs.design.plan;
+    let inputs = &plan.inputs;
     let used: Vec<usize> =
         (0..inputs.len()).filter(|&k| needs.columns[k] != Need::Unread).collect();
+    let reads_lags = plan.lags.inputs.iter().any(|lagged| used.contains(&lagged.input));
+    let timed = if reads_lags { needs.design.with_lags(source)? } else { None };
+    let source = or_timed(source, &timed);
     let requests = match used[..] {
         [] => any_column(source)?,
         _ => spelled_by(source, &used.iter().map(|&k| inputs[k].clone()).collect::<Vec<_>>())?,
     };
     let answers_every_row = needs.columns.contains(&Need::Require);
     let mut rows = 0;
-    let mut sieve = Sieve { needs, rows_left_out: 0, absences: vec![0; inputs.len()] };
+    let mut sieve =
+        Sieve { needs, rows_left_out: 0, outside_subset: 0, absences: vec![0; inputs.len()] };
     source.read(&requests, &mut |batch| {
         batch.check_width(requests.len())?;
         if batch.is_padding && !answers_every_row {
@@ -279,7 +307,7 @@ pub(super) fn read(
 }
 
 /// With no column to read, any will do to count the rows.
-fn any_column(source: &dyn Source) -> Result<Vec<Request>> {
+pub(super) fn any_column(source: &dyn Source) -> Result<Vec<Request>> {
     let first = source.names(&[])?.into_iter().find(|name| !name.is_empty());
     Ok(first.map(|name| Request::new(name, Kind::Labels)).into_iter().collect())
 }
@@ -303,33 +331,45 @@ fn pieces(batch: Batch) -> impl Iterator<Item = Batch> {
 struct Sieve<'a> {
     needs: &'a Needs<'a>,
     rows_left_out: usize,
+    outside_subset: usize,
     /// For each input, the rows that have lacked it.
     absences: Vec<usize>,
 }
 
 impl Sieve<'_> {
     fn sift(&mut self, kept: &mut Kept) -> Result<()> {
-        let inputs = &self.needs.plan.inputs;
+        let plan = &self.needs.design.plan;
+        let inputs = &plan.inputs;
         let place = |k: usize| format!("column {:?}", inputs[k].name);
         for (k, input) in inputs.iter().enumerate() {
             if input.kind == Kind::Numbers
                 && let Column::Labels(labels) = &kept.columns[k]
             {
-                let text = |row| {
-                    format!(
-                        "{:?} is text, where a number is needed",
-                        labels.text(labels.codes[row])
-                    )
-                };
-                let days = as_days(labels).map_err(|row| kept.error(row, &place(k), text(row)))?;
+                let days =
+                    as_days(labels).map_err(|(row, reason)| kept.error(row, &place(k), reason))?;
                 kept.columns[k] = Column::Numbers(days);
+            }
+        }
+        if self.needs.has_subset {
+            let rows = plan.rows_in_subset(kept)?;
+            if rows.len() < kept.rows() {
+                self.outside_subset += kept.rows() - rows.len();
+                kept.select(&rows);
             }
         }
         let mut left_out = Vec::new();
         let mut weightless = Vec::new();
         for (k, absent) in self.absent_rows(kept).into_iter().enumerate() {
+            if self.needs.columns[k] == Need::Subset {
+                continue;
+            }
             self.absences[k] += absent.len();
             match (self.needs.columns[k], absent.first()) {
+                (Need::Require, Some(&row)) if plan.lags.of_input(k).is_some() => {
+                    let reason = "the table has no value at that time; add one, or remove this \
+                                  row. For outcomes that are yet to come, use forecast";
+                    return Err(kept.error(row, &inputs[k].name, reason));
+                }
                 (Need::Require, Some(&row)) => {
                     let reason = "the value is missing; fill it in, or remove the row";
                     return Err(kept.error(row, &place(k), reason));
@@ -354,17 +394,18 @@ impl Sieve<'_> {
 
     /// For each input, the rows that need it and lack it.
     fn absent_rows(&self, kept: &Kept) -> Vec<Vec<usize>> {
-        let Needs { plan, columns, is_optional } = self.needs;
+        let Needs { design, columns, .. } = self.needs;
+        let DesignData { plan, is_optional, .. } = design;
         let own = |(column, &is_optional): (&Column, &bool)| {
             if is_optional { Vec::new() } else { column.missing_rows() }
         };
-        let mut absent: Vec<Vec<usize>> = kept.columns.iter().zip(*is_optional).map(own).collect();
+        let mut absent: Vec<Vec<usize>> = kept.columns.iter().zip(is_optional).map(own).collect();
         if !is_optional.contains(&true) {
             return absent;
         }
         // Scales are learned from the rows that are kept, so they cannot choose those rows.
         let unscaled = vec![Standardization { center: 0.0, spread: 1.0 }; plan.scaled.len()];
-        for node in plan.term_nodes().chain(plan.outcomes.iter().map(|outcome| &outcome.node)) {
+        for node in plan.fitted_nodes() {
             let mut is_read = true;
             node.each_input(|k| is_read &= columns[k] != Need::Unread);
             if is_read {
@@ -384,18 +425,19 @@ impl Sieve<'_> {
     /// A column that is read in two ways is counted once.
     fn missing(&self) -> Missing {
         let mut seen = HashSet::default();
-        let counted = self.needs.plan.inputs.iter().zip(&self.absences);
+        let counted = self.needs.design.plan.inputs.iter().zip(&self.absences);
         let lacking = counted.filter(|(input, count)| **count > 0 && seen.insert(&input.name));
         let by_column = lacking.map(|(input, &count)| (input.name.clone(), count)).collect();
-        Missing { rows: self.rows_left_out, by_column }
+        Missing { rows: self.rows_left_out, by_column, outside_subset: self.outside_subset }
     }
 }
 
-/// Dates that a table holds as text, or the first row that is other text.
-fn as_days(labels: &Labels) -> Result<Vec<f64>, usize> {
-    let days = |(row, text): (usize, &str)| match text {
-        "" => Ok(f64::NAN),
-        _ => Moment::parse(text).map(Moment::days).ok_or(row),
+/// Dates that a table holds as text; or the first row that is other text, and what to say of it.
+pub(super) fn as_days(labels: &Labels) -> Result<Vec<f64>, (usize, String)> {
+    let days = |(row, text): (usize, &str)| match Moment::parse(text) {
+        Some(moment) => Ok(moment.days()),
+        None if text.is_empty() => Ok(f64::NAN),
+        None => Err((row, format!("{text:?} is text, where a number is needed"))),
     };
     labels.iter().enumerate().map(days).collect()
 }

@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use super::arithmetic::{NamedNode, Node};
+use super::design_data::SamplingWeights;
 use super::reading::{Kept, Need, Pass, read};
 use super::{Design, Wanted};
 use crate::data::{Column, Memo, Source, concatenate};
@@ -12,6 +13,8 @@ use crate::error::{Result, check};
 pub(crate) struct Written {
     /// The model's matrix, then those of its parts, and then the extras' second.
     pub blocks: Vec<Array2<f64>>,
+    /// They are written with all the matrices.
+    pub instruments: Option<Array2<f64>>,
     /// It is empty unless the formula has exactly one.
     pub outcome: Array1<f64>,
     pub offsets: Array1<f64>,
@@ -85,15 +88,25 @@ impl Design {
             [NamedNode { name, node }] => parts.numbers(&kept, name, node)?,
             _ => Array1::zeros(0),
         };
-        let weights = |input: Option<usize>| {
-            input.map(|k| parts.numbers(&kept, "the weight", &Node::Input(k))).transpose()
+        let weights = |node: Option<Node>| {
+            node.map(|node| parts.numbers(&kept, "the weight", &node)).transpose()
+        };
+        let over_mean =
+            |own: SamplingWeights| Node::Scale(own.mean, Box::new(Node::Input(own.input)));
+        let of_instruments = parts.instruments.as_slice();
+        let instruments = match wanted {
+            Wanted::All => parts.write_blocks(&kept, of_instruments, None, memos)?.pop(),
+            Wanted::First => None,
         };
         Ok(Written {
             blocks,
+            instruments,
             outcome,
             offsets,
-            precisions: weights(parts.precisions)?,
-            counts: weights(parts.counts)?,
+            precisions: weights(
+                parts.precisions.map(Node::Input).or(parts.sampling.map(over_mean)),
+            )?,
+            counts: weights(parts.counts.map(Node::Input))?,
             keys: parts.keys.iter().map(|&k| kept.columns[k].clone()).collect(),
             groups: if wanted == Wanted::All { parts.groups(&kept) } else { Vec::new() },
             kept,

@@ -8,6 +8,13 @@ use crate::error::Error;
 /// The deepest nesting of brackets, calls, signs and powers.
 pub(super) const MAX_DEPTH: usize = 32;
 
+/// Before the second variable of `i`, this makes it a factor too.
+pub(super) const FACTOR_PREFIX: &str = "i.";
+
+pub(super) fn is_flag(name: &str) -> bool {
+    matches!(name, "TRUE" | "FALSE")
+}
+
 /// A place in the text, and what is wrong there.
 #[derive(Debug)]
 pub(super) struct Fault {
@@ -44,6 +51,12 @@ pub(super) enum Form {
     /// Operators of one level, from left to right. A list keeps long sums shallow.
     Chain(Box<Expr>, Vec<(Symbol, Expr)>),
     Call(String, Vec<Argument>),
+    /// fixest's `firm[year]`, or without the intercept `firm[[year]]`.
+    Slopes {
+        groups: Box<Expr>,
+        slopes: Vec<Expr>,
+        has_intercept: bool,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -97,13 +110,28 @@ impl Expr {
                     argument.value.walk(visit);
                 }
             }
+            Form::Slopes { groups, slopes, .. } => {
+                groups.walk(visit);
+                for slope in slopes {
+                    slope.walk(visit);
+                }
+            }
         }
     }
 
     /// Adds every name of a column in it, in order.
     pub fn names<'a>(&'a self, found: &mut Vec<&'a str>) {
+        // In `i(f, i.g)` the column is g.
+        let mut marked = Vec::new();
         self.walk(&mut |form| match form {
-            Form::Name(name) if !matches!(&**name, "TRUE" | "FALSE") => found.push(name),
+            Form::Call(function, given) if function == "i" => {
+                marked.extend(given.iter().skip(1).map(|argument| &argument.value.form));
+            }
+            Form::Name(name) if marked.iter().any(|&own| std::ptr::eq(own, form)) => {
+                let column = name.strip_prefix(FACTOR_PREFIX).unwrap_or(name);
+                found.extend(Some(column).filter(|name| !is_flag(name)));
+            }
+            Form::Name(name) if !is_flag(name) => found.push(name),
             _ => {}
         });
     }
@@ -162,6 +190,17 @@ impl fmt::Display for Expr {
                     value.fmt(f)?;
                 }
                 f.write_str(")")
+            }
+            Form::Slopes { groups, slopes, has_intercept } => {
+                groups.fmt(f)?;
+                f.write_str(if *has_intercept { "[" } else { "[[" })?;
+                for (k, slope) in slopes.iter().enumerate() {
+                    if k > 0 {
+                        f.write_str(", ")?;
+                    }
+                    slope.fmt(f)?;
+                }
+                f.write_str(if *has_intercept { "]" } else { "]]" })
             }
         }
     }

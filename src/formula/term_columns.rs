@@ -2,6 +2,7 @@
 
 use super::bases::Basis;
 use super::columns::CodedVariable;
+use super::indicators::variables_of_indicators;
 use super::learn::Coding;
 use super::linear::Unknown;
 use super::symbol::Symbol;
@@ -50,7 +51,10 @@ fn variables_of(text: &str) -> Vec<String> {
             let later = rest.iter().map(|(_, variable)| variable);
             [&**first].into_iter().chain(later).map(ToString::to_string).collect()
         }
-        _ => vec![tree.to_string()],
+        _ => {
+            let variables = variables_of_indicators(&tree).unwrap_or(vec![tree]);
+            variables.iter().map(ToString::to_string).collect()
+        }
     }
 }
 
@@ -122,10 +126,8 @@ impl Design {
             |coded: &CodedVariable| coded.column_names(plan.short_name(coded.variable), codings);
         let own_names: Vec<Vec<String>> = term.iter().map(names_of).collect();
 
-        let mut references = Vec::new();
-        if let Some(coded) = factor.filter(|coded| !coded.has_all_levels) {
-            references.push(levels_of(coded)[0].clone());
-        }
+        let mut references =
+            factor.map_or(Vec::new(), |coded| levels_of(coded)[..coded.references].to_vec());
         let mut columns = Vec::new();
         for (place, (name, &unknown)) in names.iter().zip(unknowns).enumerate() {
             let mut level = None;
@@ -136,8 +138,7 @@ impl Design {
                 let own = rest % own_names.len();
                 rest /= own_names.len();
                 if Some(coded) == factor {
-                    level =
-                        Some(levels_of(coded)[own + usize::from(!coded.has_all_levels)].clone());
+                    level = Some(levels_of(coded)[own + coded.references].clone());
                 } else {
                     others.push(own_names[own].as_str());
                 }

@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::lags::each_lag;
 use super::symbol::Symbol;
 use super::syntax::{Expr, Fault, Form};
 use crate::error::check::MAX_COEFFICIENTS;
@@ -13,7 +14,10 @@ const MAX_PRODUCTS: usize = 1 << 21;
 const REMOVALS_A_PRODUCT: usize = 16;
 const VARIABLES_A_PRODUCT: usize = 8;
 
-/// The variables of an interaction, as rising indices.
+pub(super) const MISPLACED_SLOPES: &str =
+    "square brackets are for slopes that are absorbed, as in y ~ x | firm[year] + state";
+
+/// The variables of an interaction. In an [`Expansion`] their indices rise.
 pub(super) type Interaction = Vec<usize>;
 
 /// One side of a formula, expanded.
@@ -111,7 +115,9 @@ impl Expander<'_> {
             Form::Text(_) => {
                 expr.fault("text cannot be a term; a column's name goes in `backticks`")
             }
-            Form::Name(_) | Form::Call(..) => Ok(vec![self.variable(expr)]),
+            Form::Name(_) => Ok(vec![self.variable(expr)]),
+            Form::Call(..) => Ok(each_lag(expr)?.iter().map(|own| self.variable(own)).collect()),
+            Form::Slopes { .. } => expr.fault(MISPLACED_SLOPES),
             Form::Brackets(_) if expr.is_part() => Ok(vec![self.variable(expr)]),
             Form::Dot => Ok(self
                 .others
@@ -182,6 +188,12 @@ impl Expander<'_> {
         adds: bool,
     ) -> Result<Vec<Interaction>, Fault> {
         let terms = self.expand(base, adds)?;
+        if matches!(exponent.form, Form::Name(_)) {
+            return base.fault(format!(
+                "^ crosses factors only where they are absorbed, after a |; here write \
+                 {base}:{exponent}, or for a power I({base}^{exponent})"
+            ));
+        }
         if terms.len() == 1 && !matches!(base.form, Form::Dot) {
             return base.fault(format!(
                 "in a formula ^ crosses terms, so this is {base} alone; for a \

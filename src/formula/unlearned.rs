@@ -3,8 +3,9 @@
 use super::bindings::Bindings;
 use super::design_data::DesignData;
 use super::learn::learn;
-use super::{Design, Extras, Formula, Part};
-use crate::data::{Header, Request, Source};
+use super::plan::Plan;
+use super::{Design, Extras, Formula};
+use crate::data::{Header, Kind, Request, Source, Timing};
 use crate::error::Result;
 
 /// A design that has met a table's names, and none of its rows.
@@ -19,7 +20,7 @@ impl UnlearnedDesign {
         source: &dyn Source,
         apart: Option<&str>,
     ) -> Result<Self> {
-        let formulas = || std::iter::once(formula).chain(&extras.second);
+        let formulas = || std::iter::once(formula).chain(&extras.second).chain(&extras.subsets);
         let mut bindings = Bindings::default();
         for each in formulas() {
             bindings.constants.extend(each.constants_in(source)?);
@@ -33,14 +34,21 @@ impl UnlearnedDesign {
         DesignData::unlearned(formula, extras, bindings).map(Self)
     }
 
-    /// The columns that a fit reads.
-    pub fn inputs(&self) -> &[Request] {
-        &self.0.plan.inputs
+    /// The columns of a source that a fit reads.
+    pub fn inputs(&self) -> Vec<Request> {
+        let Plan { inputs, lags, .. } = &self.0.plan;
+        let own = (0..inputs.len()).filter(|&k| lags.of_input(k).is_none());
+        let mut all: Vec<Request> = own.map(|k| inputs[k].clone()).collect();
+        all.extend(lags.columns.iter().cloned());
+        for Timing { unit, time } in self.0.extras.timing.iter() {
+            all.push(Request::new(time, Kind::Numbers));
+            all.extend(unit.iter().map(|unit| Request::new(unit, Kind::Labels)));
+        }
+        all
     }
 
-    /// Its varying effects, smooths and absorbed effects.
-    pub fn other_parts(&self) -> &[Part] {
-        &self.0.plan.parts
+    pub fn is_one_matrix(&self) -> bool {
+        self.0.plan.is_one_matrix()
     }
 
     pub fn is_absorbed(&self) -> bool {

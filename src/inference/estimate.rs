@@ -44,6 +44,12 @@ pub struct Summary {
     pub rows: f64,
     /// The rows of a table that were left out.
     pub missing: Missing,
+    /// The condition that the fitted rows meet, if there is one.
+    pub subset: Option<String>,
+    /// One for each endogenous regressor.
+    pub first_stages: Vec<FirstStage>,
+    /// Whether the instruments are so weak that the intervals are not two-stage least squares'.
+    pub has_weak_instruments: bool,
     /// Each grouping whose effects vary or are absorbed, and its number of levels.
     pub groups: Vec<(String, usize)>,
     /// How many of those, from the first, have varying effects.
@@ -76,6 +82,18 @@ pub struct Summary {
     pub(crate) shows_noise: bool,
     pub(crate) dropped: Dropped,
     pub(crate) style: Style,
+}
+
+/// How the instruments move one endogenous regressor.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct FirstStage {
+    /// That regressor.
+    pub regressor: String,
+    /// Their coefficients, with the fit's own errors and no prior. Any that the other terms span is left out.
+    pub instruments: Vec<Estimate>,
+    /// Montiel Olea and Pflueger's. With several endogenous regressors, it is of what the others leave of this one.
+    pub effective_f: f64,
 }
 
 /// The lines that a table leaves out. Their priors are still part of the model.
@@ -118,7 +136,7 @@ pub struct Estimate {
     pub interval: (f64, f64),
     /// P(> 0)
     pub probability_positive: f64,
-    /// Least squares, unless the columns are collinear.
+    /// Least squares, unless the columns are collinear. With instruments it is two-stage least squares.
     pub ols: Option<OlsEstimate>,
     /// In a model average, the probability that the column is in the model.
     pub inclusion_probability: Option<f64>,

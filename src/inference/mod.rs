@@ -18,6 +18,7 @@ pub(crate) mod estimate;
 mod evidence;
 pub(crate) mod fitted;
 pub(crate) mod gaussian;
+pub(crate) mod instruments;
 pub(crate) mod joint;
 pub(crate) mod lattice;
 pub(crate) mod layout;

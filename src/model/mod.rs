@@ -43,6 +43,15 @@ pub(crate) struct Model {
     pub law: ErrorLaw,
     /// Errors that replace the likelihood by the sampling law of least squares.
     pub sandwich: Option<Errors>,
+    pub instruments: Option<Instruments>,
+}
+
+/// Columns that move some regressors, and are unrelated to the errors as those are not.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Instruments {
+    /// Those regressors' places among the coefficients, in rising order.
+    pub endogenous: Vec<usize>,
+    pub names: Vec<String>,
 }
 
 impl Model {
@@ -56,6 +65,7 @@ impl Model {
             likelihood,
             law: ErrorLaw::default(),
             sandwich: None,
+            instruments: None,
         }
     }
 
@@ -74,10 +84,16 @@ impl Model {
         Self { law: ErrorLaw { shape, spread }, sandwich, ..self }
     }
 
-    /// Refuses the two combinations that have no posterior here.
+    /// Refuses the combinations that have no posterior here.
     pub fn check(&self) -> Result<()> {
         let has_scales = self.has_learned_terms() || !self.law.is_iid_normal();
+        let is_normal = matches!(self.coefficients, CoefficientPrior::Normal(_));
         let reason = match self.coefficients {
+            _ if self.instruments.is_some() && (has_scales || !is_normal) => {
+                "instruments leave no likelihood to learn a scale from, as varying effects, smooths, \
+                 Student-t errors, a spread, ridge, the lasso, the horseshoe and subset averaging \
+                 need. Take absorbed effects, ns(), weakly_informative, and normal or sandwich errors"
+            }
             CoefficientPrior::Subsets(_) if has_scales || self.sandwich.is_some() => {
                 "subset averaging does not go with varying effects, smooths or errors other than \
                  Errors::normal; the horseshoe selects columns too, and goes with every error law"
@@ -105,6 +121,11 @@ impl Model {
     /// Whether it would have nothing to learn but σ under iid errors.
     pub fn takes_sandwich(&self) -> bool {
         matches!(self.coefficients, CoefficientPrior::Normal(_)) && !self.has_learned_terms()
+    }
+
+    /// Whether it gives the rows no density, and rests on an estimate's sampling law.
+    pub fn lacks_likelihood(&self) -> bool {
+        self.sandwich.is_some() || self.instruments.is_some()
     }
 
     /// Whether it has varying effects or smooths.

@@ -21,6 +21,7 @@ pub(crate) fn terms(design: &Design) -> Vec<Term> {
             }
             Role::Correlated => vec![Term::varying(&part.name, names())],
             Role::Independent => vec![Term::varying(&part.name, names()).uncorrelated()],
+            Role::Absorbed if part.has_slopes => vec![Term::absorbed_with(&part.name, names())],
             Role::Absorbed => vec![Term::absorbed(&part.name)],
         }
     };
@@ -44,7 +45,9 @@ pub(crate) fn rows_at(design: &Design, mut blocks: Vec<Array2<f64>>, groups: Vec
                     rows.terms.extend(levels.map(|z| term(z.to_owned())));
                 }
             }
-            Role::Absorbed => rows.terms.push(TermColumns::of_levels(rows.len(), groups)),
+            Role::Absorbed if !part.has_slopes => {
+                rows.terms.push(TermColumns::of_levels(rows.len(), groups))
+            }
             _ => rows.terms.push(TermColumns { z: blocks[part.block].clone(), groups }),
         }
     }
@@ -65,12 +68,14 @@ pub(crate) fn weights_of(written: &Written) -> BothWeights<'_> {
 /// `earlier` rows came before their source's.
 pub(crate) fn fitted_rows(design: &Design, written: Written, earlier: usize) -> Rows {
     let y = written.y();
-    let Written { blocks, offsets, precisions, counts, keys, groups, kept, .. } = written;
+    let Written { blocks, instruments, offsets, precisions, counts, keys, groups, kept, .. } =
+        written;
     let mut positions = kept.positions;
     for position in positions.iter_mut() {
         *position += earlier;
     }
-    Rows { y, offsets, precisions, counts, keys, positions, ..rows_at(design, blocks, groups) }
+    let inputs = rows_at(design, blocks, groups);
+    Rows { y, instruments, offsets, precisions, counts, keys, positions, ..inputs }
 }
 
 /// Hands `visit` each batch of a source's rows that a fit keeps.

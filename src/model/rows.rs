@@ -21,6 +21,8 @@ pub(crate) struct Rows {
     pub terms: Vec<TermColumns>,
     /// The columns of ln σ, without their intercept.
     pub spread: Option<Array2<f64>>,
+    /// Only rows that are fitted have them.
+    pub instruments: Option<Array2<f64>>,
     /// The columns of clusters, or that of time.
     pub keys: Vec<Column>,
     /// Each row's number in its source.
@@ -47,6 +49,7 @@ impl Rows {
             counts: None,
             terms: Vec::new(),
             spread: None,
+            instruments: None,
             keys: Vec::new(),
             positions: (0..x.nrows()).collect(),
             x,
@@ -92,6 +95,7 @@ impl Rows {
             counts: self.counts.as_ref().map(of_vector),
             terms: self.terms.iter().map(of_term).collect(),
             spread: self.spread.as_ref().map(of_matrix),
+            instruments: self.instruments.as_ref().map(of_matrix),
             keys: self.keys.iter().map(of_column).collect(),
             positions: rows.iter().map(|&i| self.positions[i]).collect(),
         }
@@ -140,6 +144,7 @@ impl Rows {
             counts: vector(|rows| rows.counts.as_ref()),
             terms: (0..first.terms.len()).map(term).collect(),
             spread: matrix(&|rows| rows.spread.as_ref()),
+            instruments: matrix(&|rows| rows.instruments.as_ref()),
             keys: (0..first.keys.len()).filter_map(|k| column(&|rows| rows.keys.get(k))).collect(),
             positions: batches.iter().flat_map(|rows| &rows.positions).copied().collect(),
         })
@@ -158,7 +163,7 @@ impl Rows {
 }
 
 impl TermColumns {
-    /// An absorbed term's one column is all ones.
+    /// An absorbed term with no slopes has one column, of ones.
     pub fn of_levels(rows: usize, groups: Option<Column>) -> Self {
         Self { z: Array2::ones((rows, 1)), groups }
     }

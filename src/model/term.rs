@@ -20,7 +20,7 @@ pub(crate) enum Structure {
     Independent,
     /// One set of effects for all the rows, with one scale.
     Shared,
-    /// One flat effect for each group.
+    /// A flat effect of each column for each group.
     Absorbed,
 }
 
@@ -56,7 +56,25 @@ impl Term {
     }
 
     pub(crate) fn absorbed(groups: impl Into<String>) -> Self {
-        Self { structure: Structure::Absorbed, ..Self::varying(groups, [INTERCEPT]) }
+        Self::absorbed_with(groups, &[INTERCEPT.to_owned()])
+    }
+
+    pub(crate) fn absorbed_with(groups: impl Into<String>, columns: &[String]) -> Self {
+        Self { structure: Structure::Absorbed, ..Self::varying(groups, columns) }
+    }
+
+    pub(crate) fn has_slopes(&self) -> bool {
+        self.size() > usize::from(self.has_intercept)
+    }
+
+    /// As fixest writes an absorbed term: `firm`, `firm[year]` or `firm[[year]]`.
+    pub(crate) fn name_with_slopes(&self) -> String {
+        let slopes = self.columns[usize::from(self.has_intercept)..].join(", ");
+        match self.has_intercept {
+            _ if !self.has_slopes() => self.name.clone(),
+            true => format!("{}[{slopes}]", self.name),
+            false => format!("{}[[{slopes}]]", self.name),
+        }
     }
 
     /// What the sd of each of its columns' effects is called. A smooth has one for all.

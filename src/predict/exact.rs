@@ -77,6 +77,13 @@ impl<F: Real> Posterior<F> {
         })
     }
 
+    /// The distribution of xᵀβ plus so many times an error.
+    pub(crate) fn with_noise(&self, mut x: Vec<f64>, noise_multiple: f64) -> Result<Marginal<f64>> {
+        let solution = self.solution()?;
+        let mean = solution.stacked.fit_and_whiten(&mut x)?;
+        Ok(solution.marginal(mean, &x, noise_multiple))
+    }
+
     pub(crate) fn project<G: Real>(&self, x: &ArrayRef2<G>) -> Result<Projection> {
         check::columns(self.statistics().columns(), x.ncols())?;
         let solution = self.solution()?;

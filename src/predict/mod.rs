@@ -9,6 +9,7 @@ mod exact;
 mod independent;
 mod joint;
 mod noise_law;
+mod simulated;
 mod smeared;
 mod uncertain;
 
@@ -23,6 +24,7 @@ pub(crate) use independent::Multiples;
 pub use joint::JointPredictive;
 use ndarray::{Array1, ArrayRef1};
 pub(crate) use noise_law::{NoiseLaw, SpreadDraws};
+pub(crate) use simulated::SimulatedRow;
 pub(crate) use smeared::SmearedRow;
 pub use uncertain::UncertainPredictive;
 

@@ -31,7 +31,7 @@ impl Regression {
         self.recipe.check()?;
         self.formula.check_one_outcome()?;
         let unlearned = self.unlearned_design(source, Some(column))?;
-        let wanted = [unlearned.inputs(), &[Request::new(column, Kind::Labels)]].concat();
+        let wanted = [unlearned.inputs(), vec![Request::new(column, Kind::Labels)]].concat();
         let requests = spelled_by(source, &wanted)?;
         let mut groups = GroupedFits::new(self, unlearned, &requests);
         self.watcher.watching(source).read(&requests, &mut |batch| groups.add(batch))?;
@@ -115,6 +115,9 @@ impl<'a> GroupedFits<'a> {
 
     /// The first whole row shows which columns are factors.
     fn choose_route(&self, batch: &Batch) -> Result<Route> {
+        if self.unlearned.reads_time() {
+            return Ok(Route::Hold);
+        }
         let mut absent = vec![false; batch.rows()];
         for i in batch.columns.iter().flat_map(|column| column.missing_rows()) {
             absent[i] = true;
@@ -126,7 +129,9 @@ impl<'a> GroupedFits<'a> {
         let recipe = &self.regression.recipe;
         let all_rows: Vec<usize> = (0..held.rows()).collect();
         Ok(match self.unlearned.clone().learn(&held.part(&all_rows)) {
-            Ok(design) if !design.depends_on_rows() && !recipe.needs_rows(design.other_parts()) => {
+            Ok(design)
+                if !design.depends_on_rows() && !recipe.needs_rows(design.is_one_matrix()) =>
+            {
                 Route::Summarize(design)
             }
             _ => Route::Hold,

@@ -7,10 +7,10 @@ use crate::answers::evaluate::{
     self, CheckContext, Comparison, ErrorChecks, Grouping, LeaveOneOut, Replicates, RowOrder,
     Subject,
 };
-use crate::data::{Column, Kind, Request, Source, Steady, collect, spelled_by, spelling};
+use crate::data::{Column, Kind, Request, Source, Steady, Timeline, collect, spelled_by, spelling};
 use crate::error::{Error, Result};
-use crate::inference::answer::Groups;
-use crate::inference::fitted::Fitted;
+use crate::inference::answer::{Groups, Solution};
+use crate::inference::fitted::{Fitted, Private};
 use crate::model::of_design::{each_batch, fitted_rows};
 use crate::model::{Errors, Family, Rows};
 
@@ -21,6 +21,30 @@ impl Fit {
             let mut visit_written = |written| visit(&fitted_rows(&self.design, written, 0));
             self.analysis().each_fitted(source, &mut visit_written)
         })
+    }
+
+    /// The same, for a check of their noise, of which sampling weights say nothing.
+    fn rows_to_check(&self, source: &dyn Source) -> Result<Rows> {
+        let mut rows = self.own_rows(source)?;
+        rows.precisions.take_if(|_| self.design.has_sampling_weights());
+        Ok(rows)
+    }
+
+    /// Refuses a check that needs the density of the rows as they were observed.
+    fn check_describes_rows(&self) -> Result<()> {
+        match self.answer.solution()? {
+            Solution::Instrumented(instrumented) => instrumented.check_leaving_out(Private),
+            _ => Ok(()),
+        }
+    }
+
+    fn leave_out(&self, rows: &Rows, clusters: Option<&Column>) -> Result<LeaveOneOut<f64>> {
+        self.check_describes_rows()?;
+        let held_out = evaluate::leave_out(&self.answer, rows, clusters)?;
+        if self.design.has_sampling_weights() {
+            return Ok(held_out.of_population(rows, self.noise_variance()?.mean()));
+        }
+        Ok(held_out)
     }
 
     /// The outcome less its posterior mean, for each row that has every variable.
@@ -50,7 +74,7 @@ impl Fit {
                     leave_clusters_out",
             });
         }
-        evaluate::leave_out(&self.answer, &self.own_rows(source)?, None)
+        self.leave_out(&self.own_rows(source)?, None)
     }
 
     /// Predicts each fitted row from the rows with other values of a column; see
@@ -66,7 +90,7 @@ impl Fit {
         let source = Steady::new(source);
         let rows = self.own_rows(&source)?;
         let clusters = read_key(&source, &Request::new(column, Kind::Labels), &rows)?;
-        evaluate::leave_out(&self.answer, &rows, Some(&clusters))
+        self.leave_out(&rows, Some(&clusters))
     }
 
     /// Tests whether the errors are unequal, serial, skewed, heavy-tailed, or clustered by a column,
@@ -78,7 +102,8 @@ impl Fit {
     ///
     /// A table that is sorted by its outcome has residuals that look serial. So serial errors are
     /// advised only if [`Regression::time`](super::Regression::time) or the fit's own errors say
-    /// that the rows are in time. Otherwise the result asks whether they are.
+    /// that the rows are in time. Otherwise the result asks whether they are. In a
+    /// [`panel`](super::Regression::panel) they are tested within each unit, and the cure is to cluster by it.
     ///
     /// # Errors
     /// As that function, and if these are not the rows that were fitted, or a time is repeated.
@@ -87,21 +112,35 @@ impl Fit {
         source: &impl Source,
         clusters: Option<&str>,
     ) -> Result<ErrorChecks> {
-        let source = Steady::new(source);
-        let rows = self.own_rows(&source)?;
-        let read_clusters = |name| read_key(&source, &Request::new(name, Kind::Labels), &rows);
-        let column = clusters.map(read_clusters).transpose()?;
+        let mut checks = self.test_errors(&Steady::new(source), clusters)?;
+        let takes_no_law =
+            self.design.has_sampling_weights() || self.answer.model.instruments.is_some();
+        let needs_sandwich =
+            self.design.has_sampling_weights() || checks.advice != Errors::normal();
+        if takes_no_law && needs_sandwich && !checks.advice.is_sandwich() {
+            checks.advice = Errors::robust();
+        }
+        Ok(checks)
+    }
+
+    fn test_errors(&self, source: &dyn Source, clusters: Option<&str>) -> Result<ErrorChecks> {
+        let rows = self.rows_to_check(source)?;
+        let read_groups = |name| read_key(source, &Request::new(name, Kind::Labels), &rows);
+        let unit = self.recipe.timing.as_ref().and_then(|timing| timing.unit.as_deref());
+        let units = unit.map(read_groups).transpose()?;
+        let column = clusters.map(read_groups).transpose()?;
         let clusters = clusters.zip(column.as_ref());
-        let order = self.row_order(&source, &rows)?;
+        let order = self.row_order(source, &rows, units.as_ref())?;
         let model = &self.answer.model;
-        if model.takes_sandwich() && model.terms.is_empty() && model.law.is_iid_normal() {
+        let is_plain = model.terms.is_empty() && model.instruments.is_none() && unit.is_none();
+        if model.takes_sandwich() && model.law.is_iid_normal() && is_plain {
             return evaluate::check_errors_in(&order, &rows, clusters);
         }
         let mut groupings = self.groupings_of(&rows);
-        if let Some((name, groups)) = clusters
-            && groupings.iter().all(|own| own.column != Some(name))
-        {
-            groupings.push(Grouping { name, column: Some(name), groups, is_modelled: false });
+        for (name, groups) in clusters.into_iter().chain(unit.zip(units.as_ref())) {
+            if groupings.iter().all(|own| own.column != Some(name)) {
+                groupings.push(Grouping { name, column: Some(name), groups, is_modelled: false });
+            }
         }
         let context = CheckContext {
             errors: &self.recipe.errors,
@@ -125,11 +164,17 @@ impl Fit {
         groupings
     }
 
-    fn row_order(&self, source: &dyn Source, rows: &Rows) -> Result<RowOrder> {
+    fn row_order(
+        &self,
+        source: &dyn Source,
+        rows: &Rows,
+        units: Option<&Column>,
+    ) -> Result<RowOrder> {
         let errors = &self.recipe.errors;
+        let timing = self.recipe.timing.as_ref();
         let serial = Errors { time: errors.time.clone(), panel: errors.panel, ..Errors::serial() };
-        let name = match self.recipe.time.as_ref().or(errors.time.as_ref()) {
-            Some(name) if !errors.panel => name,
+        let name = match timing.map(|timing| &timing.time).or(errors.time.as_ref()) {
+            Some(name) if !errors.panel || units.is_some() => name,
             _ if errors.is_serial() => {
                 return Ok(RowOrder::InTime { order: (0..rows.y.len()).collect(), serial });
             }
@@ -140,22 +185,27 @@ impl Fit {
             Error::data(format!("row {}, column {name:?}", rows.positions[i]), reason)
         };
         let time = |i: usize| {
-            spelling::number(&column.text(i))
-                .ok_or_else(|| fault(i, "it is not a number or a date"))
+            let time = spelling::number(&column.text(i)).filter(|time| time.is_finite());
+            time.ok_or_else(|| fault(i, "it is not a number or a date"))
         };
         let times: Vec<f64> = (0..column.rows()).map(time).collect::<Result<_>>()?;
-        let mut order: Vec<usize> = (0..times.len()).collect();
-        order.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
-        let repeated = order.windows(2).find(|pair| times[pair[0]] == times[pair[1]]);
-        if let Some(pair) = repeated
+        let mut timeline = Timeline::new(units, &times)?;
+        if let Some(unit) = timing.and_then(|timing| timing.unit.clone()) {
+            // Times that have no step, as visits may not, just follow each other.
+            let has_gaps = timeline.number_periods(timeline.usual_period(), name).is_ok();
+            let spells =
+                if has_gaps { timeline.spells().collect() } else { timeline.units().collect() };
+            return Ok(RowOrder::InPanel { unit, spells });
+        }
+        if let Some([_, second]) = timeline.repeated()
             && self.answer.groupings().is_empty()
         {
             return Err(fault(
-                pair[1],
-                "the time is repeated; for a panel, check its units as clusters",
+                second,
+                "the time is repeated; name the units with Regression::panel",
             ));
         }
-        Ok(RowOrder::InTime { order, serial })
+        Ok(RowOrder::InTime { order: timeline.units().flatten().collect(), serial })
     }
 
     /// Draws so many copies of the outcomes from the model; see [`evaluate::replicate`]. They are
@@ -164,7 +214,8 @@ impl Fit {
     /// # Errors
     /// As that function, and if these are not the rows that were fitted.
     pub fn replicate(&self, source: &impl Source, count: usize) -> Result<Replicates> {
-        let rows = self.own_rows(source)?;
+        self.check_describes_rows()?;
+        let rows = self.rows_to_check(source)?;
         evaluate::replicate_rows(Subject::Model(&self.answer.with_likelihood()), &rows, count)
     }
 

@@ -65,7 +65,7 @@ impl Fit {
     }
 
     /// Its stream is not that of any chain.
-    fn generator(&self) -> Generator {
+    pub(super) fn generator(&self) -> Generator {
         Generator::seed_from_u64(!self.recipe.sampler.seed)
     }
 }

@@ -14,7 +14,7 @@ impl Regression {
     /// own error and spoils no other. `.` leaves all the outcomes out.
     ///
     /// They share their readings and one factorisation, in memory free of the rows. An outcome is
-    /// fitted by itself, from columns held in memory, if the model needs its rows again, or the rows
+    /// fitted by itself, from columns held in memory, if the model has lags or needs its rows again, or the rows
     /// that it lacks would change a level, knot or scale.
     ///
     /// ```
@@ -82,14 +82,22 @@ impl Regression {
         source: &dyn Source,
     ) -> Result<Vec<Option<(Design, Summarized)>>> {
         let recipe = &self.recipe;
+        let mut all = all.clone();
+        if !all.has_lags() {
+            all.learn_time(source)?;
+        }
         let has_both_weights = recipe.precisions.is_some() && recipe.counts.is_some();
-        if recipe.needs_rows(all.other_parts()) || has_both_weights || all.scales_an_outcome() {
+        if recipe.needs_rows(all.is_one_matrix())
+            || has_both_weights
+            || all.scales_an_outcome()
+            || all.has_lags()
+        {
             // A model that is refused is so once, and not for each outcome.
-            recipe.model(&all.clone().learn(source)?)?;
+            recipe.model(&all.learn(source)?)?;
             return Ok(vec![None; outcomes.len()]);
         }
         let empty = |design: &Design| SharedSums::new(design, outcomes.len());
-        let (design, sums, pass) = learn_and_sum(all.clone(), recipe, source, &empty)?;
+        let (design, sums, pass) = learn_and_sum(all, recipe, source, &empty)?;
         let missing =
             pass.missing.by_column.iter().map(|(name, count)| (&**name, *count)).collect();
         let own = |(outcome, mut summary): (&Outcome, Summarized)| {
@@ -98,7 +106,7 @@ impl Regression {
                 || !design.depends_on_rows()
                 || !design.has_learned_numbers() && summary.statistics.check_full_rank().is_ok();
             summary.reading.rows = pass.rows;
-            summary.reading.missing.merge(&outcome.unlearned.own_part(pass.missing.rows, &missing));
+            summary.reading.missing.merge(&outcome.unlearned.own_part(&pass.missing, &missing));
             if !is_alike {
                 return Ok(None);
             }
@@ -113,5 +121,5 @@ impl Regression {
 fn inputs_of<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Vec<Request> {
     let mut seen = foldhash::HashSet::default();
     let inputs = outcomes.flat_map(|outcome| outcome.unlearned.inputs());
-    inputs.filter(|&input| seen.insert(input)).cloned().collect()
+    inputs.filter(|input| seen.insert(input.clone())).collect()
 }

@@ -1,8 +1,9 @@
 //! Figures and the report, in the table's own terms. (Feature `plot`.)
 
 use super::Fit;
-use crate::answers::plot::{self, Effect, Figure};
-use crate::data::{Source, Table};
+use crate::answers::forecast::Quantity;
+use crate::answers::plot::{self, Effect, Fan, Figure};
+use crate::data::{Source, Steady, Table};
 use crate::error::Result;
 use crate::inference::answer::Groups;
 use crate::inference::fitted::Fitted;
@@ -45,6 +46,20 @@ impl Fit {
         self.analysis().forest_of_studies(&self.own_rows(source)?, mass)
     }
 
+    /// The fan chart of a [`forecast`](Self::forecast): the source's last outcomes, and then the median and
+    /// the bands that hold a new observation with probability ½ and `mass`. Each unit has a panel.
+    ///
+    /// # Errors
+    /// As [`forecast`](Self::forecast); if more than 12 units have coming rows; or if `mass` is out of range.
+    pub fn forecast_figure(&self, source: &impl Source, mass: f64) -> Result<Figure> {
+        let steady = Steady::new(source);
+        let series = self.design.in_time(&steady)?;
+        let coming = self.design.coming(&series, false)?;
+        let fan = Fan { design: &self.design, series: &series, coming: &coming };
+        fan.check(mass)?;
+        fan.figure(&self.simulated(&coming, Quantity::Outcome)?, mass)
+    }
+
     /// Each chain's draws; see [`plot::traces`].
     ///
     /// # Errors
@@ -70,13 +85,15 @@ impl Fit {
     }
 
     pub(super) fn standardized(&self, source: &dyn Source) -> Result<Standardized> {
-        let noise_sd = self.noise_sd()?.median();
+        let noise_sd = self.answer.with_likelihood().noise_sd()?.median();
         let mut fitted = Vec::new();
         let mut residuals = Vec::new();
         each_batch(&self.design, source, 0, &mut |rows| {
             let mean = self.answer.means_to_draw(rows, Groups::Named)?;
             let mut scaled = (&rows.y - &mean) / noise_sd / self.answer.noise_multiples(rows);
-            if let Some(precisions) = &rows.precisions {
+            if let Some(precisions) =
+                rows.precisions.as_ref().filter(|_| !self.design.has_sampling_weights())
+            {
                 scaled *= &precisions.sqrt();
             }
             fitted.extend(mean + &rows.offsets);

@@ -8,7 +8,7 @@ use super::recipe::Recipe;
 use crate::answers::analysis::{Analysis, FittedRows};
 use crate::data::{Source, Steady};
 use crate::error::{Error, Result};
-use crate::formula::{Design, Missing, Wanted};
+use crate::formula::{Design, Missing, Wanted, or_timed};
 use crate::inference::answer::{Answer, Solution};
 use crate::inference::averaging::ModelAverage;
 use crate::inference::estimate::Summary;
@@ -59,15 +59,18 @@ impl Fit {
     }
 
     /// The fit to these rows as well. The design keeps its levels, knots and scales; a prior that
-    /// is scaled to the data is scaled again, to all the rows.
+    /// is scaled to the data is scaled again, to all the rows. Lags reach back into the old rows, so
+    /// with any the new ones must come after those.
     ///
     /// # Errors
     /// As [`Regression::fit`](super::Regression::fit), and if a factor's level is new; a group may
-    /// be. Sandwich errors need all the rows at once, and are refused.
+    /// be. Sandwich errors, instruments and leads need all the rows at once, and are refused.
     pub fn update(&self, source: &impl Source) -> Result<Self> {
         let Self { design, recipe, reading, answer, all_columns, .. } = self;
         let statistics = &answer.data.summary.statistics;
-        if !recipe.needs_rows(design.other_parts()) {
+        let (design, timed) = &design.continued(source)?;
+        let source = or_timed(source, timed);
+        if !recipe.needs_rows(design.is_one_matrix()) {
             let design = design.with_all_columns();
             let statistics = all_columns.as_ref().unwrap_or(statistics).clone();
             let all = Summarized::of(reading.clone(), statistics).add(&design, recipe, source)?;
@@ -105,7 +108,8 @@ impl Fit {
         self.model_of_matrix().ok()?.exact_posterior(Private)
     }
 
-    /// Under sandwich errors, the model with its standard errors and degrees of freedom.
+    /// Under sandwich errors, the model with its standard errors and degrees of freedom. With
+    /// instruments it is two-stage least squares, whose own intervals hold only if those are strong.
     pub fn sandwich(&self) -> Option<&Sandwich> {
         self.answer.sandwich()
     }

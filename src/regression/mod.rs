@@ -12,6 +12,7 @@ mod each;
 mod figures;
 mod fit;
 mod following;
+mod forecast;
 mod groups;
 mod margins;
 mod progress;
@@ -23,6 +24,7 @@ mod report;
 mod sensitivity;
 mod shared;
 mod solve;
+mod walk;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -39,9 +41,9 @@ pub use recipe::Slopes;
 pub use sensitivity::Sensitivity;
 
 use crate::answers::analysis::FittedRows;
-use crate::data::{Kind, Recording, Request, Source, Steady, spelled_by};
+use crate::data::{Recording, Source, Steady, Timing, spelled_by};
 use crate::error::{Error, Result};
-use crate::formula::{Formula, UnlearnedDesign};
+use crate::formula::{Formula, UnlearnedDesign, or_timed};
 use crate::inference::answer::{Answer, Read};
 use crate::inference::reml::Reml;
 use crate::inference::sampling::Sampler;
@@ -123,10 +125,40 @@ impl Regression {
         self
     }
 
-    /// Says that the rows are periods, and that this column of numbers or dates orders them. Serial
-    /// errors go by it, and [`check_errors`](Fit::check_errors) advises them only if there is one.
+    /// Row i stands for wᵢ of a population, with w in this column, as a survey's rows do. Their scale
+    /// does not matter. The errors are [`robust`](Errors::robust) unless they are clustered or serial, σ
+    /// is the population's, and margins are averaged over the population.
+    pub fn sampling_weights(mut self, column: &str) -> Self {
+        self.recipe.sampling = Some(column.to_owned());
+        self
+    }
+
+    /// Fits only the rows in which a condition holds, such as `year >= 1995 & state != "CA"`. It is
+    /// written as within `I(…)`. A row in which it cannot be told is left out, and lags are taken before
+    /// any row is. A second call narrows the first.
+    ///
+    /// # Errors
+    /// [`Error::Formula`], which points at the place.
+    pub fn subset(mut self, condition: &str) -> Result<Self> {
+        self.recipe.subsets.push(Formula::condition(condition)?);
+        Ok(self)
+    }
+
+    /// Says that the rows are periods, and that this column of numbers or dates orders them. `lag`, `lead`
+    /// and `diff` go by it, as do serial errors, [`check_errors`](Fit::check_errors),
+    /// [`forecast`](Fit::forecast) and [`walk_forward`](Self::walk_forward).
+    ///
+    /// The rows may come in any order. A period is the usual step between the times, and one that has no
+    /// row is a gap.
     pub fn time(mut self, column: &str) -> Self {
-        self.recipe.time = Some(column.to_owned());
+        self.recipe.timing = Some(Timing { unit: None, time: column.to_owned() });
+        self
+    }
+
+    /// As [`time`](Self::time), within each unit. No unit may have a time twice. Serial errors are then
+    /// Driscoll and Kraay's.
+    pub fn panel(mut self, unit: &str, time: &str) -> Self {
+        self.recipe.timing = Some(Timing { unit: Some(unit.to_owned()), time: time.to_owned() });
         self
     }
 
@@ -210,13 +242,15 @@ impl Regression {
         let unlearned = self.unlearned_design(source, None)?;
         let sampler = self.watcher.sampler(self.recipe.sampler);
         let watched = self.watcher.watching(source);
-        let fit =
-            if unlearned.learns_only_levels() && !self.recipe.needs_rows(unlearned.other_parts()) {
-                // All the sums come from one reading, so there is none to compare it with.
-                self.fit_unlearned(unlearned, &watched, &sampler)?
-            } else {
-                self.fit_unlearned(unlearned, &Steady::new(&watched), &sampler)?
-            };
+        let is_read_once = unlearned.learns_only_levels()
+            && !unlearned.reads_time()
+            && !self.recipe.needs_rows(unlearned.is_one_matrix());
+        let fit = if is_read_once {
+            // All the sums come from one reading, so there is none to compare it with.
+            self.fit_unlearned(unlearned, &watched, &sampler)?
+        } else {
+            self.fit_unlearned(unlearned, &Steady::new(&watched), &sampler)?
+        };
         Ok(Fit { fitted_rows: FittedRows::of(&fit.design, || source.share()), ..fit })
     }
 
@@ -230,9 +264,11 @@ impl Regression {
         self.recipe.check()?;
         self.formula.check_one_outcome()?;
         let recipe = &Recipe { slopes: Slopes::Flat, stated: Vec::new(), ..self.recipe.clone() };
-        let unlearned = self.unlearned_design(source, None)?;
+        let mut unlearned = self.unlearned_design(source, None)?;
         let watched = self.watcher.watching(source);
-        let source = &Steady::new(&watched);
+        let steady = Steady::new(&watched);
+        let timed = unlearned.learn_time(&steady)?;
+        let source = or_timed(&steady, &timed);
         if !unlearned.is_absorbed() {
             let (design, summary) = Summarized::learn(unlearned, recipe, source)?;
             recipe.model(&design)?.check_has_learned_terms()?;
@@ -254,16 +290,25 @@ impl Regression {
         apart: Option<&str>,
     ) -> Result<UnlearnedDesign> {
         let unlearned = UnlearnedDesign::new(&self.formula, self.recipe.extras(), source, apart)?;
-        if let Some(time) = &self.recipe.time {
+        if self.recipe.timing.is_some() {
             // A wrong name is an error now, and not when the fit is checked.
-            let mut wanted = unlearned.inputs().to_vec();
-            wanted.push(Request::new(time, Kind::Numbers));
-            spelled_by(source, &wanted)?;
+            spelled_by(source, &unlearned.inputs())?;
         }
         Ok(unlearned)
     }
 
     fn fit_unlearned(
+        &self,
+        mut unlearned: UnlearnedDesign,
+        source: &dyn Source,
+        sampler: &Sampler<'_>,
+    ) -> Result<Fit> {
+        let timed = unlearned.learn_time(source)?;
+        self.fit_timed(unlearned, or_timed(source, &timed), sampler)
+    }
+
+    /// The source has any lags as columns of their own.
+    fn fit_timed(
         &self,
         unlearned: UnlearnedDesign,
         source: &dyn Source,

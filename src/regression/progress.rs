@@ -39,10 +39,14 @@ impl Watcher {
         let round = if self.0.is_some() { (total / ROUNDS).max(LEAST_ROUND) } else { total };
         while fits.len() < total {
             fits.extend(crate::numerics::linalg::map(jobs.by_ref().take(round), &fit));
-            let progress = Progress { stage: Stage::Fitting, done: fits.len(), total };
-            self.report(progress).continue_value().ok_or(Error::Stopped)?;
+            self.report_fits(fits.len(), total)?;
         }
         Ok(fits)
+    }
+
+    pub fn report_fits(&self, done: usize, total: usize) -> Result<()> {
+        let progress = Progress { stage: Stage::Fitting, done, total };
+        self.report(progress).continue_value().ok_or(Error::Stopped)
     }
 
     pub fn sampler(&self, settings: Settings) -> Sampler<'_> {

@@ -1,13 +1,14 @@
 //! The settings of a regression, and the model that they choose.
 
+use crate::data::Timing;
 use crate::error::{Error, Result};
-use crate::formula::{Design, Extras, Part};
+use crate::formula::{Design, Extras, Formula};
 use crate::inference::sampling::{Sampler, Settings};
 use crate::likelihood::Likelihood;
 use crate::model::of_design::terms;
 use crate::model::{
-    CoefficientPrior, Errors, GPrior, GlobalScale, LaplacePrior, Model, ModelPrior, ModelSpace,
-    NormalPrior, ScalePriors, Shrinkage, ShrinkagePrior, StatedPrior, Term,
+    CoefficientPrior, Errors, Family, GPrior, GlobalScale, Instruments, LaplacePrior, Model,
+    ModelPrior, ModelSpace, NormalPrior, ScalePriors, Shrinkage, ShrinkagePrior, StatedPrior, Term,
 };
 use crate::statistics::Scaling;
 
@@ -45,10 +46,12 @@ pub(crate) struct Recipe {
     pub prior_width: f64,
     pub likelihood: Likelihood<f64>,
     pub errors: Errors,
-    pub time: Option<String>,
+    pub timing: Option<Timing>,
+    pub subsets: Vec<Formula>,
     pub scale_priors: ScalePriors,
     pub precisions: Option<String>,
     pub counts: Option<String>,
+    pub sampling: Option<String>,
     pub sampler: Settings,
 }
 
@@ -61,10 +64,12 @@ impl Default for Recipe {
             prior_width: 1.0,
             likelihood: Likelihood::unknown_variance(),
             errors: Errors::normal(),
-            time: None,
+            timing: None,
+            subsets: Vec::new(),
             scale_priors: ScalePriors::default(),
             precisions: None,
             counts: None,
+            sampling: None,
             sampler: Sampler::seeded(0).settings(),
         }
     }
@@ -79,35 +84,52 @@ impl Recipe {
                 others set every slope's prior themselves"
         } else if self.has_free_interactions && !matches!(self.slopes, Slopes::Average(..)) {
             "free_interactions goes with model averaging"
-        } else if self.time.is_some() && self.errors.time.is_some() && self.time != self.errors.time
+        } else if self
+            .timing
+            .as_ref()
+            .zip(self.errors.time.as_ref())
+            .is_some_and(|(own, time)| own.time != *time)
         {
             "Regression::time and Errors::with_time name different columns; give one"
+        } else if self.sampling.is_some() && self.precisions.is_some() {
+            "give sampling weights or precision weights; for both, give their product as sampling weights"
+        } else if self.sampling.is_some() && !self.errors_in_force().is_sandwich() {
+            "sampling weights take robust, clustered or serial errors, since no law of the errors \
+             says what they do"
         } else {
-            self.timed_errors().check()?;
+            self.errors_in_force().check()?;
             return self.sampler.check();
         };
         Err(Error::Incompatible { reason })
     }
 
-    /// The errors, which if they are serial go by the regression's time.
-    pub fn timed_errors(&self) -> Errors {
-        match &self.time {
-            Some(time) if self.errors.is_serial() => self.errors.clone().with_time(time),
-            _ => self.errors.clone(),
+    /// Serial errors go by the regression's time or panel, and sampling weights make normal ones robust.
+    pub fn errors_in_force(&self) -> Errors {
+        let mut errors = self.errors.clone();
+        if let Some(Timing { unit, time }) = self.timing.as_ref().filter(|_| errors.is_serial()) {
+            errors.time = Some(time.clone());
+            errors.panel |= unit.is_some();
         }
+        if self.sampling.is_some() && errors.family == Family::Normal && errors.spread.is_none() {
+            errors.family = Family::Robust;
+        }
+        errors
     }
 
-    /// Whether the summary of the rows is not enough.
-    pub(super) fn needs_rows(&self, other_parts: &[Part]) -> bool {
-        self.errors != Errors::normal() || !other_parts.is_empty()
+    /// Whether the summary of the rows is not enough, for a design that is or is not just one matrix.
+    pub(super) fn needs_rows(&self, is_one_matrix: bool) -> bool {
+        self.errors_in_force() != Errors::normal() || !is_one_matrix
     }
 
     pub fn extras(&self) -> Extras {
         Extras {
             precisions: self.precisions.clone(),
             counts: self.counts.clone(),
-            keys: self.timed_errors().keys(),
+            keys: self.errors_in_force().keys(),
             second: self.errors.spread.clone(),
+            sampling: self.sampling.clone(),
+            subsets: self.subsets.clone(),
+            timing: self.timing.clone(),
         }
     }
 
@@ -122,13 +144,24 @@ impl Recipe {
                 });
             }
         };
+        let instruments = design.instrument_names().map(|names| Instruments {
+            endogenous: design.endogenous_columns(),
+            names: names.to_vec(),
+        });
         let model = Model {
+            instruments,
             terms: terms(design),
             scale_priors: self.scale_priors_of(design),
             prior_width: self.prior_width,
             ..Model::new(self.coefficient_prior(design)?, self.likelihood)
         };
-        let model = model.with_errors(&self.timed_errors(), spread);
+        let model = model.with_errors(&self.errors_in_force(), spread);
+        if self.sampling.is_some() && !model.takes_sandwich() {
+            let reason = "sampling weights take sandwich errors, which leave no likelihood to learn a \
+                          scale from, as varying effects, smooths, ridge, the lasso, the horseshoe and \
+                          subset averaging need. Take absorbed effects, ns() and weakly_informative";
+            return Err(Error::Unsupported { reason });
+        }
         model.check()?;
         Ok(model)
     }

@@ -6,7 +6,7 @@ use crate::answers::plot::Figure;
 use crate::data::{Source, Steady};
 use crate::error::Result;
 use crate::inference::fitted::Fitted;
-use crate::model::Family;
+use crate::model::{Errors, Family};
 
 const MASS: f64 = 0.95;
 
@@ -47,7 +47,7 @@ impl Fit {
         page.effects(analysis, summary, source)?;
         page.groups(analysis, summary, self.forest_of_report(source));
         page.reserve(0);
-        page.checks(self.checked(source));
+        page.checks(self.checked(source, &self.recipe.errors_in_force()));
         page.diagnostics(analysis, summary)?;
         Ok(page.finish())
     }
@@ -58,8 +58,7 @@ impl Fit {
         (has_known_errors && self.rows() <= MOST_STUDIES).then(|| self.forest_figure(source, MASS))
     }
 
-    fn checked(&self, source: &impl Source) -> Checked<'_> {
-        let errors = &self.recipe.errors;
+    fn checked<'a>(&self, source: &impl Source, errors: &'a Errors) -> Checked<'a> {
         let clusters = match &errors.family {
             Family::Clustered(columns) => columns.first().map(String::as_str),
             _ => None,

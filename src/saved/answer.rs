@@ -11,6 +11,7 @@ use crate::inference::arrays::multilevel::{Absorbed, Multilevel};
 use crate::inference::arrays::noise::{StudentT, Varying};
 use crate::inference::chains::Run;
 use crate::inference::gaussian::{Reductions, Solver};
+use crate::inference::instruments::Instrumented;
 use crate::inference::lattice;
 use crate::inference::layout::Layout;
 use crate::inference::mixture::{Mixture, Values};
@@ -18,11 +19,13 @@ use crate::inference::pooled::Pools;
 use crate::inference::sampling::{MIN_DRAWS, Settings};
 use crate::model::{CoefficientPrior, Model, Shape};
 use crate::numerics::optimize::Lattice;
+use crate::saved::absorbed::AbsorptionRecord;
 use crate::saved::averaging::GeneralAverageRecord;
 use crate::saved::core::StatisticsRecord;
+use crate::saved::instruments::EstimatesRecord;
 use crate::saved::model::ModelRecord;
 use crate::saved::number::{Number, Numbers};
-use crate::saved::rows::{AbsorptionRecord, RowsRecord};
+use crate::saved::rows::RowsRecord;
 use crate::saved::sandwich::SandwichRecord;
 use crate::saved::shrinkage::SettingsRecord;
 use crate::saved::summary::SummaryRecord;
@@ -55,6 +58,7 @@ enum SolutionRecord {
     Chains(RunRecord),
     Subsets(GeneralAverageRecord),
     Sandwich(SandwichRecord),
+    Instruments(Box<EstimatesRecord>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -124,6 +128,9 @@ impl SolutionRecord {
             Solution::Exact(_) | Solution::Spectral(_) => Self::ClosedForm,
             Solution::Subsets(average) => Self::Subsets(GeneralAverageRecord::of(average)),
             Solution::Sandwich(sandwich) => Self::Sandwich(SandwichRecord::of(sandwich)),
+            Solution::Instrumented(own) => {
+                Self::Instruments(EstimatesRecord::of(own.estimates()).into())
+            }
             Solution::Mixture(mixture) => match &mixture.values {
                 Values::Chains(run) => Self::Chains(RunRecord::of(run)),
                 Values::Lattice(lattice) => Self::Lattice {
@@ -138,7 +145,10 @@ impl SolutionRecord {
 
     fn restore(self, model: &Model, data: &Data, settings: Settings) -> Result<Option<Solution>> {
         const OTHER: &str = "the posterior is not of this model";
-        require(matches!(self, Self::Sandwich(_)) == model.sandwich.is_some(), OTHER)?;
+        let has_instruments = model.instruments.is_some();
+        let is_sandwich = model.sandwich.is_some() && !has_instruments;
+        require(matches!(self, Self::Instruments(_)) == has_instruments, OTHER)?;
+        require(matches!(self, Self::Sandwich(_)) == is_sandwich, OTHER)?;
         let columns = data.summary.statistics.columns();
         let solution = match self {
             Self::Pending => return Ok(None),
@@ -148,6 +158,10 @@ impl SolutionRecord {
             },
             Self::Subsets(record) => Solution::Subsets(record.restore()?),
             Self::Sandwich(record) => Solution::Sandwich(record.restore()?),
+            Self::Instruments(record) => {
+                let estimates = record.restore(model.instruments.as_ref(), columns)?;
+                Solution::Instrumented(Instrumented::new(data.structural(model)?, estimates)?)
+            }
             Self::Chains(record) => of_run(model, data, |layout, local_scales| {
                 record.restore(layout, local_scales, settings)
             })?,

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::number::{Number, Numbers};
+use super::past::{PastRecord, TimingRecord};
 use super::require;
 use crate::data::{Kind, Levels, Request};
 use crate::error::{Result, check};
@@ -20,6 +21,10 @@ pub(super) struct DesignRecord {
     pub constants: Vec<String>,
     pub precisions: Option<String>,
     pub counts: Option<String>,
+    pub sampling: Option<String>,
+    pub subsets: Vec<String>,
+    pub timing: Option<TimingRecord>,
+    pub past: Option<PastRecord>,
     /// Each with whether it is read as labels.
     pub keys: Vec<(String, bool)>,
     pub second_formula: Option<String>,
@@ -46,7 +51,7 @@ pub(super) enum CodingRecord {
 impl DesignRecord {
     pub fn of(design: &Design) -> Self {
         let (extras, bindings, Learned { codings, scales }) = design.parts();
-        let Extras { precisions, counts, keys, second } = extras;
+        let Extras { precisions, counts, sampling, keys, second, subsets, timing } = extras;
         let coding = |coding: &Coding| match coding {
             Coding::Number => CodingRecord::Number,
             Coding::Basis(Basis::Smooth { knots, steps }) => match steps {
@@ -72,6 +77,10 @@ impl DesignRecord {
             constants: bindings.constants.clone(),
             precisions: precisions.clone(),
             counts: counts.clone(),
+            sampling: sampling.clone(),
+            subsets: subsets.iter().map(|condition| condition.text().to_owned()).collect(),
+            timing: timing.as_ref().map(TimingRecord::of),
+            past: design.past().map(PastRecord::of),
             keys: keys.iter().map(|key| (key.name.clone(), key.kind == Kind::Labels)).collect(),
             second_formula: second.as_ref().map(|second| second.text().to_owned()),
             codings: codings.iter().map(coding).collect(),
@@ -96,7 +105,13 @@ impl DesignRecord {
             Request::new(name, if is_labels { Kind::Labels } else { Kind::Numbers })
         };
         let second = self.second_formula.as_deref().map(Formula::new).transpose()?;
+        let subsets = self.subsets.iter().map(|text| Formula::condition(text));
+        let timing = self.timing.map(TimingRecord::restore);
+        let past = self.past.map(|past| past.restore(timing.as_ref())).transpose()?;
         let extras = Extras {
+            sampling: self.sampling,
+            subsets: subsets.collect::<Result<_>>()?,
+            timing,
             precisions: self.precisions,
             counts: self.counts,
             keys: self.keys.into_iter().map(key).collect(),
@@ -117,7 +132,7 @@ impl DesignRecord {
             are_some && columns.is_sorted_by(|a, b| a < b),
             "the columns left out are not the design's",
         )?;
-        Ok(design.with_omitted(Omitted { columns, combinations }))
+        design.with_omitted(Omitted { columns, combinations }).with_past(past)
     }
 }
 

@@ -25,10 +25,10 @@ pub(super) struct FitRecord {
     pub free_interactions: bool,
     pub likelihood: LikelihoodRecord,
     pub errors: ErrorsRecord,
-    pub time: Option<String>,
     pub precision_weights: Option<String>,
     pub frequency_weights: Option<String>,
     pub rows_read: usize,
+    pub rows_outside_subset: usize,
     pub rows_missing: usize,
     pub missing_by_column: Vec<(String, usize)>,
     pub fingerprint: Seed,
@@ -66,11 +66,11 @@ impl FitRecord {
             },
             likelihood: LikelihoodRecord::of(&recipe.likelihood),
             errors: ErrorsRecord::of(&recipe.errors),
-            time: recipe.time.clone(),
             precision_weights: recipe.precisions.clone(),
             frequency_weights: recipe.counts.clone(),
             free_interactions: recipe.has_free_interactions,
             rows_read: reading.rows,
+            rows_outside_subset: reading.missing.outside_subset,
             rows_missing: reading.missing.rows,
             missing_by_column: reading.missing.by_column.clone(),
             fingerprint: reading.fingerprint.0.into(),
@@ -82,6 +82,8 @@ impl FitRecord {
 
     pub fn restore(self) -> Result<Fit> {
         let answer = self.answer.restore()?;
+        let design = self.design.restore()?;
+        let (extras, ..) = design.parts();
         let recipe = Recipe {
             stated: self.stated.into_iter().map(StatedRecord::restore).collect(),
             slopes: match self.slopes {
@@ -95,7 +97,9 @@ impl FitRecord {
             },
             likelihood: self.likelihood.restore()?,
             errors: self.errors.restore()?,
-            time: self.time,
+            timing: extras.timing.clone(),
+            subsets: extras.subsets.clone(),
+            sampling: extras.sampling.clone(),
             has_free_interactions: self.free_interactions,
             prior_width: answer.model.prior_width,
             scale_priors: answer.model.scale_priors.clone(),
@@ -104,9 +108,8 @@ impl FitRecord {
             sampler: answer.settings,
         };
         recipe.check()?;
-        let design = self.design.restore()?;
         require(
-            *design.parts().0 == recipe.extras() && design.formula().has_outcome(),
+            *extras == recipe.extras() && design.formula().has_outcome(),
             "the design does not read what the model needs",
         )?;
         let model = recipe.model(&design)?;
@@ -116,7 +119,12 @@ impl FitRecord {
         )?;
         require(model.terms == answer.model.terms, "the model's terms are not the design's")?;
         require(
-            self.rows_missing <= self.rows_read && self.rows_read <= usize::MAX / 2,
+            model.instruments == answer.model.instruments,
+            "the model's instruments are not the design's",
+        )?;
+        let rows_left_out = self.rows_missing.saturating_add(self.rows_outside_subset);
+        require(
+            rows_left_out <= self.rows_read && self.rows_read <= usize::MAX / 2,
             "the counts of rows contradict each other",
         )?;
         require(model.law == answer.model.law, "the model is not of these errors")?;
@@ -124,7 +132,11 @@ impl FitRecord {
             check::allocation(self.rows_read, 1)?;
         }
         require(self.positions.iter().all(|&i| i < self.rows_read), "a row is past the last")?;
-        let missing = Missing { rows: self.rows_missing, by_column: self.missing_by_column };
+        let missing = Missing {
+            rows: self.rows_missing,
+            by_column: self.missing_by_column,
+            outside_subset: self.rows_outside_subset,
+        };
         let reading = Reading {
             rows: self.rows_read,
             positions: self.positions,

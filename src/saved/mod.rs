@@ -5,6 +5,7 @@
 //! Loading checks all that a constructor would. To change a record, raise the version, keep the old
 //! record with a migration, and add fixtures beside the old ones.
 
+mod absorbed;
 mod answer;
 mod averaging;
 mod core;
@@ -15,8 +16,10 @@ mod errors;
 mod fit;
 mod format1;
 mod format2;
+mod instruments;
 mod model;
 mod number;
+mod past;
 mod rows;
 mod sandwich;
 mod shrinkage;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::averaging::SpaceRecord;
+use super::instruments::InstrumentsRecord;
 use super::require;
 use crate::error::{Result, check};
 use crate::formula::Baseline;
@@ -28,6 +29,7 @@ pub(super) struct ModelRecord {
     /// The names of the columns of ln σ.
     spread: Option<Vec<String>>,
     sandwich: Option<ErrorsRecord>,
+    instruments: Option<InstrumentsRecord>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -70,7 +72,7 @@ pub(super) struct GroupRecord {
 enum TermRecord {
     Varying { name: String, columns: Vec<String>, correlated: bool },
     Shared { name: String, columns: usize },
-    Absorbed { name: String },
+    Absorbed { name: String, columns: Vec<String> },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -99,6 +101,7 @@ impl ModelRecord {
             },
             spread: model.law.spread.clone(),
             sandwich: model.sandwich.as_ref().map(ErrorsRecord::of),
+            instruments: model.instruments.as_ref().map(InstrumentsRecord::of),
         }
     }
 
@@ -116,11 +119,13 @@ impl ModelRecord {
             likelihood: self.likelihood.restore()?,
             law: ErrorLaw { shape, spread: self.spread },
             sandwich: self.sandwich.map(ErrorsRecord::restore).transpose()?,
+            instruments: self.instruments.map(|record| record.restore(columns)).transpose()?,
         };
         require(
             model.terms.is_sorted_by_key(Term::is_absorbed),
             "the absorbed terms are not the last",
         )?;
+        require(model.terms.iter().all(|term| term.size() > 0), "a term has no columns")?;
         model.check()?;
         Ok(model)
     }
@@ -232,7 +237,7 @@ impl TermRecord {
         let name = term.name.clone();
         match term.structure {
             Structure::Shared => Self::Shared { name, columns: term.size() },
-            Structure::Absorbed => Self::Absorbed { name },
+            Structure::Absorbed => Self::Absorbed { name, columns: term.columns.clone() },
             varying => Self::Varying {
                 name,
                 columns: term.columns.clone(),
@@ -246,7 +251,7 @@ impl TermRecord {
             Self::Varying { name, columns, correlated: true } => Term::varying(name, columns),
             Self::Varying { name, columns, .. } => Term::varying(name, columns).uncorrelated(),
             Self::Shared { name, columns } => Term::penalized(name, columns),
-            Self::Absorbed { name } => Term::absorbed(name),
+            Self::Absorbed { name, columns } => Term::absorbed_with(name, &columns),
         }
     }
 }

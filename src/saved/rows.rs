@@ -1,14 +1,11 @@
-//! The records of the rows that a model holds, and of its absorbed effects.
-
-use std::sync::Arc;
+//! The record of the rows that a model holds.
 
 use ndarray::Array1;
 use serde::{Deserialize, Serialize};
 
 use super::require;
 use crate::data::{Column, Labels, Levels, Memo};
-use crate::error::{Error, Result, check};
-use crate::inference::absorbed::{AbsorbedEffects, Absorption, Cells};
+use crate::error::{Result, check};
 use crate::model::{Model, Rows, Term, TermColumns};
 use crate::saved::number::Numbers;
 use crate::saved::summary::LevelsRecord;
@@ -96,63 +93,5 @@ impl GroupsRecord {
             codes: self.codes,
             order: declared_order.map(Into::into),
         }))
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct AbsorptionRecord {
-    factors: Vec<(String, usize)>,
-    rank: usize,
-    effects: Option<EffectsRecord>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct EffectsRecord {
-    levels: Vec<LevelsRecord>,
-    fits: Numbers,
-    /// For each factor, its level in each combination that has rows.
-    cells: Vec<Vec<u32>>,
-    weights: Numbers,
-}
-
-impl AbsorptionRecord {
-    pub fn of(Absorption { factors, rank, effects }: &Absorption) -> Self {
-        let effects = effects.as_ref().map(|effects| EffectsRecord {
-            levels: effects.levels.iter().map(|levels| LevelsRecord::of(levels)).collect(),
-            fits: Numbers::of(&effects.fits),
-            cells: effects.cells().codes(),
-            weights: Numbers::of(&effects.cells().weights),
-        });
-        Self { factors: factors.clone(), rank: *rank, effects }
-    }
-
-    /// `width` counts the dense columns.
-    pub fn restore(self, model: &Model, width: usize) -> Result<Absorption> {
-        let Self { factors, rank, effects } = self;
-        let names = model.terms.iter().filter(|term| term.is_absorbed()).map(|term| &term.name);
-        require(
-            names.eq(factors.iter().map(|(name, _)| name)),
-            "the absorbed factors are not the model's",
-        )?;
-        let restore = |record: EffectsRecord| {
-            let levels: Vec<Arc<Levels>> =
-                record.levels.into_iter().map(LevelsRecord::restore).collect();
-            let sizes = || levels.iter().map(|levels| levels.names().len());
-            let are_counted =
-                sizes().eq(factors.iter().map(|&(_, count)| count)) && rank <= sizes().sum();
-            require(are_counted, "the absorbed levels are not those that were counted")?;
-            let fits = record.fits.shaped("fits", sizes().sum(), width)?;
-            let weights =
-                record.weights.vector("weights", record.weights.len(), check::POSITIVE)?;
-            let cells = Cells::new(record.cells, &levels, weights);
-            let cells = cells.ok_or(Error::Incompatible {
-                reason: "the cells are not of the absorbed levels",
-            })?;
-            Ok(Arc::new(AbsorbedEffects::new(levels, rank, fits, cells)))
-        };
-        let effects = effects.map(restore).transpose()?;
-        Ok(Absorption { factors, rank, effects })
     }
 }

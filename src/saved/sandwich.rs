@@ -118,7 +118,8 @@ impl CorrectionRecord {
     }
 
     fn restore(self, columns: usize) -> Result<Corrector> {
-        let positive = |fixed: Number| check::POSITIVE.scalar("degrees of freedom", fixed.0);
+        let positive =
+            |fixed: Number| check::POSITIVE_OR_INFINITE.scalar("degrees of freedom", fixed.0);
         Ok(match self {
             Self::Fixed(fixed) => Corrector::Fixed(positive(fixed)?),
             Self::Smallest(each) => {

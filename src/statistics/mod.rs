@@ -339,6 +339,12 @@ impl Statistics {
         Some(Self::from_parts(self.sums.recoded(columns)?, self.tally, Names::default()))
     }
 
+    /// The summary of the same rows in the columns `[X y]`·map, with no names.
+    pub(crate) fn combined(&self, map: &Array2<f64>) -> Self {
+        let tally = Tally { single_precision: false, ..self.tally };
+        Self::from_parts(self.sums.combined(map), tally, Names::default())
+    }
+
     /// The number of rows. Frequency weights and forgetting make it fractional.
     pub fn rows(&self) -> f64 {
         self.tally.rows

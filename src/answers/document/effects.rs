@@ -29,6 +29,7 @@ impl Page {
     ) -> Result<()> {
         let mut variables = analysis.design.readings();
         variables.retain(|readings| !analysis.design.columns_reading(readings).is_empty());
+        variables.retain(|readings| !analysis.design.has_absorbed_slopes(readings));
         let count = variables.len();
         if count == 0 {
             return Ok(());

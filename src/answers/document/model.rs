@@ -39,6 +39,8 @@ impl Page {
         self.paragraph(&sentences.join(" "));
         summary.left_out().iter().for_each(|note| self.paragraph(&format!("{note}.")));
 
+        summary.first_stages_in_words().iter().for_each(|note| self.paragraph(&format!("{note}.")));
+
         let mut assumptions = Vec::new();
         assumptions
             .extend(summary.errors_in_words().map(|errors| format!("The errors are {errors}.")));
@@ -87,6 +89,13 @@ fn other_parts_in_words(design: &Design, summary: &Summary) -> Vec<String> {
     let mut sentences = Vec::new();
     for part in design.other_parts() {
         match part.role {
+            Role::Absorbed if part.has_slopes => {
+                let columns = listed(design.names_of(part.block));
+                sentences.push(format!(
+                    "Each level of {} has its own {columns}, absorbed with a flat prior.",
+                    part.name
+                ));
+            }
             Role::Smooth(_) => smooths.push(part.name.clone()),
             Role::Absorbed => absorbed.push(levels(&part.name)),
             Role::Correlated | Role::Independent => {
@@ -118,6 +127,11 @@ fn without_chains(solution: &Solution) -> &'static str {
         Solution::Sandwich(_) => {
             "Nothing was sampled. Each interval rests on the sandwich estimate of its error, on \
              degrees of freedom of its own; where those are few, few rows or clusters carry it."
+        }
+        Solution::Instrumented(_) => {
+            "The intervals rest on the instruments' sampling law, and nothing was sampled for them. They \
+             hold if the instruments bear on the outcome only through the endogenous regressors, which \
+             no check of the rows can show."
         }
         Solution::Subsets(_) => {
             "The intervals are from draws over the subsets of the terms. P(in) is the probability \

@@ -42,6 +42,7 @@ pub use replicates::{PredictiveCheck, Replicates, replicate};
 pub use residuals::{ChiSquaredTest, ResidualChecks, check_residuals, leverage};
 pub use sensitivity::Sensitivity;
 pub(crate) use subject::Subject;
+pub(crate) use walk::Scored;
 pub use walk::{WalkForward, walk_forward};
 
 use crate::error::Result;

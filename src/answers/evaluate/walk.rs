@@ -6,6 +6,7 @@ use ndarray::{Array1, ArrayRef1, ArrayRef2};
 
 use super::Forecaster;
 use crate::error::{Error, Place, Result, check};
+use crate::formula::Observation;
 use crate::numerics::linalg;
 use crate::numerics::marginal::Marginal;
 use crate::real::{Real, narrow_vector};
@@ -17,6 +18,14 @@ pub struct WalkForward<F> {
     scored: Vec<usize>,
     forecasts: Vec<Marginal<F>>,
     outcomes: Vec<f64>,
+    /// How many rows each scored one stands for.
+    counts: Vec<f64>,
+}
+
+/// A forecast of one row, and what came of it.
+pub(crate) struct Scored {
+    pub forecast: Marginal<f64>,
+    pub observation: Observation,
 }
 
 /// Forecasts each row from the outcomes that were known `horizon` steps before it.
@@ -83,14 +92,32 @@ pub fn walk_forward<F: Real>(
     }
     Ok(WalkForward {
         outcomes: scored.iter().map(|&i| y[i].widen()).collect(),
+        counts: vec![1.0; scored.len()],
         rows,
         scored,
         forecasts,
     })
 }
 
+impl WalkForward<f64> {
+    /// There is at least one, and they may come in any order.
+    pub(crate) fn of_scored(mut all: Vec<Scored>) -> Self {
+        all.sort_unstable_by_key(|scored| scored.observation.row);
+        let observations = || all.iter().map(|scored| scored.observation);
+        let scored: Vec<usize> = observations().map(|own| own.row).collect();
+        Self {
+            rows: scored[0]..scored[scored.len() - 1] + 1,
+            scored,
+            outcomes: observations().map(|own| own.outcome).collect(),
+            counts: observations().map(|own| own.count).collect(),
+            forecasts: all.into_iter().map(|scored| scored.forecast).collect(),
+        }
+    }
+}
+
 impl<F: Real> WalkForward<F> {
-    /// The rows that the walk went through after its warm-up.
+    /// The rows that the walk went through after its warm-up. For a table, they run from the first
+    /// scored row to the last.
     pub fn rows(&self) -> Range<usize> {
         self.rows.clone()
     }
@@ -117,8 +144,9 @@ impl<F: Real> WalkForward<F> {
 
     /// The root mean squared error of the forecasts' means.
     pub fn rmse(&self) -> F {
-        let errors: Vec<f64> = self.each(|forecast, y| y - forecast.mean()).collect();
-        F::narrow(linalg::norm(&errors) / (errors.len() as f64).sqrt())
+        let errors = self.each(|forecast, y| y - forecast.mean());
+        let weighted = errors.zip(&self.counts).map(|(error, count)| error * count.sqrt());
+        F::narrow(linalg::norm(&Vec::from_iter(weighted)) / self.counts.iter().sum::<f64>().sqrt())
     }
 
     /// The share of outcomes inside their forecast's interval of this mass.
@@ -143,6 +171,7 @@ impl<F: Real> WalkForward<F> {
     }
 
     fn average(&self, score: impl Fn(Marginal<f64>, f64) -> f64) -> F {
-        F::narrow(self.each(score).sum::<f64>() / self.outcomes.len() as f64)
+        let weighted = self.each(score).zip(&self.counts).map(|(score, count)| score * count);
+        F::narrow(weighted.sum::<f64>() / self.counts.iter().sum::<f64>())
     }
 }

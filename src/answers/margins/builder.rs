@@ -14,7 +14,7 @@ use crate::formula::{Change, Expression, OutcomeScale, Readings, Role};
 ///
 /// They are averages over the rows that were given, with the variable set for every row. Rows that
 /// lack an input are left out, and so, if the rows have the outcome, are those that the fit would leave
-/// out. Frequency weights count, and precision weights do not. Varying effects are the population's,
+/// out. Frequency and sampling weights count, and precision weights do not. Varying effects are the population's,
 /// unless their groups are named here.
 ///
 /// # Errors
@@ -152,6 +152,7 @@ impl<'a> Margins<'a> {
         context: Vec<Factor>,
         source: &dyn Source,
     ) -> Result<Contrasts> {
+        self.check_has_errors(readings)?;
         let mut slopes =
             self.ask(Variables { context, subjects: Vec::new() }, Quantity::Slope(input), source)?;
         for line in &mut slopes.lines {
@@ -275,22 +276,26 @@ impl<'a> Margins<'a> {
         if let Some(k) = (0..names.len()).find(|&k| names[..k].contains(&names[k])) {
             return Err(Error::Repeated { label: format!("the variable {:?}", names[k]) });
         }
-        let absorbed =
-            self.analysis.design.other_parts().iter().filter(|part| part.role == Role::Absorbed);
-        let keys: Vec<usize> = absorbed.flat_map(|part| part.keys.clone()).collect();
-        let is_absorbed =
-            |factor: &&Factor| factor.readings.as_key.is_some_and(|key| keys.contains(&key));
-        match subjects.iter().find(is_absorbed) {
-            Some(Factor { readings: Readings { name, .. }, .. })
-                if self.analysis.answer.sandwich().is_some() =>
-            {
-                let reason = format!(
-                    "absorbed effects have no sandwich errors of their own; write factor({name}) among the terms instead"
-                );
-                Err(Error::data(name, reason))
-            }
-            _ => Ok(()),
+        subjects.iter().try_for_each(|subject| self.check_has_errors(&subject.readings))
+    }
+
+    /// Refuses a variable that moves absorbed effects, if the fit has no likelihood to give their errors.
+    fn check_has_errors(&self, readings: &Readings) -> Result<()> {
+        let design = &self.analysis.design;
+        let mut absorbed = design.other_parts().iter().filter(|part| part.role == Role::Absorbed);
+        let is_key =
+            absorbed.any(|part| readings.as_key.is_some_and(|key| part.keys.contains(&key)));
+        let name = &readings.name;
+        let has_slopes = design.has_absorbed_slopes(readings);
+        if self.analysis.answer.model.sandwich.is_none() || !is_key && !has_slopes {
+            return Ok(());
         }
+        let term =
+            if has_slopes { format!("factor(group):{name}") } else { format!("factor({name})") };
+        let reason = format!(
+            "absorbed effects have no sandwich errors of their own; write {term} among the terms instead"
+        );
+        Err(Error::data(name, reason))
     }
 
     fn note(&self, is_smeared: bool) -> String {

@@ -186,7 +186,9 @@ fn read_residuals(
     source: &dyn Source,
 ) -> Result<Residuals> {
     let mut values = Vec::new();
+    let is_sampled = analysis.design.has_sampling_weights();
     let mut counts = Vec::new();
+    let mut copies = Vec::new();
     let mut sum_of_means = 0.0;
     let mut clusters = Vec::new();
     let mut levels = Levels::default();
@@ -194,7 +196,11 @@ fn read_residuals(
     analysis.each_fitted(source, &mut |written| {
         let columns = response.columns(&written.kept, None, &mut memos)?;
         let means = response.values(&columns, estimates);
-        let own_counts = written.counts.clone().unwrap_or_else(|| Array1::ones(means.len()));
+        let mut own_counts = written.counts.clone().unwrap_or_else(|| Array1::ones(means.len()));
+        copies.extend(&own_counts);
+        if let Some(weights) = written.precisions.as_ref().filter(|_| is_sampled) {
+            own_counts *= weights;
+        }
         sum_of_means += means.dot(&own_counts);
         values.extend((&written.outcome - means) / spreads_of(&columns, spread).exp());
         counts.extend(own_counts);
@@ -208,6 +214,7 @@ fn read_residuals(
         values: values.into(),
         center: sum_of_means / counts.sum(),
         clusters: Some(clusters).filter(|clusters| !clusters.is_empty()),
+        copies: copies.into(),
         counts,
     })
 }

@@ -124,10 +124,11 @@ impl Question<'_> {
             return if is_named { Effects::Own } else { Effects::Zero };
         }
         let reads = |inputs: &[usize]| part.keys.iter().any(|key| inputs.contains(key));
+        let of_slopes = self.analysis.design.inputs_of_slopes(part);
+        let moves = |input: usize| part.keys.contains(&input) || of_slopes.contains(&input);
         let cancel = match (self.quantity, self.settings.0.last()) {
-            (Quantity::Difference, Some(moving)) => {
-                !reads(&Vec::from_iter(moving.readings.all_inputs()))
-            }
+            (Quantity::Difference, Some(moving)) => !moving.readings.all_inputs().any(moves),
+            (Quantity::Slope(input), _) => !of_slopes.contains(&input),
             (quantity, _) => quantity != Quantity::Mean,
         };
         let readings = self.analysis.design.readings();
@@ -135,7 +136,7 @@ impl Question<'_> {
         let is_in_terms = reads(&Vec::from_iter(in_terms.filter_map(|each| each.as_key)));
         if cancel && self.scale.is_none() {
             Effects::Zero
-        } else if reads(named) || is_in_terms {
+        } else if reads(named) || is_in_terms || part.has_slopes {
             Effects::Own
         } else if self.is_balanced && self.scale.is_none() {
             Effects::MeanOverLevels

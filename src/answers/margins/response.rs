@@ -159,7 +159,7 @@ impl<'a> Response<'a> {
         columns: &Columns,
         mut visit: impl FnMut(usize, usize, f64),
     ) {
-        if grouping.part.is_varying() {
+        if grouping.part.has_grouped_columns() {
             let z = &columns.written.blocks[grouping.part.block];
             z.indexed_iter().for_each(|((row, column), &entry)| visit(row, column, entry));
         } else if !columns.is_derivative {

@@ -16,8 +16,9 @@ const STEP: f64 = 0.05;
 
 pub(super) struct Residuals {
     pub values: Array1<f64>,
-    /// How often each counts.
+    /// How much each counts, and how many independent rows it stands for.
     pub counts: Array1<f64>,
+    pub copies: Array1<f64>,
     /// Each one's cluster, if they are not independent.
     pub clusters: Option<Vec<u32>>,
     /// The mean response of the average row.
@@ -66,7 +67,7 @@ impl Residuals {
         let total = self.counts.sum();
         let deviations = values - values.dot(&self.counts) / total;
         let Some(clusters) = &self.clusters else {
-            return deviations.pow2().dot(&self.counts) / (total * total);
+            return ((deviations * &self.counts).pow2() / &self.copies).sum() / (total * total);
         };
         let mut sums =
             Array1::<f64>::zeros(clusters.iter().max().map_or(0, |&last| last as usize + 1));

@@ -78,6 +78,10 @@ impl<'a> Effect<'a> {
                 given,
                 "it only makes groups; draw group_effects with plot::caterpillar",
             )),
+            readings if design.has_absorbed_slopes(&readings) => Err(Error::data(
+                given,
+                "each absorbed level has its own slope in it; draw group_effects with plot::caterpillar",
+            )),
             readings => Ok(readings.name),
         };
         let variable = name_of(&self.variable)?;

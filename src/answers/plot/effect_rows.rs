@@ -6,7 +6,7 @@ use crate::answers::analysis::Analysis;
 use crate::answers::report::text::{USUAL_DIGITS, significant};
 use crate::data::{Column, Moment, Source, are_dates, concatenate};
 use crate::error::{Result, check};
-use crate::formula::{Kept, Observed, Readings};
+use crate::formula::{Design, Kept, Observed, Readings};
 use crate::inference::answer::Groups;
 use crate::model::of_design::fitted_rows;
 
@@ -102,15 +102,21 @@ impl EffectRows {
             };
         let mut variables: Vec<Variable> =
             all.into_iter().zip(observed).zip(batches).map(variable).collect();
-        mark_dates(&mut variables, &drawn, source)?;
+        mark_dates(design, &mut variables, &drawn, source)?;
         Ok(Self { variables, residuals, weights })
     }
 }
 
-fn mark_dates(variables: &mut [Variable], drawn: &[usize], source: &dyn Source) -> Result<()> {
+fn mark_dates(
+    design: &Design,
+    variables: &mut [Variable],
+    drawn: &[usize],
+    source: &dyn Source,
+) -> Result<()> {
     let are_all_named = variables.len() <= drawn.len() + MOST_HELD;
     let is_named = |&k: &usize| are_all_named || drawn.contains(&k);
-    let is_number = |&k: &usize| variables[k].readings.is_number();
+    let is_number =
+        |&k: &usize| variables[k].readings.is_number() && !design.is_lagged(&variables[k].readings);
     let named: Vec<usize> = (0..variables.len()).filter(is_named).filter(is_number).collect();
     if named.is_empty() {
         return Ok(());

@@ -26,6 +26,7 @@ type Labelled = Vec<(String, Cell)>;
 impl Facts {
     pub fn of(summaries: &[Summary], digits: Digits) -> Self {
         let mut rows = gathered(summaries, |own| in_words("outcome", own.outcome.clone()));
+        rows.extend(gathered(summaries, |own| in_words("subset", own.subset.clone())));
         rows.extend(gathered(summaries, groupings));
         rows.extend(gathered(summaries, |own| in_words("weights", own.weights.clone())));
         rows.extend(gathered(summaries, |own| in_words("errors", own.errors_in_words())));
@@ -64,11 +65,15 @@ fn priors_of_scales(summary: &Summary) -> Labelled {
     summary.all_scales().filter_map(prior).collect()
 }
 
-/// The rows, and each R².
+/// The rows, each R², and the strength of any instruments.
 fn counts(summary: &Summary, digits: Digits) -> Labelled {
     let mut cells = vec![("rows".to_owned(), Cell::Number(short(summary.rows)))];
     for (name, value) in summary.r_squares() {
         cells.push((name.to_owned(), digits.fixed(value, 3)));
+    }
+    for stage in &summary.first_stages {
+        let label = format!("effective F of {}", stage.regressor);
+        cells.push((label, digits.fixed(stage.effective_f, 1)));
     }
     cells
 }

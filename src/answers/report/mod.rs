@@ -22,4 +22,6 @@ pub(crate) mod wording;
 pub use side_by_side::{SideBySide, side_by_side};
 pub use tidy::tidy;
 
-pub use crate::inference::estimate::{Estimate, OlsEstimate, SandwichError, Summary, Uncertainty};
+pub use crate::inference::estimate::{
+    Estimate, FirstStage, OlsEstimate, SandwichError, Summary, Uncertainty,
+};

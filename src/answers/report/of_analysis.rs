@@ -34,12 +34,17 @@ impl Analysis {
                 }
             }
         }
-        let kinds = ["precision", "frequency"].into_iter().zip(design.weight_columns());
-        let weights = kinds.filter_map(|(kind, column)| Some(format!("{} ({kind})", column?)));
+        for stage in &mut summary.first_stages {
+            stage.regressor = short_names.of(&stage.regressor);
+            stage.instruments.iter_mut().for_each(|line| line.name = short_names.of(&line.name));
+        }
+        let weights = design.weight_columns().map(|(kind, column)| format!("{column} ({kind})"));
+        let subsets = design.subsets().map(str::to_owned);
         Ok(Summary {
             formula: Some(design.formula().text().to_owned()),
             outcome: Some(design.outcome_name().to_owned()),
             weights: weights.reduce(|first, second| format!("{first}, {second}")),
+            subset: subsets.reduce(|first, second| format!("({first}) & ({second})")),
             omitted: short_names.of_each(&design.omitted_names()),
             warnings: short_names.of_each(&summary.warnings),
             ..summary

@@ -108,7 +108,8 @@ impl Summary {
         columns.add_fixed("P(>0)", 3, |line| (!line.is_scale).then_some(line.probability_positive));
         columns.add_fixed("P(in)", 3, |line| line.inclusion_probability);
         if has_all {
-            columns.add_numbers("OLS", |line| {
+            let heading = if self.first_stages.is_empty() { "OLS" } else { "2SLS" };
+            columns.add_numbers(heading, |line| {
                 line.ols.map(|ols| digits.within(ols.value, ols.interval))
             });
         }
@@ -124,10 +125,11 @@ impl Summary {
         columns
     }
 
-    /// A ratio among some contrasts has none, and its `mean` is only its centre.
+    /// A ratio among some contrasts has none, and its `mean` is only its centre. So it is under weak
+    /// instruments.
     fn has_mean(&self, line: &Estimate) -> bool {
-        let is_of_contrasts = self.title.is_some();
-        !(is_of_contrasts && line.sd.is_infinite() && line.mean == line.median)
+        let is_ratio = self.title.is_some() && line.mean == line.median;
+        line.sd.is_finite() || !is_ratio && !self.has_weak_instruments
     }
 
     pub(crate) fn has_proper_priors(&self) -> bool {
@@ -143,6 +145,7 @@ impl Summary {
         let mut notes = vec![[vec![self.counts_in_words()], self.left_out()].concat().join("; ")];
         notes.extend(self.weights.iter().map(|weights| format!("Weights: {weights}")));
         notes.extend(self.errors_in_words().map(|errors| format!("Errors: {errors}")));
+        notes.extend(self.first_stages_in_words());
         notes.extend(self.priors_in_words(has_prior_column));
         notes.extend(self.averaging.clone());
         notes.extend(self.notes());

@@ -1,8 +1,9 @@
 //! A summary's model in words.
 
+use super::digits::with_interval;
 use super::text::{estimate, short, significant};
 use crate::error::listed;
-use crate::inference::estimate::{Estimate, Summary};
+use crate::inference::estimate::{Estimate, FirstStage, Summary};
 use crate::inference::priors::{PriorFamily, PriorLaw, Unit};
 use crate::likelihood::{HalfStudent, NoisePrior};
 use crate::model::{GPrior, ModelPrior, StatedPrior};
@@ -12,6 +13,9 @@ const EVIDENCE_PRECISION: f64 = 0.01;
 
 /// Up to so many priors of single coefficients are spelled out with their family.
 const MOST_STATED: usize = 3;
+
+/// Up to so many instruments are spelled out in a first stage.
+const MOST_INSTRUMENTS: usize = 4;
 
 /// A prior's parameter, to three digits unless it has fewer of its own.
 fn parameter(value: f64) -> String {
@@ -177,6 +181,9 @@ impl Summary {
     /// The rows and the columns that were left out.
     pub(crate) fn left_out(&self) -> Vec<String> {
         let mut notes = Vec::new();
+        notes.extend(self.subset.iter().map(|subset| {
+            format!("{} left out by the subset {subset}", self.missing.outside_subset)
+        }));
         if self.missing.rows > 0 {
             let counts =
                 self.missing.by_column.iter().map(|(name, count)| format!("{name} {count}"));
@@ -187,6 +194,25 @@ impl Summary {
             notes.push(format!("{} left out as redundant", listed(&self.omitted)));
         }
         notes
+    }
+
+    /// One line for each endogenous regressor.
+    pub(crate) fn first_stages_in_words(&self) -> Vec<String> {
+        let words = |FirstStage { regressor, instruments, effective_f }: &FirstStage| {
+            let effect = |line: &Estimate| {
+                format!("{} {}", line.name, with_interval(line.median, line.interval))
+            };
+            let effects = match instruments.len() {
+                ..=MOST_INSTRUMENTS => Vec::from_iter(instruments.iter().map(effect)).join(", "),
+                count => format!("{count} instruments"),
+            };
+            let given = if self.first_stages.len() > 1 { ", given the others" } else { "" };
+            format!(
+                "First stage of {regressor}: {effects}; effective F {}{given}",
+                significant(*effective_f, 3)
+            )
+        };
+        self.first_stages.iter().map(words).collect()
     }
 
     /// Why an interval or an sd in the table is infinite.
@@ -208,6 +234,9 @@ impl Summary {
         });
         let heavy = names_of(&|line| !is_unbounded(line.interval) && line.sd.is_infinite());
 
+        if self.has_weak_instruments {
+            return self.notes_on_weak_instruments(unbounded, heavy.is_some());
+        }
         let mut notes = Vec::new();
         notes.extend(unbounded.map(|names| {
             format!("The interval is infinite for {names}: {cause}. A prior would bound it.")
@@ -222,6 +251,28 @@ impl Summary {
                  or groups, or for a ratio. Read the interval."
             )
         }));
+        notes
+    }
+
+    fn notes_on_weak_instruments(&self, unbounded: Option<String>, is_heavy: bool) -> Vec<String> {
+        let mut notes = vec![
+            "The instruments are weak, so two-stage least squares' own intervals may be too narrow. The \
+             credible ones hold however weak they are."
+                .to_owned(),
+        ];
+        if let Some(names) = unbounded {
+            let regressors =
+                Vec::from_iter(self.first_stages.iter().map(|own| own.regressor.clone()));
+            notes.push(format!(
+                "The rows do not bound {names}. A prior on {} would.",
+                listed(&regressors)
+            ));
+        } else if is_heavy {
+            notes.push(
+                "They leave tails too heavy for a mean or an sd. Read the median and the interval."
+                    .to_owned(),
+            );
+        }
         notes
     }
 }

@@ -42,22 +42,30 @@ impl Touched {
     }
 }
 
-/// An entry of a level's μ.
+/// A row's entry for an effect at this place among those that are touched, times the root of its weight.
+#[derive(Clone, Copy)]
+struct Entry {
+    place: u32,
+    value: f64,
+}
+
+/// An entry of the μ of one of the first factor's effects.
 struct Link {
-    level: u32,
+    first: u32,
     effect: u32,
     share: f64,
 }
 
 pub(super) struct HatBlock<'a> {
     hat: &'a EffectsHat<'a>,
-    /// The levels of the first factor and the other effects that are touched.
-    levels: Vec<usize>,
+    /// The effects that are touched, of the first factor and of the others.
+    firsts: Vec<usize>,
     effects: Vec<usize>,
-    /// For each row: the root of its weight, and the places of its level and its other effects.
-    roots: Vec<f64>,
-    row_levels: Vec<u32>,
-    row_effects: Vec<u32>,
+    /// The entries for those, row after row.
+    first_entries: Vec<Entry>,
+    other_entries: Vec<Entry>,
+    /// The columns of the other factors.
+    other_columns: usize,
     links: Vec<Link>,
     /// S⁺ among the touched effects.
     inverse: OnceCell<Array2<f64>>,
@@ -66,8 +74,8 @@ pub(super) struct HatBlock<'a> {
 
 /// A matrix with a row for each of a unit's, multiplied by the effects' columns.
 struct EffectSums {
-    /// By √w times the indicator of each touched level of the first factor.
-    of_levels: Array2<f64>,
+    /// By √w times the column of each touched effect of the first factor.
+    of_firsts: Array2<f64>,
     /// By each touched column of Z.
     of_effects: Array2<f64>,
 }
@@ -75,7 +83,7 @@ struct EffectSums {
 /// How the effects' part of an image is laid out.
 #[derive(Clone, Copy)]
 pub(super) struct ImageLayout {
-    /// Whether it has the first factor's levels.
+    /// Whether it has the first factor's effects.
     has_first: bool,
     length: usize,
     /// If that is shorter, entries are added into so many places by a hash, with random signs. That
@@ -89,7 +97,7 @@ impl ImageLayout {
             Inverse::Exact { root, .. } => root.ncols(),
             Inverse::Diagonal(reciprocals) => reciprocals.len(),
         };
-        let length = others + if has_first { hat.first.levels } else { 0 };
+        let length = others + if has_first { hat.first.effects() } else { 0 };
         Self { has_first, length, width: length }
     }
 
@@ -111,61 +119,75 @@ impl ImageLayout {
 
 impl<'a> HatBlock<'a> {
     pub fn new(hat: &'a EffectsHat<'a>, rows: &[u32]) -> Self {
+        let size = hat.first.size();
+        let other_columns = hat.others.iter().map(|factor| factor.size()).sum();
         let mut levels = Touched::default();
         // A unit that touches a good share of the other effects is quicker with them all.
-        let touches_most = hat.other_levels() <= MOST_FOR_A_ROW * rows.len() * hat.others.len();
+        let touches_most = hat.other_effects() <= MOST_FOR_A_ROW * rows.len() * other_columns;
         let mut effects =
-            if touches_most { Touched::all(hat.other_levels()) } else { Touched::default() };
-        let mut row_levels = Vec::with_capacity(rows.len());
-        let mut row_effects = Vec::with_capacity(rows.len() * hat.others.len());
+            if touches_most { Touched::all(hat.other_effects()) } else { Touched::default() };
+        let mut first_entries = Vec::with_capacity(rows.len() * size);
+        let mut other_entries = Vec::with_capacity(rows.len() * other_columns);
         for row in rows.iter().map(|&row| row as usize) {
-            row_levels.push(levels.place(hat.first.level(row)));
-            for (factor, start) in hat.others.iter().zip(&hat.starts) {
-                row_effects.push(effects.place(start + factor.level(row)));
+            let root = hat.weights.of(row).sqrt();
+            let start = levels.place(hat.first.level(row)) * size as u32;
+            for (place, column) in (start..).zip(0..size) {
+                first_entries.push(Entry { place, value: root * hat.first.entry(row, column) });
             }
+            hat.other_entries(row).for_each(|(effect, entry)| {
+                other_entries.push(Entry { place: effects.place(effect), value: root * entry });
+            });
         }
+        let firsts: Vec<usize> =
+            levels.list.iter().flat_map(|level| level * size..(level + 1) * size).collect();
         let mut links = Vec::new();
-        for (place, &level) in (0..).zip(&levels.list) {
+        for (place, &first) in (0..).zip(&firsts) {
             let link =
-                |(effect, share)| Link { level: place, effect: effects.place(effect), share };
-            links.extend(hat.mean(level).map(link));
+                |(effect, share)| Link { first: place, effect: effects.place(effect), share };
+            links.extend(hat.mean(first).map(link));
         }
         Self {
-            roots: rows.iter().map(|&row| hat.weights.of(row as usize).sqrt()).collect(),
-            levels: levels.list,
             has_all_effects: effects.has_all,
             effects: effects.list,
             inverse: OnceCell::new(),
             hat,
-            row_levels,
-            row_effects,
+            firsts,
+            first_entries,
+            other_entries,
+            other_columns,
             links,
         }
     }
 
-    fn effects_of(&self, row: usize) -> &[u32] {
-        let count = self.hat.others.len();
-        &self.row_effects[row * count..][..count]
+    fn firsts_of(&self, row: usize) -> &[Entry] {
+        let size = self.hat.first.size();
+        &self.first_entries[row * size..][..size]
+    }
+
+    fn others_of(&self, row: usize) -> &[Entry] {
+        &self.other_entries[row * self.other_columns..][..self.other_columns]
     }
 
     #[inline(always)]
     fn products(&self, x: &Array2<f64>, width: usize) -> EffectSums {
         let at = |place: u32| place as usize * width..place as usize * width + width;
-        let mut of_levels = Array2::zeros((self.levels.len(), width));
+        let mut of_firsts = Array2::zeros((self.firsts.len(), width));
         let mut of_effects = Array2::zeros((self.effects.len(), width));
-        let levels = linalg::entries_mut(&mut of_levels);
+        let firsts = linalg::entries_mut(&mut of_firsts);
         let effects = linalg::entries_mut(&mut of_effects);
         let x = x.as_standard_layout();
         for (i, row) in x.as_slice().unwrap_or_default().chunks_exact(width).enumerate() {
-            subtract_multiple(&mut levels[at(self.row_levels[i])], -self.roots[i], row);
-            for &effect in self.effects_of(i) {
-                subtract_multiple(&mut effects[at(effect)], -self.roots[i], row);
+            for entry in self.firsts_of(i) {
+                subtract_multiple(&mut firsts[at(entry.place)], -entry.value, row);
+            }
+            for entry in self.others_of(i) {
+                subtract_multiple(&mut effects[at(entry.place)], -entry.value, row);
             }
         }
         for link in &self.links {
-            subtract_multiple(&mut effects[at(link.effect)], link.share, &levels[at(link.level)]);
+            subtract_multiple(&mut effects[at(link.effect)], link.share, &firsts[at(link.first)]);
         }
-        EffectSums { of_levels, of_effects }
+        EffectSums { of_firsts, of_effects }
     }
 
     fn inverse_among_touched<'b>(&'b self, matrix: &'b Array2<f64>) -> &'b Array2<f64> {
@@ -208,21 +230,23 @@ impl<'a> HatBlock<'a> {
     #[inline(always)]
     fn times_columns(&self, x: &Array2<f64>, width: usize) -> Array2<f64> {
         let at = |place: u32| place as usize * width..place as usize * width + width;
-        let EffectSums { mut of_levels, of_effects } = self.products(x, width);
+        let EffectSums { mut of_firsts, of_effects } = self.products(x, width);
         let solved = self.inverse_times(of_effects);
         let effects = linalg::entries(&solved);
-        for (mut sums, &level) in of_levels.rows_mut().into_iter().zip(&self.levels) {
-            sums /= self.hat.totals[level];
+        for (mut sums, &first) in of_firsts.rows_mut().into_iter().zip(&self.firsts) {
+            sums /= self.hat.total(first);
         }
-        let levels = linalg::entries_mut(&mut of_levels);
+        let firsts = linalg::entries_mut(&mut of_firsts);
         for link in &self.links {
-            subtract_multiple(&mut levels[at(link.level)], link.share, &effects[at(link.effect)]);
+            subtract_multiple(&mut firsts[at(link.first)], link.share, &effects[at(link.effect)]);
         }
         let mut fitted = Array2::zeros(x.raw_dim());
         for (i, row) in linalg::entries_mut(&mut fitted).chunks_exact_mut(width).enumerate() {
-            subtract_multiple(row, -self.roots[i], &levels[at(self.row_levels[i])]);
-            for &effect in self.effects_of(i) {
-                subtract_multiple(row, -self.roots[i], &effects[at(effect)]);
+            for entry in self.firsts_of(i) {
+                subtract_multiple(row, -entry.value, &firsts[at(entry.place)]);
+            }
+            for entry in self.others_of(i) {
+                subtract_multiple(row, -entry.value, &effects[at(entry.place)]);
             }
         }
         fitted
@@ -230,55 +254,66 @@ impl<'a> HatBlock<'a> {
 
     /// Each row's leverage, for rows that are all in one level of the first factor.
     pub fn diagonal(&self) -> impl Iterator<Item = f64> {
-        let mut mean = Array2::zeros((self.effects.len(), 1));
+        let size = self.firsts.len();
+        let mut means = Array2::zeros((self.effects.len(), size));
         for link in self.links.iter() {
-            mean[[link.effect as usize, 0]] = link.share;
+            means[[link.effect as usize, link.first as usize]] += link.share;
         }
-        let solved = self.inverse_times(mean.clone());
-        let shared = self.hat.totals[self.levels[0]].recip() + (&mean * &solved).sum();
-        let entry = |i: u32, j: u32| {
-            let [i, j] = [i, j].map(|place| self.effects[place as usize]);
-            match &self.hat.inverse {
-                Inverse::Exact { matrix, .. } => matrix[[i, j]],
-                Inverse::Diagonal(reciprocals) => f64::from(i == j) * reciprocals[i],
-            }
+        let solved = self.inverse_times(means.clone());
+        let of_level = self.hat.total(self.firsts[0]).recip();
+        let shared = Array2::from_shape_fn((size, size), |(i, j)| {
+            means.column(i).dot(&solved.column(j)) + if i == j { of_level } else { 0.0 }
+        });
+        let inverse = |i: usize, j: usize| match &self.hat.inverse {
+            Inverse::Exact { matrix, .. } => matrix[[self.effects[i], self.effects[j]]],
+            Inverse::Diagonal(reciprocals) => f64::from(i == j) * reciprocals[self.effects[i]],
         };
-        (0..self.roots.len()).map(move |row| {
-            let own = self.effects_of(row);
-            let of_effect = |&i: &u32| {
-                own.iter().map(|&j| entry(i, j)).sum::<f64>() - 2.0 * solved[[i as usize, 0]]
-            };
-            self.roots[row].powi(2) * (shared + own.iter().map(of_effect).sum::<f64>())
+        (0..self.first_entries.len() / size).map(move |row| {
+            let firsts = self.firsts_of(row);
+            let others = self.others_of(row);
+            form(firsts, firsts, |i, j| shared[[i, j]]) + form(others, others, inverse)
+                - 2.0 * form(others, firsts, |i, j| solved[[i, j]])
         })
     }
 
     /// The coordinates of x's projection on the effects, on orthonormal axes: a row for each column.
     pub fn image(&self, x: &Array2<f64>, layout: ImageLayout) -> Array2<f64> {
-        let EffectSums { of_levels, of_effects } = self.products(x, x.ncols());
+        let EffectSums { of_firsts, of_effects } = self.products(x, x.ncols());
         let mut image = Array2::zeros((layout.width, x.ncols()));
         let mut add = |entry: usize, multiple: f64, values: ndarray::ArrayView1<'_, f64>| {
             let (place, sign) = layout.place(entry);
             image.row_mut(place).scaled_add(sign * multiple, &values);
         };
-        let first_levels = if layout.has_first { self.hat.first.levels } else { 0 };
+        let first_effects = if layout.has_first { self.hat.first.effects() } else { 0 };
         if layout.has_first {
-            for (&level, sums) in self.levels.iter().zip(of_levels.rows()) {
-                add(level, self.hat.totals[level].sqrt().recip(), sums);
+            for (&first, sums) in self.firsts.iter().zip(of_firsts.rows()) {
+                add(first, self.hat.total(first).sqrt().recip(), sums);
             }
         }
         match &self.hat.inverse {
             Inverse::Exact { root, .. } => {
                 let whitened = root.select(Axis(0), &self.effects).t().dot(&of_effects);
                 for (k, sums) in whitened.rows().into_iter().enumerate() {
-                    add(first_levels + k, 1.0, sums);
+                    add(first_effects + k, 1.0, sums);
                 }
             }
             Inverse::Diagonal(reciprocals) => {
                 for (&effect, sums) in self.effects.iter().zip(of_effects.rows()) {
-                    add(first_levels + effect, reciprocals[effect].sqrt(), sums);
+                    add(first_effects + effect, reciprocals[effect].sqrt(), sums);
                 }
             }
         }
         image.reversed_axes()
     }
+}
+
+/// leftᵀ·matrix·right
+fn form(left: &[Entry], right: &[Entry], matrix: impl Fn(usize, usize) -> f64) -> f64 {
+    let mut sum = 0.0;
+    for one in left {
+        for other in right {
+            sum += one.value * matrix(one.place as usize, other.place as usize) * other.value;
+        }
+    }
+    sum
 }

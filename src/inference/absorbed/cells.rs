@@ -1,49 +1,35 @@
-//! The combinations of levels that have rows. They are all that the effects' covariance depends on.
-
-#[cfg(feature = "serde")]
-use std::sync::Arc;
+//! The combinations of levels and slopes' entries that have rows. They are all that the effects' covariance depends on.
 
 use foldhash::HashMap;
 use ndarray::ArrayView1;
 
-use super::factor::{Factor, starts};
+use super::factor::{Factor, sums};
 use super::sweep::Sweep;
-#[cfg(feature = "serde")]
-use crate::data::Levels;
 use crate::error::Result;
 
 /// Some combinations of levels, and the total weight of each.
 #[derive(Clone, Debug)]
 pub(crate) struct Cells {
-    pub(super) factors: Vec<Factor>,
+    pub factors: Vec<Factor>,
     /// It is empty if all are 1.
     pub weights: Vec<f64>,
 }
 
 impl Cells {
-    /// `None` unless each factor has a code for each weight, and uses just its own levels.
+    /// `None` unless each factor has a code and entries for each weight, and uses just its own levels.
     #[cfg(feature = "serde")]
-    pub fn new(codes: Vec<Vec<u32>>, levels: &[Arc<Levels>], weights: Vec<f64>) -> Option<Self> {
-        if codes.len() != levels.len() || weights.is_empty() {
-            return None;
-        }
-        let mut factors = Vec::new();
-        for (codes, levels) in codes.into_iter().zip(levels) {
-            let mut is_used = vec![false; levels.names().len()];
-            for &code in &codes {
+    pub fn new(factors: Vec<Factor>, weights: Vec<f64>) -> Option<Self> {
+        for Factor { codes, levels, slopes, .. } in &factors {
+            let mut is_used = vec![false; *levels];
+            for &code in codes {
                 *is_used.get_mut(code as usize)? = true;
             }
-            if codes.len() != weights.len() || is_used.contains(&false) {
+            let mut lengths = slopes.iter().map(Vec::len).chain([codes.len()]);
+            if lengths.any(|length| length != weights.len()) || is_used.contains(&false) {
                 return None;
             }
-            factors.push(Factor { codes, levels: is_used.len() });
         }
-        Some(Self { factors, weights })
-    }
-
-    #[cfg(feature = "serde")]
-    pub fn codes(&self) -> Vec<Vec<u32>> {
-        self.factors.iter().map(|factor| factor.codes.clone()).collect()
+        (!weights.is_empty()).then_some(Self { factors, weights })
     }
 
     pub(super) fn sweep(&self) -> Result<Sweep<'_>> {
@@ -52,51 +38,40 @@ impl Cells {
 
     /// Each level's total weight, factor after factor.
     pub(super) fn totals(&self) -> Vec<Vec<f64>> {
-        let of_factor = |factor: &Factor| {
-            let mut totals = vec![0.0; factor.levels];
-            for (&code, weight) in factor.codes.iter().zip(&self.weights) {
-                totals[code as usize] += weight;
-            }
-            totals
-        };
-        self.factors.iter().map(of_factor).collect()
+        self.factors.iter().map(|factor| factor.totals(Some(&self.weights))).collect()
     }
 
     /// What some effects add to each cell.
     pub(super) fn sums(&self, effects: ArrayView1<'_, f64>) -> Vec<f64> {
-        let mut sums = vec![0.0; self.factors[0].codes.len()];
-        let factors: Vec<&Factor> = self.factors.iter().collect();
-        for (factor, start) in factors.iter().zip(starts(&factors)) {
-            for (sum, &code) in sums.iter_mut().zip(&factor.codes) {
-                *sum += effects[start + code as usize];
-            }
-        }
-        sums
+        sums(&Vec::from_iter(&self.factors), effects)
     }
 
     /// With equal combinations made one.
     pub(super) fn merged(&self) -> Self {
         let mut numbers = self.factors[0].codes.clone();
         for factor in &self.factors[1..] {
-            let mut seen = HashMap::default();
-            for (number, &code) in numbers.iter_mut().zip(&factor.codes) {
-                let next = seen.len() as u32;
-                *number = *seen.entry((*number, code)).or_insert(next);
-            }
+            refine(&mut numbers, factor.codes.iter().copied().map(u64::from));
+        }
+        for slope in self.factors.iter().flat_map(|factor| &factor.slopes) {
+            refine(&mut numbers, slope.iter().map(|entry| entry.to_bits()));
         }
         let cells = Factor::renumbered(numbers, self.factors[0].codes.len());
-        let mut weights = vec![0.0; cells.levels];
-        let mut factors: Vec<Factor> = self
-            .factors
-            .iter()
-            .map(|own| Factor { codes: vec![0; cells.levels], levels: own.levels })
-            .collect();
-        for (row, &cell) in cells.codes.iter().enumerate() {
-            weights[cell as usize] += self.weights.get(row).unwrap_or(&1.0);
-            for (merged, own) in factors.iter_mut().zip(&self.factors) {
-                merged.codes[cell as usize] = own.codes[row];
-            }
+        let mut one_row_each = vec![0; cells.levels];
+        for (row, &cell) in (0..).zip(&cells.codes) {
+            one_row_each[cell as usize] = row;
         }
-        Self { factors, weights }
+        Self {
+            factors: self.factors.iter().map(|factor| factor.select(&one_row_each)).collect(),
+            weights: cells.totals(Some(&self.weights[..]).filter(|weights| !weights.is_empty())),
+        }
+    }
+}
+
+/// Gives rows one number only if they had one, and have one key.
+fn refine(numbers: &mut [u32], keys: impl Iterator<Item = u64>) {
+    let mut seen = HashMap::default();
+    for (number, key) in numbers.iter_mut().zip(keys) {
+        let next = seen.len() as u32;
+        *number = *seen.entry((*number, key)).or_insert(next);
     }
 }

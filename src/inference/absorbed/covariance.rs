@@ -6,6 +6,7 @@ use ndarray::{Array1, Array2, aview_mut1, aview1};
 use rand::Rng;
 
 use super::cells::Cells;
+use super::factor::Factor;
 use crate::error::{Result, check};
 use crate::inference::gaussian::{EffectAt, Eliminated, Loadings, Pins, Root, System};
 use crate::inference::summary::{Coded, Products};
@@ -16,13 +17,15 @@ use crate::numerics::random::{fixed_rng, normal};
 /// give has a relative error of 1/√(2·this).
 const DRAWS: usize = 256;
 
-/// Weights on the effects. A term is a factor's index among the absorbed ones.
+/// Weights on the effects of the orthogonal columns. A term is a factor's index among the absorbed ones.
 pub(crate) type Combination = Vec<(EffectAt, f64)>;
 
 #[derive(Debug)]
 pub(crate) struct EffectsCovariance {
     /// Where each factor's effects are among all.
     places: Vec<Range<usize>>,
+    /// The number that each of a factor's levels has.
+    sizes: Vec<usize>,
     form: CovarianceForm,
 }
 
@@ -47,13 +50,17 @@ impl EffectsCovariance {
         let mut places: Vec<Range<usize>> = Vec::new();
         for factor in &cells.factors {
             let start = places.last().map_or(0, |last| last.end);
-            places.push(start..start + factor.levels);
+            places.push(start..start + factor.effects());
         }
         let form = match factored(cells, rank)? {
             Some(form) => form,
             None => drawn(cells)?,
         };
-        Ok(Self { places, form })
+        Ok(Self { places, sizes: cells.factors.iter().map(Factor::size).collect(), form })
+    }
+
+    fn place(&self, EffectAt { term, level, column }: EffectAt) -> usize {
+        self.places[term].start + level * self.sizes[term] + column
     }
 
     pub fn loadings(&self, combination: &Combination) -> Loadings {
@@ -64,14 +71,15 @@ impl EffectsCovariance {
             CovarianceForm::Drawn { largest, sds, draws } => (*largest, sds, draws),
         };
         let mut loadings = Loadings { sparse: Vec::new(), dense: vec![0.0; DRAWS] };
-        for &(EffectAt { term, level, .. }, weight) in combination {
-            let of_effect = linalg::row(draws, self.places[term].start + level);
+        for &(effect, weight) in combination {
+            let of_effect = linalg::row(draws, self.place(effect));
             linalg::subtract_multiple(&mut loadings.dense, -weight, of_effect);
-            if term == largest {
-                loadings.sparse.push((level, weight * sds[level]));
+            if effect.term == largest {
+                let own = self.place(effect) - self.places[largest].start;
+                loadings.sparse.push((own, weight * sds[own]));
             }
         }
-        loadings.sparse.sort_unstable_by_key(|&(level, _)| level);
+        loadings.sparse.sort_unstable_by_key(|&(own, _)| own);
         loadings
     }
 
@@ -96,9 +104,7 @@ impl EffectsCovariance {
                 }
             }
         }
-        let value = |&(at, weight): &(EffectAt, f64)| {
-            weight * effects[self.places[at.term].start + at.level]
-        };
+        let value = |&(at, weight): &(EffectAt, f64)| weight * effects[self.place(at)];
         combinations.iter().map(|combination| combination.iter().map(value).sum()).collect()
     }
 }
@@ -107,15 +113,21 @@ impl EffectsCovariance {
 fn factored(cells: &Cells, rank: usize) -> Result<Option<CovarianceForm>> {
     let count = cells.factors.len();
     // The one dense column is an outcome of zeros.
-    let mut products = Products::empty(&vec![1; count], Array2::zeros((1, 1)));
+    let mut products = Products::empty(
+        &Vec::from_iter(cells.factors.iter().map(Factor::size)),
+        Array2::zeros((1, 1)),
+    );
     for (term, factor) in cells.factors.iter().enumerate() {
         products.grow(term, factor.levels)?;
     }
     let levels: Vec<Vec<u32>> = cells.factors.iter().map(|factor| factor.codes.clone()).collect();
     let shape = (cells.weights.len(), 1);
+    let columns = |factor: &Factor| {
+        Array2::from_shape_fn((factor.codes.len(), factor.size()), |(row, j)| factor.entry(row, j))
+    };
     let coded = Coded {
         cells: products.number_cells(&levels)?,
-        columns: vec![Array2::ones(shape); count],
+        columns: cells.factors.iter().map(columns).collect(),
         levels,
     };
     products.add_groups(&coded, &Array2::zeros(shape), &cells.weights);
@@ -137,8 +149,8 @@ fn factored(cells: &Cells, rank: usize) -> Result<Option<CovarianceForm>> {
 /// means out of the noise first leaves the part that those do not give.
 fn drawn(cells: &Cells) -> Result<CovarianceForm> {
     let totals = cells.totals();
-    let largest = (0..totals.len()).max_by_key(|&term| totals[term].len()).unwrap_or(0);
-    let effects: usize = totals.iter().map(Vec::len).sum();
+    let largest = (0..totals.len()).max_by_key(|&term| cells.factors[term].effects()).unwrap_or(0);
+    let effects: usize = cells.factors.iter().map(Factor::effects).sum();
     check::allocation(effects, DRAWS)?;
     let sweep = cells.sweep()?;
     let mut rng = fixed_rng();
@@ -149,6 +161,7 @@ fn drawn(cells: &Cells) -> Result<CovarianceForm> {
         sweep.center(&cells.factors[largest], &mut noise);
         draw.assign(&aview1(&sweep.remove_effects(&mut noise)?));
     }
-    let sds = totals[largest].iter().map(|total| total.sqrt().recip()).collect();
+    let of_level = |total: &f64| vec![total.sqrt().recip(); cells.factors[largest].size()];
+    let sds = totals[largest].iter().flat_map(of_level).collect();
     Ok(CovarianceForm::Drawn { largest, sds, draws })
 }

@@ -7,7 +7,8 @@ use ndarray::{Array1, Array2, aview1, s};
 
 use super::cells::Cells;
 use super::covariance::{Combination, EffectsCovariance};
-use super::rank::connected_parts;
+use super::factor::connected_parts;
+use super::slopes::Triangles;
 use crate::data::{Levels, Memo};
 use crate::error::{Error, Result};
 use crate::inference::gaussian::EffectAt;
@@ -16,7 +17,7 @@ use crate::numerics::linalg;
 use crate::numerics::random::{fixed_rng, normal};
 
 /// A sum of effects is open if some null vector, whose entries are near 1 in size, moves it by more
-/// than this. One that is open escapes so many about once in 10¹⁰.
+/// than this share of its weights. One that is open escapes so many about once in 10¹⁰.
 const NULL_VECTORS: usize = 2;
 const OPEN: f64 = 1e-5;
 
@@ -24,7 +25,9 @@ const OPEN: f64 = 1e-5;
 pub(crate) struct AbsorbedEffects {
     pub levels: Vec<Arc<Levels>>,
     pub rank: usize,
-    /// A row for each level of each factor in turn, and a column for each dense one.
+    /// One for each factor. All the effects here are those of the orthogonal columns.
+    pub triangles: Vec<Triangles>,
+    /// A row for each effect of each factor in turn, and a column for each dense one.
     pub fits: Array2<f64>,
     /// The rows' levels and weights, and the same with equal rows merged.
     rows: Cells,
@@ -34,10 +37,17 @@ pub(crate) struct AbsorbedEffects {
 }
 
 impl AbsorbedEffects {
-    pub fn new(levels: Vec<Arc<Levels>>, rank: usize, fits: Array2<f64>, rows: Cells) -> Self {
+    pub fn new(
+        levels: Vec<Arc<Levels>>,
+        rank: usize,
+        triangles: Vec<Triangles>,
+        fits: Array2<f64>,
+        rows: Cells,
+    ) -> Self {
         Self {
             levels,
             rank,
+            triangles,
             fits,
             rows,
             cells: OnceLock::new(),
@@ -51,8 +61,22 @@ impl AbsorbedEffects {
     }
 
     fn place(&self, effect: EffectAt) -> usize {
-        let earlier = self.levels[..effect.term].iter().map(|levels| levels.names().len());
-        earlier.sum::<usize>() + effect.level
+        let factors = &self.rows.factors;
+        let earlier: usize = factors[..effect.term].iter().map(|factor| factor.effects()).sum();
+        earlier + effect.level * factors[effect.term].size() + effect.column
+    }
+
+    /// Adds weights on one level's effects, which are of its columns as they were given.
+    pub fn add_weights(
+        &self,
+        combination: &mut Combination,
+        term: usize,
+        level: usize,
+        weights: &mut [f64],
+    ) {
+        self.triangles[term].orthogonalize(level, weights);
+        let effect = |(column, &weight)| (EffectAt { term, level, column }, weight);
+        combination.extend(weights.iter().enumerate().map(effect));
     }
 
     /// Each row's own effects. The absorbed terms are the last of `terms`.
@@ -71,8 +95,10 @@ impl AbsorbedEffects {
                 );
                 Error::data(format!("row {}, {name}", rows.positions[row]), reason)
             })?;
-            for (combination, code) in combinations.iter_mut().zip(codes) {
-                combination.push((EffectAt { term, level: code as usize, column: 0 }, 1.0));
+            let mut z = linalg::row_major(&rows.terms[first + term].z);
+            let entries = linalg::entries_mut(&mut z).chunks_exact_mut(terms[first + term].size());
+            for ((combination, code), entries) in combinations.iter_mut().zip(codes).zip(entries) {
+                self.add_weights(combination, term, code as usize, entries);
             }
         }
         Ok(combinations)
@@ -80,13 +106,18 @@ impl AbsorbedEffects {
 
     /// The mean of the fitted rows' effects.
     pub fn of_average_row(&self) -> Combination {
-        let totals = self.cells().totals();
-        let all: f64 = totals[0].iter().sum();
+        let Cells { factors, weights } = self.cells();
+        let all: f64 = weights.iter().sum();
         let mut combination = Vec::new();
-        for (term, totals) in totals.iter().enumerate() {
-            let share =
-                |(level, total): (usize, &f64)| (EffectAt { term, level, column: 0 }, total / all);
-            combination.extend(totals.iter().enumerate().map(share));
+        for (term, factor) in factors.iter().enumerate() {
+            // Any slopes are about their means in each level.
+            let columns = if factor.has_intercept { 1 } else { factor.size() };
+            for column in 0..columns {
+                let over_all = vec![all; factor.levels];
+                let shares = factor.mean_products(weights, factor.column(column), None, &over_all);
+                let share = |(level, share)| (EffectAt { term, level, column }, share);
+                combination.extend(shares.into_iter().enumerate().map(share));
+            }
         }
         combination
     }
@@ -102,27 +133,39 @@ impl AbsorbedEffects {
         linalg::norm(&((fitted - mean) * weights.sqrt()))
     }
 
-    /// Each of one factor's levels, as an indicator model would give it. A later factor's first level
-    /// in each part of the panel is 0, and the first factor has the rest.
-    pub fn of_levels(&self, term: usize) -> Vec<Combination> {
+    /// One column's effect in each of a factor's levels, as an indicator model would give it. The first
+    /// factor that has an intercept has the model's, and a later one's first level in each part of the
+    /// panel is 0.
+    pub fn of_levels(&self, term: usize, column: usize) -> Vec<Combination> {
         let factors = &self.cells().factors;
-        let at = |term, level| EffectAt { term, level, column: 0 };
-        let mut combinations: Vec<Combination> =
-            (0..factors[term].levels).map(|level| vec![(at(term, level), 1.0)]).collect();
-        for later in (1..factors.len()).filter(|&later| term == 0 || later == term) {
-            let parts = connected_parts(&factors[0], &factors[later]);
-            let (of_first, of_later) = parts.split_at(factors[0].levels);
+        let add = |combination: &mut Combination, term: usize, level, column, weight| {
+            let mut weights = vec![0.0; factors[term].size()];
+            weights[column] = weight;
+            self.add_weights(combination, term, level, &mut weights);
+        };
+        let mut combinations = vec![Combination::new(); factors[term].levels];
+        for (level, combination) in combinations.iter_mut().enumerate() {
+            add(combination, term, level, column, 1.0);
+        }
+        if column >= factors[term].first_slope() {
+            return combinations;
+        }
+        let mut with_intercepts = (0..factors.len()).filter(|&k| factors[k].has_intercept);
+        let first = with_intercepts.next().unwrap_or(term);
+        for later in with_intercepts.filter(|&later| term == first || later == term) {
+            let parts = connected_parts(&[&factors[first], &factors[later]]);
+            let (of_first, of_later) = parts.split_at(factors[first].levels);
             let mut references = HashMap::default();
             for level in self.levels[later].order() {
                 references.entry(of_later[level]).or_insert(level);
             }
             for (level, combination) in combinations.iter_mut().enumerate() {
-                if term == 0 {
-                    combination.push((at(later, references[&of_first[level]]), 1.0));
+                if term == first {
+                    add(combination, later, references[&of_first[level]], 0, 1.0);
                 } else if references[&of_later[level]] == level {
                     combination.clear();
                 } else {
-                    combination.push((at(later, references[&of_later[level]]), -1.0));
+                    add(combination, later, references[&of_later[level]], 0, -1.0);
                 }
             }
         }
@@ -137,10 +180,11 @@ impl AbsorbedEffects {
             .get_or_init(|| self.find_null_vectors())
             .as_ref()
             .map_err(Clone::clone)?;
+        let size = combination.iter().map(|(_, weight)| weight.abs()).sum::<f64>();
         let moves = |vector: &Vec<f64>| {
             combination.iter().map(|&(at, weight)| weight * vector[self.place(at)]).sum::<f64>()
         };
-        Ok(vectors.iter().any(|vector| moves(vector).abs() > OPEN))
+        Ok(vectors.iter().any(|vector| moves(vector).abs() > OPEN * size))
     }
 
     fn find_null_vectors(&self) -> Result<Vec<Vec<f64>>> {
@@ -170,10 +214,17 @@ impl AbsorbedEffects {
         fits
     }
 
-    /// Fitted rows, with the effects swept out of their dense columns.
+    /// Fitted rows, with the effects swept out of their dense columns, and their slopes orthogonal.
     pub fn swept(&self, rows: &Rows, terms: &[Term]) -> Result<Rows> {
-        let fits = self.fits_at(&self.of_rows(rows, terms)?);
+        let combinations = self.of_rows(rows, terms)?;
+        let fits = self.fits_at(&combinations);
         let mut swept = rows.clone();
+        let absorbed = &mut swept.terms[terms.len() - self.levels.len()..];
+        for (row, combination) in combinations.iter().enumerate() {
+            for &(effect, entry) in combination {
+                absorbed[effect.term].z[[row, effect.column]] = entry;
+            }
+        }
         let mut first = 0;
         for (columns, term) in swept.terms.iter_mut().zip(terms) {
             if !term.is_shared() {

@@ -13,10 +13,13 @@ mod factor;
 mod gradients;
 mod hat;
 mod krylov;
+mod null_space;
 mod panel;
 mod rank;
 mod reduced;
+mod sandwich_rows;
 mod scores;
+mod slopes;
 mod sweep;
 mod swept;
 
@@ -26,15 +29,19 @@ use std::sync::Arc;
 pub(crate) use self::cells::Cells;
 pub(crate) use self::covariance::Combination;
 pub(crate) use self::effects::AbsorbedEffects;
+#[cfg(feature = "serde")]
+pub(crate) use self::factor::Factor;
+#[cfg(feature = "serde")]
+pub(crate) use self::slopes::Triangles;
 pub(crate) use self::swept::Swept;
 use crate::error::{Error, Result};
 
 /// What a fit keeps of its absorbed effects.
 #[derive(Clone, Debug)]
 pub(crate) struct Absorption {
-    /// Each factor's name and number of levels.
+    /// Each factor's name, with any slopes, and its number of levels.
     pub factors: Vec<(String, usize)>,
-    /// The number of independent indicators.
+    /// The number of independent effects.
     pub rank: usize,
     /// A state that was saved in format 2 has none.
     pub effects: Option<Arc<AbsorbedEffects>>,

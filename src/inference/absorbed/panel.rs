@@ -1,18 +1,23 @@
 //! The rows in memory, with no more about each than absorbing needs.
 
+use std::ops::Range;
 use std::sync::Arc;
+
+use ndarray::{Array1, Array2, ArrayView1, Axis, aview1};
 
 use super::effects::AbsorbedEffects;
 use super::factor::Factor;
-use crate::data::{Column, Levels, Memo};
+use crate::data::{BATCH_ROWS, Column, Levels, Memo};
 use crate::error::{Error, Result, check};
 use crate::model::{Errors, Family, Model, Rows, Term};
+use crate::numerics::linalg;
 use crate::statistics::Tally;
 
 pub(super) struct Panel {
     /// The smooths', x's and then y.
     pub columns: Vec<Vec<f64>>,
     pub smooths: usize,
+    pub instruments: Vec<Vec<f64>>,
     pub factors: Vec<Factor>,
     /// The absorbed factors', and then the clusters'.
     pub levels: Vec<KnownLevels>,
@@ -61,7 +66,14 @@ impl PanelWeights {
 
 impl Panel {
     pub fn new(model: &Model, coefficients: usize) -> Self {
-        let factors = model.terms.iter().filter(|term| term.is_absorbed()).count();
+        let empty = |term: &Term| Factor {
+            has_intercept: term.has_intercept,
+            slopes: vec![Vec::new(); term.size() - usize::from(term.has_intercept)],
+            ..Factor::new(Vec::new(), 0)
+        };
+        let factors: Vec<Factor> =
+            model.terms.iter().filter(|term| term.is_absorbed()).map(empty).collect();
+        let instruments = model.instruments.as_ref().map_or(0, |own| own.names.len());
         let smooths = model.terms.iter().filter(|term| term.is_shared()).map(Term::size).sum();
         let clusters = match model.sandwich.as_ref().map(|errors| &errors.family) {
             Some(Family::Clustered(names)) => names.len(),
@@ -70,9 +82,10 @@ impl Panel {
         Self {
             columns: vec![Vec::new(); smooths + coefficients + 1],
             smooths,
-            factors: vec![Factor::default(); factors],
-            levels: (0..factors + clusters).map(|_| Default::default()).collect(),
-            keys: Keys { clusters: vec![Factor::default(); clusters], ..Keys::default() },
+            instruments: vec![Vec::new(); instruments],
+            levels: (0..factors.len() + clusters).map(|_| Default::default()).collect(),
+            factors,
+            keys: Keys { clusters: vec![Factor::new(Vec::new(), 0); clusters], ..Keys::default() },
             weights: PanelWeights::default(),
             tally: Tally::default(),
             is_serial: model.sandwich.as_ref().is_some_and(Errors::is_serial),
@@ -82,9 +95,13 @@ impl Panel {
     /// A row for each cell of an earlier sweep, which holds its fit and counts as no row.
     pub fn of_fits(model: &Model, effects: &AbsorbedEffects) -> Self {
         let cells = effects.cells();
+        let mut factors = cells.factors.clone();
+        for (factor, triangles) in factors.iter_mut().zip(&effects.triangles) {
+            triangles.restore(factor);
+        }
         Self {
             columns: effects.fits.columns().into_iter().map(|fits| cells.sums(fits)).collect(),
-            factors: cells.factors.clone(),
+            factors,
             levels: effects
                 .levels
                 .iter()
@@ -97,15 +114,12 @@ impl Panel {
 
     /// The absorbed terms are the last of `terms`.
     pub fn add(&mut self, rows: &Rows, terms: &[Term]) -> Result<()> {
-        check::allocation(self.rows() + rows.len(), self.columns.len() - 1)?;
+        let width = self.columns.len() - 1 + self.instruments.len();
+        check::allocation(self.rows() + rows.len(), width)?;
         let smooths = rows.smooth_columns(terms);
         let given = smooths.columns().into_iter().chain(rows.x.columns()).chain([rows.y.view()]);
-        for (all, more) in self.columns.iter_mut().zip(given) {
-            match more.as_slice() {
-                Some(more) => all.extend_from_slice(more),
-                None => all.extend(more),
-            }
-        }
+        extend(&mut self.columns, given);
+        extend(&mut self.instruments, rows.instruments.iter().flat_map(|own| own.columns()));
         let weights = rows.weights();
         if weights.of_one_kind().is_some() || self.weights.all().is_some() {
             self.weights.totals.extend(weights.totals(rows.len()));
@@ -114,6 +128,10 @@ impl Panel {
         self.tally.add(weights.tally(rows.len()));
 
         let absorbed = &rows.terms[terms.len() - self.factors.len()..];
+        for (factor, term) in self.factors.iter_mut().zip(absorbed) {
+            let slopes = term.z.columns().into_iter().skip(factor.first_slope());
+            extend(&mut factor.slopes, slopes);
+        }
         let groups = absorbed.iter().filter_map(|term| term.groups.as_ref()).chain(&rows.keys);
         let coded = self.factors.iter_mut().chain(&mut self.keys.clusters).zip(&mut self.levels);
         for ((factor, KnownLevels { levels, memo }), column) in coded.zip(groups) {
@@ -138,6 +156,20 @@ impl Panel {
         self.columns[0].len()
     }
 
+    pub fn batches(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let rows = self.rows();
+        (0..rows).step_by(BATCH_ROWS).map(move |start| start..rows.min(start + BATCH_ROWS))
+    }
+
+    /// Of x with these columns after it, and of y.
+    pub fn batch(&self, rows: Range<usize>, more: &[Vec<f64>]) -> (Array2<f64>, Array1<f64>) {
+        let (y, x) = self.columns[self.smooths..].split_last().expect("y is there");
+        let columns = x.iter().chain(more);
+        let parts: Vec<_> =
+            columns.map(|column| aview1(&column[rows.clone()]).insert_axis(Axis(1))).collect();
+        (linalg::side_by_side(rows.len(), &parts), y[rows].to_vec().into())
+    }
+
     /// Removes each row that is alone in a level, until there is none, and gives their number.
     /// Such a row has an effect to itself, so it says nothing about the coefficients or the noise.
     pub fn remove_singletons(&mut self) -> usize {
@@ -146,7 +178,7 @@ impl Panel {
         if removed == 0 {
             return 0;
         }
-        for column in self.columns.iter_mut() {
+        for column in self.columns.iter_mut().chain(&mut self.instruments) {
             retain(column, &stays);
         }
         retain(&mut self.weights.totals, &stays);
@@ -155,7 +187,11 @@ impl Panel {
         retain(&mut self.keys.positions, &stays);
         for factor in self.factors.iter_mut().chain(&mut self.keys.clusters) {
             retain(&mut factor.codes, &stays);
-            *factor = Factor::renumbered(std::mem::take(&mut factor.codes), factor.levels);
+            factor.slopes.iter_mut().for_each(|slope| retain(slope, &stays));
+            let renumbered = Factor::renumbered(std::mem::take(&mut factor.codes), factor.levels);
+            factor.codes = renumbered.codes;
+            factor.levels = renumbered.levels;
+            factor.orthogonalize(self.weights.all());
         }
         removed
     }
@@ -168,13 +204,13 @@ impl Panel {
         }
         let members = clusters.members();
         let PanelWeights { totals, counts } = &mut self.weights;
-        for values in self.columns.iter_mut().chain([totals, counts]) {
+        for values in self.columns.iter_mut().chain(&mut self.instruments).chain([totals, counts]) {
             if !values.is_empty() {
                 *values = members.in_order(values);
             }
         }
         for factor in self.factors.iter_mut().chain(&mut self.keys.clusters) {
-            factor.codes = members.in_order(&factor.codes);
+            *factor = factor.select(members.rows());
         }
     }
 
@@ -186,7 +222,8 @@ impl Panel {
             combined: u32,
         }
         let mut levels: Vec<Vec<Remaining>> = Vec::new();
-        for factor in &self.factors {
+        let factors = || self.factors.iter().filter(|factor| factor.has_intercept);
+        for factor in factors() {
             let mut own = vec![Remaining::default(); factor.levels];
             for (row, &code) in (0..).zip(&factor.codes) {
                 own[code as usize].count += 1;
@@ -203,7 +240,7 @@ impl Panel {
                 continue;
             }
             stays[row as usize] = false;
-            for (factor, own) in self.factors.iter().zip(&mut levels) {
+            for (factor, own) in factors().zip(&mut levels) {
                 let level = &mut own[factor.level(row as usize)];
                 level.count -= 1;
                 level.combined ^= row;
@@ -211,6 +248,15 @@ impl Panel {
             }
         }
         stays
+    }
+}
+
+fn extend<'a>(columns: &mut [Vec<f64>], more: impl Iterator<Item = ArrayView1<'a, f64>>) {
+    for (all, more) in columns.iter_mut().zip(more) {
+        match more.as_slice() {
+            Some(more) => all.extend_from_slice(more),
+            None => all.extend(more),
+        }
     }
 }
 

@@ -1,15 +1,17 @@
-//! The exact number of independent indicator columns among several factors.
+//! The number of independent columns among several factors.
 //!
 //! It is the number of levels less the dimension of the null space: the ways to give the levels
 //! effects that sum to 0 in every row. With two factors there is one for each connected part of
 //! the panel. With more it is found by [`elimination`](super::elimination), which can fill in.
 //! If it does, a few random null vectors show which levels have equal effects in all of them.
-//! Merging those leaves the null space as it is, and leaves little to eliminate.
+//! Merging those leaves the null space as it is, and leaves little to eliminate. Slopes are
+//! not exact numbers, so with any it is found from [random null vectors](super::null_space) alone.
 
 use rand::RngExt;
 
 use super::elimination::nullity;
-use super::factor::{Factor, starts};
+use super::factor::{Factor, connected_parts, starts};
+use super::null_space;
 use super::sweep::Sweep;
 use crate::error::Result;
 use crate::numerics::random::fixed_rng;
@@ -23,18 +25,21 @@ const WORK_FOR_A_ROW: usize = 16;
 const PROBES: usize = 4;
 const EQUAL: f64 = 1e-6;
 
-pub(super) fn rank(factors: &[&Factor]) -> Result<usize> {
-    let levels: usize = factors.iter().map(|factor| factor.levels).sum();
+/// The largest factor is first, and any slopes are orthogonal under these weights.
+pub(super) fn rank(factors: &[&Factor], weights: Option<&[f64]>) -> Result<usize> {
+    let effects: usize = factors.iter().map(|factor| factor.effects()).sum();
+    let has_slopes = factors.iter().any(|factor| !factor.slopes.is_empty());
     let nullity = match factors {
-        [] | [_] => 0,
-        [first, second] => count_parts(first, second),
+        [only] => effects - only.own_rank(),
+        _ if has_slopes => null_space::nullity(factors, weights)?,
+        [_, _] => count_parts(factors),
         _ => nullity_of_many(factors)?,
     };
-    Ok(levels - nullity)
+    Ok(effects - nullity)
 }
 
-fn count_parts(first: &Factor, second: &Factor) -> usize {
-    let parts = connected_parts(first, second);
+fn count_parts(factors: &[&Factor]) -> usize {
+    let parts = connected_parts(factors);
     (0..parts.len()).filter(|&level| parts[level] == level).count()
 }
 
@@ -46,24 +51,6 @@ fn nullity_of_many(factors: &[&Factor]) -> Result<usize> {
     let merged = merged_levels(factors)?;
     let merged: Vec<&Factor> = merged.iter().collect();
     Ok(nullity(&merged, usize::MAX).unwrap_or_default())
-}
-
-/// For each level of the first and then of the second, the lowest level that rows join it to.
-pub(super) fn connected_parts(first: &Factor, second: &Factor) -> Vec<usize> {
-    fn root(parents: &mut [usize], mut level: usize) -> usize {
-        while parents[level] != level {
-            parents[level] = parents[parents[level]];
-            level = parents[level];
-        }
-        level
-    }
-    let mut parents: Vec<usize> = (0..first.levels + second.levels).collect();
-    for row in 0..first.codes.len() {
-        let one = root(&mut parents, first.level(row));
-        let other = root(&mut parents, first.levels + second.level(row));
-        parents[one.max(other)] = one.min(other);
-    }
-    (0..parents.len()).map(|level| root(&mut parents, level)).collect()
 }
 
 fn merged_levels(factors: &[&Factor]) -> Result<Vec<Factor>> {

@@ -1,14 +1,12 @@
 //! Sweeps well-linked factors out of many columns at once.
 //!
-//! Let M take the first factor's means out, and let D have the other factors' indicators. Their
+//! Let M take the first factor's effects out, and let D have the other factors' columns. Their
 //! effects a solve DᵀWMD·a = DᵀWM·column, which is a far smaller system than that of all the effects.
 //! Where rows link the levels well, conjugate gradients solve it in a few steps (Gaure 2013), and one
 //! walk over the rows takes a step for several columns. Where they do not, that soon shows, and the
 //! columns are left to [`Sweep`](super::sweep::Sweep).
 
-use std::ops::Range;
-
-use super::factor::{Factor, Members, starts};
+use super::factor::{Factor, Members};
 use super::gradients::{LANES, Lanes, conjugate_gradients};
 use crate::numerics::linalg;
 
@@ -16,13 +14,29 @@ use crate::numerics::linalg;
 pub(super) struct Reduced {
     members: Members,
     is_in_order: bool,
-    /// For each other factor, each slot's effect among all of theirs.
-    effects: Vec<Vec<u32>>,
-    /// One for each slot, unless all are 1.
-    weights: Option<Vec<f64>>,
-    /// The weight of each of the first factor's levels, and of each of the others'.
+    /// The first factor's columns, and those of all the others.
+    first: Vec<Entries>,
+    others: Vec<OtherColumn>,
+    weights: Entries,
+    /// The weight of each of the first factor's levels, and of each effect of the others.
     first_totals: Vec<f64>,
     totals: Vec<f64>,
+}
+
+/// A column's entry in each slot, unless all are 1.
+struct Entries(Option<Vec<f64>>);
+
+impl Entries {
+    #[inline(always)]
+    fn at(&self, slot: usize) -> f64 {
+        self.0.as_ref().map_or(1.0, |entries| entries[slot])
+    }
+}
+
+struct OtherColumn {
+    /// Each slot's, among those of all the other factors.
+    effects: Vec<u32>,
+    entries: Entries,
 }
 
 /// A column's right-hand side, over the norm of what the first factor leaves of it.
@@ -39,27 +53,32 @@ fn add_multiple(sum: &mut Lanes, multiple: f64, values: Lanes) {
 impl Reduced {
     /// There are at least two factors.
     pub fn new(factors: &[&Factor], weights: Option<&[f64]>) -> Self {
-        let members = factors[0].members();
-        let others = &factors[1..];
-        let starts = starts(others);
-        let numbered = |(factor, &start): (&&Factor, &usize)| {
-            members.in_order(&factor.codes).into_iter().map(|code| start as u32 + code).collect()
-        };
-        let weights = weights.map(|weights| members.in_order(weights));
-        let total = |slots: Range<usize>| match &weights {
-            Some(weights) => weights[slots].iter().sum(),
-            None => slots.len() as f64,
-        };
-        let mut reduced = Self {
-            is_in_order: factors[0].codes.is_sorted(),
-            effects: others.iter().zip(&starts).map(numbered).collect(),
-            first_totals: members.places().map(total).collect(),
-            totals: vec![0.0; starts[others.len()]],
+        let first = factors[0];
+        let members = first.members();
+        let in_order = |entries: Option<&[f64]>| Entries(entries.map(|own| members.in_order(own)));
+        let mut others = Vec::new();
+        let mut totals = Vec::new();
+        for factor in &factors[1..] {
+            let codes = members.in_order(&factor.codes);
+            for column in 0..factor.size() {
+                let effect =
+                    |&code: &u32| (totals.len() + code as usize * factor.size() + column) as u32;
+                let effects = codes.iter().map(effect).collect();
+                others.push(OtherColumn { effects, entries: in_order(factor.column(column)) });
+            }
+            for total in factor.totals(weights) {
+                totals.extend(std::iter::repeat_n(total, factor.size()));
+            }
+        }
+        Self {
+            is_in_order: first.codes.is_sorted(),
+            first: (0..first.size()).map(|column| in_order(first.column(column))).collect(),
+            weights: in_order(weights),
+            first_totals: first.totals(weights),
             members,
-            weights,
-        };
-        reduced.totals = reduced.sums_by_effect(|_| 1.0);
-        reduced
+            others,
+            totals,
+        }
     }
 
     /// Moves the effects out of at most [`LANES`] columns, and adds them to each one's, which go
@@ -88,7 +107,8 @@ impl Reduced {
                 let found: Vec<f64> =
                     solved.iter().map(|all| all[lane] * targets[lane].norm).collect();
                 self.subtract(&found, column);
-                linalg::subtract_multiple(&mut effects[self.first_totals.len()..], -1.0, &found);
+                let of_first = self.first_totals.len() * self.first.len();
+                linalg::subtract_multiple(&mut effects[of_first..], -1.0, &found);
                 self.center(column, effects);
             }
             if !self.is_in_order {
@@ -106,49 +126,40 @@ impl Reduced {
         by_row
     }
 
-    #[inline(always)]
-    fn weight(&self, slot: usize) -> f64 {
-        self.weights.as_ref().map_or(1.0, |weights| weights[slot])
-    }
-
-    /// Moves the first factor's means out of the slots' values, and adds them to its effects.
+    /// Moves the first factor's effects out of the slots' values, and adds them to those so far.
     fn center(&self, values: &mut [f64], effects: &mut [f64]) {
-        for (level, slots) in self.members.places().enumerate() {
-            let own = &mut values[slots.clone()];
-            let sum = match &self.weights {
-                Some(weights) => linalg::dot(own, &weights[slots]),
-                None => own.iter().sum(),
-            };
-            let mean = sum / self.first_totals[level];
-            for value in own {
-                *value -= mean;
+        for (column, entries) in self.first.iter().enumerate() {
+            for (level, slots) in self.members.places().enumerate() {
+                let product = |slot: usize| self.weights.at(slot) * entries.at(slot) * values[slot];
+                let effect = slots.clone().map(product).sum::<f64>() / self.first_totals[level];
+                for slot in slots {
+                    values[slot] -= effect * entries.at(slot);
+                }
+                effects[level * self.first.len() + column] += effect;
             }
-            effects[level] += mean;
         }
     }
 
-    /// DᵀW times a value for each slot.
-    fn sums_by_effect(&self, value: impl Fn(usize) -> f64) -> Vec<f64> {
-        let mut sums = vec![0.0; self.totals.len()];
-        for effects in &self.effects {
-            for (slot, &effect) in effects.iter().enumerate() {
-                sums[effect as usize] += self.weight(slot) * value(slot);
-            }
-        }
-        sums
-    }
-
+    /// DᵀW times the column, in units of its norm.
     fn target(&self, centered: &[f64]) -> Target {
-        let norm = linalg::weighted_norm(centered, self.weights.as_deref()).max(f64::MIN_POSITIVE);
+        let norm =
+            linalg::weighted_norm(centered, self.weights.0.as_deref()).max(f64::MIN_POSITIVE);
         let per_norm = norm.recip();
-        Target { sums: self.sums_by_effect(|slot| centered[slot] * per_norm), norm }
+        let mut sums = vec![0.0; self.totals.len()];
+        for OtherColumn { effects, entries } in &self.others {
+            for (slot, (&effect, value)) in effects.iter().zip(centered).enumerate() {
+                sums[effect as usize] +=
+                    self.weights.at(slot) * entries.at(slot) * (value * per_norm);
+            }
+        }
+        Target { sums, norm }
     }
 
     /// Takes D times these effects from the slots' values.
     fn subtract(&self, found: &[f64], values: &mut [f64]) {
-        for effects in &self.effects {
-            for (value, &effect) in values.iter_mut().zip(effects) {
-                *value -= found[effect as usize];
+        for OtherColumn { effects, entries } in &self.others {
+            for (slot, (value, &effect)) in values.iter_mut().zip(effects).enumerate() {
+                *value -= found[effect as usize] * entries.at(slot);
             }
         }
     }
@@ -156,28 +167,41 @@ impl Reduced {
     /// Writes DᵀWMD times each lane.
     fn times(&self, directions: &[Lanes], images: &mut [Lanes]) {
         images.fill([0.0; LANES]);
+        // D times the lanes, and then M times that, in one level of the first factor.
+        let mut values: Vec<Lanes> = Vec::new();
         pulp::Arch::new().dispatch(
             #[inline(always)]
             || {
                 for (slots, total) in self.members.places().zip(&self.first_totals) {
-                    let mut sum = [0.0; LANES];
-                    for effects in &self.effects {
-                        for (slot, &effect) in slots.clone().zip(&effects[slots.clone()]) {
-                            add_multiple(&mut sum, self.weight(slot), directions[effect as usize]);
+                    values.clear();
+                    values.resize(slots.len(), [0.0; LANES]);
+                    for OtherColumn { effects, entries } in &self.others {
+                        for (slot, value) in slots.clone().zip(&mut values) {
+                            add_multiple(
+                                value,
+                                entries.at(slot),
+                                directions[effects[slot] as usize],
+                            );
                         }
                     }
-                    let less_mean = sum.map(|sum| -sum / total);
-                    for slot in slots {
-                        let mut centered = less_mean;
-                        for effects in &self.effects {
-                            add_multiple(&mut centered, 1.0, directions[effects[slot] as usize]);
-                        }
-                        for effects in &self.effects {
+                    for entries in &self.first {
+                        let mut sum = [0.0; LANES];
+                        for (slot, value) in slots.clone().zip(&values) {
                             add_multiple(
-                                &mut images[effects[slot] as usize],
-                                self.weight(slot),
-                                centered,
+                                &mut sum,
+                                self.weights.at(slot) * entries.at(slot),
+                                *value,
                             );
+                        }
+                        let effect = sum.map(|sum| sum / total);
+                        for (slot, value) in slots.clone().zip(&mut values) {
+                            add_multiple(value, -entries.at(slot), effect);
+                        }
+                    }
+                    for OtherColumn { effects, entries } in &self.others {
+                        for (slot, value) in slots.clone().zip(&values) {
+                            let weight = self.weights.at(slot) * entries.at(slot);
+                            add_multiple(&mut images[effects[slot] as usize], weight, *value);
                         }
                     }
                 }

@@ -222,7 +222,7 @@ impl<'a> SweptScores<'a> {
             Ok(())
         })?;
         let levels = codes.iter().max().map_or(0, |&last| last as usize + 1);
-        Ok(Factor { codes, levels })
+        Ok(Factor::new(codes, levels))
     }
 
     /// Adds a cluster that is pooled, for which only its residuals need be adjusted.
@@ -299,7 +299,9 @@ impl Scores for SweptScores<'_> {
     fn adjust_rows(&self, coefficients: &Array2<f64>) -> Result<Adjusted> {
         let hat = self.hat(None)?;
         let leverages = self.leverages(&hat)?;
-        let layout = ImageLayout::new(&hat, false);
+        // Without slopes, a row's image has one entry among the first factor's, which is kept apart.
+        let has_slopes = !hat.first.slopes.is_empty();
+        let layout = ImageLayout::new(&hat, has_slopes);
         let mut adjusted =
             Adjusted::new(coefficients, self.keeps_all(self.counts.all, self.e.len(), layout));
         let mut kept = Vec::new();
@@ -324,10 +326,8 @@ impl Scores for SweptScores<'_> {
             let at_level = inflated[[0, 0]] * (self.weights.of(row) / hat.totals[level]).sqrt();
             adjusted.keep((&u / count.sqrt()).view(), count);
             let image = concatenate![Axis(1), inflated.dot(&u), of_effects];
-            adjusted.add_images(
-                image.view(),
-                Some(LevelEntry { level: level as u32, entry: at_level }),
-            );
+            let at_level = LevelEntry { level: level as u32, entry: at_level };
+            adjusted.add_images(image.view(), (!has_slopes).then_some(at_level));
         }
         Ok(adjusted)
     }

@@ -55,7 +55,7 @@ pub(super) fn sweep_columns(
     report: Report<'_>,
 ) -> Result<Vec<Vec<f64>>> {
     let count = columns.len();
-    let mut effects = vec![vec![0.0; factors.iter().map(|factor| factor.levels).sum()]; count];
+    let mut effects = vec![vec![0.0; factors.iter().map(|factor| factor.effects()).sum()]; count];
     let mut done = 0;
     if factors.len() > 1 {
         let reduced = Reduced::new(factors, weights);
@@ -97,7 +97,13 @@ impl<'a> Sweep<'a> {
     pub fn new(factors: &[&'a Factor], weights: Option<&'a [f64]>) -> Result<Self> {
         let mut sweep = Self { factors: factors.to_vec(), weights, solver: None };
         if factors.len() > 1 {
-            let effects = factors.iter().map(|factor| Effect::new(&factor.codes, true, []));
+            let effects = factors.iter().map(|factor| {
+                Effect::new(
+                    &factor.codes,
+                    factor.has_intercept,
+                    factor.slopes.iter().map(Vec::as_slice),
+                )
+            });
             let effects: Vec<Effect<'a>> = effects.collect::<Result<_, _>>().map_err(failed)?;
             let pool = ThreadPoolBuilder::new().num_threads(1).build().map_err(failed)?;
             let solver = on_one_thread(&pool, || Solver::new(effects, weights, None))?;
@@ -108,7 +114,7 @@ impl<'a> Sweep<'a> {
 
     /// Returns the effects, factor after factor.
     pub fn remove_effects(&self, column: &mut [f64]) -> Result<Vec<f64>> {
-        let mut effects = vec![0.0; self.factors.iter().map(|factor| factor.levels).sum()];
+        let mut effects = vec![0.0; self.factors.iter().map(|factor| factor.effects()).sum()];
         let before = linalg::norm(&*column);
         if self.sweep_once(column, &mut effects)? < REFINE_BELOW * before {
             self.sweep_once(column, &mut effects)?;
@@ -143,30 +149,28 @@ impl<'a> Sweep<'a> {
         let mut effects = Vec::with_capacity(solved.x.len());
         for (term, factor) in self.factors.iter().enumerate() {
             for level in 0..factor.levels as u32 {
-                let address = CoefficientAddress { channel: Channel { term, column: 0 }, level };
-                let place = solved.layout.index(address);
-                effects.push(place.map_or(0.0, |k| solved.x[k]));
+                for column in 0..factor.size() {
+                    let address = CoefficientAddress { channel: Channel { term, column }, level };
+                    let place = solved.layout.index(address);
+                    effects.push(place.map_or(0.0, |k| solved.x[k]));
+                }
             }
         }
         effects
     }
 
-    /// Takes one factor's means out of a column, and returns them.
-    pub fn center(&self, factor: &Factor, column: &mut [f64]) -> Vec<f64> {
-        let mut sums = vec![0.0; factor.levels];
-        let mut totals = vec![0.0; factor.levels];
-        for (row, entry) in column.iter().enumerate() {
-            let weight = self.weights.map_or(1.0, |weights| weights[row]);
-            sums[factor.level(row)] += weight * entry;
-            totals[factor.level(row)] += weight;
+    /// Takes one factor's effects out of a column, and returns them.
+    pub fn center(&self, factor: &Factor, values: &mut [f64]) -> Vec<f64> {
+        let totals = factor.totals(self.weights);
+        let mut effects = vec![0.0; factor.effects()];
+        for column in 0..factor.size() {
+            let means = factor.mean_products(values, factor.column(column), self.weights, &totals);
+            factor.subtract(column, &means, values);
+            for (effect, mean) in effects[column..].iter_mut().step_by(factor.size()).zip(means) {
+                *effect = mean;
+            }
         }
-        for (sum, total) in sums.iter_mut().zip(totals) {
-            *sum /= total;
-        }
-        for (entry, &code) in column.iter_mut().zip(&factor.codes) {
-            *entry -= sums[code as usize];
-        }
-        sums
+        effects
     }
 
     /// The least-squares effects of two factors or more.

@@ -1,10 +1,8 @@
 //! The rows with the effects swept out of them, on their way to a posterior.
 
-use std::cell::OnceCell;
-use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, Axis, aview1};
+use ndarray::{Array2, Axis, aview1};
 
 use super::Absorption;
 use super::cells::Cells;
@@ -12,15 +10,15 @@ use super::effects::AbsorbedEffects;
 use super::factor::{Factor, starts};
 use super::panel::Panel;
 use super::rank::rank;
-use super::scores::SweptScores;
+use super::sandwich_rows::SandwichRows;
+use super::slopes::Triangles;
 use super::sweep::sweep_columns;
-use crate::data::{BATCH_ROWS, Levels};
+use crate::data::Levels;
 use crate::error::{Error, Result, check};
-use crate::inference::gaussian::{WhitenedRows, Whitening};
 use crate::inference::sampling::Report;
-use crate::inference::sandwich::{LeastSquares, RowCounts, Sandwich};
+use crate::inference::sandwich::{LeastSquares, Sandwich};
 use crate::likelihood::Likelihood;
-use crate::model::{CoefficientPrior, Errors, Model, Passes, Rows};
+use crate::model::{CoefficientPrior, Errors, Model, Passes, Rows, Term};
 use crate::numerics::linalg::{self, Geometry};
 use crate::posterior::Posterior;
 use crate::statistics::Statistics;
@@ -32,11 +30,13 @@ pub(crate) struct Swept {
     panel: Panel,
     names: Vec<String>,
     rank: usize,
+    triangles: Vec<Triangles>,
     /// The effects of each of the panel's columns.
     fits: Vec<Vec<f64>>,
     /// What is taken for rounding in each column of x and in y, and whether it was 0 throughout.
     rounding: Vec<f64>,
     is_zero: Vec<bool>,
+    instruments_rounding: Vec<f64>,
     /// It counts all the rows.
     pub statistics: Statistics,
     /// The rows as they were given, if the model needs them.
@@ -80,59 +80,30 @@ impl Swept {
     fn of(mut panel: Panel, model: &Model, empty: &Statistics, report: Report<'_>) -> Result<Self> {
         check::at_least_one("rows", panel.rows())?;
         panel.columns.iter_mut().for_each(Vec::shrink_to_fit);
-        let mut order: Vec<usize> = (0..panel.factors.len()).collect();
-        order.sort_by_key(|&k| std::cmp::Reverse(panel.factors[k].levels));
-        let largest_first: Vec<&Factor> = order.iter().map(|&k| &panel.factors[k]).collect();
-        let rank = rank(&largest_first)?;
-        let sorted_starts = starts(&largest_first);
-
+        let weights = panel.weights.all();
+        let triangles = panel.factors.iter_mut().map(|own| own.orthogonalize(weights)).collect();
         let is_zero = panel.columns[panel.smooths..]
             .iter()
             .map(|column| column.iter().all(|&v| v == 0.0))
             .collect();
-        let mut rounding = Vec::new();
-        let mut firsts = Vec::new();
-        for column in panel.columns.iter_mut() {
-            // About its first entry, an offset costs it no digits.
-            let first = column[0];
-            for entry in column.iter_mut() {
-                *entry -= first;
-            }
-            firsts.push(first);
-            rounding.push(ABSORBED_SHARE * linalg::weighted_norm(column, panel.weights.all()));
-        }
-        let found = sweep_columns(&largest_first, panel.weights.all(), &mut panel.columns, report)?;
-        let mut fits = Vec::new();
-        for (mut effects, first) in found.into_iter().zip(firsts) {
-            for effect in effects[..sorted_starts[1]].iter_mut() {
-                *effect += first;
-            }
-            let of_factor = |k: usize| {
-                let sorted = order.iter().position(|&own| own == k).unwrap_or(0);
-                &effects[sorted_starts[sorted]..sorted_starts[sorted + 1]]
-            };
-            fits.push((0..order.len()).flat_map(of_factor).copied().collect());
-        }
+        let own_columns = panel.columns.len();
+        panel.columns.append(&mut panel.instruments);
+        let Removed { rank, mut fits, mut rounding } = panel.remove_effects(report)?;
+        panel.instruments = panel.columns.split_off(own_columns);
+        fits.truncate(own_columns);
 
-        let mut statistics = empty.clone();
-        let mut tally = panel.tally;
-        for batch in panel.batches() {
-            let (x, y) = panel.batch(batch.clone());
-            let weights = panel.weights.all().map(|all| aview1(&all[batch]));
-            let rows = linalg::RowViews { x: x.view(), y: y.view(), weights };
-            // The first batch brings the tally of them all.
-            statistics = statistics.with_rows(rows, std::mem::take(&mut tally))?;
-        }
         let absorbed = model.terms.iter().filter(|term| term.is_absorbed());
         Ok(Self {
-            names: absorbed.map(|term| term.name.clone()).collect(),
+            names: absorbed.map(Term::name_with_slopes).collect(),
+            instruments_rounding: rounding.split_off(own_columns),
             rounding: rounding.split_off(panel.smooths),
+            statistics: panel.summarized(empty.clone(), &[])?,
             rows: None,
             panel,
             rank,
+            triangles,
             fits,
             is_zero,
-            statistics,
         })
     }
 
@@ -202,76 +173,115 @@ impl Swept {
         Absorption {
             factors: self.names.iter().cloned().zip(sizes).collect(),
             rank: self.rank,
-            effects: Some(Arc::new(AbsorbedEffects::new(levels, self.rank, fits, rows))),
+            effects: Some(Arc::new(AbsorbedEffects::new(
+                levels,
+                self.rank,
+                self.triangles.clone(),
+                fits,
+                rows,
+            ))),
         }
     }
 
     /// `iid` is the posterior of the swept rows.
-    pub fn sandwich(mut self, iid: Posterior<f64>, errors: &Errors) -> Result<Sandwich> {
-        let rank = self.rank - self.panel.remove_singletons();
-        if !errors.stata {
-            self.panel.gather_clusters();
-        }
-        self.panel.factors.sort_by_key(|factor| std::cmp::Reverse(factor.levels));
-        let statistics = iid.statistics();
-        let residual = statistics.residual_rows(statistics.columns());
-        let counts = RowCounts {
-            all: statistics.rows() + rank as f64,
-            residual,
-            residual_in_clusters: residual + self.panel.nested_effects(rank)? as f64,
-        };
+    pub fn sandwich(self, iid: Posterior<f64>, errors: &Errors) -> Result<Sandwich> {
+        let mut rows = SandwichRows::new(self.panel, self.rank, Some(errors));
         let fit = LeastSquares::new(iid)?;
-        let WhitenedRows { u, e } = self.panel.take_whitened(&fit.whitening);
-        let Panel { factors, keys, weights, .. } = &self.panel;
-        fit.with_errors(
-            errors,
-            &SweptScores { u, e, factors, rank, weights, keys, counts, sweep: OnceCell::new() },
-        )
+        let whitened = rows.whitened(&fit.whitening, None);
+        rows.panel.columns.clear();
+        rows.sandwich(fit, whitened, errors)
+    }
+
+    /// The rows with their instruments after x. `empty` names all those columns.
+    pub fn with_instruments(
+        self,
+        empty: Statistics,
+        errors: Option<&Errors>,
+    ) -> Result<SweptStages> {
+        let mut statistics = self.panel.summarized(empty, &self.panel.instruments)?;
+        statistics.spend_rows(self.rank)?;
+        let of_x = &self.rounding[..self.statistics.columns()];
+        let rounding = [of_x, &self.instruments_rounding].concat();
+        let geometry = Geometry::of_swept(&statistics, rounding, vec![false; statistics.columns()]);
+        let rows = SandwichRows::new(self.panel, self.rank, errors);
+        Ok(SweptStages { statistics, geometry, rows })
     }
 }
 
+/// Swept rows, from which any regression among x, the instruments and y can have its sandwich.
+pub(crate) struct SweptStages {
+    /// It counts fewer rows by the rank.
+    pub statistics: Statistics,
+    pub geometry: Geometry,
+    rows: SandwichRows,
+}
+
+impl SweptStages {
+    pub fn sandwich(
+        &self,
+        fit: LeastSquares,
+        map: &Array2<f64>,
+        errors: &Errors,
+    ) -> Result<Sandwich> {
+        let whitened = self.rows.whitened(&fit.whitening, Some(map));
+        self.rows.sandwich(fit, whitened, errors)
+    }
+}
+
+/// What sweeping has found.
+struct Removed {
+    rank: usize,
+    /// For each column: its effects, and what is taken for rounding in it.
+    fits: Vec<Vec<f64>>,
+    rounding: Vec<f64>,
+}
+
 impl Panel {
-    fn batches(&self) -> impl Iterator<Item = Range<usize>> + use<> {
-        let rows = self.rows();
-        (0..rows).step_by(BATCH_ROWS).map(move |start| start..rows.min(start + BATCH_ROWS))
-    }
+    fn remove_effects(&mut self, report: Report<'_>) -> Result<Removed> {
+        let weights = self.weights.all();
+        let mut order: Vec<usize> = (0..self.factors.len()).collect();
+        order.sort_by_key(|&k| std::cmp::Reverse(self.factors[k].effects()));
+        let largest_first: Vec<&Factor> = order.iter().map(|&k| &self.factors[k]).collect();
+        let sorted_starts = starts(&largest_first);
+        let of_sorted = |sorted: usize| sorted_starts[sorted]..sorted_starts[sorted + 1];
 
-    /// Of x and y.
-    fn batch(&self, rows: Range<usize>) -> (Array2<f64>, Array1<f64>) {
-        let (y, x) = self.columns[self.smooths..].split_last().expect("y is there");
-        let parts: Vec<_> =
-            x.iter().map(|column| aview1(&column[rows.clone()]).insert_axis(Axis(1))).collect();
-        (linalg::side_by_side(rows.len(), &parts), y[rows].to_vec().into())
-    }
-
-    /// Its rows as u and e, in place of its columns.
-    fn take_whitened(&mut self, whitening: &Whitening) -> WhitenedRows {
-        let mut all_u = Vec::with_capacity(self.rows() * whitening.columns());
-        let mut all_e = Vec::with_capacity(self.rows());
-        for rows in self.batches() {
-            let (x, y) = self.batch(rows.clone());
-            let WhitenedRows { mut u, mut e } = whitening.rows(&x, &y);
-            if let Some(weights) = self.weights.all() {
-                let roots = aview1(&weights[rows]).sqrt();
-                e *= &roots;
-                u *= &roots.insert_axis(Axis(1));
+        let mut rounding = Vec::new();
+        let mut firsts = Vec::new();
+        for column in self.columns.iter_mut() {
+            // About its first entry, an offset costs it no digits.
+            let first = column[0];
+            for entry in column.iter_mut() {
+                *entry -= first;
             }
-            all_u.extend_from_slice(linalg::entries(&u));
-            all_e.extend(e.to_vec());
+            firsts.push(first);
+            rounding.push(ABSORBED_SHARE * linalg::weighted_norm(column, weights));
         }
-        self.columns.clear();
-        let u = Array2::from_shape_vec((all_e.len(), whitening.columns()), all_u);
-        WhitenedRows { u: u.expect("every row is whole"), e: all_e.into() }
+        let found = sweep_columns(&largest_first, weights, &mut self.columns, report)?;
+
+        let with_intercept = largest_first.iter().position(|own| own.has_intercept).unwrap_or(0);
+        let mut fits = Vec::new();
+        for (mut effects, first) in found.into_iter().zip(firsts) {
+            let own = effects[of_sorted(with_intercept)].iter_mut();
+            for intercept in own.step_by(largest_first[with_intercept].size()) {
+                *intercept += first;
+            }
+            let of_factor =
+                |k: usize| &effects[of_sorted(order.iter().position(|&own| own == k).unwrap_or(0))];
+            fits.push((0..order.len()).flat_map(of_factor).copied().collect());
+        }
+        Ok(Removed { rank: rank(&largest_first, weights)?, fits, rounding })
     }
 
-    /// The independent effects that are nested in some clusters, but for the one that stands for
-    /// the intercept. Stata and fixest do not count those against the rows.
-    fn nested_effects(&self, rank_of_all: usize) -> Result<usize> {
-        let is_nested =
-            |factor: &&Factor| self.keys.clusters.iter().any(|own| factor.is_nested_in(own));
-        let nested: Vec<&Factor> = self.factors.iter().filter(is_nested).collect();
-        let nested_rank =
-            if nested.len() == self.factors.len() { rank_of_all } else { rank(&nested)? };
-        Ok(nested_rank.saturating_sub(1))
+    /// Of x with these columns after it, and y.
+    fn summarized(&self, mut statistics: Statistics, more: &[Vec<f64>]) -> Result<Statistics> {
+        let mut tally = self.tally;
+        for batch in self.batches() {
+            let (x, y) = self.batch(batch.clone(), more);
+            let weights = self.weights.all().map(|all| aview1(&all[batch]));
+            let rows = linalg::RowViews { x: x.view(), y: y.view(), weights };
+            // The first batch brings the tally of them all.
+            statistics = statistics.with_rows(rows, std::mem::take(&mut tally))?;
+        }
+        Ok(statistics)
     }
 }

@@ -29,6 +29,7 @@ impl Answer {
             Solution::Mixture(mixture) => mixture.annotate(summary),
             Solution::Subsets(average) => average.annotate(summary),
             Solution::Sandwich(sandwich) => sandwich.annotate(summary),
+            Solution::Instrumented(instrumented) => instrumented.annotate(summary),
             Solution::Exact(_) | Solution::Spectral(_) => Ok(()),
         }
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::sampled::SampledPosterior;
-use super::{Answer, AnswerData, Data, Solution};
+use super::{Answer, AnswerData, Data, Solution, instrumented};
 use crate::error::{Error, Payload, Result, check};
 use crate::inference::absorbed::Swept;
 use crate::inference::chains::{self, Run, WorkingRows};
@@ -13,7 +13,7 @@ use crate::inference::mixture::{Mixture, Sampled, Values};
 use crate::inference::reml::Reml;
 use crate::inference::ridge::Ridge;
 use crate::inference::sampling::{Sampler, Settings};
-use crate::inference::sandwich::Sandwich;
+use crate::inference::sandwich::LeastSquares;
 use crate::inference::summary::{RowSummary, Shift};
 use crate::inference::{lattice, pooled};
 use crate::model::{CoefficientPrior, Model, ModelSpace, NormalPrior, Passes, Rows, Term};
@@ -44,7 +44,7 @@ impl Read {
         let data = Data {
             summary: RowSummary::new(statistics, model.summarized_terms())?,
             rows: swept.rows.take().map(Arc::new),
-            absorbed: Some(swept.absorption(model.sandwich.is_some())),
+            absorbed: Some(swept.absorption(model.lacks_likelihood())),
         };
         match data.swept_rows(model)?.map(Cow::into_owned) {
             Some(rows) => Self::with_terms(model, data, &|visit| visit(&rows)),
@@ -142,32 +142,54 @@ impl Answer {
     ) -> Result<Self> {
         model.check()?;
         let read = Read::new(&model, statistics, passes)?;
-        let Some(errors) = &model.sandwich else { return read.solve(model, sampler) };
-        let sandwich = Sandwich::read(exact_posterior(&model, &read.data)?, errors, passes)?;
-        Ok(Self::new(model, read.data, sampler.settings(), Some(Solution::Sandwich(sandwich))))
+        let solution = match (&model.instruments, &model.sandwich) {
+            (Some(instruments), _) => Solution::Instrumented(instrumented::of_passes(
+                &model, instruments, &read.data, passes,
+            )?),
+            (None, Some(errors)) => {
+                let fit = LeastSquares::new(exact_posterior(&model, &read.data)?)?;
+                Solution::Sandwich(fit.read(errors, passes)?)
+            }
+            (None, None) => return read.solve(model, sampler),
+        };
+        Ok(Self::new(model, read.data, sampler.settings(), Some(solution)))
     }
 
     pub fn of_swept(model: Model, mut swept: Swept, sampler: &Sampler<'_>) -> Result<Self> {
         model.check()?;
         let read = Read::of_swept(&model, &mut swept)?;
-        let Some(errors) = &model.sandwich else {
-            drop(swept);
-            return read.solve(model, sampler);
+        let solution = match (&model.instruments, &model.sandwich) {
+            (Some(instruments), _) => Solution::Instrumented(instrumented::of_swept(
+                &model, instruments, &read.data, swept,
+            )?),
+            (None, Some(errors)) => {
+                Solution::Sandwich(swept.sandwich(exact_posterior(&model, &read.data)?, errors)?)
+            }
+            (None, None) => {
+                drop(swept);
+                return read.solve(model, sampler);
+            }
         };
-        let sandwich = swept.sandwich(exact_posterior(&model, &read.data)?, errors)?;
-        Ok(Self::new(model, read.data, sampler.settings(), Some(Solution::Sandwich(sandwich))))
+        Ok(Self::new(model, read.data, sampler.settings(), Some(solution)))
     }
 
     /// The same rows, with every proper prior's scale times this.
     pub fn with_prior_width(&self, multiple: f64) -> Result<Self> {
         let prior_width = self.model.prior_width * check::POSITIVE.scalar("multiple", multiple)?;
         let model = Model { prior_width, ..self.model.clone() };
-        if let Some(sandwich) = self.sandwich() {
-            let solution =
-                Solution::Sandwich(sandwich.with_iid(exact_posterior(&model, &self.data)?)?);
-            return Ok(Self::new(model, self.data.clone(), self.settings, Some(solution)));
-        }
-        Read { data: self.data.clone(), solver: None }.solve(model, &self.settings.sampler())
+        let solution = match self.solved() {
+            Some(Solution::Sandwich(sandwich)) => {
+                Solution::Sandwich(sandwich.with_iid(exact_posterior(&model, &self.data)?)?)
+            }
+            Some(Solution::Instrumented(instrumented)) => Solution::Instrumented(
+                instrumented.with_prior(self.data.structural(&model)?.prior)?,
+            ),
+            _ => {
+                let read = Read { data: self.data.clone(), solver: None };
+                return read.solve(model, &self.settings.sampler());
+            }
+        };
+        Ok(Self::new(model, self.data.clone(), self.settings, Some(solution)))
     }
 }
 

@@ -34,6 +34,7 @@ impl Solution {
             Self::Spectral(ridge) => Ok(ridge),
             Self::Subsets(average) => Ok(average),
             Self::Sandwich(sandwich) => Ok(sandwich),
+            Self::Instrumented(instrumented) => Ok(instrumented),
             Self::Mixture(_) => Err(Error::Unsupported { reason: "a mixture has no closed form" }),
         }
     }
@@ -59,6 +60,7 @@ impl Answer {
             Solution::Spectral(ridge) => Ok(ridge.unnormalized_evidence()),
             Solution::Subsets(average) => average.unnormalized_evidence(),
             Solution::Sandwich(sandwich) => sandwich.log_evidence(),
+            Solution::Instrumented(instrumented) => instrumented.log_evidence(),
             Solution::Mixture(mixture) => {
                 let rows = mixture
                     .solver
@@ -184,7 +186,7 @@ impl Fitted for Answer {
     }
 
     fn log_evidence(&self) -> Result<f64> {
-        if let (Solution::Exact(_) | Solution::Sandwich(_), None) =
+        if let (Solution::Exact(_) | Solution::Sandwich(_) | Solution::Instrumented(_), None) =
             (self.solution()?, &self.data.absorbed)
         {
             return self.solution()?.closed_form()?.log_evidence();
@@ -236,8 +238,10 @@ impl Fitted for Answer {
             "the terms have columns of their own; use Fit::leave_one_out"
         } else if self.model.law.spread.is_some() && self.data.summary.spread_columns.is_none() {
             "the noise follows columns that are not in x; use Varying::joined"
+        } else if self.model.lacks_likelihood() {
+            return self.solution()?.closed_form()?.check_leaving_out(Private);
         } else {
-            return self.sandwich().map_or(Ok(()), |sandwich| sandwich.check_leaving_out(Private));
+            return Ok(());
         };
         Err(Error::Unsupported { reason })
     }

@@ -8,13 +8,14 @@ use super::responses::Question;
 use crate::data::Table;
 use crate::data::names::position_among;
 use crate::error::{Error, Result, check};
-use crate::formula::{INTERCEPT, ShortNames};
+use crate::formula::ShortNames;
 use crate::inference::absorbed::{AbsorbedEffects, Combination};
 use crate::inference::estimate::{Estimate, GroupEffect};
 use crate::inference::fitted::Fitted;
 use crate::inference::gaussian::EffectAt;
 use crate::inference::layout::{Layout, PlacedTerm};
 use crate::inference::mixture::Queries;
+use crate::model::Term;
 use crate::numerics::linalg;
 
 /// Named functions of the unknowns, as they are gathered.
@@ -74,25 +75,33 @@ impl Named {
         }
     }
 
-    /// Returns whether the rows identify them.
+    /// Returns whether the rows identify them. Of a factor with slopes it adds those that they do.
     fn add_absorbed(
         &mut self,
         effects: &AbsorbedEffects,
         factor: usize,
-        grouping: &str,
+        term: &Term,
     ) -> Result<bool> {
-        let mut combinations = effects.of_levels(factor);
-        for combination in &combinations {
-            if effects.is_open(combination)? {
-                return Ok(false);
+        let mut by_column: Vec<_> =
+            (0..term.size()).map(|j| effects.of_levels(factor, j)).collect();
+        let levels = &effects.levels[factor];
+        let mut known = Vec::new();
+        for level in levels.order() {
+            for (column, combinations) in term.columns.iter().zip(&mut by_column) {
+                let combination = std::mem::take(&mut combinations[level]);
+                if !effects.is_open(&combination)? {
+                    let of_group = GroupEffect::new(column, &term.name, &levels.names()[level]);
+                    known.push((of_group, combination));
+                } else if !term.has_slopes() {
+                    return Ok(false);
+                }
             }
         }
-        let levels = &effects.levels[factor];
-        for level in levels.order() {
-            let of_group = GroupEffect::new(INTERCEPT, grouping, &levels.names()[level]);
-            self.push_effect(of_group, Vec::new(), std::mem::take(&mut combinations[level]));
+        let has_some = !known.is_empty();
+        for (of_group, combination) in known {
+            self.push_effect(of_group, Vec::new(), combination);
         }
-        Ok(true)
+        Ok(has_some)
     }
 
     fn question(self, answer: &Answer) -> Result<(Vec<String>, Question)> {
@@ -135,8 +144,9 @@ impl Answer {
     fn add_grouping(&self, named: &mut Named, grouping: &str) -> Result<bool> {
         named.add_varying(&*self.layout()?, grouping);
         let Some(absorbed) = &self.data.absorbed else { return Ok(true) };
-        match absorbed.factors.iter().position(|(name, _)| name == grouping) {
-            Some(factor) => named.add_absorbed(absorbed.effects()?, factor, grouping),
+        let terms = self.model.terms.iter().filter(|term| term.is_absorbed());
+        match terms.enumerate().find(|(_, term)| term.name == grouping) {
+            Some((factor, term)) => named.add_absorbed(absorbed.effects()?, factor, term),
             None => Ok(true),
         }
     }

@@ -49,6 +49,9 @@ impl Answer {
             Solution::Sandwich(sandwich) => {
                 sandwich.joint_law(x.clone(), mean()?, self.beside_sandwich(&asked)?)
             }
+            Solution::Instrumented(instrumented) => {
+                instrumented.joint_law(x.clone(), mean()?, self.beside_sandwich(&asked)?)
+            }
             Solution::Exact(posterior) => of_posterior(posterior, mean()?, asked),
             Solution::Spectral(ridge) => {
                 let (nodes, tail_index) = ridge.at_nodes(x);
@@ -62,7 +65,8 @@ impl Answer {
     /// The root of the errors that are independent of a sandwich's contrasts.
     fn beside_sandwich(&self, asked: &Asked) -> Result<Array2<f64>> {
         let noise_sd = self.noise_sd()?.median();
-        Ok(ndarray::concatenate![Axis(0), &asked.apart * noise_sd, asked.smearing])
+        let apart = asked.apart.mapv(|entry| linalg::times(entry, noise_sd));
+        Ok(ndarray::concatenate![Axis(0), apart, asked.smearing])
     }
 
     /// Whether the functions can all be 0. Any may be a sum of the others.
@@ -78,11 +82,18 @@ impl Answer {
         if functions.is_empty() {
             return Ok(JointTest::OF_NOTHING);
         }
-        if let Some(sandwich) = self.sandwich() {
+        if self.model.lacks_likelihood() {
             let asked = self.ask_jointly(&functions)?;
             let beside = self.beside_sandwich(&asked)?;
             let mean = self.means_of(&functions)?.into();
-            return sandwich.joint_test(asked.question.queries.x, mean, beside);
+            let x = asked.question.queries.x;
+            match self.solution()? {
+                Solution::Sandwich(sandwich) => return sandwich.joint_test(x, mean, beside),
+                Solution::Instrumented(instrumented) => {
+                    return instrumented.joint_test(x, mean, beside);
+                }
+                _ => {}
+            }
         }
         let law = self.joint_law(&functions)?;
         match &law {

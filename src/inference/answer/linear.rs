@@ -11,7 +11,6 @@ use crate::data::Levels;
 use crate::error::{Result, check};
 use crate::formula::{Linear, Unknown};
 use crate::inference::absorbed::Combination;
-use crate::inference::gaussian::EffectAt;
 use crate::inference::layout::Layout;
 use crate::inference::mixture::Queries;
 use crate::predict::Predictive;
@@ -34,7 +33,7 @@ impl Answer {
         Ok(placed.map(|placed| placed.levels.clone()).unwrap_or_default())
     }
 
-    /// The mean of an absorbed term's effects over the fitted rows.
+    /// The mean over the fitted rows of the effects of an absorbed term that has no slopes.
     pub fn average_absorbed(&self, term: usize) -> Result<Linear> {
         let mut average = Linear::default();
         let Some(absorbed) = &self.data.absorbed else { return Ok(average) };
@@ -47,28 +46,33 @@ impl Answer {
         Ok(average)
     }
 
-    fn absorbed_part(&self, function: &Linear) -> Combination {
+    fn absorbed_part(&self, function: &Linear) -> Result<Combination> {
         let first = self.first_absorbed();
-        let own = |(unknown, weight)| match unknown {
-            Unknown::Effect { term, level, column } if term >= first => {
-                Some((EffectAt { term: term - first, level, column }, weight))
+        let mut by_level: BTreeMap<(usize, usize), Vec<f64>> = BTreeMap::new();
+        for (unknown, weight) in function.weights() {
+            if let Unknown::Effect { term, level, column } = unknown
+                && term >= first
+            {
+                let zeros = || vec![0.0; self.model.terms[term].size()];
+                by_level.entry((term - first, level)).or_insert_with(zeros)[column] = weight;
             }
-            _ => None,
-        };
-        function.weights().filter_map(own).collect()
+        }
+        let mut combination = Combination::new();
+        if let Some(absorbed) = &self.data.absorbed {
+            for ((term, level), mut weights) in by_level {
+                absorbed.effects()?.add_weights(&mut combination, term, level, &mut weights);
+            }
+        }
+        Ok(combination)
     }
 
     /// Whether the rows leave its sum of absorbed effects open.
     pub fn leaves_open(&self, function: &Linear) -> Result<bool> {
-        let mut combination = self.absorbed_part(function);
-        let Some(absorbed) = self.data.absorbed.as_ref().filter(|_| !combination.is_empty()) else {
-            return Ok(false);
-        };
-        let total: f64 = combination.iter().map(|(_, weight)| weight.abs()).sum();
-        for (_, weight) in &mut combination {
-            *weight /= total;
+        let combination = self.absorbed_part(function)?;
+        match &self.data.absorbed {
+            Some(absorbed) if !combination.is_empty() => absorbed.effects()?.is_open(&combination),
+            _ => Ok(false),
         }
-        absorbed.effects()?.is_open(&combination)
     }
 
     /// It leaves out the spread's slopes and the smearing's error, whose means are 0.
@@ -90,7 +94,7 @@ impl Answer {
         queries.smooths *= &layout.smooth_scales();
 
         let mut absorbed: Vec<Combination> =
-            functions.iter().map(|function| self.absorbed_part(function)).collect();
+            functions.iter().map(|function| self.absorbed_part(function)).collect::<Result<_>>()?;
         if absorbed.iter().all(Vec::is_empty) {
             absorbed.clear();
         }

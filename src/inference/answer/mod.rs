@@ -4,6 +4,7 @@ mod description;
 mod fit;
 mod fitted;
 mod groups;
+mod instrumented;
 mod jointly;
 mod linear;
 mod responses;
@@ -23,6 +24,7 @@ use crate::inference::absorbed::Absorption;
 use crate::inference::averaging::ModelAverage;
 use crate::inference::chains::WorkingRows;
 use crate::inference::gaussian::Solver;
+use crate::inference::instruments::Instrumented;
 use crate::inference::mixture::Mixture;
 use crate::inference::ridge::Ridge;
 use crate::inference::sampling::Settings;
@@ -65,6 +67,7 @@ pub(crate) enum Solution {
     Spectral(Ridge),
     Subsets(ModelAverage),
     Sandwich(Sandwich),
+    Instrumented(Instrumented),
 }
 
 impl std::ops::Deref for Answer {
@@ -105,14 +108,19 @@ impl Answer {
         }
     }
 
+    /// Under instruments it is two-stage least squares', which is the posterior only if those are strong.
     pub fn sandwich(&self) -> Option<&Sandwich> {
-        if let Some(Solution::Sandwich(sandwich)) = self.solved() { Some(sandwich) } else { None }
+        match self.solved()? {
+            Solution::Sandwich(sandwich) => Some(sandwich),
+            Solution::Instrumented(instrumented) => instrumented.two_stage(),
+            _ => None,
+        }
     }
 
     /// One that gives each row a density. A sandwich does not, so its iid model stands in.
     pub fn with_likelihood(&self) -> Self {
         let Some(sandwich) = self.sandwich() else { return self.clone() };
-        let model = Model { sandwich: None, ..self.model.clone() };
+        let model = Model { sandwich: None, instruments: None, ..self.model.clone() };
         Self::new(
             model,
             self.data.clone(),

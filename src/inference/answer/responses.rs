@@ -10,7 +10,7 @@ use crate::data::BATCH_ROWS;
 use crate::error::{Error, Result, check};
 use crate::inference::absorbed::{AbsorbedEffects, Combination};
 use crate::inference::fitted::{DEFAULT_DRAWS, Fitted, checked_draws};
-use crate::inference::gaussian::Loadings;
+use crate::inference::gaussian::{EffectAt, Loadings};
 use crate::inference::layout::Layout;
 use crate::inference::mixture::{Functions, JointDraws, MeanSpread, Mixture, Queries, Tails};
 use crate::model::{Rows, Shape};
@@ -177,7 +177,7 @@ impl Answer {
         let first = layout.grouped.len() - effects.levels.len();
         for (row, combination) in (0..queries.len()).zip(combinations.iter().cycle()) {
             for &(effect, weight) in combination {
-                queries.add_effects(row, first + effect.term, effect.level, &[weight]);
+                queries.add_effect(row, EffectAt { term: first + effect.term, ..effect }, weight);
             }
         }
         Ok(Question { queries, offsets, apart: None })
@@ -193,8 +193,8 @@ impl Answer {
         let combinations = effects.of_rows(rows, &self.model.terms)?;
         for (combination, position) in combinations.iter().zip(&rows.positions) {
             if groups == Groups::Named && effects.is_open(combination)? {
-                let reason = "no chain of fitted rows joins its absorbed levels, so the sum of their \
-                              effects is not known";
+                let reason = "the sum of its absorbed effects is not known, since no chain of fitted \
+                              rows joins its levels, or its level has too few rows for a slope";
                 return Err(Error::data(format!("row {position}"), reason));
             }
         }

@@ -12,7 +12,7 @@ impl Answer {
         let model = self.model.clone();
         let sampler = &self.settings.sampler();
         let Data { summary, rows, absorbed } = &self.data;
-        if model.sandwich.is_some() || model.needs_rows() && rows.is_none() {
+        if model.lacks_likelihood() || model.needs_rows() && rows.is_none() {
             let reason = "this fit does not hold its rows, and needs them all at once; fit it again \
                           to the old and the new together";
             return Err(Error::Unsupported { reason });

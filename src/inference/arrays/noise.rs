@@ -31,6 +31,7 @@ use crate::error::{Result, check};
 use crate::inference::answer::{Answer, Groups, SampledPosterior};
 use crate::inference::fitted::{Fitted, Wrapper};
 use crate::inference::sampling::Sampler;
+use crate::inference::sandwich::LeastSquares;
 pub use crate::inference::sandwich::Sandwich;
 use crate::likelihood::Likelihood;
 use crate::model;
@@ -60,7 +61,8 @@ impl Sandwich {
         let keys = rows.keys(&errors.keys())?;
         Model::with_prior(prior.clone(), likelihood).with_errors(errors, &[]).check()?;
         let iid = Posterior::from_statistics(prior, likelihood, &statistics)?;
-        Self::read(iid, errors, &|visit| rows.each_batch(&keys, &mut |batch| visit(&batch)))
+        LeastSquares::new(iid)?
+            .read(errors, &|visit| rows.each_batch(&keys, &mut |batch| visit(&batch)))
     }
 }
 

@@ -6,6 +6,7 @@ use rand::RngExt;
 use super::plan::{Jumps, Plan};
 use super::state::ChainState;
 use super::terms;
+use crate::inference::gaussian::diagonal_of;
 use crate::inference::gaussian::{EffectAt, Eliminated, Equations, Joint, Solver, System};
 use crate::numerics::linalg;
 use crate::numerics::random::Generator;
@@ -112,6 +113,13 @@ impl ChainState {
         }
 
         let mut rows = solver.statistics.rows() + solver.rank as f64;
+        if solver.layout.grouped[term].term.is_absorbed() {
+            // A slope that its level's rows cannot show gets a prior, which changes nothing.
+            for (effect, _) in diagonal_of(products, term).filter(|&(_, squares)| squares == 0.0) {
+                system.add_to_diagonal(&mut equations, effect, 1.0);
+                rows += 1.0;
+            }
+        }
         let mut dense = system.dense_of(&mut equations);
         let y = dense.ncols() - 1;
         for (other, placed) in solver.layout.grouped.iter().enumerate() {

@@ -36,7 +36,7 @@ use ndarray::Array2;
 
 pub(crate) use self::coefficients::{Coefficients, NormalRows, Solved};
 pub(crate) use self::interpolant::Interpolant;
-pub(crate) use self::pins::Pins;
+pub(crate) use self::pins::{Pins, diagonal_of};
 pub(crate) use self::reductions::Reductions;
 pub(crate) use self::shrunk::{GammaLaw, ScaleLaw, Shrunk, Triangle};
 pub(crate) use self::standardized::Standardized;

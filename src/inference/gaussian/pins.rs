@@ -20,14 +20,12 @@ pub(crate) struct Pins {
 }
 
 impl Pins {
-    /// `system` has just the absorbed terms, whose indicators have this rank.
+    /// `system` has just the absorbed terms, whose columns have this rank.
     pub fn find(system: &System, products: &Products, rank: usize) -> Option<Self> {
-        let mut diagonal = Vec::new();
-        for &term in &system.terms {
-            let weight = |level| products.of_level(term, level)[0];
-            let effect = |level| (EffectAt { term, level, column: 0 }, weight(level));
-            diagonal.extend((0..products.levels(term)).map(effect));
-        }
+        // An effect whose column is 0 is pinned in any case.
+        let or_one = |(effect, weight)| (effect, if weight > 0.0 { weight } else { 1.0 });
+        let of_terms = system.terms.iter().flat_map(|&term| diagonal_of(products, term));
+        let mut diagonal: Vec<(EffectAt, f64)> = of_terms.map(or_one).collect();
         let factor = |additions: &[(EffectAt, f64)], multiple: f64| {
             let mut equations = system.load(products);
             for &(effect, weight) in additions {
@@ -50,4 +48,16 @@ impl Pins {
             system.add_to_diagonal(equations, effect, precision);
         }
     }
+}
+
+/// Each of a term's effects, and the sum of squares of its column.
+pub(crate) fn diagonal_of(
+    products: &Products,
+    term: usize,
+) -> impl Iterator<Item = (EffectAt, f64)> {
+    let size = products.size(term);
+    (0..products.levels(term) * size).map(move |k| {
+        let column = k % size;
+        (EffectAt { term, level: k / size, column }, products.grouped[term][[k, column]])
+    })
 }

@@ -55,7 +55,7 @@ impl Gaussian {
         Self { mean, root }
     }
 
-    fn draw_deviation(&self, rng: &mut dyn Rng, deviation: &mut [f64]) {
+    pub fn draw_deviation(&self, rng: &mut dyn Rng, deviation: &mut [f64]) {
         deviation.fill(0.0);
         for row in self.root.rows() {
             let standard = normal(rng);

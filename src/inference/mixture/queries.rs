@@ -112,9 +112,14 @@ impl Queries {
 
     /// Adds weights on one level's effects to a row.
     pub fn add_effects(&mut self, row: usize, term: usize, level: usize, weights: &[f64]) {
+        for (column, &weight) in weights.iter().enumerate() {
+            self.add_effect(row, EffectAt { term, level, column }, weight);
+        }
+    }
+
+    pub fn add_effect(&mut self, row: usize, effect: EffectAt, weight: f64) {
         self.effects.resize(self.x.nrows(), Vec::new());
-        let effect = |(column, &weight)| (EffectAt { term, level, column }, weight);
-        self.effects[row].extend(weights.iter().enumerate().map(effect));
+        self.effects[row].push((effect, weight));
     }
 
     pub fn len(&self) -> usize {

@@ -19,7 +19,7 @@ pub(crate) enum Corrector {
     TwoWay(Box<TwoWay>),
 }
 
-/// ClusterProducts in two ways, whose meat is held as the sum of the two one-way matrices. The usual
+/// Clusters in two ways, whose meat is held as the sum of the two one-way matrices. The usual
 /// estimate takes from that the matrix of their intersections (Cameron, Gelbach and Miller 2011),
 /// and can be far too small or negative.
 #[derive(Clone, Debug)]
@@ -43,6 +43,14 @@ pub(crate) enum TwoWayRule {
 pub(super) const POSITIVE_SHARE: f64 = 1e-12;
 
 impl Corrector {
+    /// The multiple of a contrast's variance, without the work of its degrees of freedom.
+    pub(super) fn inflation(&self, contrast: Contrast<'_>, coefficients: &Array2<f64>) -> f64 {
+        match self {
+            Self::Fixed(_) | Self::Smallest(_) | Self::Units(_) => 1.0,
+            Self::Cosines(_) | Self::TwoWay(_) => self.correct(contrast, coefficients).inflation,
+        }
+    }
+
     /// `coefficients` has each one's unit contrast as a row.
     pub(super) fn correct(&self, contrast: Contrast<'_>, coefficients: &Array2<f64>) -> Correction {
         let length = linalg::norm(contrast.whitened);

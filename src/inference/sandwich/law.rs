@@ -13,7 +13,7 @@ use super::correction::{Contrast, Correction};
 use super::corrector::Corrector;
 use super::meat::Meat;
 use super::stacking::{GainCovariance, Informed, NEGLIGIBLE, Stacking};
-use crate::error::{Error, Result, check};
+use crate::error::{Result, check};
 use crate::inference::estimate::SandwichError;
 use crate::inference::fitted::unit_vector;
 use crate::inference::gaussian::{Loadings, Whitening};
@@ -58,7 +58,7 @@ impl NewError {
 }
 
 impl SandwichError {
-    pub(super) fn about(self, estimate: f64) -> Marginal<f64> {
+    pub(crate) fn about(self, estimate: f64) -> Marginal<f64> {
         Marginal::student(estimate, self.standard_error, self.degrees_of_freedom)
     }
 }
@@ -322,11 +322,8 @@ impl ContrastLaw {
     }
 
     fn project_bounded(&self, contrast: Contrast<'_>) -> Result<Projected> {
-        let reason = "some coefficient rests on one row, cluster or period, so it cannot be drawn or \
-                      tested; give it a prior";
-        Some(self.project(contrast))
-            .filter(|projected| projected.is_bounded)
-            .ok_or(Error::Unsupported { reason })
+        let projected = self.project(contrast);
+        if projected.is_bounded { Ok(projected) } else { Err(super::Sandwich::UNMEASURED) }
     }
 
     /// Joint draws of some contrasts, one draw a row. In a draw, each contrast's s² is at the same

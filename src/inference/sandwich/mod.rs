@@ -15,9 +15,9 @@ mod joint;
 mod law;
 mod meat;
 mod packed;
-mod periods;
 mod quartic;
 mod robust;
+mod sampled;
 mod satterthwaite;
 mod scores;
 mod serial;
@@ -37,6 +37,7 @@ pub(crate) use self::clusters::{Hat, ScoreSums};
 use self::correction::Contrast;
 use self::law::{ContrastLaw, NewError};
 pub(crate) use self::meat::Meat;
+pub(crate) use self::sampled::{Sampled, combined};
 pub(crate) use self::scores::{Numbering, RowCounts, Scores};
 use self::streamed::Streamed;
 pub(crate) use self::whitened::{EXACT_FIT, WhitenedBlock};
@@ -109,9 +110,45 @@ impl LeastSquares {
         Ok(Self { whitening: Whitening::new(&flat)?, flat, iid })
     }
 
+    pub fn statistics(&self) -> &Statistics {
+        self.iid.statistics()
+    }
+
     pub fn with_errors(self, errors: &Errors, scores: &dyn Scores) -> Result<Sandwich> {
         let meat = self.meat(errors, scores)?;
         self.with_meat(meat)
+    }
+
+    /// With errors that are measured on the rows of some readings.
+    pub fn read(self, errors: &Errors, passes: Passes<'_>) -> Result<Sandwich> {
+        let scores = Streamed { passes, whitening: &self.whitening, statistics: self.statistics() };
+        let meat = self.meat(errors, &scores)?;
+        self.with_meat(meat)
+    }
+
+    /// With the sampling law that least squares has under independent, equal and normal errors.
+    pub fn with_iid_errors(self) -> Result<Sandwich> {
+        let NewError { scale, degrees_of_freedom } = self.new_error()?;
+        let columns = self.whitening.columns();
+        let meat = Meat {
+            root: Array2::eye(columns) * (scale / self.whitening.unit),
+            unmeasured: Array2::zeros((columns, 0)),
+            corrector: corrector::Corrector::Fixed(degrees_of_freedom),
+            method: "independent and normal".to_owned(),
+        };
+        self.with_meat(meat)
+    }
+
+    /// The Student-t with the 95% interval of the iid model's error, whatever σ's prior.
+    fn new_error(&self) -> Result<NewError> {
+        let statistics = self.statistics();
+        let is_noise_known = self.flat.noise_sd()?.sd() == 0.0;
+        let residual_rows = statistics.rows() - statistics.columns() as f64;
+        let degrees_of_freedom = if is_noise_known { f64::INFINITY } else { residual_rows };
+        let error = self.flat.predict(&Array2::zeros((1, statistics.columns())))?.observation(0)?;
+        let standard = Marginal::<f64>::student(0.0, 1.0, degrees_of_freedom);
+        let scale = error.quantile(UPPER_95)? / standard.quantile(UPPER_95)?;
+        Ok(NewError { scale, degrees_of_freedom })
     }
 
     fn meat(&self, errors: &Errors, scores: &dyn Scores) -> Result<Meat> {
@@ -120,21 +157,13 @@ impl LeastSquares {
     }
 
     pub fn with_meat(self, meat: Meat) -> Result<Sandwich> {
+        let noise = self.new_error()?;
         let Self { iid, flat, whitening } = self;
-        let statistics = iid.statistics();
-        let noise_sd = flat.noise_sd()?;
-        let is_noise_known = noise_sd.sd() == 0.0;
-        let residual_rows = statistics.rows() - statistics.columns() as f64;
-        let degrees_of_freedom = if is_noise_known { f64::INFINITY } else { residual_rows };
-        // The Student-t with the 95% interval of the iid model's error, whatever σ's prior.
-        let error = flat.predict(&Array2::zeros((1, statistics.columns())))?.observation(0)?;
-        let standard = Marginal::<f64>::student(0.0, 1.0, degrees_of_freedom);
-        let scale = error.quantile(UPPER_95)? / standard.quantile(UPPER_95)?;
         Ok(Sandwich(Arc::new(SandwichData {
             law: ContrastLaw::new(meat, &whitening, iid.prior())?,
             noise_variance: flat.noise_variance()?,
-            noise_sd,
-            noise: NewError { scale, degrees_of_freedom },
+            noise_sd: flat.noise_sd()?,
+            noise,
             sampling: OnceLock::new(),
             iid,
             whitening,
@@ -143,13 +172,14 @@ impl LeastSquares {
 }
 
 impl Sandwich {
-    /// `iid` has seen the rows once.
-    pub(crate) fn read(iid: Posterior<f64>, errors: &Errors, passes: Passes<'_>) -> Result<Self> {
-        let fit = LeastSquares::new(iid)?;
-        let scores =
-            Streamed { passes, whitening: &fit.whitening, statistics: fit.iid.statistics() };
-        let meat = fit.meat(errors, &scores)?;
-        fit.with_meat(meat)
+    pub(crate) const UNMEASURED: Error = Error::Unsupported {
+        reason: "some coefficient rests on one row, cluster or period, so it cannot be drawn or \
+                 tested; give it a prior",
+    };
+
+    /// What the errors are, in words.
+    pub(crate) fn method(&self) -> &str {
+        &self.0.law.meat.method
     }
 
     /// The same errors under the prior of another iid posterior of the same rows.
@@ -324,7 +354,7 @@ impl Fitted for Sandwich {
 impl Sandwich {
     /// Names the errors in a table, and shows least squares with them too.
     pub(crate) fn annotate(&self, summary: &mut Summary) -> Result<()> {
-        summary.errors = Some(self.0.law.meat.method.clone());
+        summary.errors = Some(self.method().to_owned());
         summary.has_sandwich = true;
         for (line, law) in summary.coefficients.iter_mut().zip(self.0.sampling()) {
             line.sandwich = Some(*law);

@@ -10,10 +10,9 @@ use super::clusters::ScoreSums;
 use super::corrector::Corrector;
 use super::cosines::{self, Waves};
 use super::meat::{Meat, orthonormal};
-use super::periods;
 use super::scores::Scores;
 use super::whitened::WhitenedBlock;
-use crate::data::Column;
+use crate::data::{Column, Period};
 use crate::error::{Error, Result};
 use crate::model::{Errors, Family};
 use crate::numerics::linalg::gram;
@@ -52,7 +51,8 @@ impl Times {
                 self.values.push(time);
             } else if !may_repeat {
                 return fault(format!(
-                    "the time {time} is repeated; if the rows are a panel, add in_panel()"
+                    "the time {time} is repeated; if the rows are a panel, say so with \
+                     Regression::panel or in_panel()"
                 ));
             }
             Ok(code)
@@ -72,20 +72,23 @@ impl Times {
 }
 
 /// The periods in the order of their times.
-struct Timeline {
+struct Schedule {
     order: Vec<usize>,
     /// The number of periods from each to the next.
     steps: Vec<f64>,
 }
 
-impl Timeline {
+impl Schedule {
     /// Without a column, the times are the rows' numbers.
     fn new(times: &[f64], column: Option<&str>) -> Result<Self> {
         let mut order: Vec<usize> = (0..times.len()).collect();
         order.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
         let sorted: Vec<f64> = order.iter().map(|&k| times[k]).collect();
         let steps = match column {
-            Some(column) => periods::steps(&sorted, column)?,
+            Some(column) => {
+                let numbers = Period::of(&sorted).numbers(&sorted, column)?;
+                numbers.windows(2).map(|pair| (pair[1] - pair[0]) as f64).collect()
+            }
             None => sorted.windows(2).map(|pair| pair[1] - pair[0]).collect(),
         };
         Ok(Self { order, steps })
@@ -116,7 +119,7 @@ pub(super) fn read(scores: &dyn Scores, errors: &Errors, columns: usize) -> Resu
         let reason = format!("they need at least {MIN_PERIODS} periods, and there are {periods}");
         return Err(Error::data("serial errors", reason));
     }
-    let timeline = Timeline::new(&times.values, errors.time.as_deref())?;
+    let schedule = Schedule::new(&times.values, errors.time.as_deref())?;
     let mut numbering = |block: &WhitenedBlock<'_>| times.known_codes(block, name);
     let unmeasured = orthonormal(&scores.unmeasured_directions(&sums, &mut numbering)?, columns)?;
     let kind = if errors.panel { "serial in a panel" } else { "serial" };
@@ -124,13 +127,13 @@ pub(super) fn read(scores: &dyn Scores, errors: &Errors, columns: usize) -> Resu
 
     if let Family::NeweyWest(lags) = errors.family {
         let window = lags as f64 + 1.0;
-        let places = timeline.places(window);
+        let places = schedule.places(window);
         if window > places[periods - 1] {
             let reason = format!("{lags} lags span all the {periods} periods; take fewer");
             return Err(Error::data("serial errors", reason));
         }
         let rows = scores.counts();
-        let in_order = sums.scores.select(Axis(0), &timeline.order);
+        let in_order = sums.scores.select(Axis(0), &schedule.order);
         let matrix = bartlett(&in_order, &places, window) * (rows.all / rows.residual);
         let corrector = Corrector::Fixed(rows.residual.min(periods as f64 - 1.0));
         return Meat::new(
@@ -144,7 +147,7 @@ pub(super) fn read(scores: &dyn Scores, errors: &Errors, columns: usize) -> Resu
     let count = cosines::count(periods as f64);
     let mut places = vec![0.0; periods];
     let reach = periods.div_ceil(count) as f64;
-    for (&period, place) in timeline.order.iter().zip(timeline.places(reach)) {
+    for (&period, place) in schedule.order.iter().zip(schedule.places(reach)) {
         places[period] = place;
     }
     let waves = Waves::new(count, &places);

@@ -8,11 +8,13 @@ mod inverse_gamma;
 mod mixture;
 mod moments;
 mod normal;
+mod normal_scores;
 mod positive;
 mod quantile;
 mod ratios;
 mod student;
 mod transformed;
+mod unbounded;
 
 use std::fmt::Debug;
 use std::marker::PhantomData;
@@ -26,7 +28,7 @@ pub(crate) use mixture::{Component, NormalMixture, mix_normals};
 pub(crate) use normal::{LN_SQRT_2PI, Normal};
 pub(crate) use positive::{LogLaw, Positive};
 pub(crate) use ratios::{chi_squared_above, f_above};
-pub(crate) use student::StudentT;
+pub(crate) use student::{StudentT, student_excess};
 pub(crate) use transformed::Inverse;
 
 use crate::error::{Error, Result, check};
@@ -165,6 +167,11 @@ impl<F: Real> Marginal<F> {
     /// The distribution of this plus a constant.
     pub(crate) fn shifted(self, by: f64) -> Self {
         Self { location: self.location + by, ..self }
+    }
+
+    /// The same, with its distances from its location times a positive factor.
+    pub(crate) fn stretched(self, factor: f64) -> Self {
+        Self { scale: self.scale * factor, ..self }
     }
 
     /// The same distribution, answering in another float type.

@@ -128,6 +128,14 @@ impl Law for StudentT {
     }
 }
 
+/// How many times as wide as the normal's a Student-t's 95% interval is.
+pub(crate) fn student_excess(degrees_of_freedom: f64) -> f64 {
+    const TAIL: f64 = 0.025;
+    if degrees_of_freedom.is_infinite() {
+        return 1.0;
+    }
+    StudentT { degrees_of_freedom }.quantile(TAIL, Tail::Upper) / Normal.quantile(TAIL, Tail::Upper)
+}
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,7 +4,7 @@ mod outsized;
 
 use std::ops::Range;
 
-use ndarray::{Array2, Axis, Slice};
+use ndarray::{Array2, Axis, Slice, aview1, s};
 
 pub(crate) use self::outsized::HeldRow;
 use crate::numerics::linalg;
@@ -155,6 +155,38 @@ impl Sums {
         *r = linalg::triangularize(&root);
         *scale = source.scale;
         Some(recoded)
+    }
+
+    /// The sums of `[X y]`·map. It keeps the intercept, and the digits that its origin saves, if one of its
+    /// columns is just that.
+    pub fn combined(&self, map: &Array2<f64>) -> Self {
+        let source = self.folded();
+        let mut factor = Factor::empty(map.ncols() - 1);
+        let is_just = |own: Constant, column: &usize| {
+            map.column(*column)
+                .indexed_iter()
+                .all(|(j, &weight)| weight == f64::from(j == own.column))
+        };
+        let intercept = self.intercept().and_then(|own| {
+            let column = (0..factor.columns()).find(|column| is_just(own, column))?;
+            Some(Constant { column, ..own })
+        });
+        let constants = Some(intercept.into_iter().collect());
+        let Some(intercept) = intercept else {
+            factor.r = linalg::triangularize(&source.unshifted().dot(map));
+            return Self { factor, constants, outsized: Vec::new() };
+        };
+        factor.set_intercept(intercept);
+        let weight = |(i, j)| map[[source.frame.column_at(i), factor.frame.column_at(j)]];
+        let mut weights = Array2::from_shape_fn(map.raw_dim(), weight);
+        // What a column has of the intercept goes to its origin.
+        let mut origin =
+            aview1(&source.frame.origin).dot(&weights) + &weights.row(0) * intercept.value;
+        origin[0] = 0.0;
+        weights.slice_mut(s![0, 1..]).fill(0.0);
+        factor.r = linalg::triangularize(&source.r.dot(&weights));
+        factor.frame.origin = origin.to_vec();
+        Self { factor, constants, outsized: Vec::new() }
     }
 
     /// Whether new rows can change nothing but the triangle, unless they lack the intercept.

@@ -4,7 +4,7 @@
 //! from one draw of all the unknowns are not: if the model is right, they are a sample of its errors
 //! (Yuan and Johnson 2012). Turned into normal scores, they take the same tests under any error law.
 
-use ndarray::{Array1, Axis};
+use ndarray::{Array1, Array2, Axis, concatenate};
 
 use super::p_values::{self, standardized};
 use super::{ErrorChecks, LEVEL, MIN_SPARE_ROWS, RowOrder};
@@ -76,8 +76,9 @@ pub(crate) fn check_model_errors(
         return Err(Error::too_few_rows(rows.len() as f64, "checks of the errors"));
     }
     let (fitted, scores) = normal_scores(&answer.with_likelihood(), rows)?;
-    let is_narrow = p_values::is_narrow(rows.len(), rows.x.ncols());
-    let z = standardized(&if is_narrow { rows.x.clone() } else { fitted.insert_axis(Axis(1)) });
+    let exogenous = exogenous_columns(&answer.model, rows);
+    let is_narrow = p_values::is_narrow(rows.len(), exogenous.ncols());
+    let z = standardized(&if is_narrow { exogenous } else { fitted.insert_axis(Axis(1)) });
     let order = context.order.rows(rows.len());
 
     let mut within = Vec::new();
@@ -99,7 +100,13 @@ pub(crate) fn check_model_errors(
     let modelled = within.iter().filter(|each| each.grouping.is_modelled).count();
     let modelled = &within[..modelled];
     let clustered = least(&within, |each| each.clustered);
-    let serial_within = least(modelled, |each| each.serial);
+    let serial_within = match &context.order {
+        RowOrder::InPanel { unit, spells } => {
+            let of_unit = within.iter().find(|each| each.grouping.column == Some(unit));
+            of_unit.map(|test| Least { test, p_value: p_values::serial_within(spells, &scores) })
+        }
+        _ => least(modelled, |each| each.serial),
+    };
     let serial = match &serial_within {
         Some(least) => least.p_value,
         None => p_values::serial_within(std::slice::from_ref(&order), &scores),
@@ -117,8 +124,8 @@ pub(crate) fn check_model_errors(
         serial,
         skewed: p_values::skewed(&scores),
         heavy_tails: p_values::heavy_tails(&scores),
-        is_in_time: matches!(context.order, RowOrder::InTime { .. }),
-        near_unit_root: modelled.is_empty()
+        is_in_time: !matches!(context.order, RowOrder::Unknown),
+        near_unit_root: serial_within.is_none()
             && serial < LEVEL
             && p_values::is_near_unit_root(&scores.select(Axis(0), &order)),
         advice: context.errors.clone(),
@@ -143,6 +150,16 @@ pub(crate) fn check_model_errors(
     checks.advice = checks.modelled_errors(context.errors, spread)?;
     checks.other_change = other_change(&answer.model, &checks, correlated);
     Ok(checks)
+}
+
+/// Those that should have nothing to do with the errors: x, with any instruments for the endogenous ones.
+fn exogenous_columns(model: &Model, rows: &Rows) -> Array2<f64> {
+    let Some((own, instruments)) = model.instruments.as_ref().zip(rows.instruments.as_ref()) else {
+        return rows.x.clone();
+    };
+    let exogenous: Vec<usize> =
+        (0..rows.x.ncols()).filter(|j| !own.endogenous.contains(j)).collect();
+    concatenate![Axis(1), rows.x.select(Axis(1), &exogenous), *instruments]
 }
 
 /// The rows' mean responses in one draw, and their errors as the normals with the same tails.

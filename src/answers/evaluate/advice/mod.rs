@@ -41,7 +41,7 @@ pub struct ErrorChecks {
     /// Whether residuals, alone or times a column, add up within the clusters or the model's groups.
     pub clustered: Option<f64>,
     /// Whether the residuals of up to four earlier rows explain a row's (Breusch and Godfrey). In a
-    /// model with groups, whether the row before it in its group does.
+    /// panel or a model with groups, whether the row before it in its unit or group does.
     pub serial: f64,
     /// Whether the residuals' mean differs from the centre that Student-t errors would find.
     pub skewed: f64,
@@ -125,6 +125,11 @@ pub(crate) enum RowOrder {
         order: Vec<usize>,
         serial: Errors,
     },
+    /// The column of units, and the runs of a unit's rows that follow each other.
+    InPanel {
+        unit: String,
+        spells: Vec<Vec<usize>>,
+    },
 }
 
 impl RowOrder {
@@ -132,6 +137,7 @@ impl RowOrder {
         match self {
             Self::Unknown => (0..count).collect(),
             Self::InTime { order, .. } => order.clone(),
+            Self::InPanel { spells, .. } => spells.concat(),
         }
     }
 }

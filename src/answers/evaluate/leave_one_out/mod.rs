@@ -18,6 +18,8 @@ pub(crate) use self::clusters::Clusters;
 use self::shortcut::HeldOut;
 pub(crate) use self::units::leave_out;
 use crate::error::{Error, Result, check};
+use crate::model::Rows;
+use crate::numerics::marginal::Marginal;
 use crate::real::{Real, narrow_vector};
 
 /// Each row's outcome, predicted from all the other rows.
@@ -74,6 +76,18 @@ impl<F: Real> LeaveOneOut<F> {
             row.mean += offset;
         }
         self
+    }
+
+    /// For rows whose precisions are sampling weights. Each has the noise of the population, of this
+    /// variance, and counts as its weight says.
+    pub(crate) fn of_population(mut self, rows: &Rows, noise_variance: f64) -> Self {
+        for (i, row) in self.rows.iter_mut().enumerate() {
+            let latent = (row.variance - noise_variance / rows.weights().precision(i)).max(0.0);
+            let sd = (latent + noise_variance).sqrt();
+            let outcome = Marginal::student(row.mean, sd, f64::INFINITY);
+            *row = HeldOut::of(&outcome, rows.y[i] + rows.offsets[i]);
+        }
+        Self { counts: Some(rows.weights().totals(rows.len()).to_vec()), ..self }
     }
 
     /// ln p(yᵢ | the other rows) for each row.
