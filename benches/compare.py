@@ -13,6 +13,7 @@ from tables import alone, harness, kernels, many, models
 
 TABLES = {
     "large": models.large,
+    "panels": models.panels,
     "files": models.files,
     "everyday": models.everyday,
     "scales": models.scales,

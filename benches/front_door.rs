@@ -8,6 +8,8 @@
 //! | `one_interval` | times `predict` and the interval of a new observation, at one row |
 //! | `each_interval` | the same at every row at once, divided by their number |
 //! | `pairs=factor`, `means=factor`, `slope=number` | times these margins of the fit; the pairs are of balanced means |
+//! | `time=column`, `panel=unit,time` | says when the rows are |
+//! | `walk=horizon` | times a walk forward, after a warm-up of 1,000 periods |
 //! | `report` | times the fit's report |
 
 mod support;
@@ -19,6 +21,8 @@ use bayeslm::mcmc::Sampler;
 use bayeslm::{Contrasts, Errors, Fit, Margins, Regression, Result};
 use support::clock;
 
+const WARM_UP: usize = 1000;
+
 fn with_setting(model: Regression, setting: &str) -> Result<Regression> {
     let (name, column) = setting.split_once('=').unwrap_or((setting, ""));
     Ok(match name {
@@ -27,11 +31,16 @@ fn with_setting(model: Regression, setting: &str) -> Result<Regression> {
         "CR1" => model.errors(Errors::clustered([column])?.with_stata_correction()),
         "CR2" => model.errors(Errors::clustered([column])?),
         "student_t" => model.errors(Errors::student_t()),
+        "time" => model.time(column),
+        "panel" => {
+            let (unit, time) = column.split_once(',').expect("a panel is given as unit,time");
+            model.panel(unit, time)
+        }
         "ridge" => model.ridge(),
         "horseshoe" => model.horseshoe(),
         "average" => model.model_average(),
         "memory" | "one_interval" | "each_interval" => model,
-        "pairs" | "means" | "slope" | "report" => model,
+        "pairs" | "means" | "slope" | "report" | "walk" => model,
         _ => panic!("there is no setting {setting:?}"),
     })
 }
@@ -69,6 +78,13 @@ fn time_report(fit: &Fit, rows: &Table) -> Result<f64> {
     timed.result.map(|_| timed.seconds)
 }
 
+fn time_walk(model: &Regression, rows: &Table, horizon: &str) -> Result<f64> {
+    let horizon = horizon.parse().expect("a horizon is a count");
+    let timed =
+        clock::typical(|_| Ok(model.walk_forward(rows, horizon, WARM_UP)?.mean_log_score()));
+    timed.result.map(|_| timed.seconds)
+}
+
 fn first_row(rows: &Table) -> Result<Table> {
     let mut first = Table::new();
     for (name, column) in rows.columns() {
@@ -98,7 +114,9 @@ fn time<S: Source>(
             return Ok(seconds);
         }
     }
-    if has("report") {
+    if let Some(horizon) = settings.iter().find_map(|setting| setting.strip_prefix("walk=")) {
+        time_walk(model, &rows, horizon)
+    } else if has("report") {
         time_report(&model.fit(&rows)?, &rows)
     } else if has("one_interval") {
         time_intervals(&model.fit(&rows)?, &first_row(&rows)?)

@@ -74,6 +74,23 @@ def panel():
     return with_outcome(x | {"firm": firm, "year": 1990 + year}, sum(x.values()) + effects(firm) + effects(year))
 
 
+def instrumented():
+    """The same firms in 50 states. z moves d, whose error is in y too."""
+    rows = panel()
+    z, error = rng.standard_normal((2, MILLION))
+    d = 0.5 * z + error
+    return rows.with_columns(z=z, d=d, y=rows["y"] + d + error, state=rows["firm"] % 50)
+
+
+def series():
+    """An autoregression with eight more inputs."""
+    x = regressors(100_000, 8)
+    y = sum(x.values()) + rng.standard_normal(100_000)
+    for t in range(1, len(y)):
+        y[t] += 0.9 * y[t - 1]
+    return pl.DataFrame(x | {"t": np.arange(len(y)), "y": y})
+
+
 def sectors():
     """Eight numbers to five decimals, and factors of ten and five levels."""
     rows = 5 * MILLION
@@ -105,6 +122,8 @@ SIMULATED = {
     "linked": lambda: workers(are_chained=False),
     "chained": lambda: workers(are_chained=True),
     "panel": panel,
+    "instrumented": instrumented,
+    "series": series,
     "sectors": sectors,
     "two_effects": lambda: experiment([0.5, 0.3, 0, 0], [0.6, 0.4, 0, 0]),
     "four_effects": lambda: experiment([0.5, 0.3, 0.2, 0], [0.6, 0.4, 0, 0]),

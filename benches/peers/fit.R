@@ -1,9 +1,9 @@
-# Prints the seconds that one peer takes, at its fastest setting: fit.R PEER FILE FORMULA [SETTING]
+# Prints the seconds that one peer takes, at its fastest setting: fit.R PEER FILE FORMULA [ERRORS [panel=UNIT,TIME]]
 source("clock.R")
 arguments <- commandArgs(trailingOnly = TRUE)
 peer <- arguments[1]
 rows <- read.csv(arguments[2], stringsAsFactors = TRUE)
-formula <- as.formula(arguments[3])
+formula <- as.formula(gsub("lag(", "l(", arguments[3], fixed = TRUE))
 setting <- strsplit(c(arguments, "iid")[4], "=")[[1]]
 
 # mgcv's cubic regression splines are its quickest, and 20 is the number that bayeslm takes.
@@ -12,12 +12,14 @@ on_cubic_bases <- as.formula(gsub("s\\((\\w+)\\)", "s(\\1, bs = 'cr', k = 20)", 
 # fixest has only the corrections that need no leverage.
 covariance <- switch(setting[1], HC1 = , HC2 = "hetero", CR1 = , CR2 = reformulate(setting[2]), "iid")
 
+panel <- if (length(arguments) > 4) strsplit(arguments[5], "[=,]")[[1]][-1]
+
 without_checks <- function() lme4::lmerControl(calc.derivs = FALSE)
 
 job <- switch(peer,
   lm = function() summary(lm(formula, rows)),
   rlm = function() summary(MASS::rlm(formula, rows)),
-  fixest = function() summary(fixest::feols(formula, rows, vcov = covariance, nthreads = 1, lean = TRUE)),
+  fixest = function() summary(fixest::feols(formula, rows, vcov = covariance, panel.id = panel, nthreads = 1, lean = TRUE)),
   lme4 = function() lme4::lmer(formula, rows, control = without_checks()),
   gam = function() mgcv::gam(on_cubic_bases, data = rows, method = "REML"),
   bam = function() mgcv::bam(on_cubic_bases, data = rows, discrete = TRUE),

@@ -35,6 +35,22 @@ LARGE = [
     Job("The same, CR2 beside the peer's CR1", "panel", "y ~ x0 + x1 + x2 + x3 | firm + year", ["fixest"], "CR2=firm"),
 ]
 
+PANELS = [
+    Job("Firm and year, with an instrument", "instrumented", "y ~ x0 + x1 | firm + year | d ~ z", ["fixest"]),
+    Job("The same, CR1", "instrumented", "y ~ x0 + x1 | firm + year | d ~ z", ["fixest"], "CR1=firm"),
+    Job("The same, with a weak instrument", "instrumented", "y ~ x0 + x1 | firm + year | d ~ x2", ["fixest"], "CR1=firm"),
+    Job("Firm trends and year, CR1", "instrumented", "y ~ x0 + x1 | firm[year] + year", ["fixest"], "CR1=firm"),
+    Job("Firm and state by year, CR1", "instrumented", "y ~ x0 + x1 | firm + state^year", ["fixest"], "CR1=firm"),
+    Job("Firm and year, with two lags, CR1", "instrumented", "y ~ lag(x0, 1:2) | firm + year", ["fixest"], "CR1=firm panel=firm,year"),
+]
+
+AUTOREGRESSION = "y ~ lag(y) + " + sum_of("x{}", 8)
+
+WALKS = [
+    Job("One step ahead", "series", AUTOREGRESSION, [], "time=t walk=1"),
+    Job("Eight steps ahead", "series", AUTOREGRESSION, [], "time=t walk=8"),
+]
+
 WAGE = "log(wage) ~ experience + I(experience^2) + education + ethnicity + smsa + region + parttime"
 HOUSE = "log(price) ~ log(lotsize) + bedrooms + bathrooms + stories + driveway + aircon + garage + prefer"
 BOSTON = "medv ~ crim + zn + chas + nox + rm + dis + rad + tax + ptratio + lstat"
@@ -113,6 +129,11 @@ HEADINGS = ["Job", "bayeslm", "Peer", "Ratio"]
 
 def large():
     print_table(HEADINGS, map(against_fastest, LARGE))
+
+
+def panels():
+    print_table(HEADINGS, map(against_fastest, PANELS))
+    print_table(["Walk", "Time"], ([job.label, duration(ours(job))] for job in WALKS))
 
 
 def everyday():

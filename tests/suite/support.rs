@@ -378,3 +378,13 @@ impl Source for Counted {
 pub fn on_threads<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(job)
 }
+
+/// The rows of a table of numbers in which one column passes a test.
+pub fn rows_where(rows: &Table, name: &str, test: fn(f64) -> bool) -> Table {
+    let tested = rows.numbers(name).unwrap();
+    rows.columns().fold(Table::new(), |part, (name, _)| {
+        let pairs = rows.numbers(name).unwrap().iter().zip(tested);
+        let kept = pairs.filter(|(_, tested)| test(**tested)).map(|(value, _)| *value);
+        part.with_numbers(name, kept.collect()).unwrap()
+    })
+}

@@ -5,6 +5,8 @@
 //! and under iid errors the usual F. With e more instruments than regressors, the estimate's bias can
 //! reach e/√((e + 1)·F) standard errors.
 
+use std::ops::Range;
+
 use ndarray::{Array1, Array2, Axis, s};
 
 use crate::inference::sandwich::Sandwich;
@@ -14,11 +16,19 @@ use crate::numerics::marginal::student_excess;
 /// From this F on, the usual 95% interval of one instrument covers 0.94 or more at any correlation.
 const STRONG_F: f64 = 50.0;
 
-/// A bias of so many standard errors costs such an interval under 0.01.
-const MOST_BIAS: f64 = 0.25;
+/// A bias of so many standard errors costs such an interval about 0.01 more.
+const MOST_BIAS: f64 = 0.2;
 
-/// At this share of the F that is strong, trust in the usual interval begins.
+/// Several endogenous regressors need this share of the F that is strong.
 const LEAST_SHARE: f64 = 0.5;
+
+/// Trust in the usual law rises a little between the first two shares of that F, and in full between
+/// the last two. Where the first stage is strong by chance the usual interval misses, and where it is
+/// weak by chance the other one does. A plain switch would make both mistakes, and cover 0.92. A little
+/// of the usual law is enough to mend the second.
+const FIRST_RISE: Range<f64> = 0.1..0.24;
+const LITTLE_TRUST: f64 = 0.25;
+const LAST_RISE: Range<f64> = 0.7..1.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Strength {
@@ -52,7 +62,10 @@ impl Strength {
 
     /// From 0 to 1: the weight of two-stage least squares' own law.
     pub fn trust(self) -> f64 {
-        ((self.effective_f - self.least_f()) / (self.strong_f - self.least_f())).clamp(0.0, 1.0)
+        let share = self.effective_f / self.strong_f;
+        let along =
+            |rise: Range<f64>| ((share - rise.start) / (rise.end - rise.start)).clamp(0.0, 1.0);
+        LITTLE_TRUST * along(FIRST_RISE) + (1.0 - LITTLE_TRUST) * along(LAST_RISE)
     }
 }
 
