@@ -19,6 +19,22 @@ pub fn data(file: &str) -> bayeslm::Result<bayeslm::data::Csv> {
     )
 }
 
+/// Some of the US series, with so many empty quarters after them, and the time in years as `date`.
+#[cfg(feature = "csv")]
+pub fn us_quarters(names: &[&str], coming: usize) -> bayeslm::Result<bayeslm::data::Table> {
+    use bayeslm::data::Table;
+    let known = Table::read(&data("us_macro.csv")?, names)?;
+    let quarters = known.rows() + coming;
+    let dates = (0..quarters).map(|quarter| 1959.0 + quarter as f64 / 4.0);
+    let mut table = Table::new().with_numbers("date", dates.collect())?;
+    for &name in names {
+        let mut values = known.numbers(name)?.to_vec();
+        values.resize(quarters, f64::NAN);
+        table = table.with_numbers(name, values)?;
+    }
+    Ok(table)
+}
+
 /// The command line's `name=value` arguments, or these defaults.
 pub fn arguments<const N: usize>(mut settings: [(&str, f64); N]) -> Result<[f64; N]> {
     let defaults = settings.map(|(name, value)| format!("{name}={value}")).join(" ");

@@ -17,6 +17,7 @@ mod ahead;
 mod arrow;
 mod chosen;
 mod column;
+mod combined;
 #[cfg(feature = "csv")]
 mod csv;
 mod dates;
@@ -49,6 +50,7 @@ pub use {self::arrow::Arrow, arrow_array, arrow_schema};
 pub(crate) use self::chosen::Chosen;
 pub use self::column::{Batch, Column, Labels};
 pub(crate) use self::column::{FloatType, Numbering, concatenate};
+pub(crate) use self::combined::refine;
 #[cfg(feature = "csv")]
 pub use self::csv::Csv;
 #[cfg(feature = "csv")]

@@ -56,8 +56,16 @@ fn whole_number(text: &str) -> Option<Cow<'_, str>> {
 
 /// The name of a combination of levels. Escaped colons keep "a:b" and "c" apart from "a" and "b:c".
 pub(crate) fn joined(parts: impl Iterator<Item = impl AsRef<str>>) -> String {
-    let escaped: Vec<String> = parts.map(|part| part.as_ref().replace(':', "\\:")).collect();
-    escaped.join(":")
+    let mut name = String::new();
+    for part in parts {
+        for letter in part.as_ref().chars() {
+            name.extend((letter == ':').then_some('\\'));
+            name.push(letter);
+        }
+        name.push(':');
+    }
+    name.pop();
+    name
 }
 
 /// The standard spelling of a value, or of each part of a combination that holds a time.

@@ -11,7 +11,7 @@ use super::standardization::Standardization;
 use super::timed::or_timed;
 use crate::data::{
     BATCH_ROWS, Batch, Column, FloatType, Kind, Labels, Moment, Numbering, Request, Source,
-    spelled_by, spelling,
+    spelled_by,
 };
 use crate::error::{Error, Result, check};
 use crate::numerics::linalg;
@@ -108,10 +108,7 @@ impl Kept {
         match part.keys[..] {
             [] => Column::Numbers(Vec::new()),
             [only] => self.columns[only].clone(),
-            _ => {
-                let name = |i| spelling::joined(part.keys.iter().map(|&k| self.columns[k].text(i)));
-                Column::Labels((0..self.rows()).map(name).collect())
-            }
+            _ => Column::combined(&Vec::from_iter(part.keys.iter().map(|&k| &self.columns[k]))),
         }
     }
 

@@ -72,11 +72,18 @@ fn combined_models() -> Vec<(&'static str, Regression)> {
         ("fit_lattice", regression("y ~ z + (1 | firm)").weakly_informative()),
         ("fit_ridge", regression("y ~ x + z + town").ridge()),
         ("fit_average", regression("y ~ x * z").model_average()),
-        ("fit_absorbed_clustered", regression("y ~ x + z | firm + year").errors(by_firm)),
+        ("fit_absorbed_clustered", regression("y ~ x + z | firm + year").errors(by_firm.clone())),
+        ("fit_trends", regression("y ~ x | firm[year] + town^day").subset("z > -0.9").unwrap()),
+        ("fit_strong", regression("y ~ z | firm | x ~ log(x)").sampling_weights("dose")),
+        ("fit_weak", regression("y ~ z | x ~ dose + pi").with_mean_sd("x", 0.0, 1.0).unwrap()),
+        (
+            "fit_lags",
+            regression("diff(y) ~ lag(y) + lag(town)").panel("firm", "year").errors(by_firm),
+        ),
     ]
 }
 
-/// The ends of every interval in the summary, of a contrast's, and of some predictions'.
+/// The ends of every interval in the summary, of a contrast's, of some predictions' and of any forecast's.
 fn answers(fit: &Fit, rows: &Table) -> Vec<f64> {
     let summary = fit.summary(0.9).unwrap();
     let lines = summary.coefficients.iter().chain(&summary.hyperparameters);
@@ -85,6 +92,10 @@ fn answers(fit: &Fit, rows: &Table) -> Vec<f64> {
     intervals.push(fit.contrast(&ones).unwrap().interval(0.9).unwrap());
     if let Ok(predicted) = fit.predict(rows) {
         intervals.extend(predicted.latent_intervals(0.9).unwrap().into_iter().step_by(10));
+    }
+    let coming = table(&[("firm", &[2.0]), ("year", &[8.0])]);
+    if let Ok(forecast) = fit.forecast(&coming) {
+        intervals.extend(forecast.observation_intervals(0.9).unwrap());
     }
     intervals.into_iter().flat_map(<[f64; 2]>::from).collect()
 }
@@ -108,6 +119,17 @@ fn those_in_format_3_do_too() {
         for fit in fixture_in::<Fit>(3, name) {
             all_close(&answers(&fit, &fitted_rows()), &fixture_line(released, name), 1e-7);
         }
+    }
+}
+
+#[test]
+fn a_fresh_fit_comes_back_as_it_was() {
+    for (name, model) in combined_models() {
+        println!("{name}");
+        let fit = model.fit(&fitted_rows()).unwrap();
+        let copy: Fit = postcard::from_bytes(&postcard::to_stdvec(&fit).unwrap()).unwrap();
+        all_close(&answers(&copy, &fitted_rows()), &answers(&fit, &fitted_rows()), 1e-7);
+        assert_eq!(copy.summary(0.9).unwrap().to_string(), fit.summary(0.9).unwrap().to_string());
     }
 }
 

@@ -1,10 +1,10 @@
 //! The combinations of levels and slopes' entries that have rows. They are all that the effects' covariance depends on.
 
-use foldhash::HashMap;
 use ndarray::ArrayView1;
 
 use super::factor::{Factor, sums};
 use super::sweep::Sweep;
+use crate::data::refine;
 use crate::error::Result;
 
 /// Some combinations of levels, and the total weight of each.
@@ -50,7 +50,7 @@ impl Cells {
     pub(super) fn merged(&self) -> Self {
         let mut numbers = self.factors[0].codes.clone();
         for factor in &self.factors[1..] {
-            refine(&mut numbers, factor.codes.iter().copied().map(u64::from));
+            refine(&mut numbers, factor.codes.iter());
         }
         for slope in self.factors.iter().flat_map(|factor| &factor.slopes) {
             refine(&mut numbers, slope.iter().map(|entry| entry.to_bits()));
@@ -64,14 +64,5 @@ impl Cells {
             factors: self.factors.iter().map(|factor| factor.select(&one_row_each)).collect(),
             weights: cells.totals(Some(&self.weights[..]).filter(|weights| !weights.is_empty())),
         }
-    }
-}
-
-/// Gives rows one number only if they had one, and have one key.
-fn refine(numbers: &mut [u32], keys: impl Iterator<Item = u64>) {
-    let mut seen = HashMap::default();
-    for (number, key) in numbers.iter_mut().zip(keys) {
-        let next = seen.len() as u32;
-        *number = *seen.entry((*number, key)).or_insert(next);
     }
 }
