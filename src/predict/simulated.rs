@@ -34,6 +34,9 @@ impl SimulatedRow {
     /// That of the errors of all the steps together.
     fn noise_sd(&self) -> f64 {
         let [whole, latent] = [&self.observation, &self.latent].map(Marginal::sd);
+        if whole.is_infinite() {
+            return whole;
+        }
         (whole - latent).max(0.0).sqrt() * (whole + latent).sqrt()
     }
 
@@ -73,6 +76,7 @@ impl RowLaws for PartlySimulated {
             0.0 => own.latent.clone(),
             _ => own.observation.clone().stretched(own.widening(noise_multiple)),
         };
-        law.shifted(mean - own.observation.mean())
+        let shift = mean - law.mean();
+        law.shifted(shift)
     }
 }

@@ -15,6 +15,8 @@ impl Fit {
     /// Lags of the outcome are fed forward. An `observation` has the uncertainty of the unknowns and of
     /// every step's error, and the `latent` value has that of the unknowns alone. A row that reads no
     /// coming outcome is [`predict`](Self::predict)'s. The others are simulated from the sampler's seed.
+    /// Where a few explosive paths would decide a row's moments, its sd is infinite and its `mean` is its
+    /// median.
     ///
     /// ```
     /// use bayeslm::{Regression, data::Table};

@@ -193,6 +193,17 @@ fn a_spread_follows_the_paths() {
 }
 
 #[test]
+fn a_few_explosive_paths_move_no_quantile() {
+    let rows = series(&[1.0, 3.0, 2.0, 1.0, 2.5, 2.0, 1.5], 30);
+    let ahead = fitted("y ~ lag(y)", &rows).forecast(&rows).unwrap();
+    for law in [ahead.observation(29).unwrap(), ahead.latent(29).unwrap()] {
+        let (low, high) = law.interval(0.5).unwrap();
+        assert!(0.5 < low && low < law.mean() && law.mean() < high && high < 3.5, "{low} {high}");
+        assert!(law.sd().is_infinite() && ahead.observation_variance()[29].is_infinite());
+    }
+}
+
+#[test]
 fn what_is_not_known_is_an_error() {
     let rows = series(&autoregression(&mut rng(8), 30, 0.5), 3);
     let fit = fitted("y ~ lag(y) + x", &rows);

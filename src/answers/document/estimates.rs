@@ -20,7 +20,10 @@ impl Page {
              P(>0) is the probability that it is positive.",
             percent(summary.mass)
         );
-        if summary.has_sandwich {
+        if !summary.first_stages.is_empty() {
+            legend +=
+                " se and df are two-stage least squares' standard error and degrees of freedom.";
+        } else if summary.has_sandwich {
             legend += " se and df are the sandwich's standard error and degrees of freedom.";
         }
         self.paragraph(&legend);

@@ -5,6 +5,7 @@ use crate::answers::analysis::Analysis;
 use crate::answers::plot::traces_of;
 use crate::answers::report::wording::counted;
 use crate::error::{Result, listed};
+use crate::formula::INTERCEPT;
 use crate::formula::{Design, Role};
 use crate::inference::answer::Solution;
 use crate::inference::estimate::Summary;
@@ -90,7 +91,12 @@ fn other_parts_in_words(design: &Design, summary: &Summary) -> Vec<String> {
     for part in design.other_parts() {
         match part.role {
             Role::Absorbed if part.has_slopes => {
-                let columns = listed(design.names_of(part.block));
+                let effect = |column: &String| match column.as_str() {
+                    INTERCEPT => column.clone(),
+                    _ => format!("slope in {column}"),
+                };
+                let columns =
+                    listed(&Vec::from_iter(design.names_of(part.block).iter().map(effect)));
                 sentences.push(format!(
                     "Each level of {} has its own {columns}, absorbed with a flat prior.",
                     part.name

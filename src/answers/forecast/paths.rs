@@ -11,7 +11,7 @@ use super::drawn::{Drawn, Step};
 use crate::error::{Result, check};
 use crate::formula::PathValues;
 use crate::numerics::linalg;
-use crate::numerics::marginal::Marginal;
+use crate::numerics::marginal::{KnownMoments, ManyDraws};
 use crate::numerics::random::Generator;
 use crate::predict::SimulatedRow;
 
@@ -73,8 +73,16 @@ fn step<'a>(
 fn laws(drawn: &Drawn<'_>, values: &PathValues, quantity: Quantity) -> SimulatedRow {
     let values = if quantity == Quantity::Column { &values.column } else { &values.outcomes };
     let (with_errors, without) = values.split_at(values.len() - drawn.count());
-    let observation = Marginal::of_many_draws(with_errors.to_vec(), !drawn.has_variance());
-    let mut latent = Marginal::of_many_draws(without.to_vec(), false);
+    let with_errors = ManyDraws::new(with_errors.to_vec());
+    // A few draws of the coefficients may be explosive.
+    let (of_observation, of_latent) = match (with_errors.has_steady_moments(), drawn.has_variance())
+    {
+        (false, _) => (KnownMoments::Neither, KnownMoments::Neither),
+        (true, false) => (KnownMoments::Mean, KnownMoments::MeanAndSd),
+        (true, true) => (KnownMoments::MeanAndSd, KnownMoments::MeanAndSd),
+    };
+    let observation = with_errors.law(of_observation);
+    let mut latent = ManyDraws::new(without.to_vec()).law(of_latent);
     // Errors raise the mean of an exponential by a factor, and so its uncertainty too.
     let factor = observation.mean() / latent.mean();
     let is_exponential = quantity == Quantity::Column && drawn.forecast.coming.is_logarithm();

@@ -42,7 +42,9 @@ impl Fan<'_> {
         Ok(match <[Figure; 1]>::try_from(panels) {
             Ok([only]) if only.title.is_empty() => only.with_title(title),
             Ok([only]) => only.clone().with_title(format!("{title}: {}", only.title)),
-            Err(panels) => Figure::of_panels(title, panels),
+            Err(panels) => {
+                Figure::of_panels(format!("{title}, with bands for a new observation"), panels)
+            }
         })
     }
 
@@ -81,7 +83,9 @@ impl Fan<'_> {
             let closed = last_outcome().map(|outcome| Ok((outcome, outcome)));
             closed.chain(laws.iter().map(|law| law.interval(mass))).collect::<Result<Vec<_>>>()
         };
-        let label = |mass: f64| format!("New observation, {}", percent(mass));
+        // Panels have little room, and each has its own legend.
+        let kind = if self.coming.units.len() > 1 { "" } else { "New observation, " };
+        let label = |mass: f64| format!("{kind}{}", percent(mass));
 
         let timed = self.series.timed();
         let title = timed.map_or(String::new(), |timed| timed.unit(row_of(places[0])));

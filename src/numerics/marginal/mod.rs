@@ -26,6 +26,7 @@ pub(crate) use histogram::Histogram;
 pub(crate) use inverse_gamma::InverseGamma;
 pub(crate) use mixture::{Component, NormalMixture, mix_normals};
 pub(crate) use normal::{LN_SQRT_2PI, Normal};
+pub(crate) use normal_scores::{KnownMoments, ManyDraws};
 pub(crate) use positive::{LogLaw, Positive};
 pub(crate) use ratios::{chi_squared_above, f_above};
 pub(crate) use student::{StudentT, student_excess};
