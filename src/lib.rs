@@ -30,6 +30,7 @@
 //! | print a table or draw a figure | [`report`], `plot` and `Fit::report` (feature `plot`) |
 //! | allow for unequal, clustered, serial or heavy-tailed errors | [`Errors`], [`noise`] |
 //! | pool across groups, smooth, or absorb fixed effects | [`multilevel`] |
+//! | take lags and instruments, and forecast from a table | [`Regression::panel`], [`Fit::forecast`], [`Regression::walk_forward`] |
 //! | compare, check and backtest models | [`evaluate`] |
 //! | follow coefficients or errors through time | [`dynamic`] |
 //! | fit in SQL, or on a cluster | `datafusion` (feature `datafusion`) |
@@ -116,6 +117,9 @@ mod manual {
     #[cfg(feature = "csv")]
     #[doc = include_str!("../docs/results.md")]
     mod results {}
+    #[cfg(feature = "csv")]
+    #[doc = include_str!("../docs/panels.md")]
+    mod panels {}
     #[doc = include_str!("../docs/many.md")]
     mod many {}
     #[cfg(feature = "csv")]

@@ -186,6 +186,12 @@ pub(crate) fn spelled_by(source: &dyn Source, wanted: &[Request]) -> Result<Vec<
     Ok(wanted.iter().zip(positions).map(respelled).collect())
 }
 
+/// With no column to read, any will do to count the rows.
+pub(crate) fn any_column(source: &dyn Source) -> Result<Vec<Request>> {
+    let first = source.names(&[])?.into_iter().find(|name| !name.is_empty());
+    Ok(first.map(|name| Request::new(name, Kind::Labels)).into_iter().collect())
+}
+
 pub(crate) fn names_of(requests: &[Request]) -> Vec<String> {
     requests.iter().map(|request| request.name.clone()).collect()
 }

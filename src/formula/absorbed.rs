@@ -4,7 +4,7 @@ use super::part::{Part, Role};
 use super::parts::column_name;
 use super::plan::{Block, Plan};
 use super::symbol::Symbol;
-use super::syntax::{Expr, Fault, Form};
+use super::syntax::{Expr, Fault, Form, joined};
 use crate::data::Kind;
 
 /// One of the things between the plus signs.
@@ -43,16 +43,6 @@ impl<'a> Item<'a> {
         let is_among = |column: &&Expr| column_name(column).is_ok_and(|own| names.contains(&own));
         self.columns.len() == names.len() && self.columns.iter().all(is_among)
     }
-}
-
-/// There is at least one operand.
-pub(super) fn joined(mut operands: Vec<Expr>, symbol: Symbol) -> Expr {
-    let first = operands.remove(0);
-    if operands.is_empty() {
-        return first;
-    }
-    let rest = operands.into_iter().map(|operand| (symbol, operand)).collect();
-    Expr { at: first.at, form: Form::Chain(Box::new(first), rest) }
 }
 
 fn summands(expr: &Expr) -> Vec<&Expr> {

@@ -6,7 +6,7 @@ use super::cut::{Breaks, Cut};
 use super::function::Function;
 use super::operator::Operator;
 use super::standardization::Standardization;
-use crate::data::{Column, spelling};
+use crate::data::{Column, Labels, Moment, spelling};
 use crate::numerics::linalg::times;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -216,6 +216,16 @@ pub(crate) fn as_numbers(column: &Column) -> Cow<'_, [f64]> {
         Column::Flags(flags) => flags.iter().map(|flag| flag.map_or(f64::NAN, f64::from)).collect(),
         Column::Labels(_) => vec![f64::NAN; column.rows()].into(),
     }
+}
+
+/// Dates that a table holds as text; or the first row that is other text, and what to say of it.
+pub(super) fn as_days(labels: &Labels) -> Result<Vec<f64>, (usize, String)> {
+    let days = |(row, text): (usize, &str)| match Moment::parse(text) {
+        Some(moment) => Ok(moment.days()),
+        None if text.is_empty() => Ok(f64::NAN),
+        None => Err((row, format!("{text:?} is text, where a number is needed"))),
+    };
+    labels.iter().enumerate().map(days).collect()
 }
 
 /// Whether each value is the one that a text names, however the source spells it.

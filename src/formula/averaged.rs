@@ -5,9 +5,10 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, aview1};
 
 use super::arithmetic::{NamedNode, Node, as_numbers};
+use super::kept::Kept;
 use super::lags::{lagged_name, without_lags};
 use super::learn::Coding;
-use super::reading::{Kept, Need, Needs, read};
+use super::reading::{Need, Needs, read};
 use super::syntax::{Expr, Form};
 use super::timed::or_timed;
 use super::{Design, Part, Wanted};
@@ -243,7 +244,7 @@ impl Design {
         for &k in &weights {
             as_given.columns[k] = Need::Weight;
         }
-        let timed = data.with_lags(source)?;
+        let timed = data.in_time().with_lags(source)?;
         let source = or_timed(source, &timed);
 
         let mut read_with = |needs: &Needs<'_>| {

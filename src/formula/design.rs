@@ -10,12 +10,12 @@ use super::bindings::Bindings;
 use super::columns::Columns;
 use super::design_data::DesignData;
 use super::design_data::Extras;
+use super::kept::Kept;
 use super::learn::{Coding, Learned};
 use super::omitted::Omitted;
 use super::part::{Part, Role};
-use super::reading::Kept;
 #[cfg(feature = "serde")]
-use super::timed::Past;
+use super::past::Past;
 use super::{Formula, Wanted};
 #[cfg(feature = "datafusion")]
 use crate::data::Request;

@@ -9,12 +9,14 @@ use super::Formula;
 use super::arithmetic::{Evaluated, NamedNode, Node};
 use super::bindings::Bindings;
 use super::columns::{Columns, Encoded};
+use super::kept::Kept;
 use super::learn::{Coding, Learned};
 use super::omitted::{Omitted, not_estimable};
+use super::past::Past;
 use super::plan::{Plan, Scaled, Statistic};
-use super::reading::{Kept, Need, Needs};
+use super::reading::{Need, Needs};
 use super::syntax::Fault;
-use super::timed::Past;
+use super::timed::PlanInTime;
 use crate::data::{Column, Kind, Memo, Request, Timing};
 use crate::error::{Error, Result, listed};
 
@@ -196,7 +198,15 @@ impl DesignData {
 
     pub fn no_needs(&self) -> Needs<'_> {
         let columns = vec![Need::Unread; self.plan.inputs.len()];
-        Needs { design: self, columns, has_subset: false }
+        Needs { design: self.in_time(), is_optional: &self.is_optional, columns, has_subset: false }
+    }
+
+    pub fn in_time(&self) -> PlanInTime<'_> {
+        PlanInTime {
+            plan: &self.plan,
+            timing: self.extras.timing.as_ref(),
+            past: self.past.as_deref(),
+        }
     }
 
     /// The matrices, without the columns that are left out, and the offsets.

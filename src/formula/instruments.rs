@@ -1,12 +1,9 @@
 //! `y ~ x | educ ~ nearby`: regressors that are endogenous, and their instruments.
 
-use std::ops::Range;
-
 use super::Design;
-use super::absorbed::joined;
-use super::plan::{Block, Plan};
+use super::plan::{Block, Instruments, Plan};
 use super::symbol::Symbol;
-use super::syntax::{Expr, Fault, Form};
+use super::syntax::{Expr, Fault, Form, joined};
 use super::terms::{Expansion, Interaction};
 
 /// The two sides of the second `~`.
@@ -14,15 +11,6 @@ use super::terms::{Expansion, Interaction};
 pub(super) struct Instrumented {
     pub endogenous: Expr,
     pub instruments: Expr,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Instruments {
-    /// Among the terms of the model's own matrix.
-    pub endogenous: Vec<Interaction>,
-    pub block: Block,
-    /// The plan's variables that are in no other block. Only a fit reads them.
-    pub own_variables: Range<usize>,
 }
 
 impl Instrumented {

@@ -4,9 +4,9 @@ use ndarray::{Array2, Axis, Zip};
 
 use super::arithmetic::{Node, as_numbers};
 use super::averaged::Readings;
+use super::kept::Kept;
 use super::operator::Operator;
 use super::plan::TermShape;
-use super::reading::Kept;
 use super::{Design, Wanted};
 use crate::data::Column;
 use crate::error::Result;

@@ -46,8 +46,11 @@ mod indicators;
 mod instruments;
 mod inverse;
 mod jumps;
+mod kept;
+mod lag_terms;
 mod lags;
 mod learn;
+mod learned_past;
 mod linear;
 mod moments;
 mod observed;
@@ -58,6 +61,7 @@ mod outcomes;
 mod parser;
 mod part;
 mod parts;
+mod past;
 mod plan;
 mod reading;
 mod redundant;
@@ -76,6 +80,7 @@ mod term_columns;
 mod terms;
 mod timed;
 mod unlearned;
+mod whole_columns;
 
 use std::fmt;
 use std::str::FromStr;
@@ -94,6 +99,7 @@ pub(crate) use expression::Expression;
 pub(crate) use feedback::{FedColumn, Feedback, OwnLag};
 pub(crate) use fingerprint::{Fingerprint, RowMarks};
 pub(crate) use growing::{Follower, Grown};
+pub(crate) use kept::Kept;
 pub(crate) use linear::{Linear, Unknown, Weight};
 pub(crate) use moments::Reach;
 pub(crate) use observed::Observed;
@@ -101,11 +107,13 @@ pub(crate) use outcome_scale::OutcomeScale;
 pub(crate) use outcomes::Outcome;
 pub(crate) use part::{Part, Role};
 pub use reading::Missing;
-pub(crate) use reading::{Kept, Pass};
+pub(crate) use reading::Pass;
 pub(crate) use redundant::Search;
 pub(crate) use rows::Written;
 pub(crate) use sample::Sample;
-pub(crate) use series::{Observation, Series};
+pub(crate) use series::Observation;
+#[cfg(feature = "plot")]
+pub(crate) use series::Series;
 pub(crate) use short_names::ShortNames;
 pub(crate) use timed::or_timed;
 pub(crate) use unlearned::UnlearnedDesign;
@@ -114,8 +122,8 @@ pub(crate) use {
     bases::{Basis, Steps},
     learn::{Coding, Learned},
     omitted::Omitted,
+    past::{Past, SeriesRows},
     standardization::Standardization,
-    timed::{Past, SeriesRows},
 };
 
 use self::instruments::Instrumented;

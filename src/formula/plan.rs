@@ -1,12 +1,13 @@
 //! What a formula asks for, once the names of the table's columns are known.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use super::arguments::{arguments, count, flag, numbers, only_argument};
 use super::arithmetic::{NamedNode, Node};
 use super::bases::Basis;
 use super::factor::FactorLevels;
-use super::instruments::Instruments;
 use super::lags::{Lags, lagged_name, without_lags};
 use super::part::Part;
 use super::syntax::{Expr, Fault, Form};
@@ -65,6 +66,15 @@ impl Block {
     pub fn new(has_intercept: bool, terms: Vec<Interaction>) -> Self {
         Self { has_intercept, is_absorbed: false, terms, given: Vec::new() }
     }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Instruments {
+    /// Among the terms of the model's own matrix.
+    pub endogenous: Vec<Interaction>,
+    pub block: Block,
+    /// The plan's variables that are in no other block. Only a fit reads them.
+    pub own_variables: Range<usize>,
 }
 
 /// A number whose location and spread are learned.

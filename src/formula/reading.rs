@@ -1,20 +1,13 @@
 //! One pass over a source: finds the plan's columns, and deals with the rows that lack one.
 
-use std::borrow::Cow;
-
 use foldhash::HashSet;
 
-use super::arithmetic::{Context, Evaluated, Node, as_numbers};
-use super::design_data::DesignData;
-use super::part::Part;
+use super::arithmetic::{as_days, as_numbers};
+use super::kept::Kept;
 use super::standardization::Standardization;
-use super::timed::or_timed;
-use crate::data::{
-    BATCH_ROWS, Batch, Column, FloatType, Kind, Labels, Moment, Numbering, Request, Source,
-    spelled_by,
-};
-use crate::error::{Error, Result, check};
-use crate::numerics::linalg;
+use super::timed::{PlanInTime, or_timed};
+use crate::data::{BATCH_ROWS, Batch, Column, Kind, Source, any_column, spelled_by};
+use crate::error::{Error, Result};
 
 /// How many rows were left out.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -64,164 +57,12 @@ pub(super) enum Need {
 
 /// What a pass does about each of a plan's inputs.
 pub(super) struct Needs<'a> {
-    pub design: &'a DesignData,
+    pub design: PlanInTime<'a>,
+    /// For each input, whether it is only in arithmetic that can do without it.
+    pub is_optional: &'a [bool],
     pub columns: Vec<Need>,
     /// Whether the rows outside the plan's subsets are left out.
     pub has_subset: bool,
-}
-
-/// The rows of a batch that were kept.
-#[derive(Clone)]
-pub(crate) struct Kept {
-    /// One for each of the plan's inputs; empty if it was not read.
-    pub columns: Vec<Column>,
-    /// Each row's number in the source, counted from 0.
-    pub positions: Vec<usize>,
-    numbering: Numbering,
-    /// One for each of the plan's inputs.
-    pub(super) float_types: Vec<FloatType>,
-}
-
-impl Kept {
-    /// Rows of no source, in which none of so many inputs has been set.
-    pub(super) fn blank(inputs: usize, rows: usize) -> Self {
-        Self {
-            columns: vec![Column::Numbers(Vec::new()); inputs],
-            positions: (0..rows).collect(),
-            numbering: Numbering::None,
-            float_types: vec![FloatType::Double; inputs],
-        }
-    }
-
-    /// The batch has a column for each input.
-    pub(super) fn of_batch(batch: Batch, positions: Vec<usize>) -> Self {
-        let Batch { columns, numbering, float_types, .. } = batch;
-        Self { columns, positions, numbering, float_types }
-    }
-
-    pub fn rows(&self) -> usize {
-        self.positions.len()
-    }
-
-    /// Each row's group. It is empty for a smooth.
-    pub fn groups_of(&self, part: &Part) -> Column {
-        match part.keys[..] {
-            [] => Column::Numbers(Vec::new()),
-            [only] => self.columns[only].clone(),
-            _ => Column::combined(&Vec::from_iter(part.keys.iter().map(|&k| &self.columns[k]))),
-        }
-    }
-
-    /// Whether some column was stored in less than `f64`.
-    pub fn has_narrow_floats(&self) -> bool {
-        self.float_types.iter().any(|&float_type| float_type != FloatType::Double)
-    }
-
-    pub fn error(&self, row: usize, what: &str, reason: impl ToString) -> Error {
-        match self.numbering.name(row, self.positions[row]) {
-            Some(place) => Error::data(format!("{place}, {what}"), reason),
-            None => Error::data(what, reason),
-        }
-    }
-
-    pub(super) fn context<'a>(
-        &'a self,
-        scales: &'a [Standardization],
-        along: Option<usize>,
-    ) -> Context<'a> {
-        Context { columns: &self.columns, rows: self.rows(), scales, along }
-    }
-
-    /// A node's values, which must all be finite.
-    pub(super) fn evaluate<'a>(
-        &self,
-        name: &str,
-        node: &Node,
-        context: Context<'a>,
-        inputs: &[Request],
-    ) -> Result<Evaluated<'a>> {
-        self.finite(node.evaluate(context), name, node, inputs)
-    }
-
-    /// The same, but NaN in a row that lacks an input.
-    pub(super) fn evaluate_or_missing<'a>(
-        &self,
-        name: &str,
-        node: &Node,
-        context: Context<'a>,
-        inputs: &[Request],
-    ) -> Result<Cow<'a, [f64]>> {
-        let mut found = node.evaluate(context);
-        if matches!(node, Node::Input(_)) && are_in_range(&found.values) {
-            return Ok(found.values);
-        }
-        let absent = node.missing_rows(context);
-        for &(row, _) in absent.iter() {
-            found.values.to_mut()[row] = 0.0;
-        }
-        let mut values = self.finite(found, name, node, inputs)?.values;
-        for &(row, _) in absent.iter() {
-            values.to_mut()[row] = f64::NAN;
-        }
-        Ok(values)
-    }
-
-    fn finite<'a>(
-        &self,
-        found: Evaluated<'a>,
-        name: &str,
-        node: &Node,
-        inputs: &[Request],
-    ) -> Result<Evaluated<'a>> {
-        for (values, what) in
-            [(&*found.values, "it"), (found.slopes.as_deref().unwrap_or_default(), "its slope")]
-        {
-            if !are_in_range(values) {
-                let row = values.iter().take_while(|value| is_in_range(value)).count();
-                let mut given = Vec::new();
-                node.each_input(|k| {
-                    given.push(format!("{} is {}", inputs[k].name, self.columns[k].text(row)))
-                });
-                let reason = format!(
-                    "{what} is {} where {}; mend or remove that row, or change the term",
-                    values[row],
-                    given.join(" and ")
-                );
-                return Err(self.error(row, name, reason));
-            }
-        }
-        Ok(found)
-    }
-
-    pub fn select(&mut self, rows: &[usize]) {
-        *self = self.selected(rows);
-    }
-
-    pub(super) fn selected(&self, rows: &[usize]) -> Self {
-        let select = |column: &Column| match column.rows() {
-            0 => column.clone(),
-            _ => column.select(rows.iter().copied()),
-        };
-        Self {
-            columns: self.columns.iter().map(select).collect(),
-            positions: rows.iter().map(|&i| self.positions[i]).collect(),
-            numbering: self.numbering.select(rows),
-            float_types: self.float_types.clone(),
-        }
-    }
-}
-
-#[inline(always)]
-fn is_in_range(value: &f64) -> bool {
-    value.abs() <= check::MAX_MAGNITUDE
-}
-
-fn are_in_range(values: &[f64]) -> bool {
-    !linalg::any(
-        values,
-        #[inline(always)]
-        |value| !is_in_range(value),
-    )
 }
 
 /// What a whole pass saw.
@@ -261,7 +102,7 @@ pub(super) fn read(
     needs: &Needs<'_>,
     visit: &mut dyn FnMut(Kept) -> Result<()>,
 ) -> Result<Pass> {
-    let plan = &needs.design.plan;
+    let plan = needs.design.plan;
     let inputs = &plan.inputs;
     let used: Vec<usize> =
         (0..inputs.len()).filter(|&k| needs.columns[k] != Need::Unread).collect();
@@ -303,12 +144,6 @@ pub(super) fn read(
     Ok(Pass { rows, missing: sieve.missing() })
 }
 
-/// With no column to read, any will do to count the rows.
-pub(super) fn any_column(source: &dyn Source) -> Result<Vec<Request>> {
-    let first = source.names(&[])?.into_iter().find(|name| !name.is_empty());
-    Ok(first.map(|name| Request::new(name, Kind::Labels)).into_iter().collect())
-}
-
 /// A long batch in parts, since a row of the design may be far wider than a row of the table.
 fn pieces(batch: Batch) -> impl Iterator<Item = Batch> {
     let rows = batch.rows();
@@ -335,7 +170,7 @@ struct Sieve<'a> {
 
 impl Sieve<'_> {
     fn sift(&mut self, kept: &mut Kept) -> Result<()> {
-        let plan = &self.needs.design.plan;
+        let plan = self.needs.design.plan;
         let inputs = &plan.inputs;
         let place = |k: usize| format!("column {:?}", inputs[k].name);
         for (k, input) in inputs.iter().enumerate() {
@@ -391,12 +226,11 @@ impl Sieve<'_> {
 
     /// For each input, the rows that need it and lack it.
     fn absent_rows(&self, kept: &Kept) -> Vec<Vec<usize>> {
-        let Needs { design, columns, .. } = self.needs;
-        let DesignData { plan, is_optional, .. } = design;
+        let Needs { design: PlanInTime { plan, .. }, columns, is_optional, .. } = self.needs;
         let own = |(column, &is_optional): (&Column, &bool)| {
             if is_optional { Vec::new() } else { column.missing_rows() }
         };
-        let mut absent: Vec<Vec<usize>> = kept.columns.iter().zip(is_optional).map(own).collect();
+        let mut absent: Vec<Vec<usize>> = kept.columns.iter().zip(*is_optional).map(own).collect();
         if !is_optional.contains(&true) {
             return absent;
         }
@@ -427,16 +261,6 @@ impl Sieve<'_> {
         let by_column = lacking.map(|(input, &count)| (input.name.clone(), count)).collect();
         Missing { rows: self.rows_left_out, by_column, outside_subset: self.outside_subset }
     }
-}
-
-/// Dates that a table holds as text; or the first row that is other text, and what to say of it.
-pub(super) fn as_days(labels: &Labels) -> Result<Vec<f64>, (usize, String)> {
-    let days = |(row, text): (usize, &str)| match Moment::parse(text) {
-        Some(moment) => Ok(moment.days()),
-        None if text.is_empty() => Ok(f64::NAN),
-        None => Err((row, format!("{text:?} is text, where a number is needed"))),
-    };
-    labels.iter().enumerate().map(days).collect()
 }
 
 fn weightless_rows(kept: &Kept, input: usize, place: &str) -> Result<Vec<usize>> {

@@ -4,7 +4,8 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use super::arithmetic::{NamedNode, Node};
 use super::design_data::SamplingWeights;
-use super::reading::{Kept, Need, Pass, read};
+use super::kept::Kept;
+use super::reading::{Need, Pass, read};
 use super::{Design, Wanted};
 use crate::data::{Column, Memo, Source, concatenate};
 use crate::error::{Result, check};

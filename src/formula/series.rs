@@ -4,8 +4,10 @@ use super::arithmetic::{NamedNode, Node, as_numbers};
 use super::coming::Coming;
 use super::design_data::DesignData;
 use super::feedback::Feedback;
-use super::reading::{Kept, Need, read};
-use super::timed::{Timed, read_columns};
+use super::kept::Kept;
+use super::reading::{Need, read};
+use super::timed::Timed;
+use super::whole_columns::read_columns;
 use super::{Design, UnlearnedDesign};
 use crate::data::{Chosen, Request, Source, Timeline};
 use crate::error::{Error, Result};
@@ -27,7 +29,7 @@ pub(crate) struct Observation {
 
 impl<'a> Series<'a> {
     fn new(data: &DesignData, source: &'a dyn Source) -> Result<Self> {
-        let Some(mut timed) = data.timed(source)? else {
+        let Some(mut timed) = data.in_time().timed(source)? else {
             let rows = read(source, &data.no_needs(), &mut |_| Ok(()))?.rows;
             let times: Vec<f64> = (0..rows).map(|row| row as f64).collect();
             return Ok(Self::InOrder { source, timeline: Timeline::new(None, &times)?, rows });

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::arithmetic::NamedNode;
+use super::kept::Kept;
 use super::plan::Plan;
-use super::reading::Kept;
 use super::syntax::{Argument, Expr, Fault, Form};
 use super::{Formula, parser};
 use crate::error::Result;

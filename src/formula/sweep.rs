@@ -4,8 +4,8 @@ use ndarray::{Array1, Array2, Axis, s};
 
 use super::arithmetic::Node;
 use super::averaged::Readings;
+use super::kept::Kept;
 use super::omitted::not_estimable;
-use super::reading::Kept;
 use super::{Design, Wanted, Written};
 use crate::data::{Column, Memo};
 use crate::error::{Error, Result};

@@ -205,3 +205,13 @@ impl fmt::Display for Expr {
         }
     }
 }
+
+/// There is at least one operand.
+pub(super) fn joined(mut operands: Vec<Expr>, symbol: Symbol) -> Expr {
+    let first = operands.remove(0);
+    if operands.is_empty() {
+        return first;
+    }
+    let rest = operands.into_iter().map(|operand| (symbol, operand)).collect();
+    Expr { at: first.at, form: Form::Chain(Box::new(first), rest) }
+}

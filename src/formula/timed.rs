@@ -6,53 +6,22 @@
 use std::sync::Arc;
 
 use super::arithmetic::as_numbers;
-use super::design_data::DesignData;
 use super::lags::Lags;
-use super::reading::{any_column, as_days};
-use super::{Design, UnlearnedDesign};
+use super::past::{Past, SeriesRows};
+use super::plan::Plan;
+use super::whole_columns::read_columns;
 use crate::data::{
-    Batch, Column, FloatType, Header, Kind, Moment, Numbering, Period, Request, Source, Timeline,
-    Timing, are_dates, collect, concatenate, names_of, spelled_by,
+    Batch, Column, FloatType, Kind, Moment, Numbering, Period, Request, Source, Timeline, Timing,
+    are_dates, spelled_by,
 };
 use crate::error::{Error, Result};
 
-/// What a design with lags keeps of its series, so that later rows can follow them.
-#[derive(Clone, Debug)]
-pub(crate) struct Past {
-    pub period: Period,
-    /// Each unit's last rows, and any that lacked a lag of their own.
-    pub rows: SeriesRows,
-}
-
-/// Some rows in the columns that lags need.
-#[derive(Clone, Debug)]
-pub(crate) struct SeriesRows {
-    pub units: Option<Column>,
-    pub times: Vec<f64>,
-    pub lagged: Vec<Column>,
-}
-
-impl SeriesRows {
-    fn followed_by(self, other: &Self) -> Self {
-        let joined = |(own, other): (Column, &Column)| concatenate(vec![own, other.clone()]);
-        Self {
-            units: self.units.zip(other.units.as_ref()).map(joined),
-            times: [&self.times[..], &other.times].concat(),
-            lagged: self.lagged.into_iter().zip(&other.lagged).map(joined).collect(),
-        }
-    }
-
-    fn select(&self, rows: &[usize]) -> Self {
-        let select = |column: &Column| match column.select(rows.iter().copied()) {
-            Column::Labels(labels) => Column::Labels(labels.compacted()),
-            other => other,
-        };
-        Self {
-            units: self.units.as_ref().map(select),
-            times: rows.iter().map(|&row| self.times[row]).collect(),
-            lagged: self.lagged.iter().map(select).collect(),
-        }
-    }
+/// A plan, with what its lags go by.
+#[derive(Clone, Copy)]
+pub(super) struct PlanInTime<'a> {
+    pub plan: &'a Plan,
+    pub timing: Option<&'a Timing>,
+    pub past: Option<&'a Past>,
 }
 
 /// A source with its timeline. It has a column for each lagged input, under that input's name.
@@ -72,7 +41,11 @@ pub(crate) struct Timed<'a> {
 
 impl<'a> Timed<'a> {
     /// Its times are not yet numbered as periods.
-    fn read(data: &DesignData, timing: &Timing, source: &'a dyn Source) -> Result<Self> {
+    pub(super) fn read(
+        data: PlanInTime<'_>,
+        timing: &Timing,
+        source: &'a dyn Source,
+    ) -> Result<Self> {
         let lags = data.plan.lags.clone();
         let mut wanted = vec![Request::new(&timing.time, Kind::Numbers)];
         wanted.extend(timing.unit.iter().map(|unit| Request::new(unit, Kind::Labels)));
@@ -94,7 +67,7 @@ impl<'a> Timed<'a> {
             units: columns.split_off(1).pop(),
             times: as_numbers(&columns[0]).into_owned(),
         };
-        if let Some(past) = &data.past {
+        if let Some(past) = data.past {
             rows = rows.followed_by(&past.rows);
             has_outcome.resize(rows.times.len(), true);
         }
@@ -158,7 +131,7 @@ impl<'a> Timed<'a> {
     }
 
     /// The source's own rows stand in for any of the past at the same times.
-    fn check_times_differ(&mut self) -> Result<()> {
+    pub(super) fn check_times_differ(&mut self) -> Result<()> {
         self.timeline.drop_repeats_from(self.own_rows);
         let may_repeat = self.timing.unit.is_none() && self.lags.inputs.is_empty();
         let Some([first, second]) = self.timeline.repeated().filter(|_| !may_repeat) else {
@@ -181,7 +154,7 @@ impl<'a> Timed<'a> {
     }
 
     /// Refuses an outcome from before the end of its unit's past.
-    fn check_follows_past(&self) -> Result<()> {
+    pub(super) fn check_follows_past(&self) -> Result<()> {
         for rows in self.timeline.units() {
             let Some(end) = rows.iter().rposition(|&row| row >= self.own_rows) else { continue };
             let is_new = |&&row: &&usize| row < self.own_rows && self.has_outcome[row];
@@ -205,7 +178,7 @@ impl<'a> Timed<'a> {
     }
 
     /// With the rows that lack a lag, the next ones can be predicted from a table that leaves those out.
-    fn past(&self, period: Period) -> Arc<Past> {
+    pub(super) fn past(&self, period: Period) -> Arc<Past> {
         let reach = self.lags.inputs.iter().map(|lagged| lagged.lag).max().unwrap_or(0);
         let mut kept = Vec::new();
         for rows in self.timeline.units() {
@@ -238,43 +211,6 @@ impl<'a> Timed<'a> {
         let named = (0..self.lagged_names.len()).filter(|&k| self.lagged_names[k] == request.name);
         named.min_by_key(is_other)
     }
-}
-
-/// Whole columns, with dates as numbers where those are asked for. After the `required` ones, a column
-/// that the source lacks is missing throughout.
-pub(super) fn read_columns(
-    source: &dyn Source,
-    wanted: &[Request],
-    required: usize,
-) -> Result<Batch> {
-    let names = source.names(&names_of(wanted))?;
-    let header = Header::new(&names);
-    let mut distinct: Vec<Request> = Vec::new();
-    for (k, request) in wanted.iter().enumerate() {
-        if (k < required || header.contains(&request.name)) && !distinct.contains(request) {
-            distinct.push(request.clone());
-        }
-    }
-    // Some column has to count the rows.
-    let requests =
-        if distinct.is_empty() { any_column(source)? } else { spelled_by(source, &distinct)? };
-    let read = collect(source, &requests)?;
-    let mut batch = Batch { columns: Vec::new(), float_types: Vec::new(), ..read.clone() };
-    for request in wanted {
-        let place = distinct.iter().position(|own| own == request);
-        batch.float_types.push(place.map_or(FloatType::Double, |k| read.float_types[k]));
-        batch.columns.push(match place.map(|k| &read.columns[k]) {
-            None => Column::Numbers(vec![f64::NAN; read.rows()]),
-            Some(Column::Labels(labels)) if request.kind == Kind::Numbers => {
-                Column::Numbers(as_days(labels).map_err(|(row, reason)| {
-                    let row = read.numbering.name(row, row).unwrap_or_default();
-                    Error::data(format!("{row}, column {:?}", request.name), reason)
-                })?)
-            }
-            Some(column) => column.clone(),
-        });
-    }
-    Ok(batch)
 }
 
 impl Source for Timed<'_> {
@@ -327,7 +263,7 @@ impl Source for Timed<'_> {
     }
 }
 
-impl DesignData {
+impl PlanInTime<'_> {
     /// The columns that the outcome reads in its own row.
     fn outcome_columns(&self) -> impl Iterator<Item = Request> {
         let mut inputs = Vec::new();
@@ -349,11 +285,11 @@ impl DesignData {
 
     /// `None` if no column gives the time.
     pub(super) fn timed<'a>(&self, source: &'a dyn Source) -> Result<Option<Timed<'a>>> {
-        let Some(timing) = &self.extras.timing else { return Ok(None) };
-        let mut timed = Timed::read(self, timing, source)?;
+        let Some(timing) = self.timing else { return Ok(None) };
+        let mut timed = Timed::read(*self, timing, source)?;
         timed.check_times_differ()?;
         if !self.plan.lags.inputs.is_empty() {
-            timed.number_periods(self.past.as_deref())?;
+            timed.number_periods(self.past)?;
         }
         Ok(Some(timed))
     }
@@ -361,52 +297,6 @@ impl DesignData {
     /// The same, if the source is needed in that form.
     pub(super) fn with_lags<'a>(&self, source: &'a dyn Source) -> Result<Option<Timed<'a>>> {
         if self.finds_lags_in(source) { Ok(None) } else { self.timed(source) }
-    }
-}
-
-impl UnlearnedDesign {
-    /// Whether [`learn_time`](Self::learn_time) reads the source.
-    pub fn reads_time(&self) -> bool {
-        let is_panel = self.0.extras.timing.as_ref().is_some_and(|timing| timing.unit.is_some());
-        is_panel || self.has_lags()
-    }
-
-    pub fn has_lags(&self) -> bool {
-        !self.0.plan.lags.inputs.is_empty()
-    }
-
-    /// Checks that no unit has a time twice, and learns the past that lags need. It gives the source
-    /// with its lags if there are any, which saves each later reading from finding them again.
-    pub fn learn_time<'a>(&mut self, source: &'a dyn Source) -> Result<Option<Timed<'a>>> {
-        if !self.reads_time() {
-            return Ok(None);
-        }
-        let timed = self.0.timed(source)?.filter(|_| self.has_lags());
-        self.0.past = timed.as_ref().map(|timed| timed.past(timed.timeline.usual_period()));
-        Ok(timed)
-    }
-}
-
-impl Design {
-    /// The design after some more rows, and those rows with their lags if it has any.
-    pub(crate) fn continued<'a>(
-        &self,
-        source: &'a dyn Source,
-    ) -> Result<(Self, Option<Timed<'a>>)> {
-        let Some((past, timing)) = self.0.past.as_deref().zip(self.0.extras.timing.as_ref()) else {
-            return Ok((self.clone(), None));
-        };
-        if self.0.plan.lags.inputs.iter().any(|lagged| lagged.lag < 0) {
-            let reason = "new rows hold the leads of the last old ones; fit it again to the old and \
-                          the new together";
-            return Err(Error::Unsupported { reason });
-        }
-        let mut timed = Timed::read(&self.0, timing, source)?;
-        timed.check_follows_past()?;
-        timed.check_times_differ()?;
-        timed.number_periods(Some(past))?;
-        let past = Some(timed.past(past.period));
-        Ok((Self(Arc::new(DesignData { past, ..(*self.0).clone() })), Some(timed)))
     }
 }
 

@@ -92,7 +92,8 @@ pub struct FirstStage {
     pub regressor: String,
     /// Their coefficients, with the fit's own errors and no prior. Any that the other terms span is left out.
     pub instruments: Vec<Estimate>,
-    /// Montiel Olea and Pflueger's. With several endogenous regressors, it is of what the others leave of this one.
+    /// Montiel Olea and Pflueger's. With several endogenous regressors, it is of what the others
+    /// leave of this one.
     pub effective_f: f64,
 }
 

@@ -127,6 +127,31 @@ fn the_degrees_of_freedom_are_right_however_the_panel_is_connected() {
     }
 }
 
+/// σ's posterior has as many degrees of freedom as the columns leave.
+#[test]
+fn the_degrees_of_freedom_are_right_with_slopes() {
+    for seed in 0..100 {
+        let mut rng = rng(seed);
+        let cells = rng.random_range(3..60);
+        let limits = [rng.random_range(1..20), rng.random_range(1..20), rng.random_range(2..6)];
+        let codes =
+            Array2::from_shape_fn((cells, 3), |(_, k)| f64::from(rng.random_range(0..limits[k])));
+        let [a, b, t] = [0, 1, 2].map(|k| codes.column(k).to_vec().repeat(2));
+        let [x, y] = [(); 2].map(|()| normals(&mut rng, 2 * cells).to_vec());
+        let rows = table(&[("a", &a), ("b", &b), ("t", &t), ("x", &x), ("y", &y)]);
+        let noise =
+            regression("y ~ x | a[t] + b[t] + t").fit(&rows).unwrap().noise_variance().unwrap();
+        let columns = Array2::from_shape_fn((cells, 120), |(i, j)| {
+            let (factor, power) = [(0, 0), (0, 1), (1, 0), (1, 1), (2, 0), (2, 0)][j / 20];
+            f64::from(codes[[i, factor]] == (j % 20) as f64) * codes[[i, 2]].powi(power)
+        });
+        let expected = (2 * cells - 1 - rank(columns)) as f64;
+        if expected > 4.0 {
+            close(4.0 + 2.0 * (noise.mean() / noise.sd()).powi(2), expected, 1e-9);
+        }
+    }
+}
+
 #[test]
 fn what_the_effects_absorb_is_named() {
     let fails = |formula| message(regression(formula).fit(&panel()));

@@ -128,7 +128,8 @@ fn firms() -> Table {
     let own = [0.0, 0.3, 0.6, 0.8]
         .map(|slope| autoregression(&mut rng((10.0 * slope) as u64), 40, slope));
     let y = |i: f64| {
-        let (t, firm) = (i as usize / 4, i as usize % 4);
+        let t = i as usize / 4;
+        let firm = i as usize % 4;
         if t + firm < 39 { 10.0 * firm as f64 + own[firm][t] } else { NONE }
     };
     table(&[

@@ -1,5 +1,6 @@
 //! Subsets, times and lags, against columns that are made by hand.
 
+use crate::forecasts::autoregression;
 use bayeslm::data::Table;
 use bayeslm::{Errors, Fitted};
 
@@ -111,4 +112,44 @@ fn an_update_reaches_back_into_the_old_rows() {
         &model.fit(&panel()),
     );
     assert!(message(early.update(&panel())).contains("not after the rows that were fitted"));
+}
+
+#[test]
+fn a_lag_is_a_variable_in_subsets_margins_and_instruments() {
+    let model = regression("y ~ lag(x)").panel("firm", "year");
+    let chosen = model.clone().subset("lag(x) > 3 & firm != 'a'").unwrap();
+    assert_eq!(chosen.fit(&firms()).unwrap().rows(), 4.0);
+
+    let fit = model.fit(&firms()).unwrap();
+    close(
+        fit.average_effects(&firms(), "lag(x)", 0.9).unwrap()[0].mean,
+        fit.mean().unwrap()[1],
+        1e-12,
+    );
+
+    let dynamic = regression("diff(y) ~ diff(x) | lag(diff(y)) ~ lag(y, 2)").panel("firm", "year");
+    assert_eq!(
+        dynamic.fit(&panel()).unwrap().coefficient_names(),
+        ["intercept", "lag(diff(y))", "diff(x)"]
+    );
+}
+
+/// Each firm's errors are an AR(1), and the rows are shuffled.
+#[test]
+fn the_check_of_the_errors_goes_by_the_panel() {
+    let series: Vec<Vec<f64>> =
+        (0..20).map(|firm| autoregression(&mut rng(firm), 30, 0.6)).collect();
+    let places = column(600, |i| i * 157.0 % 600.0);
+    let each = |value: &dyn Fn(usize) -> f64| {
+        places.iter().map(|&i| value(i as usize)).collect::<Vec<_>>()
+    };
+    let rows = table(&[
+        ("firm", &each(&|i| (i / 30) as f64)),
+        ("year", &each(&|i| (i % 30) as f64)),
+        ("y", &each(&|i| series[i / 30][i % 30])),
+    ]);
+    let fit = regression("y ~ 1").panel("firm", "year").fit(&rows).unwrap();
+    let checks = fit.check_errors(&rows, None).unwrap();
+    assert!(checks.to_string().contains("serial        yes"), "{checks}");
+    assert_eq!(checks.advice, by("firm"));
 }

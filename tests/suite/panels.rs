@@ -67,8 +67,12 @@ fn an_event_study_is_fixests() {
     let model = regression("y ~ c + i(year, treated, ref = 2004) | firm + year");
     is_fixests("event", &model);
     is_fixests_under("event", &model, "iid", Errors::normal());
-    let names = model.fit(&panel()).unwrap().coefficient_names();
-    assert_eq!(names[3..5], ["year[2003]:treated", "year[2005]:treated"]);
+    let fit = model.fit(&panel()).unwrap();
+    assert_eq!(fit.coefficient_names()[3..5], ["year[2003]:treated", "year[2005]:treated"]);
+    let effects = fit.term("year:treated").unwrap();
+    assert_eq!(effects.names().len(), 7);
+    #[cfg(feature = "plot")]
+    assert!(effects.figure(0.95).unwrap().to_svg().unwrap().contains("2004"));
 }
 
 #[test]

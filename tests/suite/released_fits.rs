@@ -94,8 +94,8 @@ fn answers(fit: &Fit, rows: &Table) -> Vec<f64> {
         intervals.extend(predicted.latent_intervals(0.9).unwrap().into_iter().step_by(10));
     }
     let coming = table(&[("firm", &[2.0]), ("year", &[8.0])]);
-    if let Ok(forecast) = fit.forecast(&coming) {
-        intervals.extend(forecast.observation_intervals(0.9).unwrap());
+    if summary.missing.by_column.iter().any(|(name, _)| name.starts_with("lag")) {
+        intervals.extend(fit.forecast(&coming).unwrap().observation_intervals(0.9).unwrap());
     }
     intervals.into_iter().flat_map(<[f64; 2]>::from).collect()
 }

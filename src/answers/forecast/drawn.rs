@@ -110,13 +110,12 @@ impl<'a> Drawn<'a> {
         step.means += &change(offsets.view(), self.forecast.offsets[row]);
         for &Slope { fed, first, is_grouped } in &self.slopes {
             let slope = self.draws.values.column(if is_grouped { first + place } else { first });
-            step.means += &(change_in(fed) * &slope);
+            step.means += &(change_in(fed) * slope);
         }
         if let Some(spread) = &self.draws.law.spread {
             for &fed in &self.of_spread {
                 // The spread's first column is its intercept, which has no slope.
-                step.noise_scales *=
-                    &(change_in(fed) * &spread.slopes.column(fed.column - 1)).exp();
+                step.noise_scales *= &(change_in(fed) * spread.slopes.column(fed.column - 1)).exp();
             }
         }
         step

@@ -48,7 +48,10 @@ impl Statistic {
         let (low, high) = line.interval;
         let sd = || digits.significant(line.sd, USUAL_DIGITS);
         match self {
-            Self::Mean => Cell::Number(digits.within(line.mean, line.interval)),
+            Self::Mean => {
+                let center = if line.mean.is_finite() { line.mean } else { line.median };
+                Cell::Number(digits.within(center, line.interval))
+            }
             Self::Interval => digits.interval(line.interval),
             Self::Low => Cell::Number(digits.within(low, line.interval)),
             Self::High => Cell::Number(digits.within(high, line.interval)),
@@ -215,12 +218,17 @@ impl SideBySide {
     }
 
     fn legend(&self) -> String {
+        let has_means = self.summaries.iter().all(|summary| summary.noise_sd.mean.is_finite());
+        let centers = if has_means {
+            "Posterior means"
+        } else {
+            "Posterior means, or medians where there are none"
+        };
         match self.uncertainty() {
-            Uncertainty::Intervals => format!(
-                "Posterior means, with {} credible intervals",
-                percent(self.summaries[0].mass)
-            ),
-            Uncertainty::Sds => "Posterior means, with posterior sds in brackets".to_owned(),
+            Uncertainty::Intervals => {
+                format!("{centers}, with {} credible intervals", percent(self.summaries[0].mass))
+            }
+            Uncertainty::Sds => format!("{centers}, with posterior sds in brackets"),
         }
     }
 

@@ -1,4 +1,5 @@
-//! The combinations of levels and slopes' entries that have rows. They are all that the effects' covariance depends on.
+//! The combinations of levels and slopes' entries that have rows. They are all that the effects'
+//! covariance depends on.
 
 use ndarray::ArrayView1;
 

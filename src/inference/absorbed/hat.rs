@@ -2,8 +2,9 @@
 //!
 //! Take one factor first. The projection is then that on its levels, plus Z·S⁺·Zᵀ. A row of Z is
 //! √w·(d − Σqμ), where d has the row's entries for the other factors and q those for the first. An
-//! effect of the first has a μ, the mean of q·d in its level, and S = ZᵀZ. If the other factors have few levels, S is inverted. If not, it
-//! is taken as diagonal, which keeps the average leverage and is close where levels are well linked.
+//! effect of the first has a μ, the mean of q·d in its level, and S = ZᵀZ. If the other factors have
+//! few levels, S is inverted. If not, it is taken as diagonal, which keeps the average leverage and is
+//! close where levels are well linked.
 
 use ndarray::{Array1, Array2, Axis, s};
 

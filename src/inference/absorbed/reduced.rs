@@ -6,6 +6,8 @@
 //! walk over the rows takes a step for several columns. Where they do not, that soon shows, and the
 //! columns are left to [`Sweep`](super::sweep::Sweep).
 
+use std::ops::Range;
+
 use super::factor::{Factor, Members};
 use super::gradients::{LANES, Lanes, conjugate_gradients};
 use crate::numerics::linalg;
@@ -21,6 +23,8 @@ pub(super) struct Reduced {
     /// The weight of each of the first factor's levels, and of each effect of the others.
     first_totals: Vec<f64>,
     totals: Vec<f64>,
+    /// As many as the largest level has rows.
+    ones: Vec<f64>,
 }
 
 /// A column's entry in each slot, unless all are 1.
@@ -30,6 +34,15 @@ impl Entries {
     #[inline(always)]
     fn at(&self, slot: usize) -> f64 {
         self.0.as_ref().map_or(1.0, |entries| entries[slot])
+    }
+
+    /// Those of one level, which has no more slots than there are ones.
+    #[inline(always)]
+    fn within<'a>(&'a self, slots: &Range<usize>, ones: &'a [f64]) -> &'a [f64] {
+        match &self.0 {
+            Some(entries) => &entries[slots.clone()],
+            None => &ones[..slots.len()],
+        }
     }
 }
 
@@ -75,6 +88,7 @@ impl Reduced {
             first: (0..first.size()).map(|column| in_order(first.column(column))).collect(),
             weights: in_order(weights),
             first_totals: first.totals(weights),
+            ones: vec![1.0; members.places().map(|slots| slots.len()).max().unwrap_or(0)],
             members,
             others,
             totals,
@@ -118,6 +132,21 @@ impl Reduced {
         solved.is_some()
     }
 
+    /// What is left of some effects of the other factors, once all that the rows show of them is taken
+    /// away. There is none if levels are linked weakly.
+    pub fn null_part(&self, mut effects: Vec<Lanes>, tolerance: f64) -> Option<Vec<Lanes>> {
+        let mut rights = effects.clone();
+        self.times(&effects, &mut rights);
+        // An effect that is 1 in size has about the root of its level's weight in the residuals' norm.
+        let lightest = self.totals.iter().copied().fold(f64::INFINITY, f64::min);
+        let times = |directions: &[Lanes], images: &mut [Lanes]| self.times(directions, images);
+        let shown = conjugate_gradients(times, &self.totals, rights, tolerance * lightest.sqrt())?;
+        for (effect, shown) in effects.iter_mut().zip(shown) {
+            add_multiple(effect, -1.0, shown);
+        }
+        Some(effects)
+    }
+
     fn in_rows(&self, values: &[f64]) -> Vec<f64> {
         let mut by_row = vec![0.0; values.len()];
         for (&row, &value) in self.members.rows().iter().zip(values) {
@@ -128,14 +157,22 @@ impl Reduced {
 
     /// Moves the first factor's effects out of the slots' values, and adds them to those so far.
     fn center(&self, values: &mut [f64], effects: &mut [f64]) {
-        for (column, entries) in self.first.iter().enumerate() {
-            for (level, slots) in self.members.places().enumerate() {
-                let product = |slot: usize| self.weights.at(slot) * entries.at(slot) * values[slot];
-                let effect = slots.clone().map(product).sum::<f64>() / self.first_totals[level];
-                for slot in slots {
-                    values[slot] -= effect * entries.at(slot);
+        let of_levels = effects.chunks_exact_mut(self.first.len());
+        for ((slots, total), effects) in
+            self.members.places().zip(&self.first_totals).zip(of_levels)
+        {
+            let weights = self.weights.within(&slots, &self.ones);
+            let values = &mut values[slots.clone()];
+            for (entries, so_far) in self.first.iter().zip(effects) {
+                let entries = entries.within(&slots, &self.ones);
+                let products = weights.iter().zip(entries).zip(&*values);
+                let sum: f64 =
+                    products.map(|((weight, entry), value)| weight * entry * value).sum();
+                let effect = sum / total;
+                for (value, entry) in values.iter_mut().zip(entries) {
+                    *value -= effect * entry;
                 }
-                effects[level * self.first.len() + column] += effect;
+                *so_far += effect;
             }
         }
     }
@@ -175,37 +212,45 @@ impl Reduced {
                 for (slots, total) in self.members.places().zip(&self.first_totals) {
                     values.clear();
                     values.resize(slots.len(), [0.0; LANES]);
-                    for OtherColumn { effects, entries } in &self.others {
-                        for (slot, value) in slots.clone().zip(&mut values) {
-                            add_multiple(
-                                value,
-                                entries.at(slot),
-                                directions[effects[slot] as usize],
-                            );
-                        }
-                    }
-                    for entries in &self.first {
-                        let mut sum = [0.0; LANES];
-                        for (slot, value) in slots.clone().zip(&values) {
-                            add_multiple(
-                                &mut sum,
-                                self.weights.at(slot) * entries.at(slot),
-                                *value,
-                            );
-                        }
-                        let effect = sum.map(|sum| sum / total);
-                        for (slot, value) in slots.clone().zip(&mut values) {
-                            add_multiple(value, -entries.at(slot), effect);
-                        }
-                    }
-                    for OtherColumn { effects, entries } in &self.others {
-                        for (slot, value) in slots.clone().zip(&values) {
-                            let weight = self.weights.at(slot) * entries.at(slot);
-                            add_multiple(&mut images[effects[slot] as usize], weight, *value);
-                        }
-                    }
+                    self.times_in_level(&slots, *total, directions, &mut values, images);
                 }
             },
         );
+    }
+
+    /// `values` has zeros for each of the level's slots.
+    #[inline(always)]
+    fn times_in_level(
+        &self,
+        slots: &Range<usize>,
+        total: f64,
+        directions: &[Lanes],
+        values: &mut [Lanes],
+        images: &mut [Lanes],
+    ) {
+        let weights = self.weights.within(slots, &self.ones);
+        for OtherColumn { effects, entries } in &self.others {
+            let own = effects[slots.clone()].iter().zip(entries.within(slots, &self.ones));
+            for (value, (&effect, &entry)) in values.iter_mut().zip(own) {
+                add_multiple(value, entry, directions[effect as usize]);
+            }
+        }
+        for entries in &self.first {
+            let entries = entries.within(slots, &self.ones);
+            let mut sum = [0.0; LANES];
+            for ((weight, entry), value) in weights.iter().zip(entries).zip(&*values) {
+                add_multiple(&mut sum, weight * entry, *value);
+            }
+            let effect = sum.map(|sum| sum / total);
+            for (value, entry) in values.iter_mut().zip(entries) {
+                add_multiple(value, -entry, effect);
+            }
+        }
+        for OtherColumn { effects, entries } in &self.others {
+            let own = effects[slots.clone()].iter().zip(entries.within(slots, &self.ones));
+            for ((value, weight), (&effect, entry)) in values.iter().zip(weights).zip(own) {
+                add_multiple(&mut images[effect as usize], weight * entry, *value);
+            }
+        }
     }
 }

@@ -90,16 +90,22 @@ impl Factor {
         Triangles(r)
     }
 
-    /// The number of its effects whose columns are not 0.
-    pub fn own_rank(&self) -> usize {
-        let mut rank = if self.has_intercept { self.levels } else { 0 };
-        for slope in &self.slopes {
-            let mut is_known = vec![false; self.levels];
-            for (&entry, &code) in slope.iter().zip(&self.codes) {
-                is_known[code as usize] |= entry != 0.0;
-            }
-            rank += is_known.into_iter().filter(|&is_known| is_known).count();
+    /// For each of its effects, whether its column is other than 0.
+    pub fn has_columns(&self) -> Vec<bool> {
+        let mut has_column = vec![false; self.effects()];
+        for of_level in has_column.chunks_exact_mut(self.size()) {
+            of_level[0] = self.has_intercept;
         }
-        rank
+        for (column, slope) in (self.first_slope()..).zip(&self.slopes) {
+            for (&entry, &code) in slope.iter().zip(&self.codes) {
+                has_column[code as usize * self.size() + column] |= entry != 0.0;
+            }
+        }
+        has_column
+    }
+
+    /// The number of those.
+    pub fn own_rank(&self) -> usize {
+        self.has_columns().into_iter().filter(|&has_column| has_column).count()
     }
 }
