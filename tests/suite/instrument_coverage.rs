@@ -1,6 +1,7 @@
 //! How often the intervals of a fit with instruments hold the truth.
 
 use bayeslm::data::Table;
+use bayeslm::ndarray::aview1;
 use bayeslm::{Errors, Fitted};
 
 use crate::support::*;
@@ -119,4 +120,33 @@ fn instruments_with_sandwich_errors_cover() {
     }
     // Twelve uneven clusters leave the other slope's interval short, as they would with no instruments.
     assert!(found.iter().all(|&[own, other]| own >= 0.92 && other >= 0.9), "{found:?}");
+}
+
+/// Each of two regressors has an instrument of its own, and the first shares its error with y. A fit is
+/// refused below an F of about 25.
+#[test]
+fn two_regressors_are_refused_or_cover() {
+    let model = regression("y ~ 1 | x + other ~ z0 + z1");
+    for (concentration, refusals) in [(5.0, 0.99..1.01), (25.0, 0.5..0.9), (100.0, 0.0..0.01)] {
+        let fitted = |rng: &mut Rng| {
+            let [first, second] = [(); 2].map(|()| Experiment::new(1, concentration).rows(rng));
+            let less_c = |rows: &Table, name: &str, multiple: f64| {
+                let [own, c] = [name, "c"].map(|name| aview1(rows.numbers(name).unwrap()));
+                (&own - &c * multiple).to_vec()
+            };
+            model.fit(&table(&[
+                ("y", &less_c(&first, "y", 2.0)),
+                ("x", &less_c(&first, "x", 1.0)),
+                ("other", &less_c(&second, "x", 1.0)),
+                ("z0", first.numbers("z0").unwrap()),
+                ("z1", second.numbers("z0").unwrap()),
+            ]))
+        };
+        let refused = share(500, |rng| fitted(rng).is_err());
+        let missed = share(500, |rng| {
+            fitted(rng).is_ok_and(|fit| !holds(&fit.coefficient_named("x").unwrap(), 1.0, 0.95))
+        });
+        println!("F = {concentration}: {refused} refused, {missed} missed");
+        assert!(refusals.contains(&refused) && missed < 0.08, "{refused} {missed}");
+    }
 }
