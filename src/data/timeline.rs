@@ -83,6 +83,10 @@ impl Timeline {
         Some([pair[0].row as usize, pair[1].row as usize])
     }
 
+    pub fn distinct_times(&self) -> usize {
+        self.times.len()
+    }
+
     pub fn usual_period(&self) -> Period {
         Period::of(&self.times)
     }

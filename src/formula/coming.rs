@@ -6,6 +6,7 @@ use super::arithmetic::{NamedNode, Node, as_numbers};
 use super::feedback::{FedColumn, Feedback};
 use super::function::Function;
 use super::kept::Kept;
+use super::places::Places;
 use super::whole_columns::read_columns;
 use super::{Design, Wanted};
 use crate::data::{Column, Kind, Source, Timeline};
@@ -175,6 +176,10 @@ impl Coming {
 
     pub fn groups(&self) -> Vec<Column> {
         self.design.0.groups(&self.kept)
+    }
+
+    pub fn places(&self) -> Result<Places> {
+        self.design.places_in(&self.kept)
     }
 
     /// `earlier` gives the values of any row of its unit that comes before it.

@@ -201,6 +201,15 @@ impl Design {
         self.0.extras.second.as_ref().and(self.0.blocks.last())
     }
 
+    /// The levels of `factor(column)`, if it has that variable.
+    pub(crate) fn levels_of_factor(&self, column: &str) -> &[String] {
+        let variable = self.0.plan.variable_written(&format!("factor(`{column}`)"));
+        match variable.map(|variable| &self.0.learned.codings[variable]) {
+            Some(Coding::Levels(levels)) => levels.names(),
+            _ => &[],
+        }
+    }
+
     /// Its varying effects and smooths, and then its absorbed effects.
     pub(crate) fn other_parts(&self) -> &[Part] {
         &self.0.plan.parts

@@ -62,6 +62,7 @@ mod parser;
 mod part;
 mod parts;
 mod past;
+mod places;
 mod plan;
 mod reading;
 mod redundant;
@@ -106,6 +107,7 @@ pub(crate) use observed::Observed;
 pub(crate) use outcome_scale::OutcomeScale;
 pub(crate) use outcomes::Outcome;
 pub(crate) use part::{Part, Role};
+pub(crate) use places::Places;
 pub use reading::Missing;
 pub(crate) use reading::Pass;
 pub(crate) use redundant::Search;
@@ -117,6 +119,7 @@ pub(crate) use series::Series;
 pub(crate) use short_names::ShortNames;
 pub(crate) use timed::or_timed;
 pub(crate) use unlearned::UnlearnedDesign;
+pub(crate) use whole_columns::read_columns;
 #[cfg(feature = "serde")]
 pub(crate) use {
     bases::{Basis, Steps},

@@ -258,6 +258,11 @@ impl Plan {
         Ok(self.variables.len() - 1)
     }
 
+    /// The variable with this spelling, in which every name is in backticks.
+    pub fn variable_written(&self, spelling: &str) -> Option<usize> {
+        self.indices.get(spelling).copied()
+    }
+
     fn node_and_shape(&mut self, expr: &Expr) -> Result<(Node, TermShape), Fault> {
         if let Form::Name(name) = &expr.form {
             return Ok((Node::Input(self.input(name, Kind::Any)), TermShape::AsItIs));

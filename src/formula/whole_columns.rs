@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 
 /// Whole columns, with dates as numbers where those are asked for. After the `required` ones, a column
 /// that the source lacks is missing throughout.
-pub(super) fn read_columns(
+pub(crate) fn read_columns(
     source: &dyn Source,
     wanted: &[Request],
     required: usize,

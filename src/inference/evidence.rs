@@ -1,7 +1,7 @@
 //! The evidence of a model that was sampled, by bridge sampling (Meng and Wong 1996).
 //!
-//! The bridge is from a normal fitted to half of the draws of θ, to the other half. Under iid errors
-//! the unknowns are integrated out. Under others they are proposed from the Gaussian of a model with
+//! The bridge is from a normal fitted to half of the draws of θ, to the other half. Under normal errors
+//! the unknowns are integrated out. Under working weights they are proposed from the Gaussian of a model with
 //! fixed working weights, which leaves only the ratio of the two models' likelihoods.
 
 use ndarray::{Array1, Array2, ArrayRef1, Axis, concatenate, s};
@@ -45,7 +45,7 @@ pub(super) fn of_mixture(mixture: &Mixture, rows: Option<WorkingRows>) -> Result
     };
     let effects = usize::from(mixture.are_drawn()) * solver.layout.effects();
     let is_whole = run.thinned.ncols() == effects + solver.local_scales();
-    if !is_whole || rows.is_none() && !solver.layout.law.is_iid_normal() {
+    if !is_whole || rows.is_none() && solver.layout.law.has_working_weights() {
         return Err(Error::NoEvidence {
             reason: "the saved state lacks what it needs; fit it again",
         });
@@ -163,7 +163,7 @@ impl WorkingModel {
             let nu = layout.nu(point);
             let information = if nu.is_infinite() { 1.0 } else { (nu + 1.0) / (nu + 3.0) };
             let per_noise = (solver.whitening.unit / layout.noise_sd(point)).powi(2);
-            let precisions = rows.precisions_at(&rows.rotated(layout, point));
+            let precisions = rows.precisions_at(&rows.spread.slopes(layout, point));
             for (i, residual) in rows.residuals(layout, &unknowns).into_iter().enumerate() {
                 let square = residual * residual * precisions[i] * per_noise;
                 let weight = rows.count(i) * precisions[i] * Shape::mean_weight(nu, square);
@@ -193,7 +193,7 @@ impl WorkingModel {
         let squares: f64 = moved.zip(&self.weights).map(|(square, weight)| square * weight).sum();
         let of_working = -self.rows.rows * (LN_SQRT_2PI + noise_sd.ln())
             - 0.5 * squares * (unit / noise_sd).powi(2);
-        let squares = self.rows.squares(residuals, &self.rows.rotated(layout, point));
+        let squares = self.rows.squares(residuals, &self.rows.spread.slopes(layout, point));
         self.rows.ln_likelihood(&squares, layout.nu(point), noise_sd, unit) - of_working
             + self.rows.ln_prior(layout, point)
     }
@@ -209,10 +209,13 @@ impl BridgeTarget<'_> {
     ) -> f64 {
         let Self { solver, joint, working } = self;
         let (point, ln_sds) = parameters.split_at(solver.layout.parameters());
-        let equations = working
-            .as_ref()
-            .map_or_else(|| joint.equations.clone(), |each| joint.load(&each.products));
-        let eliminated = solver.eliminate(&joint.system, equations, &solver.precisions(point));
+        let eliminated = match working {
+            Some(working) => {
+                let equations = joint.load(&working.products);
+                solver.eliminate(&joint.system, equations, &solver.precisions(point))
+            }
+            None => solver.eliminate_at(point),
+        };
         let ln = solver.ln_density(point, ln_sds, eliminated.as_ref());
         let Some(working) = working else { return ln };
         let Some(eliminated) = eliminated else { return ln };

@@ -1,12 +1,13 @@
-//! The restricted maximum likelihood estimate, to set beside lme4's.
+//! The restricted maximum likelihood estimate, to set beside lme4's and nlme's.
 //!
 //! As in lme4 (Bates, Mächler, Bolker and Walker 2015), σ is profiled out and the search is over the
 //! entries of a root of each covariance, so a variance of 0 is an ordinary point.
 
-use ndarray::{Array1, Array2, ArrayRef1, Axis, aview1};
+use ndarray::{Array1, Array2, ArrayRef1, Axis, aview1, s};
 
 use crate::error::{Error, Result};
-use crate::inference::gaussian::{Coefficients, Solved, Solver};
+use crate::inference::chains::WorkingRows;
+use crate::inference::gaussian::{Coefficients, Eliminated, Solved, Solver, Spread};
 use crate::inference::layout::{Covariance, PlacedTerm, Precision};
 use crate::numerics::linalg;
 use crate::numerics::optimize::Peak;
@@ -57,15 +58,16 @@ impl Reml {
         self.residual_sd
     }
 
-    /// Each sd and correlation, under its hyperparameter's name.
+    /// Each sd, correlation and slope of the spread, under its hyperparameter's name.
     pub fn scales(&self) -> &[(String, f64)] {
         &self.scales
     }
 
-    /// For a solver under a flat prior. A σ that is known stays so.
-    pub(super) fn of(solver: &Solver) -> Result<Self> {
+    /// For a solver under a flat prior. A σ that is known stays so. `rows` are those of a spread with no
+    /// correlation.
+    pub(super) fn of(solver: &Solver, rows: Option<&WorkingRows>) -> Result<Self> {
         solver.joint()?;
-        let search = RemlSearch { solver };
+        let search = RemlSearch::new(solver, rows);
         let mut best = search.start();
         if !best.is_empty() {
             let height = |point: &ArrayRef1<f64>| {
@@ -87,6 +89,8 @@ impl Reml {
             }
         }
         let names = solver.layout.covariances().flat_map(|each| each.names.clone());
+        let names = names.chain(solver.layout.law_names());
+        solver.layout.report_law(&search.law_at(&best), noise_sd, &mut values);
         let whitened = solved.solve(&mut || 0.0);
         let sds_over_unit = root.map_axis(Axis(1), linalg::norm);
         Ok(Self {
@@ -101,9 +105,13 @@ impl Reml {
 
 /// A point has each root's diagonal and then its other entries, each as the inverse hyperbolic sine
 /// of its ratio to the sd that a group's rows can just see. That is a line near 0 and a logarithm far
-/// from it.
+/// from it. Then come the spread's rotated slopes, and the parameters of the errors' correlation.
 struct RemlSearch<'a> {
     solver: &'a Solver,
+    rows: Option<&'a WorkingRows>,
+    spread: Option<&'a Spread>,
+    /// Those of its slopes that are searched over. The others change nothing, and stay at 0.
+    slopes: Vec<usize>,
 }
 
 struct Profile {
@@ -112,14 +120,53 @@ struct Profile {
     ln_likelihood: f64,
 }
 
-impl RemlSearch<'_> {
+impl<'a> RemlSearch<'a> {
+    fn new(solver: &'a Solver, rows: Option<&'a WorkingRows>) -> Self {
+        let of_correlated = solver.correlated.as_ref().map(|correlated| &correlated.spread);
+        let spread = rows.map(|rows| &rows.spread).or(of_correlated);
+        Self { solver, rows, spread, slopes: spread.map_or(Vec::new(), Spread::identified) }
+    }
+
+    /// A θ that has the error law's parameters at a point of the search.
+    fn law_at(&self, point: &ArrayRef1<f64>) -> Vec<f64> {
+        let layout = &self.solver.layout;
+        let mut theta = vec![0.0; layout.parameters()];
+        let mut values = point.slice(s![layout.term_parameters()..]).into_iter().copied();
+        if let Some(spread) = self.spread {
+            let mut slopes = Array1::zeros(layout.spread_parameters().len());
+            for (&k, value) in self.slopes.iter().zip(&mut values) {
+                slopes[k] = value;
+            }
+            spread.set_slopes(layout, &mut theta, &slopes);
+        }
+        for (k, value) in layout.correlation_parameters().zip(values) {
+            theta[k] = value;
+        }
+        theta
+    }
+
+    fn eliminate(&self, point: &ArrayRef1<f64>) -> Option<Eliminated> {
+        let solver = self.solver;
+        let precision = |root: Vec<f64>| Precision::of_root(root.clone(), root.len().isqrt());
+        let precisions: Vec<_> =
+            self.roots(point).into_iter().map(|root| root.map(precision)).collect();
+        let theta = self.law_at(point);
+        let Some(rows) = self.rows else { return solver.eliminate_with(&theta, &precisions) };
+        let joint = solver.joint.as_ref()?;
+        let mut products = solver.products.clone();
+        rows.weigh(&mut products, &rows.normal_weights(&solver.layout, &theta));
+        solver.eliminate(&joint.system, joint.load(&products), &precisions)
+    }
+
     fn visible_sd(&self, placed: &PlacedTerm) -> f64 {
         (placed.repeats() as f64 / self.solver.statistics.tally().weight).sqrt()
     }
 
     fn start(&self) -> Array1<f64> {
         let from = self.solver.start();
-        let mut point = Array1::zeros(self.solver.layout.term_parameters());
+        let layout = &self.solver.layout;
+        let of_law = self.slopes.len() + layout.correlation_parameters().len();
+        let mut point = Array1::zeros(layout.term_parameters() + of_law);
         for placed in self.solver.layout.terms() {
             for k in placed.covariance.iter().flat_map(Covariance::sds) {
                 point[k] = (from[k].exp() / self.visible_sd(placed)).asinh().max(1.0);
@@ -149,12 +196,8 @@ impl RemlSearch<'_> {
 
     fn profile(&self, point: &ArrayRef1<f64>) -> Option<Profile> {
         let solver = self.solver;
-        let joint = solver.joint.as_ref()?;
         let Coefficients::Normal(flat) = &solver.coefficients else { return None };
-        let precision = |root: Vec<f64>| Precision::of_root(root.clone(), root.len().isqrt());
-        let precisions: Vec<_> =
-            self.roots(point).into_iter().map(|root| root.map(precision)).collect();
-        let eliminated = solver.eliminate(&joint.system, joint.equations.clone(), &precisions)?;
+        let eliminated = self.eliminate(point)?;
         let unit = solver.whitening.unit;
         let solved = flat.solve(&eliminated.left, unit, unit)?;
         let profiled = || solved.residual_norm() / solver.residual_rows().sqrt();

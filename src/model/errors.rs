@@ -32,6 +32,8 @@ pub(crate) enum Family {
     Cosines,
     NeweyWest(usize),
     StudentT,
+    Ar1,
+    Unstructured,
 }
 
 impl Errors {
@@ -86,6 +88,20 @@ impl Errors {
         Self::of(Family::StudentT)
     }
 
+    /// Normal, with a correlation of ρᵏ between a unit's rows that are k periods apart. Units and
+    /// periods are those of [`Regression::panel`](crate::Regression::panel) or
+    /// [`time`](crate::Regression::time). `rho` is uniform from −1 to 1, and σ is the sd of one error.
+    pub fn ar1() -> Self {
+        Self::of(Family::Ar1)
+    }
+
+    /// Normal, with an sd for each time of the [`panel`](crate::Regression::panel) and a correlation
+    /// for each two, of up to 16 times. The sds are a [spread](Self::with_spread) by the time as a
+    /// factor, and the correlations are LKJ(1).
+    pub fn unstructured() -> Self {
+        Self::of(Family::Unstructured)
+    }
+
     /// Short for `Errors::normal().with_spread(terms)`. It has nothing to do with varying effects.
     ///
     /// # Errors
@@ -94,7 +110,7 @@ impl Errors {
         Self::normal().with_spread(terms)
     }
 
-    /// For `normal` and `student_t`: makes ln σ linear in these terms, such as `"~ age + sector"`.
+    /// For errors that are no sandwich: makes ln σ linear in these terms, such as `"~ age + sector"`.
     /// Each slope is N(0, 1/sd(column)²), and σ is the scale at the columns' means.
     ///
     /// # Errors
@@ -141,8 +157,23 @@ impl Errors {
         matches!(self.family, Family::Cosines | Family::NeweyWest(_))
     }
 
+    /// Whether they have a likelihood in which a unit's rows are correlated.
+    pub(crate) fn is_correlated(&self) -> bool {
+        matches!(self.family, Family::Ar1 | Family::Unstructured)
+    }
+
     pub(crate) fn is_sandwich(&self) -> bool {
-        !matches!(self.family, Family::Normal | Family::StudentT)
+        !matches!(self.family, Family::Normal | Family::StudentT) && !self.is_correlated()
+    }
+
+    /// For a model of arrays, which has no time to go by.
+    pub(crate) fn check_without_time(&self) -> Result<()> {
+        if self.is_correlated() {
+            let reason =
+                "ar1 and unstructured errors go by a table's times; fit them with Regression";
+            return Err(Error::Unsupported { reason });
+        }
+        self.check()
     }
 
     /// Refuses a setting that this kind would ignore.
@@ -152,7 +183,7 @@ impl Errors {
         let reason = if self.stata && !takes_stata {
             "with_stata_correction goes with robust or clustered errors"
         } else if self.time.is_some() && !self.is_serial() {
-            "with_time goes with serial or newey_west errors"
+            "with_time goes with serial or newey_west errors; others go by Regression::time"
         } else if self.panel && self.time.is_none() {
             "in_panel needs the time column, from with_time"
         } else if self.degrees_of_freedom.is_some() && self.family != Family::StudentT {
@@ -183,6 +214,8 @@ impl fmt::Display for Errors {
             Family::Cosines => write!(f, "Errors::serial()"),
             Family::NeweyWest(lags) => write!(f, "Errors::newey_west({lags})"),
             Family::StudentT => write!(f, "Errors::student_t()"),
+            Family::Ar1 => write!(f, "Errors::ar1()"),
+            Family::Unstructured => write!(f, "Errors::unstructured()"),
         }?;
         if let Some(time) = &self.time {
             write!(f, ".with_time({time:?})")?;

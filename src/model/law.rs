@@ -1,5 +1,6 @@
 //! The law of a row's error: ε = σ·exp(γᵀ(z − z̄))·e/√w, where z are the columns of the spread, w is
-//! the row's precision, and e is standard normal or Student-t.
+//! the row's precision, and e is standard normal or Student-t. Normal ones may be correlated within
+//! a unit.
 //!
 //! A Student-t is a normal whose precision is Gamma(ν/2, rate ν/2) (Geweke 1993). So given γ and one
 //! such weight for each row, the errors are normal with known working weights.
@@ -8,6 +9,7 @@ use ndarray::aview1;
 use rand::RngExt;
 use rand_distr::Gamma;
 
+use super::Correlation;
 use crate::numerics::linalg;
 use crate::numerics::marginal::Marginal;
 use crate::numerics::random::Generator;
@@ -21,6 +23,7 @@ pub(crate) struct ErrorLaw {
     pub shape: Shape,
     /// The names of z, if there is a spread.
     pub spread: Option<Vec<String>>,
+    pub correlation: Option<Correlation>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -32,9 +35,14 @@ pub(crate) enum Shape {
 }
 
 impl ErrorLaw {
-    /// Whether the working weights are the rows' own.
+    /// Whether the rows' cross-products are the same at every θ.
     pub fn is_iid_normal(&self) -> bool {
-        self.shape == Shape::Normal && self.spread.is_none()
+        self.shape == Shape::Normal && self.spread.is_none() && self.correlation.is_none()
+    }
+
+    /// Whether the errors are independent, and normal given weights that are not the rows' own.
+    pub fn has_working_weights(&self) -> bool {
+        !self.is_iid_normal() && self.correlation.is_none()
     }
 
     pub fn spread_names(&self) -> &[String] {
@@ -43,20 +51,22 @@ impl ErrorLaw {
 
     /// The law in words, unless it is iid normal.
     pub fn describe(&self) -> Option<String> {
-        let student = match self.shape {
-            Shape::Normal if self.spread.is_none() => return None,
-            Shape::Normal => {
-                let text = "normal, with ln sd linear in its own columns and sigma at their means";
-                return Some(text.to_owned());
-            }
-            Shape::Student(None) => "Student-t".to_owned(),
-            Shape::Student(Some(nu)) => format!("Student-t on {nu} degrees of freedom"),
+        if self.is_iid_normal() {
+            return None;
+        }
+        let (mut law, scale) = match self.shape {
+            Shape::Normal => ("normal".to_owned(), "sd"),
+            Shape::Student(None) => ("Student-t".to_owned(), "scale"),
+            Shape::Student(Some(nu)) => (format!("Student-t on {nu} degrees of freedom"), "scale"),
         };
+        if let Some(correlation) = &self.correlation {
+            law = format!("{law} and {}", correlation.describe());
+        }
         Some(match self.spread {
-            None => format!("{student}, with scale sigma"),
-            Some(_) => format!(
-                "{student}, with ln scale linear in its own columns and sigma at their means"
-            ),
+            None => format!("{law}, with {scale} sigma"),
+            Some(_) => {
+                format!("{law}, with ln {scale} linear in its own columns and sigma at their means")
+            }
         })
     }
 }

@@ -5,10 +5,11 @@
 //! ```
 //!
 //! β has a [`CoefficientPrior`]. Each [`Term`] has columns Zₜ and a prior for its effects bₜ, and ε
-//! has an [`ErrorLaw`]. Given a few scales θ, and a weight for each row, all of it is Gaussian.
+//! has an [`ErrorLaw`]. Given a few scales θ, and any working weights, all of it is Gaussian.
 
 mod arrays;
 mod coefficients;
+mod correlation;
 mod errors;
 mod law;
 pub(crate) mod of_design;
@@ -21,6 +22,7 @@ pub(crate) use self::coefficients::{
     CoefficientPrior, NormalPrior, Shrinkage, ShrinkagePrior, StatedPrior,
 };
 pub use self::coefficients::{GlobalScale, Group, LaplacePrior};
+pub(crate) use self::correlation::{Correlation, CorrelationKind, Visits};
 pub use self::errors::Errors;
 pub(crate) use self::errors::Family;
 pub(crate) use self::law::{ErrorLaw, NU_RATE, NU_SHAPE, Shape};
@@ -73,7 +75,8 @@ impl Model {
         Self::new(CoefficientPrior::Normal(NormalPrior::Given(prior)), likelihood)
     }
 
-    /// The same model with these errors. `spread` names the columns of their spread.
+    /// The same model with these errors, but for any correlation. `spread` names the columns of their
+    /// spread.
     pub fn with_errors(self, errors: &Errors, spread: &[String]) -> Self {
         let shape = match errors.family {
             Family::StudentT => Shape::Student(errors.degrees_of_freedom),
@@ -81,18 +84,19 @@ impl Model {
         };
         let spread = errors.spread.as_ref().map(|_| spread.to_vec());
         let sandwich = errors.is_sandwich().then(|| errors.clone());
-        Self { law: ErrorLaw { shape, spread }, sandwich, ..self }
+        Self { law: ErrorLaw { shape, spread, correlation: None }, sandwich, ..self }
     }
 
     /// Refuses the combinations that have no posterior here.
     pub fn check(&self) -> Result<()> {
+        self.law.correlation.iter().try_for_each(Correlation::check)?;
         let has_scales = self.has_learned_terms() || !self.law.is_iid_normal();
         let is_normal = matches!(self.coefficients, CoefficientPrior::Normal(_));
         let reason = match self.coefficients {
             _ if self.instruments.is_some() && (has_scales || !is_normal) => {
                 "instruments leave no likelihood to learn a scale from, as varying effects, smooths, \
-                 Student-t errors, a spread, ridge, the lasso, the horseshoe and subset averaging \
-                 need. Take absorbed effects, ns(), weakly_informative, and normal or sandwich errors"
+                 Student-t or correlated errors, a spread, ridge, the lasso, the horseshoe and subset \
+                 averaging need. Take absorbed effects, ns(), weakly_informative, and normal or sandwich errors"
             }
             CoefficientPrior::Subsets(_) if has_scales || self.sandwich.is_some() => {
                 "subset averaging does not go with varying effects, smooths or errors other than \
@@ -136,6 +140,15 @@ impl Model {
     pub fn check_has_learned_terms(&self) -> Result<()> {
         let reason = "the formula has no varying effect or smooth";
         if self.has_learned_terms() { Ok(()) } else { Err(Error::Unsupported { reason }) }
+    }
+
+    /// REML is of normal errors, and of scales other than σ.
+    pub fn check_takes_reml(&self) -> Result<()> {
+        if self.law.shape != Shape::Normal || self.sandwich.is_some() {
+            let reason = "REML is of normal errors: Errors::normal, ar1 or unstructured";
+            return Err(Error::Unsupported { reason });
+        }
+        if self.law.is_iid_normal() { self.check_has_learned_terms() } else { Ok(()) }
     }
 
     /// Whether its prior gives each slope a scale of its own.

@@ -7,7 +7,7 @@ use ndarray::{Array2, Axis, s};
 use super::{Rows, Term, TermColumns};
 use crate::data::{Column, Source};
 use crate::error::Result;
-use crate::formula::{Design, Part, Role, Wanted, Written};
+use crate::formula::{Design, Part, Places, Role, Wanted, Written};
 use crate::statistics::BothWeights;
 
 /// A smooth with a `by` factor is one term for each level.
@@ -56,6 +56,11 @@ pub(crate) fn rows_at(design: &Design, mut blocks: Vec<Array2<f64>>, groups: Vec
         rows.spread = blocks.last().map(|z| z.slice(s![.., 1..]).to_owned());
     }
     rows
+}
+
+/// Rows to predict at, whose errors may be correlated with those of fitted ones.
+pub(crate) fn placed(rows: Rows, Places { keys, precisions }: Places) -> Rows {
+    Rows { keys, precisions, ..rows }
 }
 
 pub(crate) fn weights_of(written: &Written) -> BothWeights<'_> {

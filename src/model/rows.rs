@@ -23,7 +23,7 @@ pub(crate) struct Rows {
     pub spread: Option<Array2<f64>>,
     /// Only rows that are fitted have them.
     pub instruments: Option<Array2<f64>>,
-    /// The columns of clusters, or that of time.
+    /// The columns of clusters, or those of time and unit.
     pub keys: Vec<Column>,
     /// Each row's number in its source.
     pub positions: Vec<usize>,
@@ -98,6 +98,17 @@ impl Rows {
             instruments: self.instruments.as_ref().map(of_matrix),
             keys: self.keys.iter().map(of_column).collect(),
             positions: rows.iter().map(|&i| self.positions[i]).collect(),
+        }
+    }
+
+    /// Just what a prediction reads.
+    pub fn inputs(&self) -> Self {
+        let Self { terms, spread, positions, .. } = self;
+        Self {
+            terms: terms.clone(),
+            spread: spread.clone(),
+            positions: positions.clone(),
+            ..Self::at(self.x.clone())
         }
     }
 

@@ -7,13 +7,17 @@ use crate::data::{Source, Steady};
 use crate::error::{Error, Result};
 use crate::inference::answer::Groups;
 use crate::model::Rows;
-use crate::model::of_design::rows_at;
+use crate::model::of_design::{placed, rows_at};
 use crate::predict::Predictive;
 
 impl Fit {
     /// The mean response and a new observation at each row, on the scale of the formula's outcome.
     /// A group that is new is a draw from its population; an absorbed level must be a known one.
     /// The observation has precision weight 1, until [`Predictive::with_precision_weights`].
+    ///
+    /// Under [`ar1`](crate::Errors::ar1) or [`unstructured`](crate::Errors::unstructured) errors, the mean
+    /// response of a known unit has what its fitted rows' residuals say about the row's error: all of
+    /// them, or the earlier ones at a time that was fitted. A table with no column of units has new ones.
     ///
     /// # Errors
     /// If an input is missing or cannot be used, a factor's level is new, or a row is in a cell that
@@ -53,8 +57,11 @@ impl Fit {
     pub(super) fn rows_at(&self, source: &dyn Source, groups: Groups) -> Result<Rows> {
         let (blocks, offsets) = self.design.inputs(source)?;
         let reads_groups = groups != Groups::Population && !self.answer.groupings().is_empty();
+        let is_placed = groups != Groups::Population && self.answer.model.law.correlation.is_some();
+        let places = if is_placed { self.design.places(source)? } else { Default::default() };
         let groups = if reads_groups { self.design.groups(source)? } else { Vec::new() };
-        Ok(Rows { offsets: offsets.into(), ..rows_at(&self.design, blocks, groups) })
+        let rows = Rows { offsets: offsets.into(), ..rows_at(&self.design, blocks, groups) };
+        Ok(placed(rows, places))
     }
 
     /// The columns of these rows, one for each coefficient.

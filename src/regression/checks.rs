@@ -2,17 +2,18 @@
 
 use ndarray::Array1;
 
-use super::Fit;
+use super::{Fit, Recipe};
 use crate::answers::evaluate::{
     self, CheckContext, Comparison, ErrorChecks, Grouping, LeaveOneOut, Replicates, RowOrder,
     Subject,
 };
-use crate::data::{Column, Kind, Request, Source, Steady, Timeline, collect, spelled_by, spelling};
+use crate::data::{Column, Kind, Request, Source, Steady, Timeline, spelling};
 use crate::error::{Error, Result};
+use crate::formula::read_columns;
 use crate::inference::answer::{Groups, Solution};
 use crate::inference::fitted::{Fitted, Private};
 use crate::model::of_design::{each_batch, fitted_rows};
-use crate::model::{Errors, Family, Rows};
+use crate::model::{Correlation, Errors, Family, Rows};
 
 impl Fit {
     /// The rows that were fitted, in memory.
@@ -47,7 +48,8 @@ impl Fit {
         Ok(held_out)
     }
 
-    /// The outcome less its posterior mean, for each row that has every variable.
+    /// The outcome less [`predict`](Self::predict)'s mean, for each row that has every variable. Under
+    /// correlated errors that is what the unit's earlier rows leave.
     ///
     /// # Errors
     /// If a value cannot be used, or a level is new.
@@ -144,11 +146,25 @@ impl Fit {
         }
         let context = CheckContext {
             errors: &self.recipe.errors,
+            takes_ar1: self.takes_ar1(source, &rows),
             order,
             groupings,
             terms: self.design.terms(),
         };
         evaluate::check_model_errors(&self.answer, &rows, &context)
+    }
+
+    /// Whether its errors are normal, and its rows have the times that AR(1) errors need.
+    fn takes_ar1(&self, source: &dyn Source, rows: &Rows) -> bool {
+        let recipe = Recipe { errors: Errors::ar1(), ..self.recipe.clone() };
+        let visits = |correlation: Correlation| {
+            recipe.check()?;
+            let read = |key: &Request| read_key(source, key, rows);
+            let keys = recipe.extras().keys.iter().map(read).collect::<Result<_>>()?;
+            correlation.visits(&Rows { keys, ..rows.inputs() })
+        };
+        self.recipe.errors.family == Family::Normal
+            && recipe.correlation(&self.design).is_some_and(|own| visits(own).is_ok())
     }
 
     /// Each of the model's groupings, once.
@@ -259,7 +275,7 @@ impl Fit {
 /// A column at the rows that were kept.
 fn read_key(source: &dyn Source, request: &Request, rows: &Rows) -> Result<Column> {
     let name = &request.name;
-    let batch = collect(source, &spelled_by(source, std::slice::from_ref(request))?)?;
+    let batch = read_columns(source, std::slice::from_ref(request), 1)?;
     if rows.positions.last().is_some_and(|&last| last >= batch.rows()) {
         return Err(Error::data(format!("column {name:?}"), "it is shorter than the others"));
     }

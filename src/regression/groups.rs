@@ -38,11 +38,11 @@ impl Fit {
         self.with_learned_terms()?.variance_shares(mass)
     }
 
-    /// The estimate that lme4 gives.
+    /// The estimate that lme4 and nlme give.
     ///
     /// # Errors
     /// As [`Regression::reml`](super::Regression::reml).
     pub fn reml(&self) -> Result<Reml> {
-        self.with_learned_terms()?.reml()
+        self.answer.data.reml(&self.answer.model)
     }
 }

@@ -145,7 +145,7 @@ impl Regression {
     }
 
     /// Says that the rows are periods, and that this column of numbers or dates orders them. `lag`, `lead`
-    /// and `diff` go by it, as do serial errors, [`check_errors`](Fit::check_errors),
+    /// and `diff` go by it, as do serial and AR(1) errors, [`check_errors`](Fit::check_errors),
     /// [`forecast`](Fit::forecast) and [`walk_forward`](Self::walk_forward).
     ///
     /// The rows may come in any order. A period is the usual step between the times, and one that has no
@@ -254,12 +254,12 @@ impl Regression {
         Ok(Fit { fitted_rows: FittedRows::of(&fit.design, || source.share()), ..fit })
     }
 
-    /// The estimate that lme4 gives, without the posterior. It takes no prior into account, and a σ
+    /// The estimate that lme4 and nlme give, without the posterior. It takes no prior into account, and a σ
     /// that is known stays so.
     ///
     /// # Errors
-    /// As [`fit`](Self::fit); unless there are varying effects or smooths, and the errors are
-    /// [`Errors::normal`]; and if the search does not converge.
+    /// As [`fit`](Self::fit); if the errors are Student-t or a sandwich, or there is no scale to
+    /// learn but σ; and if the search does not converge.
     pub fn reml(&self, source: &impl Source) -> Result<Reml> {
         self.recipe.check()?;
         self.formula.check_one_outcome()?;
@@ -271,12 +271,12 @@ impl Regression {
         let source = or_timed(&steady, &timed);
         if !unlearned.is_absorbed() {
             let (design, summary) = Summarized::learn(unlearned, recipe, source)?;
-            recipe.model(&design)?.check_has_learned_terms()?;
+            recipe.model(&design)?.check_takes_reml()?;
             return summary.reml(design, recipe, source);
         }
         let recording = Recording::new(source);
         let design = unlearned.learn(&recording)?;
-        recipe.model(&design)?.check_has_learned_terms()?;
+        recipe.model(&design)?.check_takes_reml()?;
         let Absorbing { design, mut swept, .. } =
             Absorbing::read(design, recipe, &recording.replay(), &|_, _| Ok(()))?;
         let model = recipe.model(&design)?;

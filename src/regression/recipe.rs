@@ -1,14 +1,15 @@
 //! The settings of a regression, and the model that they choose.
 
-use crate::data::Timing;
+use crate::data::{Kind, Request, Timing};
 use crate::error::{Error, Result};
 use crate::formula::{Design, Extras, Formula};
 use crate::inference::sampling::{Sampler, Settings};
 use crate::likelihood::Likelihood;
 use crate::model::of_design::terms;
 use crate::model::{
-    CoefficientPrior, Errors, Family, GPrior, GlobalScale, Instruments, LaplacePrior, Model,
-    ModelPrior, ModelSpace, NormalPrior, ScalePriors, Shrinkage, ShrinkagePrior, StatedPrior, Term,
+    CoefficientPrior, Correlation, CorrelationKind, Errors, Family, GPrior, GlobalScale,
+    Instruments, LaplacePrior, Model, ModelPrior, ModelSpace, NormalPrior, ScalePriors, Shrinkage,
+    ShrinkagePrior, StatedPrior, Term,
 };
 use crate::statistics::Scaling;
 
@@ -96,11 +97,69 @@ impl Recipe {
         } else if self.sampling.is_some() && !self.errors_in_force().is_sandwich() {
             "sampling weights take robust, clustered or serial errors, since no law of the errors \
              says what they do"
+        } else if self.errors.is_correlated() {
+            self.check_correlated()?;
+            self.errors.check()?;
+            return self.sampler.check();
         } else {
             self.errors_in_force().check()?;
             return self.sampler.check();
         };
         Err(Error::Incompatible { reason })
+    }
+
+    fn check_correlated(&self) -> Result<()> {
+        let is_unstructured = self.errors.family == Family::Unstructured;
+        let reason = match &self.timing {
+            None | Some(Timing { unit: None, .. }) if is_unstructured => {
+                "unstructured errors need each row's unit and time; name their columns with \
+                 Regression::panel"
+            }
+            None => {
+                "ar1 errors need the rows' times; name their column with Regression::time, or with \
+                 Regression::panel if there are several units"
+            }
+            Some(_) if self.counts.is_some() => {
+                "a frequency weight repeats a row's time within its unit, which correlated errors \
+                 do not allow; give each copy of a unit its own rows and name"
+            }
+            Some(_) => return self.spread().map(drop),
+        };
+        Err(Error::Incompatible { reason })
+    }
+
+    /// The formula of ln σ. Unstructured errors add the time to it, as a factor.
+    fn spread(&self) -> Result<Option<Formula>> {
+        let stated = self.errors.spread.as_ref();
+        match (&self.errors.family, &self.timing) {
+            (Family::Unstructured, Some(Timing { time, .. })) => {
+                let terms = stated.map_or("~ 1", Formula::text);
+                Formula::new(&format!("{terms} + factor(`{time}`)")).map(Some)
+            }
+            _ => Ok(stated.cloned()),
+        }
+    }
+
+    fn keys(&self) -> Vec<Request> {
+        let Some(Timing { unit, time }) =
+            self.timing.as_ref().filter(|_| self.errors.is_correlated())
+        else {
+            return self.errors_in_force().keys();
+        };
+        let unit = unit.iter().map(|unit| Request::new(unit, Kind::Labels));
+        [Request::new(time, Kind::Numbers)].into_iter().chain(unit).collect()
+    }
+
+    pub(super) fn correlation(&self, design: &Design) -> Option<Correlation> {
+        let time = self.timing.as_ref()?.time.clone();
+        let kind = match self.errors.family {
+            Family::Ar1 => CorrelationKind::Ar1,
+            Family::Unstructured => {
+                CorrelationKind::Unstructured(design.levels_of_factor(&time).to_vec())
+            }
+            _ => return None,
+        };
+        Some(Correlation { time, kind })
     }
 
     /// Serial errors go by the regression's time or panel, and sampling weights make normal ones robust.
@@ -125,8 +184,8 @@ impl Recipe {
         Extras {
             precisions: self.precisions.clone(),
             counts: self.counts.clone(),
-            keys: self.errors_in_force().keys(),
-            second: self.errors.spread.clone(),
+            keys: self.keys(),
+            second: self.spread().ok().flatten(),
             sampling: self.sampling.clone(),
             subsets: self.subsets.clone(),
             timing: self.timing.clone(),
@@ -155,7 +214,9 @@ impl Recipe {
             prior_width: self.prior_width,
             ..Model::new(self.coefficient_prior(design)?, self.likelihood)
         };
-        let model = model.with_errors(&self.errors_in_force(), spread);
+        let errors = Errors { spread: self.spread()?, ..self.errors_in_force() };
+        let mut model = model.with_errors(&errors, spread);
+        model.law.correlation = self.correlation(design);
         if self.sampling.is_some() && !model.takes_sandwich() {
             let reason = "sampling weights take sandwich errors, which leave no likelihood to learn a \
                           scale from, as varying effects, smooths, ridge, the lasso, the horseshoe and \

@@ -26,6 +26,8 @@ pub(super) enum FamilyRecord {
     Serial,
     NeweyWest(usize),
     StudentT,
+    Ar1,
+    Unstructured,
 }
 
 impl ErrorsRecord {
@@ -38,6 +40,8 @@ impl ErrorsRecord {
             Family::Cosines => FamilyRecord::Serial,
             Family::NeweyWest(lags) => FamilyRecord::NeweyWest(lags),
             Family::StudentT => FamilyRecord::StudentT,
+            Family::Ar1 => FamilyRecord::Ar1,
+            Family::Unstructured => FamilyRecord::Unstructured,
         };
         let spread = spread.map(|formula| formula.text().to_owned());
         Self {
@@ -58,6 +62,8 @@ impl ErrorsRecord {
             FamilyRecord::Serial => Errors::serial(),
             FamilyRecord::NeweyWest(lags) => Errors::newey_west(lags),
             FamilyRecord::StudentT => Errors::student_t(),
+            FamilyRecord::Ar1 => Errors::ar1(),
+            FamilyRecord::Unstructured => Errors::unstructured(),
         };
         let kind = self.spread.iter().try_fold(kind, |kind, terms| kind.with_spread(terms))?;
         let errors = Errors { stata: self.stata, time: self.time, panel: self.panel, ..kind };

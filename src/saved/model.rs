@@ -8,8 +8,8 @@ use super::require;
 use crate::error::{Result, check};
 use crate::formula::Baseline;
 use crate::model::{
-    CoefficientPrior, ErrorLaw, Group, Model, NormalPrior, ScalePriors, Shape, Shrinkage,
-    ShrinkagePrior, StatedPrior, Structure, Term,
+    CoefficientPrior, Correlation, CorrelationKind, ErrorLaw, Group, Model, NormalPrior,
+    ScalePriors, Shape, Shrinkage, ShrinkagePrior, StatedPrior, Structure, Term,
 };
 use crate::saved::core::{LikelihoodRecord, PriorRecord};
 use crate::saved::errors::ErrorsRecord;
@@ -80,6 +80,14 @@ enum TermRecord {
 enum ShapeRecord {
     Normal,
     Student(Option<Number>),
+    /// These two are normal, and correlated by the column of times.
+    Ar1 {
+        time: String,
+    },
+    Unstructured {
+        time: String,
+        times: Vec<String>,
+    },
 }
 
 impl ModelRecord {
@@ -95,10 +103,7 @@ impl ModelRecord {
             lkj: Number(*concentration),
             prior_width: Number(model.prior_width),
             likelihood: LikelihoodRecord::of(&model.likelihood),
-            shape: match model.law.shape {
-                Shape::Normal => ShapeRecord::Normal,
-                Shape::Student(nu) => ShapeRecord::Student(nu.map(Number)),
-            },
+            shape: ShapeRecord::of(&model.law),
             spread: model.law.spread.clone(),
             sandwich: model.sandwich.as_ref().map(ErrorsRecord::of),
             instruments: model.instruments.as_ref().map(InstrumentsRecord::of),
@@ -107,17 +112,13 @@ impl ModelRecord {
 
     /// For a summary of so many columns.
     pub fn restore(self, columns: usize) -> Result<Model> {
-        let shape = match self.shape {
-            ShapeRecord::Normal => Shape::Normal,
-            ShapeRecord::Student(nu) => student(nu)?,
-        };
         let model = Model {
             coefficients: self.coefficients.restore(columns)?,
             terms: self.terms.into_iter().map(TermRecord::restore).collect(),
             scale_priors: scale_priors(&self.sd_scales, self.lkj)?,
             prior_width: check::POSITIVE.scalar("the priors' width", self.prior_width.0)?,
             likelihood: self.likelihood.restore()?,
-            law: ErrorLaw { shape, spread: self.spread },
+            law: self.shape.restore(self.spread)?,
             sandwich: self.sandwich.map(ErrorsRecord::restore).transpose()?,
             instruments: self.instruments.map(|record| record.restore(columns)).transpose()?,
         };
@@ -128,6 +129,35 @@ impl ModelRecord {
         require(model.terms.iter().all(|term| term.size() > 0), "a term has no columns")?;
         model.check()?;
         Ok(model)
+    }
+}
+
+impl ShapeRecord {
+    fn of(law: &ErrorLaw) -> Self {
+        match (law.correlation.clone(), law.shape) {
+            (Some(Correlation { time, kind: CorrelationKind::Ar1 }), _) => Self::Ar1 { time },
+            (Some(Correlation { time, kind: CorrelationKind::Unstructured(times) }), _) => {
+                Self::Unstructured { time, times }
+            }
+            (None, Shape::Normal) => Self::Normal,
+            (None, Shape::Student(nu)) => Self::Student(nu.map(Number)),
+        }
+    }
+
+    fn restore(self, spread: Option<Vec<String>>) -> Result<ErrorLaw> {
+        let mut law = ErrorLaw { spread, ..ErrorLaw::default() };
+        match self {
+            Self::Normal => {}
+            Self::Student(nu) => law.shape = student(nu)?,
+            Self::Ar1 { time } => {
+                law.correlation = Some(Correlation { time, kind: CorrelationKind::Ar1 });
+            }
+            Self::Unstructured { time, times } => {
+                law.correlation =
+                    Some(Correlation { time, kind: CorrelationKind::Unstructured(times) });
+            }
+        }
+        Ok(law)
     }
 }
 

@@ -21,6 +21,8 @@ pub(super) struct RowsRecord {
     terms: Vec<(Numbers, Option<GroupsRecord>)>,
     spread: Option<Numbers>,
     positions: Vec<usize>,
+    /// Under correlated errors: each row's time, and its unit if there are several.
+    places: Option<(Numbers, Option<GroupsRecord>)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,6 +44,12 @@ impl RowsRecord {
             terms: rows.terms.iter().map(term).collect(),
             spread: rows.spread.as_ref().map(Numbers::of),
             positions: rows.positions.clone(),
+            places: match rows.keys.first() {
+                Some(Column::Numbers(times)) => {
+                    Some((Numbers::of(times), rows.keys.get(1).map(GroupsRecord::of)))
+                }
+                _ => None,
+            },
         }
     }
 
@@ -51,7 +59,8 @@ impl RowsRecord {
         check::at_least_one("rows", count)?;
         check::size("terms", model.terms.len(), self.terms.len())?;
         require(
-            self.spread.is_some() == model.law.spread.is_some(),
+            self.spread.is_some() == model.law.spread.is_some()
+                && self.places.is_some() == model.law.correlation.is_some(),
             "the rows are not of these errors",
         )?;
         let weights =
@@ -62,7 +71,14 @@ impl RowsRecord {
         };
         let spread =
             |z: Numbers| z.shaped("the spread's entries", count, model.law.spread_names().len());
+        let mut keys = Vec::new();
+        if let Some((times, units)) = self.places {
+            require(self.counts.is_none(), "correlated rows have frequency weights")?;
+            keys.push(Column::Numbers(times.vector("times", count, check::FINITE)?));
+            keys.extend(units.map(|units| units.restore(count)).transpose()?);
+        }
         Ok(Rows {
+            keys,
             y: self.y.vector("outcomes", count, check::FINITE)?.into(),
             precisions: self.precisions.map(weights).transpose()?,
             counts: self.counts.map(weights).transpose()?,

@@ -63,6 +63,8 @@ mod redundant;
 mod reference_data;
 #[cfg(feature = "serde")]
 mod released_fits;
+mod repeated_calibration;
+mod repeated_measures;
 #[cfg(feature = "plot")]
 mod reports;
 mod sampled_errors;

@@ -14,7 +14,7 @@ use crate::formula::FedColumn;
 use crate::inference::answer::{Groups, Responses};
 use crate::inference::mixture::JointDraws;
 use crate::model::Rows;
-use crate::model::of_design::rows_at;
+use crate::model::of_design::{placed, rows_at};
 
 pub(super) struct Drawn<'a> {
     pub forecast: &'a Forecast<'a>,
@@ -75,9 +75,9 @@ impl<'a> Drawn<'a> {
         self.draws.law.has_variance
     }
 
-    /// An error of scale 1 for each draw.
-    pub fn errors(&self, rng: &mut dyn Rng) -> Array1<f64> {
-        Array1::from_shape_fn(self.count(), |draw| self.draws.law.draw_standard(draw, rng))
+    /// A row's error in each draw, in units of its noise.
+    pub fn errors(&self, place: usize, rng: &mut dyn Rng) -> Array1<f64> {
+        self.draws.standard_errors(place, rng)
     }
 
     /// A row at its stand-ins, on so many kinds of path.
@@ -146,6 +146,6 @@ impl Forecast<'_> {
             }
         }
         rows.positions = asked.iter().map(|&row| self.coming.positions()[row]).collect();
-        rows
+        placed(rows, self.places.select(&asked[..whole], asked.len() - whole))
     }
 }

@@ -13,10 +13,10 @@ pub(crate) use self::autoregression::Autoregression;
 use self::drawn::Drawn;
 use crate::data::Column;
 use crate::error::{Result, check};
-use crate::formula::{Coming, Design};
+use crate::formula::{Coming, Design, Places};
 use crate::inference::answer::{Answer, Groups};
 use crate::model::Rows;
-use crate::model::of_design::rows_at;
+use crate::model::of_design::{placed, rows_at};
 use crate::numerics::random::Generator;
 use crate::predict::Predictive;
 
@@ -41,6 +41,8 @@ pub(crate) struct Forecast<'a> {
     blocks: Vec<Array2<f64>>,
     offsets: Array1<f64>,
     groups: Vec<Column>,
+    /// They are empty unless the errors are correlated.
+    places: Places,
     /// Each row's noise as a multiple of σ.
     noise_multiples: Vec<f64>,
     at_stand_ins: Predictive<f64>,
@@ -61,10 +63,23 @@ impl<'a> Forecast<'a> {
         let groups = coming.groups();
         let positions = coming.positions().to_vec();
         let rows = Rows { positions, ..rows_at(design, blocks.clone(), groups.clone()) };
+        let is_correlated = answer.model.law.correlation.is_some();
+        let places = if is_correlated { coming.places()? } else { Places::default() };
+        let rows = placed(rows, places.clone());
         let at_stand_ins =
             answer.predict_rows(&rows, Groups::Named)?.with_offsets(&offsets.to_vec());
         let noise_multiples = vec![1.0; coming.rows()];
-        Ok(Self { design, answer, coming, blocks, offsets, groups, noise_multiples, at_stand_ins })
+        Ok(Self {
+            design,
+            answer,
+            coming,
+            blocks,
+            offsets,
+            groups,
+            places,
+            noise_multiples,
+            at_stand_ins,
+        })
     }
 
     /// Row i has noise variance σ²/wᵢ.

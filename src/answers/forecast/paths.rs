@@ -64,7 +64,7 @@ fn step<'a>(
         step = drawn.moved(place, step, &blocks, &offsets);
     }
     let Step { means, noise_scales } = step;
-    let errors: Array2<f64> = &aview1(&SIGNS).insert_axis(Axis(1)) * &drawn.errors(rng);
+    let errors: Array2<f64> = &aview1(&SIGNS).insert_axis(Axis(1)) * &drawn.errors(place, rng);
     let outcomes = means + noise_scales * errors;
     check::representable("a path of the forecast", &outcomes)?;
     coming.values_on(on_paths, outcomes.into_iter().collect())

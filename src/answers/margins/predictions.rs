@@ -25,7 +25,7 @@ impl Analysis {
         let predicted =
             self.answer.predict_rows(rows, Groups::Named)?.with_offsets(&rows.offsets.to_vec());
         let means = predicted.mean();
-        let spreads = self.answer.noise_multiples(rows).ln();
+        let spreads = (self.answer.noise_multiples(rows) * self.answer.noise_shares(rows)?).ln();
         let noise_sd = self.answer.noise_sd()?.median();
 
         // A new group's mean outcome is that of the residuals with the groups' effects left in them.

@@ -6,7 +6,7 @@ use super::{Answer, Groups, Solution};
 use crate::error::Result;
 use crate::inference::estimate::{Summary, explained};
 use crate::inference::gaussian::{Coefficients, GammaLaw, ScaleLaw};
-use crate::inference::layout::{Layout, Link, PlacedTerm};
+use crate::inference::layout::{ERRORS_LKJ, Layout, Link, PlacedTerm};
 use crate::inference::priors::{PriorFamily, PriorLaw, Unit};
 use crate::model::{CoefficientPrior, NU_RATE, NU_SHAPE, NormalPrior, ShrinkagePrior, StatedPrior};
 use crate::numerics::linalg;
@@ -142,6 +142,10 @@ impl Answer {
                 .into_iter()
                 .map(|prior| Hyperparameter { prior, is_scale: false }),
         );
+        for _ in layout.correlation_parameters() {
+            let prior = Some(PriorLaw::Lkj { concentration: ERRORS_LKJ });
+            all.push(Hyperparameter { prior, is_scale: false });
+        }
         if layout.nu_parameter().is_some() {
             let prior = Some(PriorLaw::GammaAboveOne { shape: NU_SHAPE, rate: NU_RATE });
             all.push(Hyperparameter { prior, is_scale: true });

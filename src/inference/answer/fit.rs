@@ -212,15 +212,14 @@ impl AnswerData {
 
 impl Data {
     pub fn reml(&self, model: &Model) -> Result<Reml> {
-        if !model.law.is_iid_normal() || model.sandwich.is_some() {
-            return Err(Error::Unsupported { reason: "REML is of Errors::normal with no spread" });
-        }
+        model.check_takes_reml()?;
         let statistics = &self.summary.statistics;
         statistics.check_full_rank()?;
         let flat = Model::with_prior(Prior::flat(statistics.columns())?, model.likelihood);
-        let solver = self.solver(&Model { terms: model.terms.clone(), ..flat })?;
+        let flat = Model { terms: model.terms.clone(), law: model.law.clone(), ..flat };
+        let solver = self.solver(&flat)?;
         solver.check_noise_is_identified()?;
-        Reml::of(&solver)
+        Reml::of(&solver, self.working_rows(&flat, &solver)?.as_ref())
     }
 }
 
@@ -294,12 +293,13 @@ fn integrate(
     let solver = Arc::new(solver);
     solver.check_noise_is_identified()?;
     let rows = data.working_rows(model, &solver)?;
-    if rows.is_none() && !model.law.is_iid_normal() {
+    if rows.is_none() && model.law.has_working_weights() {
         return Err(Error::Unsupported {
             reason: "this fit was saved without its rows; fit it again",
         });
     }
-    let has_gaussians = rows.is_none() && !model.has_local_scales() && solver.joint.is_some();
+    let has_gaussians =
+        model.law.is_iid_normal() && !model.has_local_scales() && solver.joint.is_some();
     if has_gaussians
         && lattice::may_cover(&solver.layout)
         && let Some((lattice, known)) =

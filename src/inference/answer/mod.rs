@@ -154,7 +154,7 @@ impl Data {
 
     /// The rows for a solver whose weights are to change.
     fn working_rows(&self, model: &Model, solver: &Solver) -> Result<Option<WorkingRows>> {
-        if model.law.is_iid_normal() {
+        if !model.law.has_working_weights() {
             return Ok(None);
         }
         let rows = self.swept_rows(model)?;

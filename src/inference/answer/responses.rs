@@ -12,7 +12,9 @@ use crate::inference::absorbed::{AbsorbedEffects, Combination};
 use crate::inference::fitted::{DEFAULT_DRAWS, Fitted, checked_draws};
 use crate::inference::gaussian::{EffectAt, Loadings};
 use crate::inference::layout::Layout;
-use crate::inference::mixture::{Functions, JointDraws, MeanSpread, Mixture, Queries, Tails};
+use crate::inference::mixture::{
+    Functions, JointDraws, MeanSpread, Mixture, Neighbours, Queries, Tails,
+};
 use crate::model::{Rows, Shape};
 use crate::numerics::linalg::{self, Frame};
 use crate::numerics::random::fixed_rng;
@@ -25,7 +27,8 @@ const WEIGHT_DRAWS: usize = 200;
 /// Which groups some rows are in.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Groups {
-    /// Those that they name, known or new.
+    /// Those that they name, known or new. Under correlated errors, rows that have keys are also given
+    /// their units' fitted rows.
     Named,
     /// Those that they name, and they are among the rows that were fitted.
     Fitted,
@@ -81,6 +84,8 @@ impl Multiples for Apart {
 pub(crate) struct Responses {
     pub functions: Functions,
     apart: Option<Apart>,
+    /// Under correlated errors. The functions are then of all their rows.
+    pub neighbours: Option<Neighbours>,
 }
 
 impl Responses {
@@ -96,7 +101,7 @@ impl Responses {
         let spread = columns.map(|columns| x.select(Axis(1), columns));
         let mixture = Arc::new(Mixture::of_draws(draws, Frame::identity(x.ncols()), Tails::LIGHT));
         let queries = Queries { spread, ..Queries::of_coefficients(&mixture.layout, x) };
-        Ok(Self { functions: mixture.functions(queries), apart: None })
+        Ok(Self { functions: mixture.functions(queries), apart: None, neighbours: None })
     }
 
     pub fn has_absorbed_apart(&self) -> bool {
@@ -117,6 +122,9 @@ impl Responses {
                 values.scaled_add(*noise_sd, &covariance.draw(combinations, rng));
             }
         }
+        if let Some(neighbours) = &self.neighbours {
+            self.functions.condition(&mut draws, neighbours, rng);
+        }
         Ok(draws)
     }
 
@@ -134,9 +142,7 @@ impl Responses {
         rng: &mut dyn Rng,
     ) -> Array1<f64> {
         let scales = self.noise_scales(draws, row) / precision.sqrt();
-        let observation =
-            |k: usize| draws.values[[k, row]] + scales[k] * draws.law.draw_standard(k, rng);
-        (0..scales.len()).map(observation).collect()
+        scales * draws.standard_errors(row, rng) + draws.values.column(row)
     }
 }
 
@@ -218,7 +224,40 @@ impl Answer {
 
     /// The mean response and a new observation, without the rows' offsets.
     pub fn predict_rows(&self, rows: &Rows, groups: Groups) -> Result<Predictive<f64>> {
-        self.predict_question(self.question_at(rows, groups)?)
+        let Some((neighbours, all)) = self.fitted_neighbours(rows, groups)? else {
+            return self.predict_question(self.question_at(rows, groups)?);
+        };
+        if !neighbours.has_fitted() {
+            return self.predict_question(self.question_at(rows, groups)?);
+        }
+        self.functions_at(&all)?.predict_given(neighbours).narrow()
+    }
+
+    fn functions_at(&self, rows: &Rows) -> Result<Functions> {
+        let Question { queries, offsets, .. } = self.question_at(rows, Groups::Named)?;
+        Ok(self.mixture()?.functions(queries).with_offsets(&offsets))
+    }
+
+    /// Under correlated errors, what some rows are given, and those rows with the fitted ones after them.
+    fn fitted_neighbours(&self, rows: &Rows, groups: Groups) -> Result<Option<(Neighbours, Rows)>> {
+        let (Some(correlation), Some(fitted)) = (&self.model.law.correlation, &self.data.rows)
+        else {
+            return Ok(None);
+        };
+        if groups != Groups::Named || rows.keys.is_empty() {
+            return Ok(None);
+        }
+        let (neighbours, known) = Neighbours::of(correlation, rows, fitted)?;
+        Ok(Some((neighbours, Rows::joined(&[rows.inputs(), known.inputs()])?)))
+    }
+
+    /// The share of each row's noise that its unit's fitted rows leave.
+    pub fn noise_shares(&self, rows: &Rows) -> Result<Array1<f64>> {
+        let shares = match self.fitted_neighbours(rows, Groups::Named)? {
+            Some((neighbours, all)) => self.functions_at(&all)?.noise_shares(&neighbours),
+            None => None,
+        };
+        Ok(shares.unwrap_or_else(|| Array1::ones(rows.len())))
     }
 
     /// Their means alone, to a figure's accuracy. A closed form's variances would cost p times as much.
@@ -253,7 +292,7 @@ impl Answer {
     ) -> Result<Responses> {
         let mixture = self.drawn_mixture(rng, count)?;
         let functions = mixture.functions(question.queries).with_offsets(&question.offsets);
-        Ok(Responses { functions, apart: question.apart })
+        Ok(Responses { functions, apart: question.apart, neighbours: None })
     }
 
     /// Without the rows' offsets. `count` is as many draws as will be asked for.
@@ -265,7 +304,14 @@ impl Answer {
         count: usize,
     ) -> Result<Responses> {
         check::at_least_one("count", count)?;
-        self.responses_to(self.question_at(rows, groups)?, rng, count)
+        if let Some((neighbours, all)) = self.fitted_neighbours(rows, groups)? {
+            let functions = self.functions_at(&all)?;
+            return Ok(Responses { functions, apart: None, neighbours: Some(neighbours) });
+        }
+        let responses = self.responses_to(self.question_at(rows, groups)?, rng, count)?;
+        let correlation = self.model.law.correlation.as_ref().filter(|_| groups == Groups::Fitted);
+        let neighbours = correlation.map(|correlation| Neighbours::among(correlation, rows));
+        Ok(Responses { neighbours: neighbours.transpose()?, ..responses })
     }
 
     pub fn fitted_responses(&self, rows: &Rows) -> Result<Responses> {

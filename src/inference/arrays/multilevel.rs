@@ -196,7 +196,7 @@ impl Absorbed {
         rows: &Arrays<'_>,
         factors: &[&str],
     ) -> Result<Self> {
-        errors.check()?;
+        errors.check_without_time()?;
         check::at_least_one("factors", factors.len())?;
         if errors.spread.is_some() {
             return Err(Error::Unsupported {

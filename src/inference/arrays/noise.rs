@@ -56,7 +56,7 @@ impl Sandwich {
         errors: &Errors,
         rows: &Rows<'_>,
     ) -> Result<Self> {
-        errors.check()?;
+        errors.check_without_time()?;
         let statistics = rows.summarize(&prior)?;
         let keys = rows.keys(&errors.keys())?;
         Model::with_prior(prior.clone(), likelihood).with_errors(errors, &[]).check()?;
@@ -89,8 +89,10 @@ impl StudentT {
     ) -> Result<Self> {
         let shape = Shape::Student(nu.map(|nu| check::POSITIVE.scalar("nu", nu)).transpose()?);
         let statistics = rows.summarize(&prior)?;
-        let model =
-            Model { law: ErrorLaw { shape, spread: None }, ..Model::with_prior(prior, likelihood) };
+        let model = Model {
+            law: ErrorLaw { shape, ..ErrorLaw::default() },
+            ..Model::with_prior(prior, likelihood)
+        };
         let used = rows.collect(&[])?;
         let answer = Answer::of_summarized(model, statistics, &|visit| visit(&used), sampler)?;
         let mut row_weights = Array1::zeros(rows.len());
@@ -154,7 +156,7 @@ impl Varying {
         check::data("z", z)?;
         check::at_least_one("rows", z.nrows())?;
         let statistics = rows.summarize(&prior)?;
-        let law = ErrorLaw { shape: Shape::Normal, spread: Some(names) };
+        let law = ErrorLaw { spread: Some(names), ..ErrorLaw::default() };
         let used = with_spread(rows, z)?;
         let model = Model { law, ..Model::with_prior(prior, likelihood) };
         let answer = Answer::of_summarized(model, statistics, &|visit| visit(&used), sampler)?;

@@ -53,10 +53,7 @@ impl ChainState {
         let layout = &solver.layout;
         let squares = self.move_law(solver, rows, rng);
 
-        let mut weights = rows.precisions_at(&rows.rotated(layout, &self.point)).into_owned();
-        for (weight, count) in weights.iter_mut().zip(rows.counts.iter().flatten()) {
-            *weight *= count;
-        }
+        let mut weights = rows.normal_weights(layout, &self.point);
         let precision = (solver.whitening.unit / layout.noise_sd(&self.point)).powi(2);
         let counts = rows.counts.as_deref();
         Shape::draw_weights(layout.nu(&self.point), &squares, precision, counts, &mut weights, rng);
@@ -75,7 +72,7 @@ impl ChainState {
     ) -> Vec<f64> {
         let layout = &solver.layout;
         let given = LawDensity::new(solver, rows, self);
-        let mut rotated = rows.rotated(layout, &self.point);
+        let mut rotated = rows.spread.slopes(layout, &self.point);
         let mut squares = rows.squares(rows.residuals(layout, &self.unknowns), &rotated);
         self.move_spread(&given, &mut rotated, &mut squares, rng);
         self.move_scale_and_tails(&given, &squares, rng);
@@ -98,15 +95,15 @@ impl ChainState {
                 if value == start {
                     return squares.clone();
                 }
-                let each = squares.iter().zip(linalg::row(&rows.spread, k));
+                let each = squares.iter().zip(linalg::row(&rows.spread.columns, k));
                 each.map(|(square, z)| square * (2.0 * (start - value) * z).exp()).collect()
             };
-            *slope = slice(start, SLICE_SDS * rows.spread_sds[k], rng, |value| {
+            *slope = slice(start, SLICE_SDS * rows.spread.rough_sds[k], rng, |value| {
                 given.ln_density(&moved(value), nu, ln_sd) - 0.5 * value * value
             });
             *squares = moved(*slope);
         }
-        rows.set_rotated(&solver.layout, &mut self.point, rotated);
+        rows.spread.set_slopes(&solver.layout, &mut self.point, rotated);
     }
 
     /// The terms' sds stay as they are in y's units.

@@ -112,7 +112,7 @@ impl Everything<'_> {
         let layout = &self.solver.layout;
         let mut point = state.point.clone();
         aview_mut1(&mut point[layout.spread_parameters()])
-            .assign(&self.rows.rotated(layout, &state.point));
+            .assign(&self.rows.spread.slopes(layout, &state.point));
         state.unknowns.iter().copied().chain(point).collect()
     }
 
@@ -131,7 +131,7 @@ impl Everything<'_> {
         let (unknowns, point) = coordinates.view().split_at(Axis(0), layout.coefficients);
         let rotated = point.slice(s![layout.spread_parameters()]);
         let mut state = ChainState::bare(point.to_vec(), unknowns.to_vec());
-        rows.set_rotated(layout, &mut state.point, &rotated);
+        rows.spread.set_slopes(layout, &mut state.point, &rotated);
 
         let squares = rows.squares(rows.residuals(layout, &state.unknowns), &rotated);
         let ln_sd = layout.noise_sd(&state.point).ln();

@@ -8,11 +8,13 @@
 //! | [`jump`] | all the terms' scales at once, from a [`proposal`] shaped like their posterior | all effects and coefficients |
 //! | [`coefficients`], [`slopes`] | σ, β and its prior's scales, and then the effects | the effects |
 //! | [`terms`] | one term's scales, one at a time | that term's effects |
+//! | [`correlated`] | all of θ, in place of the first two and the last | all effects and coefficients |
 //!
 //! With many groups the scales are near normal, and jumps do nearly all the work. With few groups and
 //! many scales the last move does, and seldom factors the crossed terms together. [`tuning`] chooses.
 
 mod coefficients;
+mod correlated;
 mod errors;
 mod horseshoe;
 mod jump;

@@ -30,6 +30,9 @@ const FIRST_TIME: f64 = 1.2e8;
 const FIRST_DRAWS: Range<usize> = 340..2500;
 const WARM_UP: usize = 40;
 
+/// An iteration under correlated errors takes about so many of θ's densities.
+const CORRELATED_DENSITIES: f64 = 3.0;
+
 /// The proposals that move many parameters at once.
 pub(super) enum Jumps {
     None,
@@ -37,6 +40,8 @@ pub(super) enum Jumps {
     OfScales(Proposal),
     /// Of β and the error law's parameters, with no weights, for a model that has nothing else.
     OfAll(Proposal),
+    /// Of all of θ, under correlated errors.
+    OfCorrelated(Proposal),
 }
 
 pub(super) struct Plan<'a> {
@@ -86,11 +91,14 @@ impl<'a> Plan<'a> {
     /// Quantiles of coefficients that are drawn need many draws, and a model with no terms has them
     /// cheaply.
     pub fn length(&self) -> Length {
-        if !self.solver.layout.has_terms() {
-            return Length::LONG;
-        }
-        let jump = if let Jumps::None = self.jumps { 0.0 } else { self.joint_cost() };
-        let iteration = jump + self.sweep_share * self.sweep_cost() + self.weighing_cost();
+        let iteration = match &self.solver.correlated {
+            Some(correlated) => CORRELATED_DENSITIES * (correlated.cost() + self.joint_cost()),
+            None if !self.solver.layout.has_terms() => return Length::LONG,
+            None => {
+                let jump = if let Jumps::None = self.jumps { 0.0 } else { self.joint_cost() };
+                jump + self.sweep_share * self.sweep_cost() + self.weighing_cost()
+            }
+        };
         let draws = (FIRST_TIME / (4.0 * iteration)) as usize;
         Length { warm_up: WARM_UP, draws: draws.clamp(FIRST_DRAWS.start, FIRST_DRAWS.end) }
     }
@@ -132,10 +140,10 @@ fn cost_apart(solver: &Solver, systems: &[System]) -> f64 {
 }
 
 /// It is empty if the terms are to be drawn together. Under a shift they are, since the shifted
-/// effects' prior ties them to the dense unknowns.
+/// effects' prior ties them to the dense unknowns, and so they are under correlated errors.
 fn systems_apart(solver: &Solver) -> Vec<System> {
     let terms = 0..solver.layout.grouped.len();
-    if terms.len() < 2 || solver.shift.is_some() {
+    if terms.len() < 2 || solver.shift.is_some() || solver.correlated.is_some() {
         return Vec::new();
     }
     let apart: Vec<System> =

@@ -4,6 +4,8 @@
 //! coordinate t is bent to (exp(a·t) − 1)/a to match the posterior's skew. Unbent, a chain that
 //! reaches the longer tail would stay there.
 
+use std::f64::consts::TAU;
+
 use ndarray::{Array1, Array2, ArrayRef1, Zip};
 use rand::RngExt;
 use rand_distr::ChiSquared;
@@ -11,7 +13,7 @@ use rand_distr::ChiSquared;
 use crate::error::Result;
 use crate::numerics::linalg;
 use crate::numerics::optimize::Peak;
-use crate::numerics::random::{Generator, accepts, normal};
+use crate::numerics::random::{Generator, accepts, exponential, normal};
 
 /// The proposals that show how many are taken.
 const TRIALS: usize = 120;
@@ -28,6 +30,9 @@ const LONGEST_STEP: f64 = 6.0;
 
 /// A skew cuts the shorter tail off, at no fewer than this many sds.
 const NEAREST_END: f64 = 6.0;
+
+/// An elliptical slice that has shrunk so often has come back to its start.
+const MAX_SHRINKS: usize = 60;
 
 #[derive(Clone)]
 pub(super) struct Proposal {
@@ -98,17 +103,66 @@ impl Proposal {
         let nu = self.degrees_of_freedom();
         let square = ChiSquared::new(nu).map_or(1.0, |law| nu / rng.sample(law));
         let standard = Array1::from_shape_simple_fn(self.peak.len(), || normal(rng));
-        let straight = self.root.dot(&standard) * square.sqrt() + &self.offset;
+        self.bent(self.root.dot(&standard) * square.sqrt() + &self.offset)
+    }
+
+    fn bent(&self, straight: Array1<f64>) -> Array1<f64> {
         let bend = |&t: &f64, &a: &f64| if a == 0.0 { t } else { (a * t).exp_m1() / a };
         Zip::from(&straight).and(&self.skews).map_collect(bend) + &self.peak
+    }
+
+    fn straightened(&self, point: &ArrayRef1<f64>) -> Array1<f64> {
+        let straighten = |&x: &f64, &a: &f64| if a == 0.0 { x } else { (a * x).ln_1p() / a };
+        Zip::from(&(&point.view() - &self.peak)).and(&self.skews).map_collect(straighten)
+    }
+
+    /// One of the directions in which it is independent, an sd long.
+    pub fn random_axis(&self, rng: &mut Generator) -> Array1<f64> {
+        self.root.column(rng.random_range(0..self.peak.len())).to_owned()
+    }
+
+    /// One step of elliptical slice sampling about it (Nishihara, Murray and Adams 2014). The worse it
+    /// fits the density the shorter the step is, where an independent proposal would be refused.
+    pub fn slice_ellipse(
+        &self,
+        start: &Array1<f64>,
+        ln_density: &mut dyn FnMut(&ArrayRef1<f64>) -> f64,
+        rng: &mut Generator,
+    ) -> Array1<f64> {
+        let level = ln_density(start) - self.ln_density(start) - exponential(rng);
+        if !level.is_finite() {
+            return start.clone();
+        }
+        // Given its scale, a Student-t is normal.
+        let own = self.straightened(start) - &self.offset;
+        let nu = self.degrees_of_freedom();
+        let squares = nu + self.inverse_root.dot(&own).pow2().sum();
+        let variance =
+            ChiSquared::new(nu + own.len() as f64).map_or(1.0, |law| squares / rng.sample(law));
+        let standard = Array1::from_shape_simple_fn(own.len(), || normal(rng));
+        let other = self.root.dot(&standard) * variance.sqrt();
+
+        let mut angle = TAU * rng.random::<f64>();
+        let mut bracket = angle - TAU..angle;
+        for _ in 0..MAX_SHRINKS {
+            let tried = self.bent(&own * angle.cos() + &other * angle.sin() + &self.offset);
+            if ln_density(&tried) - self.ln_density(&tried) > level {
+                return tried;
+            }
+            if angle < 0.0 {
+                bracket.start = angle;
+            } else {
+                bracket.end = angle;
+            }
+            angle = bracket.start + (bracket.end - bracket.start) * rng.random::<f64>();
+        }
+        start.clone()
     }
 
     /// Up to a constant. Past the end of a tail it is −∞, and only other moves leave that place.
     pub fn ln_density(&self, point: &ArrayRef1<f64>) -> f64 {
         let nu = self.degrees_of_freedom();
-        let bent = &point.view() - &self.peak;
-        let straighten = |&x: &f64, &a: &f64| if a == 0.0 { x } else { (a * x).ln_1p() / a };
-        let straight = Zip::from(&bent).and(&self.skews).map_collect(straighten);
+        let straight = self.straightened(point);
         let ln_jacobian = straight.dot(&self.skews);
         let square = self.inverse_root.dot(&(straight - &self.offset)).pow2().sum();
         let ln = -0.5 * (nu + self.peak.len() as f64) * (square / nu).ln_1p() - ln_jacobian;

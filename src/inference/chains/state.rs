@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use ndarray::Array1;
+
 use super::slopes::Slopes;
 use super::spectra::Spectra;
 use crate::inference::gaussian::{Coefficients, Eliminated, Solver};
@@ -25,6 +27,19 @@ pub(super) struct ChainState {
     pub eliminated: Option<Eliminated>,
     /// ln of the posterior over the proposal, if that is known.
     pub ln_ratio: Option<f64>,
+    /// Under correlated errors, where the last move of θ ended.
+    pub place: Option<Place>,
+}
+
+/// One θ under correlated errors, with what the terms leave there.
+#[derive(Clone)]
+pub(super) struct Place {
+    pub coordinates: Array1<f64>,
+    pub point: Vec<f64>,
+    pub eliminated: Eliminated,
+    /// ln of an average innovation's sd over σ.
+    pub ln_share: f64,
+    pub ln_density: f64,
 }
 
 impl ChainState {
@@ -38,6 +53,7 @@ impl ChainState {
             spectra: None,
             eliminated: None,
             ln_ratio: None,
+            place: None,
         }
     }
 

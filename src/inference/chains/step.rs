@@ -13,6 +13,9 @@ use crate::numerics::random::Generator;
 
 impl ChainState {
     pub fn step(&mut self, plan: &Plan<'_>, rng: &mut Generator) {
+        if let Jumps::OfCorrelated(proposal) = &plan.jumps {
+            return self.step_correlated(plan, proposal, rng);
+        }
         let sweeps = plan.sweep_share == 1.0 || rng.random_bool(plan.sweep_share);
         if let Jumps::OfAll(proposal) = &plan.jumps {
             if sweeps {

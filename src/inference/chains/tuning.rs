@@ -3,6 +3,7 @@
 
 use ndarray::{Array1, Array2, Axis};
 
+use super::correlated::shape_proposal;
 use super::errors::SLICE_SDS;
 use super::jump::{Everything, ScaleTarget, Scales};
 use super::plan::{Jumps, Plan};
@@ -30,6 +31,7 @@ const CLOSE: f64 = 0.45;
 /// the proposal's. Among scales they get as much time as the jumps, if that is more.
 const SWEEPS_AMONG_SCALES: f64 = 0.08;
 const SWEEPS_AMONG_ALL: f64 = 0.01;
+const ELLIPSES_AMONG_JUMPS: f64 = 0.3;
 
 /// Past this many coordinates, too few proposals are taken to pay for shaping them.
 const MAX_JUMP: usize = 60;
@@ -73,6 +75,15 @@ impl Plan<'_> {
         let solver = self.solver;
         let mut rng = fixed_rng();
         let mut state = ChainState::at(solver, solver.start(), &mut rng);
+        if solver.correlated.is_some() {
+            let proposal = shape_proposal(solver, &mut state, &mut rng)?;
+            if proposal.acceptance >= CLOSE {
+                self.sweep_share = ELLIPSES_AMONG_JUMPS;
+            }
+            self.jumps = Jumps::OfCorrelated(proposal);
+            self.piloted = Some(state);
+            return Ok(());
+        }
         let mut bulk = Bulk::default();
         for iteration in 0..PILOT {
             if solver.layout.has_terms() {
@@ -172,6 +183,10 @@ impl Plan<'_> {
                 let (drawn, ln_density) =
                     Everything { solver: self.solver, rows }.at(&proposal.draw(rng));
                 return if ln_density.is_finite() { drawn } else { state };
+            }
+            (Jumps::OfCorrelated(proposal), _) => {
+                state.start_at_draw(self.solver, proposal, rng);
+                return state;
             }
             (Jumps::OfScales(proposal), _) => {
                 Scales(self.solver).point(&proposal.draw(rng), &state.point)

@@ -2,15 +2,14 @@
 
 use std::borrow::Cow;
 
-use ndarray::{Array1, Array2, ArrayRef1, Axis, aview_mut1, aview1, s};
+use ndarray::{Array1, Array2, ArrayRef1, aview1, s};
 
 use crate::error::{Error, Result};
-use crate::inference::gaussian::Solver;
+use crate::inference::gaussian::{Solver, SolverRows, Spread};
 use crate::inference::layout::Layout;
 use crate::inference::summary::{Coded, Products, RowSummary};
 use crate::model::{Rows, Shape};
 use crate::numerics::linalg;
-use crate::numerics::marginal::LN_SQRT_2PI;
 
 /// Residuals below this share of the outcomes' median size are rounding.
 const ROUNDING: f64 = 1e-15;
@@ -32,13 +31,7 @@ pub(crate) struct WorkingRows {
     pub(super) counts: Option<Vec<f64>>,
     /// The sum of the counts.
     pub rows: f64,
-    /// The spread's columns, standardised and then rotated to be orthogonal, one a row.
-    pub(super) spread: Array2<f64>,
-    /// From the slopes of those, which are N(0, 1), to the caller's; and back.
-    unrotate: Array2<f64>,
-    rotate: Array2<f64>,
-    /// About the posterior sd of each rotated slope.
-    pub spread_sds: Array1<f64>,
+    pub spread: Spread,
     /// Below this σ, the residuals are rounding.
     pub(super) floor: f64,
 }
@@ -46,33 +39,10 @@ pub(crate) struct WorkingRows {
 impl WorkingRows {
     pub fn new(solver: &Solver, summary: &RowSummary, rows: &Rows) -> Result<Self> {
         let layout = &solver.layout;
-        let mut coded = summary.clone().code(rows, &mut Vec::new())?;
-        let mut dense = summary.dense_columns(rows);
-        if let Some(shift) = &summary.shift {
-            shift.apply(&mut dense, &coded);
-        }
-        for (z, placed) in coded.columns.iter_mut().zip(&layout.grouped) {
-            *z = linalg::row_major(&z.dot(&placed.standardize));
-        }
-        let by_row = solver.whiten_dense(&dense);
+        let SolverRows { coded, dense: by_row } =
+            SolverRows::new(layout, &solver.whitening, summary, rows)?;
         let weights = rows.weights();
         let counts = Array1::from_shape_fn(rows.len(), |i| weights.count(i));
-
-        let no_spread = || Array2::zeros((rows.len(), 0));
-        let z = rows.spread.as_ref().map_or_else(no_spread, |z| z - &layout.spread_center);
-        let weighted = rows.weighted_spread(&layout.spread_center);
-        let sds = weighted.map_axis(Axis(0), linalg::norm);
-        if let Some(j) = sds.iter().position(|&sd| sd == 0.0) {
-            let label = format!("the column {:?} of ln σ", layout.law.spread_names()[j]);
-            return Err(Error::Constant { label });
-        }
-        let standard = weighted / &sds;
-        let (variances, rotation) = if sds.is_empty() {
-            (Array1::zeros(0), Array2::zeros((0, 0)))
-        } else {
-            linalg::symmetric_eigen(&standard.t().dot(&standard))?
-        };
-        let unrotate = &rotation / &sds.view().insert_axis(Axis(1));
 
         let size = |i: usize| rows.y[i].abs() * weights.precision(i).sqrt();
         let mut sizes: Vec<f64> = (0..rows.len()).map(size).filter(|&size| size > 0.0).collect();
@@ -84,10 +54,7 @@ impl WorkingRows {
             precisions: (0..rows.len()).map(|i| weights.precision(i)).collect(),
             counts: rows.counts.as_ref().map(|counts| counts.to_vec()),
             rows: counts.sum(),
-            spread: linalg::row_major(&z.dot(&unrotate).t()),
-            rotate: rotation.reversed_axes() * sds,
-            unrotate,
-            spread_sds: (variances * (2.0 * counts.sum()) + 1.0).sqrt().recip(),
+            spread: Spread::new(layout, rows)?,
             floor: ROUNDING * sizes.get(sizes.len() / 2).unwrap_or(&solver.whitening.unit),
         })
     }
@@ -124,20 +91,12 @@ impl WorkingRows {
         residuals
     }
 
-    pub fn rotated(&self, layout: &Layout, point: &[f64]) -> Array1<f64> {
-        self.rotate.dot(&aview1(&point[layout.spread_parameters()]))
-    }
-
-    pub fn set_rotated(&self, layout: &Layout, point: &mut [f64], rotated: &ArrayRef1<f64>) {
-        aview_mut1(&mut point[layout.spread_parameters()]).assign(&self.unrotate.dot(rotated));
-    }
-
     /// Each row's σ²/σᵢ².
     pub fn precisions_at(&self, rotated: &ArrayRef1<f64>) -> Cow<'_, [f64]> {
         if rotated.is_empty() {
             return Cow::Borrowed(&self.precisions);
         }
-        let ln_scales = linalg::combine_rows(rotated, &self.spread);
+        let ln_scales = linalg::combine_rows(rotated, &self.spread.columns);
         let of_row =
             |(ln, precision): (&f64, &f64)| precision * (-2.0 * ln).min(MAX_LN_PRECISION).exp();
         ln_scales.iter().zip(&self.precisions).map(of_row).collect()
@@ -160,10 +119,17 @@ impl WorkingRows {
 
     /// The log prior density of the spread's slopes, in the caller's units, and of ν's parameter.
     pub fn ln_prior(&self, layout: &Layout, point: &[f64]) -> f64 {
-        let rotated = self.rotated(layout, point);
-        let ln_sds = self.rotate.map_axis(Axis(0), linalg::norm).ln().sum();
-        let of_spread = ln_sds - 0.5 * rotated.dot(&rotated) - rotated.len() as f64 * LN_SQRT_2PI;
+        let of_spread = self.spread.ln_prior(layout, point);
         of_spread + layout.nu_parameter().map_or(0.0, |k| Shape::ln_prior(point[k]))
+    }
+
+    /// Each row's weight under normal errors at this θ.
+    pub fn normal_weights(&self, layout: &Layout, point: &[f64]) -> Vec<f64> {
+        let mut weights = self.precisions_at(&self.spread.slopes(layout, point)).into_owned();
+        for (weight, count) in weights.iter_mut().zip(self.counts.iter().flatten()) {
+            *weight *= count;
+        }
+        weights
     }
 
     /// The same rows, with these whitened amounts added to the outcome.

@@ -15,14 +15,17 @@
 //! | spectral | ridge alone, where one decomposition serves every τ | `inference::ridge` |
 
 mod coefficients;
+mod correlated;
 mod interpolant;
 mod moments;
 mod pattern;
 mod pins;
 mod recenter;
 mod reductions;
+mod rows;
 mod setup;
 mod shrunk;
+mod spread;
 mod standardized;
 mod substitute;
 mod system;
@@ -35,16 +38,19 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 pub(crate) use self::coefficients::{Coefficients, NormalRows, Solved};
+pub(crate) use self::correlated::{CorrelatedRows, Decorrelated};
 pub(crate) use self::interpolant::Interpolant;
 pub(crate) use self::pins::{Pins, diagonal_of};
 pub(crate) use self::reductions::Reductions;
+pub(crate) use self::rows::SolverRows;
 pub(crate) use self::shrunk::{GammaLaw, ScaleLaw, Shrunk, Triangle};
+pub(crate) use self::spread::Spread;
 pub(crate) use self::standardized::Standardized;
 pub(crate) use self::substitute::{Loadings, Root};
 pub(crate) use self::system::{EffectAt, Eliminated, Equations, System};
 pub(crate) use self::whitening::{WhitenedInputs, WhitenedPrior, WhitenedRows, Whitening};
 use crate::error::{Error, Result};
-use crate::inference::layout::{Layout, Precision};
+use crate::inference::layout::{ErrorCorrelation, Layout, Precision};
 use crate::inference::summary::Products;
 use crate::likelihood::Noise;
 use crate::numerics::linalg::{self, Frame};
@@ -68,6 +74,8 @@ pub(crate) struct Solver {
     pub coefficients: Coefficients,
     /// At the rows' own weights.
     pub products: Products,
+    /// Under correlated errors, what gives the products at each θ.
+    pub correlated: Option<CorrelatedRows>,
     pub shift: Option<WhitenedShift>,
     /// All the terms together, unless they are crossed too densely.
     pub joint: Option<Joint>,
@@ -171,10 +179,38 @@ impl Solver {
         Some(ShiftedPrior { term: *term, dense: -fits.t().dot(&beside), beside })
     }
 
-    /// Eliminates all the terms, at the rows' own weights.
+    /// Eliminates all the terms, with no working weights.
     pub fn eliminate_at(&self, point: &[f64]) -> Option<Eliminated> {
-        let Joint { system, equations, .. } = self.joint.as_ref()?;
-        self.eliminate(system, equations.clone(), &self.precisions(point))
+        self.eliminate_with(point, &self.precisions(point))
+    }
+
+    /// The same, with these in place of the terms' precisions at that θ.
+    pub fn eliminate_with(
+        &self,
+        point: &[f64],
+        precisions: &[Option<Precision>],
+    ) -> Option<Eliminated> {
+        let joint = self.joint.as_ref()?;
+        let Some(correlated) = &self.correlated else {
+            return self.eliminate(&joint.system, joint.equations.clone(), precisions);
+        };
+        self.eliminate_decorrelated(
+            &correlated.at(&self.layout, point, &self.products)?,
+            precisions,
+        )
+    }
+
+    /// Its determinant has that of the errors' correlation in it.
+    pub fn eliminate_decorrelated(
+        &self,
+        rows: &Decorrelated,
+        precisions: &[Option<Precision>],
+    ) -> Option<Eliminated> {
+        let joint = self.joint.as_ref()?;
+        let mut eliminated =
+            self.eliminate(&joint.system, joint.load(&rows.products), precisions)?;
+        eliminated.ln_determinant += rows.ln_determinant;
+        Some(eliminated)
     }
 
     /// `ln_sds` are the logarithms of any local scales.
@@ -193,14 +229,14 @@ impl Solver {
         })
     }
 
-    /// At the rows' own weights.
+    /// With no working weights.
     pub fn factor(&self, point: &[f64], ln_sds: &[f64]) -> Option<Factored> {
         let eliminated = self.eliminate_at(point)?;
         let solved = self.solve(&eliminated.left, point, ln_sds)?;
         Some(Factored { eliminated, solved })
     }
 
-    /// A root of the dense unknowns' covariance, at the rows' own weights and with any local scales at 1.
+    /// A root of the dense unknowns' covariance, with no working weights and any local scales at 1.
     pub fn dense_root(&self, point: &[f64]) -> Option<Root> {
         let Factored { eliminated, solved } = self.factor(point, &self.unit_local_scales())?;
         let of_coefficients = self.coefficients.root(&solved, &self.whitening);
@@ -212,6 +248,7 @@ impl Solver {
         let ln_noise = (self.layout.noise_sd(point) / self.whitening.unit).ln();
         let of_terms = &point[..self.layout.term_parameters()];
         of_terms.iter().chain([&ln_noise]).all(|ln| ln.abs() < MAX_LN_SCALE)
+            && ErrorCorrelation::is_in_range(&point[self.layout.correlation_parameters()])
     }
 
     /// ln p(y | θ), with density 1 along flat directions. Under working weights it lacks a constant.
@@ -223,12 +260,15 @@ impl Solver {
             - 0.5 * (solved.residual_norm() / noise_sd).powi(2)
     }
 
-    /// The log prior density of all of θ but the error law's own, and of any local scales.
+    /// The log prior density of all of θ but what working weights follow, and of any local scales.
     pub fn ln_prior(&self, point: &[f64], ln_sds: &[f64]) -> f64 {
         let ln_sd = self.layout.noise_sd(point).ln();
         let mut ln = self.layout.ln_term_prior(point, ln_sd) + self.ln_noise_prior(ln_sd);
         if let Coefficients::Shrunk(prior) = &self.coefficients {
             ln += prior.ln_prior(&point[self.layout.scalar_parameters()], ln_sds);
+        }
+        if let Some(correlated) = &self.correlated {
+            ln += correlated.ln_prior(&self.layout, point);
         }
         ln
     }

@@ -102,6 +102,8 @@ impl Pattern {
         let effects = firsts[levels.len()];
         let effects_of = |link: &u32| firsts[*link as usize]..firsts[*link as usize + 1];
 
+        let first_term = levels.first().map(|level| [level.term; 2]);
+        let is_first_linked = products.cells.iter().any(|cells| Some(cells.terms) == first_term);
         let mut sparse_levels = 0;
         let mut work = 0.0;
         for k in 0..levels.len() {
@@ -111,7 +113,8 @@ impl Pattern {
             let linked: usize = links.iter().map(|link| effects_of(link).len()).sum();
             let is_dense = linked >= MIN_DENSE_LINKS
                 && linked as f64 >= MIN_DENSE_SHARE * (effects - firsts[k]) as f64;
-            if is_dense && levels[k].term != levels[0].term {
+            let is_block_diagonal = levels[k].term == levels[0].term && !is_first_linked;
+            if is_dense && !is_block_diagonal {
                 break;
             }
             work += 0.5 * (size_of(&levels[k]) * linked * linked) as f64;
@@ -218,6 +221,12 @@ fn ordered_levels(products: &Products, terms: &[usize]) -> Vec<LinkedLevel> {
         let mut own = vec![0; levels.len()];
         for (number, level) in (end as u32..).zip(&levels) {
             own[level.level] = number;
+        }
+        for cells in products.cells.iter().filter(|cells| cells.terms == [term; 2]) {
+            for pair in &cells.levels {
+                let [first, second] = pair.map(|level| own[level as usize]);
+                levels[first.min(second) as usize - end].links.push(first.max(second));
+            }
         }
         numbers[term] = Some(own);
         by_term.push(levels);

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayRef2, Axis, s};
+use ndarray::{Array2, Axis, s};
 
 use super::recenter::{DOMINANT, ROUNDING, recentered, resistant};
+use super::rows::whiten_dense;
 use super::{
-    Coefficients, Joint, NormalRows, Pins, ScaleLaw, Shrunk, Solver, System, WhitenedRows,
+    Coefficients, CorrelatedRows, Joint, NormalRows, Pins, ScaleLaw, Shrunk, Solver, System,
     WhitenedShift, Whitening,
 };
 use crate::error::{Error, Result, check};
@@ -27,7 +28,7 @@ const START_SHARE: f64 = 0.5;
 const START_NU_LESS_ONE: f64 = 4.0;
 
 impl Solver {
-    /// `rows` are those of a model with working weights. `rank` is that of the absorbed effects.
+    /// `rows` are those of a model whose errors are not iid. `rank` is that of the absorbed effects.
     pub fn new(
         model: &Model,
         summary: &RowSummary,
@@ -51,7 +52,11 @@ impl Solver {
             UnwhitenedPrior::Shrunk(prior) => Coefficients::Shrunk(prior),
         };
         let layout = Arc::new(Layout::new(model, summary)?);
-        let products = whitened_products(summary, &layout, &whitening)?;
+        let mut products = whitened_products(summary, &layout, &whitening)?;
+        let correlated = model.law.correlation.as_ref().map(|correlation| {
+            let rows = rows.ok_or(Error::Unsupported { reason: "the fit holds no rows" })?;
+            CorrelatedRows::new(correlation, &layout, &whitening, summary, rows, &mut products)
+        });
         let shift = summary.shift.as_ref().map(|shift| {
             let mut fits = whiten_dense(&layout, &whitening, &shift.fits);
             let inverse = linalg::invert_triangular(&layout.grouped[shift.term].standardize);
@@ -62,6 +67,7 @@ impl Solver {
             WhitenedShift { term: shift.term, fits }
         });
         Ok(Self {
+            correlated: correlated.transpose()?,
             joint: joint(&layout, &products, rank),
             statistics: statistics.clone(),
             noise: model.likelihood.noise,
@@ -197,11 +203,6 @@ impl Solver {
         }
         Ok(())
     }
-
-    /// A row-major copy of rows of the dense columns, whitened.
-    pub fn whiten_dense(&self, rows: &ArrayRef2<f64>) -> Array2<f64> {
-        whiten_dense(&self.layout, &self.whitening, rows)
-    }
 }
 
 /// The coefficients' prior, before it is whitened.
@@ -242,20 +243,6 @@ fn joint(layout: &Layout, products: &Products, rank: usize) -> Option<Joint> {
     let mut equations = system.load(products);
     pins.add_to(&system, &mut equations);
     Some(Joint { system, pins, equations })
-}
-
-/// Whitening is linear in a row, so it can be done to sums of rows.
-fn whiten_dense(layout: &Layout, whitening: &Whitening, rows: &ArrayRef2<f64>) -> Array2<f64> {
-    let smooths = layout.smooth_columns();
-    let x = rows.slice(s![.., smooths as isize..-1]);
-    let WhitenedRows { u, e } = whitening.rows(&x, &rows.slice(s![.., -1]));
-    let mut whitened = Array2::zeros(rows.raw_dim());
-    whitened
-        .slice_mut(s![.., ..smooths])
-        .assign(&(&rows.slice(s![.., ..smooths]) * &layout.smooth_scales()));
-    whitened.slice_mut(s![.., smooths as isize..-1]).assign(&u);
-    whitened.slice_mut(s![.., -1]).assign(&e);
-    whitened
 }
 
 fn whitened_products(

@@ -1,13 +1,12 @@
 //! A term's covariance as a function of unbounded parameters, and their prior.
 //!
 //! With its columns standardised, a term's covariance is σ²·DCD. The parameters are the logarithms
-//! of D's diagonal, and then the inverse hyperbolic tangents of C's partial correlations. Each sd is
-//! half-Cauchy, and C is LKJ(η), under which those are independent (Lewandowski, Kurowicka and Joe
-//! 2009).
+//! of D's diagonal, and then those of C. Each sd is half-Cauchy, and C is [LKJ](super::lkj).
 
 use std::f64::consts::PI;
 use std::ops::Range;
 
+use super::lkj::{Lkj, correlate};
 use crate::numerics::linalg;
 
 #[derive(Clone, Debug)]
@@ -18,8 +17,7 @@ pub(crate) struct Covariance {
     pub names: Vec<String>,
     /// ln of the half-Cauchy scale of each standardised sd, in y's units.
     pub ln_scales: Vec<f64>,
-    /// Each correlation's parameter has a density in proportion to cosh to minus this power.
-    powers: Vec<f64>,
+    correlations: Lkj,
     ln_constant: f64,
 }
 
@@ -30,26 +28,17 @@ pub(crate) struct Precision {
     pub ln_root: f64,
 }
 
-/// Each entry below the diagonal, row by row.
-pub(super) fn pairs(size: usize) -> impl Iterator<Item = (usize, usize)> {
-    (0..size).flat_map(|i| (0..i).map(move |j| (i, j)))
-}
-
 impl Covariance {
     /// It has correlations if it has more names than scales.
     pub(super) fn new(start: usize, names: Vec<String>, scales: &[f64], eta: f64) -> Self {
         let size = scales.len();
-        let power = |(_, j): (usize, usize)| 2.0 * eta + (size - 2 - j) as f64;
-        let powers: Vec<f64> = pairs(size).map(power).take(names.len() - size).collect();
-        let ln_integral = |power: &f64| {
-            0.5 * PI.ln() + libm::lgamma(0.5 * power) - libm::lgamma(0.5 * (power + 1.0))
-        };
+        let correlations = if names.len() > size { Lkj::new(size, eta) } else { Lkj::default() };
         Self {
             range: start..start + names.len(),
             ln_scales: scales.iter().map(|scale| scale.ln()).collect(),
-            ln_constant: -(size as f64) * PI.ln() - powers.iter().map(ln_integral).sum::<f64>(),
+            ln_constant: -(size as f64) * PI.ln() - correlations.ln_integral,
             names,
-            powers,
+            correlations,
         }
     }
 
@@ -70,12 +59,7 @@ impl Covariance {
         for (i, ln_sd) in ln_sds.iter().enumerate() {
             root[i * size + i] = ln_sd.exp();
         }
-        for ((i, j), angle) in pairs(size).zip(angles) {
-            let growth = angle.exp();
-            let double_cosh = growth + growth.recip();
-            root[i * size + j] = root[i * size + i] * (growth - growth.recip()) / double_cosh;
-            root[i * size + i] *= 2.0 / double_cosh;
-        }
+        correlate(&mut root, size, angles);
         root
     }
 
@@ -95,7 +79,7 @@ impl Covariance {
         match self.ln_scales.get(own) {
             // The logarithm of a half-Cauchy has a hyperbolic secant density.
             Some(ln_scale) => -(value + ln_sd - ln_scale).cosh().ln(),
-            None => -self.powers[own - self.size()] * value.cosh().ln(),
+            None => self.correlations.ln_kernel(own - self.size(), value),
         }
     }
 }

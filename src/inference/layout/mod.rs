@@ -2,15 +2,19 @@
 //!
 //! The normal unknowns are one vector: each grouped term's effects level by level, the smooths'
 //! coefficients, and β. The rest are θ, a "point" of unbounded numbers: each term's covariance, the
-//! scales of β's prior, ln σ unless that is known, the spread's slopes, and ln(ν − 1) if ν is learned.
+//! scales of β's prior, ln σ unless that is known, the spread's slopes, the errors' correlations, and
+//! ln(ν − 1) if ν is learned.
 
+mod correlation;
 mod covariance;
+mod lkj;
 mod placed;
 
 use std::ops::Range;
 
 use ndarray::{Array1, Array2, aview1, s};
 
+pub(crate) use self::correlation::{Correlations, ERRORS_LKJ, ErrorCorrelation};
 pub(crate) use self::covariance::{Covariance, Precision};
 pub(crate) use self::placed::PlacedTerm;
 use crate::data::names::{Names, position_among};
@@ -29,6 +33,7 @@ pub(crate) struct Layout {
     pub scalars: Vec<Scalar>,
     pub known_sd: Option<f64>,
     pub law: ErrorLaw,
+    pub correlation: Option<ErrorCorrelation>,
     pub spread_center: Array1<f64>,
     /// The columns of x that the spread's are, if they all are.
     pub spread_columns: Option<Vec<usize>>,
@@ -60,6 +65,7 @@ impl Layout {
             scalars: Vec::new(),
             known_sd: None,
             law: ErrorLaw::default(),
+            correlation: None,
             spread_center: Array1::zeros(0),
             spread_columns: None,
         }
@@ -70,6 +76,7 @@ impl Layout {
             scalars: scalars_of(&model.coefficients),
             known_sd: model.known_noise_sd(),
             law: model.law.clone(),
+            correlation: model.law.correlation.as_ref().map(ErrorCorrelation::new),
             spread_center: summary.spread_center.clone(),
             spread_columns: summary.spread_columns.clone(),
             ..Self::of_coefficients(summary.statistics.columns())
@@ -152,12 +159,21 @@ impl Layout {
         start..start + self.spread_center.len()
     }
 
+    pub fn correlation_parameters(&self) -> Range<usize> {
+        let start = self.spread_parameters().end;
+        start..start + self.correlation.as_ref().map_or(0, ErrorCorrelation::parameters)
+    }
+
     pub fn nu_parameter(&self) -> Option<usize> {
-        (self.law.shape == Shape::Student(None)).then(|| self.spread_parameters().end)
+        (self.law.shape == Shape::Student(None)).then(|| self.correlation_parameters().end)
+    }
+
+    pub fn correlations(&self, point: &[f64]) -> Option<Correlations> {
+        Some(self.correlation.as_ref()?.at(&point[self.correlation_parameters()]))
     }
 
     pub fn parameters(&self) -> usize {
-        self.spread_parameters().end + usize::from(self.nu_parameter().is_some())
+        self.correlation_parameters().end + usize::from(self.nu_parameter().is_some())
     }
 
     pub fn noise_sd(&self, point: &[f64]) -> f64 {
@@ -169,7 +185,7 @@ impl Layout {
         match self.law.shape {
             Shape::Normal => f64::INFINITY,
             Shape::Student(Some(nu)) => nu,
-            Shape::Student(None) => 1.0 + point[self.spread_parameters().end].exp(),
+            Shape::Student(None) => 1.0 + point[self.correlation_parameters().end].exp(),
         }
     }
 
@@ -183,10 +199,18 @@ impl Layout {
         let mut names: Vec<String> =
             self.covariances().flat_map(|each| each.names.clone()).collect();
         names.extend(self.scalars.iter().map(|scalar| scalar.name.clone()));
+        names.extend(self.law_names());
+        names
+    }
+
+    /// The last of those, which are the error law's.
+    pub fn law_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
         if !self.spread_center.is_empty() {
             names.push("log_sd(intercept)".to_owned());
             names.extend(self.law.spread_names().iter().map(|name| format!("log_sd({name})")));
         }
+        names.extend(self.correlation.iter().flat_map(ErrorCorrelation::names));
         if self.nu_parameter().is_some() {
             names.push("nu".to_owned());
         }
@@ -216,10 +240,18 @@ impl Layout {
                 Link::ExpTimesNoise => value.exp() * noise_sd,
             });
         }
+        self.report_law(point, noise_sd, values);
+    }
+
+    /// Pushes a value for each of the [`law_names`](Self::law_names).
+    pub fn report_law(&self, point: &[f64], noise_sd: f64, values: &mut Vec<f64>) {
         if !self.spread_center.is_empty() {
             let slopes = &point[self.spread_parameters()];
             values.push(noise_sd.ln() - aview1(slopes).dot(&self.spread_center));
             values.extend(slopes);
+        }
+        if let Some(correlation) = &self.correlation {
+            correlation.report(&point[self.correlation_parameters()], values);
         }
         if self.nu_parameter().is_some() {
             values.push(self.nu(point));

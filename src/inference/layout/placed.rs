@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
 
-use super::covariance::pairs;
+use super::lkj::pairs;
 use super::{Covariance, Layout, Precision};
 use crate::data::Levels;
 use crate::error::{Error, Result};

@@ -25,8 +25,20 @@ pub(crate) struct JointDraws {
     pub points: Array2<f64>,
     pub noise_sds: Array1<f64>,
     pub law: NoiseLaw,
+    /// Under correlated errors, a new one for each value, in units of its row's noise.
+    pub errors: Option<Array2<f64>>,
     /// The draws are of so many chains of one length, each in its order.
     pub chains: usize,
+}
+
+impl JointDraws {
+    /// A row's new error in each draw, in units of its noise.
+    pub fn standard_errors(&self, row: usize, rng: &mut dyn Rng) -> Array1<f64> {
+        match &self.errors {
+            Some(errors) => errors.column(row).to_owned(),
+            None => Array1::from_shape_fn(self.noise_sds.len(), |k| self.law.draw_standard(k, rng)),
+        }
+    }
 }
 
 /// Which points some draws are of.
@@ -83,6 +95,7 @@ impl Functions {
             points: linalg::gather(components.points.values.view(), &chosen),
             noise_sds: components.noise_sds.select(Axis(0), &chosen),
             law: components.law.select(&chosen),
+            errors: None,
             values,
             chains,
         }
@@ -128,7 +141,7 @@ impl Functions {
                 }
             }
         }
-        Ok(JointDraws { values, points, noise_sds, law, chains })
+        Ok(JointDraws { values, points, noise_sds, law, errors: None, chains })
     }
 
     /// The functions at draws of the last unknowns, which are one a row.

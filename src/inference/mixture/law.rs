@@ -94,7 +94,7 @@ impl Functions {
     }
 
     /// The sd of a row's function, from its deviation and its sd at each point.
-    fn sd(
+    pub(super) fn sd(
         &self,
         components: &Components,
         row: usize,

@@ -6,9 +6,11 @@
 //! once for both.
 
 mod components;
+mod conditioned;
 mod draw;
 mod functions;
 mod law;
+mod neighbours;
 mod points;
 mod predictions;
 mod queries;
@@ -24,6 +26,7 @@ use rand::Rng;
 pub(crate) use self::components::{Components, Moments};
 pub(crate) use self::draw::JointDraws;
 pub(crate) use self::functions::{ConditionalLaws, Functions};
+pub(crate) use self::neighbours::{Neighbours, Regressions};
 pub(crate) use self::points::Points;
 pub(crate) use self::queries::Queries;
 pub(crate) use self::stopping::Sampled;

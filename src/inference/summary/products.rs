@@ -3,6 +3,8 @@
 //! They are the blocks ZᵀWZ and ZᵀW[X y] of the mixed-model equations. Two terms' block has an entry
 //! only for each pair of levels that share a row, which is called a cell.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use ndarray::{Array2, Axis, aview_mut1, aview1};
 
@@ -14,7 +16,8 @@ pub(crate) struct Products {
     /// For each grouped term, a row for each level's each column: against the term's own columns, and
     /// then the dense ones.
     pub grouped: Vec<Array2<f64>>,
-    /// One for each two grouped terms.
+    /// One for each two grouped terms. Under correlated errors, a term whose levels they link has one
+    /// with itself after those, in which the lower level is the first.
     pub cells: Vec<LevelPairs>,
     pub dense: Array2<f64>,
 }
@@ -27,7 +30,7 @@ pub(crate) struct LevelPairs {
     pub levels: Vec<[u32; 2]>,
     /// For each pair, the first term's columns against the second's, row by row.
     pub values: Vec<f64>,
-    numbers: HashMap<[u32; 2], u32>,
+    numbers: Arc<HashMap<[u32; 2], u32>>,
 }
 
 /// Rows as they are added to [`Products`].
@@ -41,6 +44,10 @@ pub(crate) struct Coded {
 }
 
 impl LevelPairs {
+    fn empty(terms: [usize; 2], sizes: [usize; 2]) -> Self {
+        Self { terms, sizes, levels: Vec::new(), values: Vec::new(), numbers: Arc::default() }
+    }
+
     pub fn area(&self) -> usize {
         self.sizes[0] * self.sizes[1]
     }
@@ -54,7 +61,7 @@ impl LevelPairs {
     /// The number of a pair, which is added if it is new.
     pub fn number(&mut self, levels: [u32; 2]) -> u32 {
         let area = self.area();
-        *self.numbers.entry(levels).or_insert_with(|| {
+        *Arc::make_mut(&mut self.numbers).entry(levels).or_insert_with(|| {
             self.levels.push(levels);
             self.values.resize(self.levels.len() * area, 0.0);
             self.levels.len() as u32 - 1
@@ -67,13 +74,8 @@ impl Products {
     pub fn empty(sizes: &[usize], dense: Array2<f64>) -> Self {
         let mut cells = Vec::new();
         for second in 0..sizes.len() {
-            cells.extend((0..second).map(|first| LevelPairs {
-                terms: [first, second],
-                sizes: [sizes[first], sizes[second]],
-                levels: Vec::new(),
-                values: Vec::new(),
-                numbers: HashMap::default(),
-            }));
+            let empty = |first| LevelPairs::empty([first, second], [sizes[first], sizes[second]]);
+            cells.extend((0..second).map(empty));
         }
         let grouped = sizes.iter().map(|size| Array2::zeros((0, size + dense.ncols()))).collect();
         Self { grouped, cells, dense }
@@ -96,6 +98,20 @@ impl Products {
     pub fn of_level(&self, term: usize, level: usize) -> &[f64] {
         let length = self.size(term) * self.grouped[term].ncols();
         &linalg::entries(&self.grouped[term])[level * length..][..length]
+    }
+
+    /// Which cells are those of two terms, or of one with itself. They are added if there are none.
+    pub fn cells_of(&mut self, terms: [usize; 2]) -> usize {
+        self.cells.iter().position(|cells| cells.terms == terms).unwrap_or_else(|| {
+            self.cells.push(LevelPairs::empty(terms, terms.map(|term| self.size(term))));
+            self.cells.len() - 1
+        })
+    }
+
+    pub fn zeroed(&self) -> Self {
+        let mut zeroed = self.clone();
+        zeroed.clear();
+        zeroed
     }
 
     pub fn clear(&mut self) {

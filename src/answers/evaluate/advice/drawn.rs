@@ -4,7 +4,7 @@
 //! from one draw of all the unknowns are not: if the model is right, they are a sample of its errors
 //! (Yuan and Johnson 2012). Turned into normal scores, they take the same tests under any error law.
 
-use ndarray::{Array1, Array2, Axis, concatenate};
+use ndarray::{Array1, Array2, Axis, array, concatenate};
 
 use super::p_values::{self, standardized};
 use super::{ErrorChecks, LEVEL, MIN_SPARE_ROWS, RowOrder};
@@ -13,6 +13,7 @@ use crate::answers::evaluate::leave_one_out::Clusters;
 use crate::data::Column;
 use crate::error::{Error, Result, check};
 use crate::inference::answer::Answer;
+use crate::inference::mixture::Regressions;
 use crate::model::{CoefficientPrior, Errors, Family, Model, Rows};
 use crate::numerics::marginal::{Law, Normal, Tail};
 use crate::numerics::random::fixed_rng;
@@ -33,6 +34,8 @@ pub(crate) struct Grouping<'a> {
 pub(crate) struct CheckContext<'a> {
     pub errors: &'a Errors,
     pub order: RowOrder,
+    /// Whether AR(1) errors could take the place of its own.
+    pub takes_ar1: bool,
     pub groupings: Vec<Grouping<'a>>,
     /// Each term as a formula would have it, and its columns of x.
     pub terms: Vec<(String, Vec<usize>)>,
@@ -137,7 +140,7 @@ pub(crate) fn check_model_errors(
         (_, Some(least)) if least.p_value < LEVEL && checks.is_in_time => Some(least.test.grouping),
         _ => None,
     };
-    if answer.model.takes_sandwich() {
+    if answer.model.takes_sandwich() && !context.errors.is_correlated() {
         let clusters = correlated.and_then(|grouping| grouping.column);
         checks.advice = checks.any_errors(clusters, &context.order, context.errors)?;
         return Ok(checks);
@@ -147,6 +150,12 @@ pub(crate) fn check_model_errors(
         Some(least) if least.p_value < by_columns => least.test.spread_term(),
         _ => most_unequal_term(&context.terms, rows, &scores)?,
     };
+    // Serial errors look alike within any group that spans a stretch of time, so their cure comes first.
+    if context.takes_ar1 && checks.serial < LEVEL {
+        checks.advice = Errors { family: Family::Ar1, ..context.errors.clone() };
+        checks.other_change = other_change(&answer.model, &checks, None);
+        return Ok(checks);
+    }
     checks.advice = checks.modelled_errors(context.errors, spread)?;
     checks.other_change = other_change(&answer.model, &checks, correlated);
     Ok(checks)
@@ -162,7 +171,8 @@ fn exogenous_columns(model: &Model, rows: &Rows) -> Array2<f64> {
     concatenate![Axis(1), rows.x.select(Axis(1), &exogenous), *instruments]
 }
 
-/// The rows' mean responses in one draw, and their errors as the normals with the same tails.
+/// The rows' mean responses in one draw, and their errors as the normals with the same tails. Of
+/// correlated errors they are the innovations.
 fn normal_scores(answer: &Answer, rows: &Rows) -> Result<(Array1<f64>, Array1<f64>)> {
     let mut rng = fixed_rng();
     let responses = Subject::Model(answer).responses(rows, &mut rng, 1)?;
@@ -178,7 +188,18 @@ fn normal_scores(answer: &Answer, rows: &Rows) -> Result<(Array1<f64>, Array1<f6
         let beyond = standard.probability_above(error.abs()).max(f64::MIN_POSITIVE);
         Normal.quantile(beyond, Tail::Upper).copysign(error)
     };
-    let scores = Array1::from_shape_fn(rows.len(), score);
+    let mut scores = Array1::from_shape_fn(rows.len(), score);
+    if let Some(neighbours) = &responses.neighbours
+        && let Some(regressions) = Regressions::new(responses.functions.layout(), &draws.points)
+    {
+        let innovation = |row: usize| {
+            let earlier = &neighbours.given[row].asked;
+            let regression = regressions.of(&neighbours.periods, earlier, row);
+            let expected = regression.expected(earlier.iter().map(|&other| array![scores[other]]));
+            (scores[row] - expected[0]) / regression.sds[0]
+        };
+        scores = Array1::from_shape_fn(rows.len(), innovation);
+    }
     check::representable("a residual", &scores)?;
     Ok((fitted, scores))
 }
@@ -211,7 +232,7 @@ impl ErrorChecks {
             Some(term) => own.clone().with_spread(
                 &earlier.map_or(format!("~ {term}"), |text| format!("{text} + {term}")),
             ),
-            None if has_outliers || self.unequal < LEVEL => {
+            None if !own.is_correlated() && (has_outliers || self.unequal < LEVEL) => {
                 Ok(Errors { family: Family::StudentT, ..own.clone() })
             }
             None => Ok(own.clone()),
@@ -225,6 +246,8 @@ fn other_change(
     checks: &ErrorChecks,
     correlated: Option<&Grouping<'_>>,
 ) -> Option<String> {
+    let is_cured = checks.advice.is_correlated() && model.law.correlation.is_none();
+    let is_left_serial = checks.is_in_time && checks.serial < LEVEL && !is_cured;
     let mut sentences = Vec::new();
     match correlated {
         Some(Grouping { name, is_modelled: true, .. }) => sentences.push(format!(
@@ -232,7 +255,7 @@ fn other_change(
              too, time's among them; or absorb it, and cluster the errors by it."
         )),
         Some(Grouping { name, .. }) => sentences.push(format!("Rows are alike within {name}; add (1 | {name}).")),
-        None if checks.is_in_time && checks.serial < LEVEL => sentences.push(
+        None if is_left_serial => sentences.push(
             "Neighbours in time are alike. Add a smooth of time or the outcome's last value; or take \
              Errors::serial(), with a normal prior and ns() for any smooth."
                 .to_owned(),

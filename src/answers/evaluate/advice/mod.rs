@@ -54,8 +54,8 @@ pub struct ErrorChecks {
     pub near_unit_root: bool,
     /// The errors to use, from the first test that is below 0.01: clustered; serial, if the rows are
     /// in time; robust, for unequal or skewed errors; and Student-t. Each of the first three also
-    /// allows for what comes after it. A model that learns scales takes no sandwich, and is advised a
-    /// spread or Student-t errors.
+    /// allows for what comes after it. A model that learns scales takes no sandwich, and is advised
+    /// AR(1) errors, a spread or Student-t errors.
     pub advice: Errors,
     /// What else to change, where no errors that go with the model would do.
     pub other_change: Option<String>,

@@ -3,6 +3,7 @@
 
 mod arrays;
 mod clusters;
+mod correlated;
 mod exact;
 mod pareto;
 mod reweight;

@@ -7,6 +7,7 @@
 
 use ndarray::{Array1, Array2};
 
+use super::correlated::{CorrelatedErrors, Innovation};
 use super::pareto;
 use super::shortcut::HeldOut;
 use crate::error::{Error, Result};
@@ -39,7 +40,7 @@ pub(super) struct LeftOut {
     pub copies: f64,
 }
 
-/// Some rows that are left out together.
+/// Some rows that are left out together, in rising order.
 pub(super) type Unit = Vec<LeftOut>;
 
 pub(super) struct Reweighting<'a> {
@@ -48,6 +49,7 @@ pub(super) struct Reweighting<'a> {
     components: &'a Components,
     /// The error at scale 1, at each θ.
     standard: Vec<Marginal<f64>>,
+    correlated: Option<CorrelatedErrors<'a>>,
 }
 
 /// One row's outcome given the rows that stay, at each θ.
@@ -74,15 +76,22 @@ impl<'a> Reweighting<'a> {
             return Err(Error::Unsupported { reason });
         }
         let standard = (0..components.len()).map(|k| components.law.standard(k)).collect();
-        Ok(Self { responses, rows, components, standard })
+        let correlated = CorrelatedErrors::new(&responses.functions, rows)?;
+        Ok(Self { responses, rows, components, standard, correlated })
     }
 
     /// `None` if the new weights cannot be trusted.
     pub fn without(&self, unit: &Unit) -> Option<Vec<HeldOut>> {
+        if let Some(correlated) = &self.correlated {
+            return self.without_correlated(correlated, unit);
+        }
         let mut ln_ratios = Array1::zeros(self.components.len());
         if self.components.are_drawn() && !self.responses.has_absorbed_apart() {
             // Each row is made twice, so that a large cluster is never held at every draw.
-            let predict = |left_out: &LeftOut| Some(self.at_draws(self.member(left_out)?));
+            let predict = |left_out: &LeftOut| {
+                let Member { residuals, scales, .. } = self.member(left_out)?;
+                Some(self.at_draws(Innovation { errors: residuals, sds: scales }))
+            };
             let first = predict(&unit[0])?;
             ln_ratios.scaled_add(-unit[0].copies, &first.ln_densities);
             for left_out in &unit[1..] {
@@ -108,6 +117,25 @@ impl<'a> Reweighting<'a> {
         Some(unit.iter().zip(&predicted).map(average).collect())
     }
 
+    /// The rows' joint density is that of each given those that stay and all that are earlier.
+    fn without_correlated(
+        &self,
+        correlated: &CorrelatedErrors<'_>,
+        unit: &Unit,
+    ) -> Option<Vec<HeldOut>> {
+        let stays = |row: usize| unit.binary_search_by_key(&row, |left_out| left_out.row).is_err();
+        let mut ln_ratios = Array1::zeros(self.components.len());
+        for left_out in unit {
+            ln_ratios -=
+                &self.at_draws(correlated.given(left_out.row, |_| true, stays)).ln_densities;
+        }
+        let weights = self.reweighted(ln_ratios, unit)?;
+        let held_out = |&LeftOut { row, .. }: &LeftOut| {
+            self.average(row, &self.at_draws(correlated.given(row, stays, stays)), &weights)
+        };
+        Some(unit.iter().map(held_out).collect())
+    }
+
     fn member(&self, &LeftOut { row, copies }: &LeftOut) -> Option<Member> {
         let Components { law, noise_sds, .. } = self.components;
         let ConditionalLaws { means, loadings } = self.responses.functions.given(row);
@@ -121,7 +149,7 @@ impl<'a> Reweighting<'a> {
         })
     }
 
-    fn at_draws(&self, Member { residuals, scales, .. }: Member) -> Predicted {
+    fn at_draws(&self, Innovation { errors: residuals, sds: scales }: Innovation) -> Predicted {
         let ln_density =
             |k: usize| self.standard[k].ln_pdf(residuals[k] / scales[k]) - scales[k].ln();
         Predicted {
