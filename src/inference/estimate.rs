@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::formula::Missing;
 use crate::inference::priors::{PriorFamily, PriorLaw};
 use crate::inference::sampling::Diagnostics;
+use crate::model::Constraints;
 use crate::numerics::marginal::Marginal;
 use crate::posterior::Scale;
 use crate::prior::Belief;
@@ -74,6 +75,7 @@ pub struct Summary {
     pub warnings: Vec<String>,
     pub(crate) outcome: Option<String>,
     pub(crate) prior_family: Option<PriorFamily>,
+    pub(crate) constraints: Constraints,
     pub(crate) has_sandwich: bool,
     pub(crate) is_noise_known: bool,
     /// For a table of contrasts: what they are, and what they were averaged over.

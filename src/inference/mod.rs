@@ -30,4 +30,5 @@ pub(crate) mod reml;
 pub(crate) mod ridge;
 pub(crate) mod sampling;
 pub(crate) mod sandwich;
+pub(crate) mod substituted;
 pub(crate) mod summary;

@@ -32,6 +32,8 @@ pub(crate) enum PriorLaw {
     Lkj {
         concentration: f64,
     },
+    /// From −1 to 1.
+    UniformCorrelation,
     /// Of the square.
     GammaOnSquare {
         shape: f64,
@@ -140,6 +142,8 @@ impl PriorLaw {
                 let x = x.max(f64::EPSILON);
                 gamma(x * x, shape, rate) + (2.0 * x).ln()
             }
+            Self::UniformCorrelation if x.abs() > 1.0 => f64::NEG_INFINITY,
+            Self::UniformCorrelation => -LN_2,
             Self::GammaAboveOne { .. } if x < 1.0 => f64::NEG_INFINITY,
             Self::GammaAboveOne { shape, rate } => {
                 gamma(x, shape, rate) - chi_squared_above(rate / shape, 2.0 * shape).ln()

@@ -199,7 +199,8 @@ impl<'a> RemlSearch<'a> {
         let Coefficients::Normal(flat) = &solver.coefficients else { return None };
         let eliminated = self.eliminate(point)?;
         let unit = solver.whitening.unit;
-        let solved = flat.solve(&eliminated.left, unit, unit)?;
+        let mut solved = flat.solve(&eliminated.left, unit, unit)?;
+        solver.conditions.impose_sums(&mut solved);
         let profiled = || solved.residual_norm() / solver.residual_rows().sqrt();
         let noise_sd = solver.layout.known_sd.unwrap_or_else(profiled);
         let ln_likelihood = solver.ln_likelihood(noise_sd, &eliminated, &solved);

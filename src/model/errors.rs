@@ -97,7 +97,7 @@ impl Errors {
 
     /// Normal, with an sd for each time of the [`panel`](crate::Regression::panel) and a correlation
     /// for each two, of up to 16 times. The sds are a [spread](Self::with_spread) by the time as a
-    /// factor, and the correlations are LKJ(1).
+    /// factor, and each correlation is uniform.
     pub fn unstructured() -> Self {
         Self::of(Family::Unstructured)
     }

@@ -9,10 +9,12 @@
 
 mod arrays;
 mod coefficients;
+mod constraints;
 mod correlation;
 mod errors;
 mod law;
 pub(crate) mod of_design;
+mod region;
 mod rows;
 mod subsets;
 mod term;
@@ -22,10 +24,12 @@ pub(crate) use self::coefficients::{
     CoefficientPrior, NormalPrior, Shrinkage, ShrinkagePrior, StatedPrior,
 };
 pub use self::coefficients::{GlobalScale, Group, LaplacePrior};
+pub(crate) use self::constraints::Constraints;
 pub(crate) use self::correlation::{Correlation, CorrelationKind, Visits};
 pub use self::errors::Errors;
 pub(crate) use self::errors::Family;
 pub(crate) use self::law::{ErrorLaw, NU_RATE, NU_SHAPE, Shape};
+pub(crate) use self::region::{Limits, Region};
 pub(crate) use self::rows::{Passes, Rows, TermColumns};
 pub use self::subsets::{GPrior, ModelPrior, ModelSpace};
 pub(crate) use self::term::Structure;
@@ -37,6 +41,7 @@ use crate::prior::Prior;
 #[derive(Clone, Debug)]
 pub(crate) struct Model {
     pub coefficients: CoefficientPrior,
+    pub constraints: Constraints,
     pub terms: Vec<Term>,
     pub scale_priors: ScalePriors,
     /// What every proper prior's scale is multiplied by, but for those of the errors.
@@ -61,6 +66,7 @@ impl Model {
     pub fn new(coefficients: CoefficientPrior, likelihood: Likelihood<f64>) -> Self {
         Self {
             coefficients,
+            constraints: Constraints::default(),
             terms: Vec::new(),
             scale_priors: ScalePriors::default(),
             prior_width: 1.0,
@@ -93,6 +99,17 @@ impl Model {
         let has_scales = self.has_learned_terms() || !self.law.is_iid_normal();
         let is_normal = matches!(self.coefficients, CoefficientPrior::Normal(_));
         let reason = match self.coefficients {
+            _ if !self.constraints.is_empty() && self.lacks_likelihood() => {
+                "bounds and sums restrict a likelihood, which sandwich errors, sampling weights and \
+                 instruments do not leave. Take Errors::student_t, ar1, with_spread or (1 | cluster); \
+                 or write a sum into the formula, as in y ~ I(a - b) + offset(b) for a + b = 1"
+            }
+            CoefficientPrior::Subsets(_) | CoefficientPrior::Pooled(_)
+                if !self.constraints.is_empty() =>
+            {
+                "subset averaging does not go with bounds and sums; the horseshoe selects columns too, \
+                 and does"
+            }
             _ if self.instruments.is_some() && (has_scales || !is_normal) => {
                 "instruments leave no likelihood to learn a scale from, as varying effects, smooths, \
                  Student-t or correlated errors, a spread, ridge, the lasso, the horseshoe and subset \
@@ -122,9 +139,11 @@ impl Model {
         Err(Error::Incompatible { reason })
     }
 
-    /// Whether it would have nothing to learn but σ under iid errors.
+    /// Whether under iid errors it would have nothing to learn but σ, and no constraints.
     pub fn takes_sandwich(&self) -> bool {
-        matches!(self.coefficients, CoefficientPrior::Normal(_)) && !self.has_learned_terms()
+        matches!(self.coefficients, CoefficientPrior::Normal(_))
+            && !self.has_learned_terms()
+            && self.constraints.is_empty()
     }
 
     /// Whether it gives the rows no density, and rests on an estimate's sampling law.
@@ -148,7 +167,16 @@ impl Model {
             let reason = "REML is of normal errors: Errors::normal, ar1 or unstructured";
             return Err(Error::Unsupported { reason });
         }
+        if !self.constraints.bounds.is_empty() {
+            let reason = "REML integrates the coefficients over all their values; drop with_bounds";
+            return Err(Error::Unsupported { reason });
+        }
         if self.law.is_iid_normal() { self.check_has_learned_terms() } else { Ok(()) }
+    }
+
+    /// `None` if it has no constraints. The names are the coefficients'.
+    pub fn region(&self, names: &[String]) -> Result<Option<Region>> {
+        (!self.constraints.is_empty()).then(|| Region::new(&self.constraints, names)).transpose()
     }
 
     /// Whether its prior gives each slope a scale of its own.

@@ -5,3 +5,4 @@ pub(crate) mod marginal;
 pub(crate) mod optimize;
 pub(crate) mod random;
 pub(crate) mod sorting;
+pub(crate) mod truncated;

@@ -101,6 +101,40 @@ impl Regression {
         Ok(self)
     }
 
+    /// Keeps one coefficient from `low` to `high`, either of which may be infinite. The posterior is that
+    /// of the model without bounds, given that they hold, and it is sampled. Equal bounds fix the
+    /// coefficient.
+    ///
+    /// ```
+    /// use bayeslm::{Fitted, Regression, data::Table};
+    ///
+    /// let table = Table::new()
+    ///     .with_numbers("spend", vec![1.0, 2.0, 3.0, 4.0, 5.0])?
+    ///     .with_numbers("sales", vec![4.0, 2.0, 5.0, 3.0, 3.0])?;
+    /// let fit = Regression::new("sales ~ spend")?.with_bounds("spend", 0.0, f64::INFINITY)?.fit(&table)?;
+    ///
+    /// assert!(fit.coefficient_named("spend")?.interval(0.95)?.0 > 0.0);
+    /// # Ok::<(), bayeslm::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If no number is within the bounds. [`fit`](Self::fit) checks the name, and that all the bounds and
+    /// sums can hold together.
+    pub fn with_bounds(mut self, coefficient: &str, low: f64, high: f64) -> Result<Self> {
+        self.recipe.constraints.add_bounds(coefficient, low, high)?;
+        Ok(self)
+    }
+
+    /// Makes some coefficients add up to `total`. A model that needs no sampling without the sum needs none
+    /// with it.
+    ///
+    /// # Errors
+    /// If there is no name, one is given twice, or the total is not finite.
+    pub fn with_sum(mut self, coefficients: &[impl AsRef<str>], total: f64) -> Result<Self> {
+        self.recipe.constraints.add_sum(coefficients, total)?;
+        Ok(self)
+    }
+
     /// What is known about σ. It is [`Likelihood::unknown_variance`] unless said.
     pub fn likelihood(mut self, likelihood: Likelihood<f64>) -> Self {
         self.recipe.likelihood = likelihood;

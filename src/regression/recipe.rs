@@ -7,9 +7,9 @@ use crate::inference::sampling::{Sampler, Settings};
 use crate::likelihood::Likelihood;
 use crate::model::of_design::terms;
 use crate::model::{
-    CoefficientPrior, Correlation, CorrelationKind, Errors, Family, GPrior, GlobalScale,
-    Instruments, LaplacePrior, Model, ModelPrior, ModelSpace, NormalPrior, ScalePriors, Shrinkage,
-    ShrinkagePrior, StatedPrior, Term,
+    CoefficientPrior, Constraints, Correlation, CorrelationKind, Errors, Family, GPrior,
+    GlobalScale, Instruments, LaplacePrior, Model, ModelPrior, ModelSpace, NormalPrior, Region,
+    ScalePriors, Shrinkage, ShrinkagePrior, StatedPrior, Term,
 };
 use crate::statistics::Scaling;
 
@@ -40,6 +40,7 @@ pub enum Slopes {
 #[derive(Clone, Debug)]
 pub(crate) struct Recipe {
     pub stated: Vec<StatedPrior>,
+    pub constraints: Constraints,
     pub slopes: Slopes,
     /// Whether an average lets an interaction in without its main effects.
     pub has_free_interactions: bool,
@@ -60,6 +61,7 @@ impl Default for Recipe {
     fn default() -> Self {
         Self {
             stated: Vec::new(),
+            constraints: Constraints::default(),
             slopes: Slopes::Flat,
             has_free_interactions: false,
             prior_width: 1.0,
@@ -209,6 +211,7 @@ impl Recipe {
         });
         let model = Model {
             instruments,
+            constraints: self.constraints_of(design)?,
             terms: terms(design),
             scale_priors: self.scale_priors_of(design),
             prior_width: self.prior_width,
@@ -236,6 +239,20 @@ impl Recipe {
                 Err(_) => stated.clone(),
             };
         self.stated.iter().map(as_written).collect()
+    }
+
+    /// Likewise for the constraints, which must be able to hold.
+    fn constraints_of(&self, design: &Design) -> Result<Constraints> {
+        if self.constraints.is_empty() {
+            return Ok(Constraints::default());
+        }
+        let short_names = design.short_names();
+        let shortened = self.constraints.renamed(|name| short_names.of(name));
+        Region::new(&shortened, &short_names.of_each(design.names()))?;
+        Ok(self.constraints.renamed(|name| match short_names.position(design.names(), name) {
+            Ok(column) => design.names()[column].clone(),
+            Err(_) => name.to_owned(),
+        }))
     }
 
     /// Likewise for the scales.

@@ -9,10 +9,11 @@ use crate::numerics::linalg::Geometry;
 use crate::statistics::Statistics;
 
 impl Recipe {
-    /// The columns that have been given a prior by name.
+    /// The columns that have been given a prior or a constraint by name.
     pub(super) fn stated_columns(&self, design: &Design) -> Vec<usize> {
-        let position = |name: &String| design.all_names().iter().position(|own| own == name);
-        self.stated_priors(design).iter().filter_map(|stated| position(&stated.name)).collect()
+        let short_names = design.short_names();
+        let names = self.stated.iter().map(|stated| &stated.name).chain(self.constraints.names());
+        names.filter_map(|name| short_names.position(design.all_names(), name).ok()).collect()
     }
 
     fn needs_full_rank(&self) -> bool {

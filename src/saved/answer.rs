@@ -125,7 +125,9 @@ pub(super) fn restore_row_weights(answer: &Answer, record: &Numbers) -> Result<(
 impl SolutionRecord {
     fn of(solution: &Solution) -> Self {
         match solution {
-            Solution::Exact(_) | Solution::Spectral(_) => Self::ClosedForm,
+            Solution::Exact(_) | Solution::Substituted(_) | Solution::Spectral(_) => {
+                Self::ClosedForm
+            }
             Solution::Subsets(average) => Self::Subsets(GeneralAverageRecord::of(average)),
             Solution::Sandwich(sandwich) => Self::Sandwich(SandwichRecord::of(sandwich)),
             Solution::Instrumented(own) => {
@@ -171,6 +173,7 @@ impl SolutionRecord {
                 require(
                     solver.local_scales() == 0
                         && model.law.is_iid_normal()
+                        && !solver.layout.has_bounds()
                         && size <= Lattice::MAX_DIMENSION,
                     OTHER,
                 )?;
@@ -234,7 +237,7 @@ impl RunRecord {
         let width = layout.smooth_columns() + layout.coefficients;
         let dense =
             self.dense.map(|dense| dense.shaped("coefficients", count, width)).transpose()?;
-        let needs_draws = local_scales > 0 || !layout.law.is_iid_normal();
+        let needs_draws = local_scales > 0 || layout.has_bounds() || !layout.law.is_iid_normal();
         require(dense.is_some() || !needs_draws, "the draws lack their coefficients")?;
         // Format 2 kept no local scales.
         let effects = usize::from(dense.is_some()) * layout.effects();

@@ -86,6 +86,7 @@ impl FitRecord {
         let (extras, ..) = design.parts();
         let recipe = Recipe {
             stated: self.stated.into_iter().map(StatedRecord::restore).collect(),
+            constraints: answer.model.constraints.clone(),
             slopes: match self.slopes {
                 SlopesRecord::Flat => Slopes::Flat,
                 SlopesRecord::WeaklyInformative => Slopes::WeaklyInformative,

@@ -8,8 +8,8 @@ use super::require;
 use crate::error::{Result, check};
 use crate::formula::Baseline;
 use crate::model::{
-    CoefficientPrior, Correlation, CorrelationKind, ErrorLaw, Group, Model, NormalPrior,
-    ScalePriors, Shape, Shrinkage, ShrinkagePrior, StatedPrior, Structure, Term,
+    CoefficientPrior, Constraints, Correlation, CorrelationKind, ErrorLaw, Group, Model,
+    NormalPrior, ScalePriors, Shape, Shrinkage, ShrinkagePrior, StatedPrior, Structure, Term,
 };
 use crate::saved::core::{LikelihoodRecord, PriorRecord};
 use crate::saved::errors::ErrorsRecord;
@@ -20,6 +20,10 @@ use crate::saved::shrinkage::{GlobalScaleRecord, LaplaceRecord, ScalingRecord};
 #[serde(deny_unknown_fields)]
 pub(super) struct ModelRecord {
     coefficients: CoefficientsRecord,
+    /// Each coefficient's name, and its lower and upper bound.
+    bounds: Vec<(String, Number, Number)>,
+    /// Each sum's coefficients, and its total.
+    sums: Vec<(Vec<String>, Number)>,
     terms: Vec<TermRecord>,
     sd_scales: Vec<(String, Number)>,
     lkj: Number,
@@ -93,7 +97,13 @@ enum ShapeRecord {
 impl ModelRecord {
     pub fn of(model: &Model) -> Self {
         let ScalePriors { sd_scales, concentration } = &model.scale_priors;
+        let Constraints { bounds, sums } = &model.constraints;
         Self {
+            bounds: bounds
+                .iter()
+                .map(|own| (own.name.clone(), Number(own.low), Number(own.high)))
+                .collect(),
+            sums: sums.iter().map(|own| (own.names.clone(), Number(own.total))).collect(),
             coefficients: CoefficientsRecord::of(&model.coefficients),
             terms: model.terms.iter().map(TermRecord::of).collect(),
             sd_scales: sd_scales
@@ -112,7 +122,15 @@ impl ModelRecord {
 
     /// For a summary of so many columns.
     pub fn restore(self, columns: usize) -> Result<Model> {
+        let mut constraints = Constraints::default();
+        for (name, low, high) in &self.bounds {
+            constraints.add_bounds(name, low.0, high.0)?;
+        }
+        for (names, total) in &self.sums {
+            constraints.add_sum(names, total.0)?;
+        }
         let model = Model {
+            constraints,
             coefficients: self.coefficients.restore(columns)?,
             terms: self.terms.into_iter().map(TermRecord::restore).collect(),
             scale_priors: scale_priors(&self.sd_scales, self.lkj)?,

@@ -29,7 +29,7 @@ generalized <- function(...) {
   gls(f, d, correlation = parts$corStruct, weights = parts$varStruct, control = finish)
 }
 mixed <- function(random, ...) {
-  parts <- lme(f, d, random, ..., control = list(msMaxIter = 2000, msMaxEval = 2000))$modelStruct
+  parts <- lme(f, d, random, ..., control = list(msMaxIter = 2000, returnObject = TRUE))$modelStruct
   lme(f, d, parts$reStruct, correlation = parts$corStruct, weights = parts$varStruct, control = finish)
 }
 cases <- list(

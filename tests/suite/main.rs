@@ -8,6 +8,7 @@ mod calibration;
 mod combinations;
 mod combined_calibration;
 mod combined_models;
+mod constraints;
 mod contrasts;
 mod coverage;
 mod default_scales;

@@ -66,11 +66,12 @@ fn ar1_errors_with_groups_are_calibrated() {
     });
 }
 
-/// LKJ(1) is uniform over the matrices, so rejection draws from it.
+/// Those of an inverse Wishart on one more degree of freedom than its size.
 fn uniform_correlations(rng: &mut Rng) -> [f64; 3] {
-    let is_definite = |&[a, b, c]: &[f64; 3]| 1.0 + 2.0 * a * b * c > a * a + b * b + c * c;
-    let mut tried = std::iter::repeat_with(|| [(); 3].map(|()| rng.random_range(-1.0..1.0)));
-    tried.find(is_definite).unwrap()
+    let rows = normals(rng, 12).into_shape_with_order((4, 3)).unwrap();
+    let covariance = inverse(&rows.t().dot(&rows));
+    let sds = covariance.diag().sqrt();
+    [(0, 1), (0, 2), (1, 2)].map(|(i, j)| covariance[[i, j]] / (sds[i] * sds[j]))
 }
 
 #[test]

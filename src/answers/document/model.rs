@@ -127,7 +127,7 @@ fn other_parts_in_words(design: &Design, summary: &Summary) -> Vec<String> {
 /// How a posterior that has no chains was found.
 fn without_chains(solution: &Solution) -> &'static str {
     match solution {
-        Solution::Exact(_) => {
+        Solution::Exact(_) | Solution::Substituted(_) => {
             "The posterior is exact. Nothing was sampled, so there is no Monte Carlo error."
         }
         Solution::Sandwich(_) => {

@@ -54,6 +54,7 @@ impl PriorLaw {
                 format!("half-Cauchy({}) at the means", parameter(scale))
             }
             Self::Lkj { concentration } => format!("LKJ({})", parameter(concentration)),
+            Self::UniformCorrelation => "uniform".to_owned(),
             Self::GammaOnSquare { shape, rate } => format!("{} on its square", gamma(shape, rate)),
             Self::GammaAboveOne { shape, rate } => format!("{} above 1", gamma(shape, rate)),
         }
@@ -84,6 +85,12 @@ impl Estimate {
 impl Summary {
     /// The coefficients' prior in words, if the model has stated one.
     pub fn prior(&self) -> Option<String> {
+        let family = self.prior_family_in_words()?;
+        let is_free = self.constraints.is_empty();
+        Some(if is_free { family } else { format!("{family}, given {}", self.constraints) })
+    }
+
+    fn prior_family_in_words(&self) -> Option<String> {
         Some(match self.prior_family.clone()? {
             PriorFamily::Flat => "flat".to_owned(),
             PriorFamily::Normal => self.stated_priors(),

@@ -6,7 +6,7 @@ use super::{Answer, Groups, Solution};
 use crate::error::Result;
 use crate::inference::estimate::{Summary, explained};
 use crate::inference::gaussian::{Coefficients, GammaLaw, ScaleLaw};
-use crate::inference::layout::{ERRORS_LKJ, Layout, Link, PlacedTerm};
+use crate::inference::layout::{Layout, Link, PlacedTerm};
 use crate::inference::priors::{PriorFamily, PriorLaw, Unit};
 use crate::model::{CoefficientPrior, NU_RATE, NU_SHAPE, NormalPrior, ShrinkagePrior, StatedPrior};
 use crate::numerics::linalg;
@@ -30,7 +30,7 @@ impl Answer {
             Solution::Subsets(average) => average.annotate(summary),
             Solution::Sandwich(sandwich) => sandwich.annotate(summary),
             Solution::Instrumented(instrumented) => instrumented.annotate(summary),
-            Solution::Exact(_) | Solution::Spectral(_) => Ok(()),
+            Solution::Exact(_) | Solution::Substituted(_) | Solution::Spectral(_) => Ok(()),
         }
     }
 
@@ -93,6 +93,7 @@ impl Answer {
             }
         };
         summary.prior_family = Some(family);
+        summary.constraints = self.model.constraints.clone();
         for (line, known) in summary.hyperparameters.iter_mut().zip(self.hyperparameter_priors()?) {
             line.prior = known.prior;
             line.is_scale = known.is_scale;
@@ -143,7 +144,7 @@ impl Answer {
                 .map(|prior| Hyperparameter { prior, is_scale: false }),
         );
         for _ in layout.correlation_parameters() {
-            let prior = Some(PriorLaw::Lkj { concentration: ERRORS_LKJ });
+            let prior = Some(PriorLaw::UniformCorrelation);
             all.push(Hyperparameter { prior, is_scale: false });
         }
         if layout.nu_parameter().is_some() {

@@ -14,6 +14,7 @@ use crate::inference::reml::Reml;
 use crate::inference::ridge::Ridge;
 use crate::inference::sampling::{Sampler, Settings};
 use crate::inference::sandwich::LeastSquares;
+use crate::inference::substituted::Substituted;
 use crate::inference::summary::{RowSummary, Shift};
 use crate::inference::{lattice, pooled};
 use crate::model::{CoefficientPrior, Model, ModelSpace, NormalPrior, Passes, Rows, Term};
@@ -216,7 +217,12 @@ impl Data {
         let statistics = &self.summary.statistics;
         statistics.check_full_rank()?;
         let flat = Model::with_prior(Prior::flat(statistics.columns())?, model.likelihood);
-        let flat = Model { terms: model.terms.clone(), law: model.law.clone(), ..flat };
+        let flat = Model {
+            terms: model.terms.clone(),
+            law: model.law.clone(),
+            constraints: model.constraints.clone(),
+            ..flat
+        };
         let solver = self.solver(&flat)?;
         solver.check_noise_is_identified()?;
         Reml::of(&solver, self.working_rows(&flat, &solver)?.as_ref())
@@ -235,11 +241,24 @@ fn exact_posterior(model: &Model, data: &Data) -> Result<Posterior<f64>> {
     Ok(posterior)
 }
 
+/// `None` unless the prior is normal, and the constraints are just sums.
+fn substituted(model: &Model, statistics: &Statistics) -> Result<Option<Solution>> {
+    let CoefficientPrior::Normal(prior) = &model.coefficients else { return Ok(None) };
+    let region = model.region(&statistics.headings())?;
+    let Some(region) = region.filter(|region| region.limits.is_empty()) else { return Ok(None) };
+    let prior = prior.for_rows(statistics, model.prior_width)?;
+    let substituted = Substituted::new(&region, &prior, model.likelihood, statistics)?;
+    Ok(Some(Solution::Substituted(substituted.into())))
+}
+
 impl Solution {
     /// `None` if the model has no closed form.
     pub fn in_closed_form(model: &Model, data: &Data) -> Option<Result<Self>> {
         if !data.summary.terms.is_empty() || !model.law.is_iid_normal() {
             return None;
+        }
+        if !model.constraints.is_empty() {
+            return substituted(model, &data.summary.statistics).transpose();
         }
         match &model.coefficients {
             CoefficientPrior::Normal(_) => {
@@ -298,8 +317,10 @@ fn integrate(
             reason: "this fit was saved without its rows; fit it again",
         });
     }
-    let has_gaussians =
-        model.law.is_iid_normal() && !model.has_local_scales() && solver.joint.is_some();
+    let has_gaussians = model.law.is_iid_normal()
+        && !model.has_local_scales()
+        && !solver.layout.has_bounds()
+        && solver.joint.is_some();
     if has_gaussians
         && lattice::may_cover(&solver.layout)
         && let Some((lattice, known)) =

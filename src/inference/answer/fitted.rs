@@ -19,6 +19,10 @@ use crate::posterior::Posterior;
 use crate::predict::{Draws, Predictive};
 use crate::statistics::{Flat, Statistics, Weights};
 
+const CONSTRAINED: Error = Error::NoEvidence {
+    reason: "it would need the prior probability of the bounds and sums; compare by leave-one-out",
+};
+
 /// The improper priors, each of which leaves the evidence with an arbitrary constant.
 #[derive(PartialEq)]
 struct Improper {
@@ -31,6 +35,7 @@ impl Solution {
     pub fn closed_form(&self) -> Result<&dyn Fitted> {
         match self {
             Self::Exact(posterior) => Ok(&**posterior),
+            Self::Substituted(substituted) => Ok(&**substituted),
             Self::Spectral(ridge) => Ok(ridge),
             Self::Subsets(average) => Ok(average),
             Self::Sandwich(sandwich) => Ok(sandwich),
@@ -57,6 +62,7 @@ impl Answer {
     fn unnormalized_evidence(&self) -> Result<f64> {
         let find = || match self.solution()? {
             Solution::Exact(posterior) => posterior.unnormalized_log_evidence(),
+            Solution::Substituted(_) => Err(CONSTRAINED),
             Solution::Spectral(ridge) => Ok(ridge.unnormalized_evidence()),
             Solution::Subsets(average) => average.unnormalized_evidence(),
             Solution::Sandwich(sandwich) => sandwich.log_evidence(),
@@ -76,6 +82,9 @@ impl Answer {
     }
 
     fn improper(&self) -> Result<Improper> {
+        if !self.model.constraints.is_empty() {
+            return Err(CONSTRAINED);
+        }
         let statistics = &self.data.summary.statistics;
         let flat = match &self.model.coefficients {
             CoefficientPrior::Normal(prior) => {

@@ -53,6 +53,11 @@ impl Answer {
                 instrumented.joint_law(x.clone(), mean()?, self.beside_sandwich(&asked)?)
             }
             Solution::Exact(posterior) => of_posterior(posterior, mean()?, asked),
+            Solution::Substituted(substituted) => {
+                let mut asked = asked;
+                asked.question.queries.x = asked.question.queries.x.dot(&substituted.directions);
+                of_posterior(&substituted.free, mean()?, asked)
+            }
             Solution::Spectral(ridge) => {
                 let (nodes, tail_index) = ridge.at_nodes(x);
                 Ok(JointLaw::Mixture { parts: gaussians(nodes, &mean()?, &asked)?, tail_index })

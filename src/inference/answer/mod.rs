@@ -29,6 +29,7 @@ use crate::inference::mixture::Mixture;
 use crate::inference::ridge::Ridge;
 use crate::inference::sampling::Settings;
 use crate::inference::sandwich::Sandwich;
+use crate::inference::substituted::Substituted;
 use crate::inference::summary::RowSummary;
 use crate::model::{Model, Rows};
 use crate::posterior::Posterior;
@@ -62,8 +63,10 @@ pub(crate) struct Data {
 #[derive(Clone, Debug)]
 pub(crate) enum Solution {
     Mixture(Arc<Mixture>),
-    /// Two special cases of that, in closed forms: θ is just σ, or just σ and ridge's τ.
+    /// Special cases of that, in closed forms: θ is just σ, without sums or with them; or just σ and
+    /// ridge's τ.
     Exact(Box<Posterior<f64>>),
+    Substituted(Box<Substituted>),
     Spectral(Ridge),
     Subsets(ModelAverage),
     Sandwich(Sandwich),

@@ -84,7 +84,7 @@ impl ChainState {
         self.write_global_scale(&solver.layout);
     }
 
-    fn set_noise_sd(&mut self, layout: &Layout, sd: f64) {
+    pub(super) fn set_noise_sd(&mut self, layout: &Layout, sd: f64) {
         if let Some(k) = layout.noise_parameter() {
             self.point[k] = sd.ln();
         }
@@ -110,7 +110,7 @@ impl ChainState {
 }
 
 /// ‖y − Xθ‖, from the upper triangle of the cross-products of [X y].
-fn residual_norm(products: &Array2<f64>, coefficients: &[f64]) -> f64 {
+pub(super) fn residual_norm(products: &Array2<f64>, coefficients: &[f64]) -> f64 {
     let weights = [coefficients, &[-1.0]].concat();
     let of_row = |i: usize| {
         let row = &linalg::row(products, i)[i..];

@@ -12,7 +12,7 @@ use super::plan::Plan;
 use super::proposal::Proposal;
 use super::state::{ChainState, Place};
 use crate::error::{Error, Result};
-use crate::inference::gaussian::{CorrelatedRows, Solver};
+use crate::inference::gaussian::{CorrelatedRows, Eliminated, Solver};
 use crate::inference::layout::Covariance;
 use crate::numerics::optimize::Peak;
 use crate::numerics::random::{Generator, accepts, slice};
@@ -33,7 +33,8 @@ const AXIS_SHARE: f64 = 0.1;
 ///
 /// Its coordinates are the terms' parameters, the spread's rotated slopes, the correlations' parameters and
 /// last, unless it is known, the logarithm of an average innovation's sd. The rows tell that well however
-/// near 1 a correlation is, which they do not for σ. The terms' sds are multiples of it.
+/// near 1 a correlation is, which they do not for σ. The terms' sds are the square roots of their
+/// ratios to it, in which an sd near 0 has no long tail.
 pub(super) struct CorrelatedTarget<'a> {
     solver: &'a Solver,
     rows: &'a CorrelatedRows,
@@ -71,19 +72,34 @@ impl<'a> CorrelatedTarget<'a> {
         };
         let mut coordinates = point[..layout.term_parameters()].to_vec();
         for k in layout.covariances().flat_map(Covariance::sds) {
-            coordinates[k] -= ln_share;
+            coordinates[k] = (0.5 * (point[k] - ln_share)).exp();
         }
         coordinates.extend(rows.spread.slopes(layout, point));
         coordinates.extend(&point[layout.correlation_parameters()]);
         coordinates.extend(layout.noise_parameter().map(|k| point[k] + ln_share));
-        let ln_density = solver.ln_density(point, &self.ln_sds, Some(&eliminated));
-        let point = point.clone();
-        Some(Place { coordinates: coordinates.into(), point, eliminated, ln_share, ln_density })
+        Some(self.place(coordinates.into(), point.clone(), eliminated, ln_share))
+    }
+
+    fn place(
+        &self,
+        coordinates: Array1<f64>,
+        point: Vec<f64>,
+        eliminated: Eliminated,
+        ln_share: f64,
+    ) -> Place {
+        let sds = self.solver.layout.covariances().flat_map(Covariance::sds);
+        let ln_jacobian: f64 = sds.map(|k| -coordinates[k].ln()).sum();
+        let ln_density =
+            self.solver.ln_density(&point, &self.ln_sds, Some(&eliminated)) + ln_jacobian;
+        Place { coordinates, point, eliminated, ln_share, ln_density }
     }
 
     fn at(&self, coordinates: &ArrayRef1<f64>) -> Option<Place> {
         let Self { solver, rows, .. } = self;
         let layout = &solver.layout;
+        if layout.covariances().flat_map(Covariance::sds).any(|k| coordinates[k] <= 0.0) {
+            return None;
+        }
         let mut point = self.like.clone();
         let terms = layout.term_parameters();
         let first_angle = terms + layout.spread_parameters().len();
@@ -97,15 +113,14 @@ impl<'a> CorrelatedTarget<'a> {
         let decorrelated = rows.at(layout, &point, &solver.products)?;
         let ln_share = self.ln_share(decorrelated.ln_determinant);
         for k in layout.covariances().flat_map(Covariance::sds) {
-            point[k] += ln_share;
+            point[k] = 2.0 * point[k].ln() + ln_share;
         }
         if let Some(k) = layout.noise_parameter() {
             point[k] = coordinates[coordinates.len() - 1] - ln_share;
         }
         let eliminated =
             solver.eliminate_decorrelated(&decorrelated, &solver.precisions(&point))?;
-        let ln_density = solver.ln_density(&point, &self.ln_sds, Some(&eliminated));
-        Some(Place { coordinates: coordinates.to_owned(), point, eliminated, ln_share, ln_density })
+        Some(self.place(coordinates.to_owned(), point, eliminated, ln_share))
     }
 
     fn ln_density(&self, coordinates: &ArrayRef1<f64>) -> f64 {

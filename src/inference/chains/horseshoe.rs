@@ -15,30 +15,46 @@ const LOCAL_STEP: f64 = 3.0;
 const SWEEPS: usize = 4;
 
 impl Slopes {
-    pub(super) fn move_horseshoe(
+    pub(super) fn locals(&self, scale: f64) -> Vec<f64> {
+        self.sds.iter().map(|sd| bounded((sd / scale).powi(2))).collect()
+    }
+
+    /// Moves each slope with its local, and returns those.
+    pub(super) fn sweep_locals(
         &mut self,
         data: &Array2<f64>,
+        scale: f64,
+        noise_sd: f64,
+        rng: &mut Generator,
+    ) -> Vec<f64> {
+        let mut sweep = LocalSweep {
+            columns: linalg::row_major(&data.slice(s![..-1, ..-1]).t()),
+            residuals: self.residuals(data).to_vec(),
+            locals: self.locals(scale),
+            global: (self.global / scale).powi(2),
+            scale,
+            noise_sd,
+        };
+        let (values, _) = self.values_and_sds();
+        for _ in 0..SWEEPS {
+            sweep.pass(values, rng);
+        }
+        sweep.locals
+    }
+
+    /// The sds and τ, given the slopes.
+    pub(super) fn draw_horseshoe_scales(
+        &mut self,
+        locals: Vec<f64>,
         scale: f64,
         ceiling: f64,
         noise_sd: f64,
         rng: &mut Generator,
     ) {
         let global = (self.global / scale).powi(2);
-        let mut sweep = LocalSweep {
-            columns: linalg::row_major(&data.slice(s![..-1, ..-1]).t()),
-            residuals: self.residuals(data).to_vec(),
-            locals: self.sds.iter().map(|sd| bounded((sd / scale).powi(2))).collect(),
-            global,
-            scale,
-            noise_sd,
-        };
         let (values, sds) = self.values_and_sds();
-        for _ in 0..SWEEPS {
-            sweep.pass(values, rng);
-        }
-
         let mut rates = half_cauchy_rate(global, 1.0, rng);
-        for ((sd, local), value) in sds.iter_mut().zip(sweep.locals).zip(values) {
+        for ((sd, local), value) in sds.iter_mut().zip(locals).zip(values) {
             let rate = half_cauchy_rate(local, global, rng);
             let square = (*value / (noise_sd * scale)).powi(2);
             *sd = scale * bounded((rate + 0.5 * square) / exponential(rng)).sqrt();

@@ -7,6 +7,7 @@
 //! | [`errors`] | σ, the spread and ν, and then the working weights | the weights |
 //! | [`jump`] | all the terms' scales at once, from a [`proposal`] shaped like their posterior | all effects and coefficients |
 //! | [`coefficients`], [`slopes`] | σ, β and its prior's scales, and then the effects | the effects |
+//! | [`constrained`] | the same under sums and bounds | the effects |
 //! | [`terms`] | one term's scales, one at a time | that term's effects |
 //! | [`correlated`] | all of θ, in place of the first two and the last | all effects and coefficients |
 //!
@@ -14,6 +15,7 @@
 //! many scales the last move does, and seldom factors the crossed terms together. [`tuning`] chooses.
 
 mod coefficients;
+mod constrained;
 mod correlated;
 mod errors;
 mod horseshoe;

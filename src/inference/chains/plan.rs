@@ -30,6 +30,9 @@ const FIRST_TIME: f64 = 1.2e8;
 const FIRST_DRAWS: Range<usize> = 340..2500;
 const WARM_UP: usize = 40;
 
+/// Draws within bounds are dearer than others with no terms, and nearly independent.
+const BOUNDED: Length = Length { warm_up: 100, draws: 1000 };
+
 /// An iteration under correlated errors takes about so many of θ's densities.
 const CORRELATED_DENSITIES: f64 = 3.0;
 
@@ -93,6 +96,9 @@ impl<'a> Plan<'a> {
     pub fn length(&self) -> Length {
         let iteration = match &self.solver.correlated {
             Some(correlated) => CORRELATED_DENSITIES * (correlated.cost() + self.joint_cost()),
+            None if !self.solver.layout.has_terms() && self.solver.layout.has_bounds() => {
+                return BOUNDED;
+            }
             None if !self.solver.layout.has_terms() => return Length::LONG,
             None => {
                 let jump = if let Jumps::None = self.jumps { 0.0 } else { self.joint_cost() };

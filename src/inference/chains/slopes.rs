@@ -13,7 +13,7 @@ const LEAST_VARIANCE: f64 = 1e-150;
 const MOST_VARIANCE: f64 = 1e150;
 
 /// The sd of a proposed step in ln τ.
-const GLOBAL_STEP: f64 = 0.8;
+pub(super) const GLOBAL_STEP: f64 = 0.8;
 
 #[derive(Clone)]
 pub(super) struct Slopes {
@@ -78,7 +78,8 @@ impl Slopes {
             ScaleLaw::Horseshoe { scale, ceiling } => {
                 self.rescale(data, scale, ceiling, noise, rng);
                 self.draw_relative(noise, rng);
-                self.move_horseshoe(data, scale, ceiling, noise.sd, rng);
+                let locals = self.sweep_locals(data, scale, noise.sd, rng);
+                self.draw_horseshoe_scales(locals, scale, ceiling, noise.sd, rng);
             }
             ScaleLaw::Lasso { gamma, .. } if prior.is_relative => {
                 stack(&mut self.joint, data, &self.sds, 1.0);
@@ -121,10 +122,28 @@ impl Slopes {
             + ((1.0 + square) / (1.0 + square * factor * factor)).ln();
         if accepts(ln_ratio, rng) {
             std::mem::swap(&mut self.joint, &mut self.spare);
-            for sd in self.sds.iter_mut() {
-                *sd *= factor;
+            self.scale_by(factor);
+        }
+    }
+
+    pub fn scale_by(&mut self, factor: f64) {
+        for sd in self.sds.iter_mut() {
+            *sd *= factor;
+        }
+        self.global *= factor;
+    }
+
+    /// Draws the sds and τ or λ, and leaves the coefficients as they are.
+    pub fn move_scales(&mut self, prior: &Shrunk, noise_sd: f64, rng: &mut Generator) {
+        match prior.law {
+            ScaleLaw::Ridge { scale } => self.draw_ridge_scale(scale, noise_sd, rng),
+            ScaleLaw::Horseshoe { scale, ceiling } => {
+                self.draw_horseshoe_scales(self.locals(scale), scale, ceiling, noise_sd, rng);
             }
-            self.global *= factor;
+            ScaleLaw::Lasso { gamma, .. } if prior.is_relative => {
+                self.move_lasso(gamma, noise_sd, rng)
+            }
+            ScaleLaw::Lasso { gamma, .. } => self.move_lasso(gamma, 1.0, rng),
         }
     }
 

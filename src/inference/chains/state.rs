@@ -1,5 +1,6 @@
 //! One chain's state.
 
+use std::f64::consts::FRAC_PI_2;
 use std::sync::Arc;
 
 use ndarray::Array1;
@@ -29,6 +30,9 @@ pub(super) struct ChainState {
     pub ln_ratio: Option<f64>,
     /// Under correlated errors, where the last move of θ ended.
     pub place: Option<Place>,
+    /// For how long bounded coefficients travel, and whether that may still change.
+    pub travel_time: f64,
+    pub is_tuning: bool,
 }
 
 /// One θ under correlated errors, with what the terms leave there.
@@ -54,6 +58,8 @@ impl ChainState {
             eliminated: None,
             ln_ratio: None,
             place: None,
+            travel_time: FRAC_PI_2,
+            is_tuning: false,
         }
     }
 

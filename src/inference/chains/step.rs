@@ -157,9 +157,11 @@ impl ChainState {
         rows: f64,
         rng: &mut Generator,
     ) {
-        let Some(coefficients) = self.draw_coefficients(solver, &eliminated.left, rows, rng) else {
-            return;
+        let coefficients = match solver.layout.region {
+            Some(_) => self.draw_constrained(solver, &eliminated.left, rows, rng),
+            None => self.draw_coefficients(solver, &eliminated.left, rows, rng),
         };
+        let Some(coefficients) = coefficients else { return };
         let noise_sd = solver.layout.noise_sd(&self.point);
         let mut noise = || noise_sd * rng.sample::<f64, _>(rand_distr::StandardNormal);
         solver.back_substitute(system, eliminated, &coefficients, &mut noise, &mut self.unknowns);

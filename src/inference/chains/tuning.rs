@@ -75,7 +75,11 @@ impl Plan<'_> {
         let solver = self.solver;
         let mut rng = fixed_rng();
         let mut state = ChainState::at(solver, solver.start(), &mut rng);
+        state.is_tuning = true;
         if solver.correlated.is_some() {
+            for _ in 0..if solver.layout.has_bounds() { PILOT } else { 0 } {
+                state.draw_jointly(solver, &mut rng);
+            }
             let proposal = shape_proposal(solver, &mut state, &mut rng)?;
             if proposal.acceptance >= CLOSE {
                 self.sweep_share = ELLIPSES_AMONG_JUMPS;
@@ -109,6 +113,7 @@ impl Plan<'_> {
         } else if let Some(rows) = self.rows
             && !solver.layout.has_terms()
             && state.slopes.is_none()
+            && solver.layout.region.is_none()
         {
             self.try_jumps_of_all(&state, rows, &mut rng)?;
         }
@@ -178,6 +183,7 @@ impl Plan<'_> {
         state.eliminated = None;
         state.ln_ratio = None;
         state.reuses_weights = false;
+        state.is_tuning = false;
         let proposed = match (&self.jumps, self.rows) {
             (Jumps::OfAll(proposal), Some(rows)) => {
                 let (drawn, ln_density) =

@@ -4,6 +4,7 @@ use super::Fitted;
 use crate::error::{Result, check};
 use crate::formula::Missing;
 use crate::inference::estimate::{Dropped, Estimate, Style, Summary};
+use crate::model::Constraints;
 
 impl Summary {
     /// What every model can say. Each adds what only it knows, such as diagnostics.
@@ -42,6 +43,7 @@ impl Summary {
             adjusted_r_squared: None,
             outcome: None,
             prior_family: None,
+            constraints: Constraints::default(),
             has_sandwich: false,
             title: None,
             averaging: None,

@@ -1,6 +1,6 @@
 //! The coefficients' posterior given θ: their prior, stacked on what the terms leave of the rows.
 
-use ndarray::{Array2, Axis, concatenate, s};
+use ndarray::{Array2, Axis, aview1, concatenate, s};
 
 use super::shrunk::Triangle;
 use super::{Shrunk, WhitenedPrior, Whitening};
@@ -31,6 +31,8 @@ pub(crate) struct Solved {
     pub unit: f64,
     /// ln det J, less that of the prior's rows, for the caller's coefficients.
     pub ln_determinant: f64,
+    /// Orthonormal directions in which J times the coefficients is known, and has no noise.
+    known: Vec<Vec<f64>>,
 }
 
 impl NormalRows {
@@ -67,7 +69,7 @@ impl NormalRows {
         }
         let r = cholesky_with_any_residual(products)?;
         ln_determinant += r.diag().slice(s![..-1]).ln().sum();
-        Some(Solved { r, unit, ln_determinant })
+        Some(Solved { r, unit, ln_determinant, known: Vec::new() })
     }
 }
 
@@ -95,7 +97,7 @@ impl Shrunk {
         r.slice_mut(s![first.., first..]).assign(&slopes.r);
         let of_prior: f64 = (0..count).map(|j| (multiple / sd(j)).ln()).sum();
         let of_rows = r.diag().slice(s![..-1]).ln().sum() + self.centered.frame.unit.abs().ln();
-        Solved { r, unit: 1.0, ln_determinant: of_rows - of_prior }
+        Solved { r, unit: 1.0, ln_determinant: of_rows - of_prior, known: Vec::new() }
     }
 }
 
@@ -108,9 +110,45 @@ impl Solved {
     /// The mean, or with σ times standard normals as `noise`, a draw. Those are in y's units.
     pub fn solve(&self, noise: &mut dyn FnMut() -> f64) -> Vec<f64> {
         let projections = self.r.slice(s![..-1, -1]);
-        let mut solved: Vec<f64> = projections.iter().map(|q| q + noise() / self.unit).collect();
+        let mut solved: Vec<f64> = projections.iter().map(|_| noise() / self.unit).collect();
+        self.project(&mut solved);
+        for (entry, projection) in solved.iter_mut().zip(projections) {
+            *entry += projection;
+        }
         linalg::solve_triangular(&self.r, &mut solved);
         solved
+    }
+
+    /// Takes off a vector's parts along the known directions.
+    fn project(&self, vector: &mut [f64]) {
+        for direction in &self.known {
+            linalg::subtract_multiple(vector, linalg::dot(direction, vector), direction);
+        }
+    }
+
+    /// The mean of a weighted sum of the coefficients, and its loadings over σ/unit.
+    pub fn law_of(&self, weights: &[f64]) -> (f64, Vec<f64>) {
+        let mut loadings = weights.to_vec();
+        linalg::solve_transposed(&self.r, &mut loadings);
+        let mean = (&self.r.slice(s![..-1, -1]) * &aview1(&loadings)).sum();
+        // A second pass takes off what the first one's rounding leaves.
+        self.project(&mut loadings);
+        self.project(&mut loadings);
+        (mean, loadings)
+    }
+
+    /// Conditions on such a sum's value. Its density there joins the residual and the determinant, as one
+    /// more row's would.
+    pub fn condition(&mut self, weights: &[f64], value: f64) {
+        let (mean, loadings) = self.law_of(weights);
+        let sd = linalg::norm(&loadings);
+        let direction: Vec<f64> = loadings.iter().map(|loading| loading / sd).collect();
+        let miss = (value - mean) / sd;
+        let last = direction.len();
+        self.r.slice_mut(s![..-1, -1]).scaled_add(miss, &aview1(&direction));
+        self.r[[last, last]] = self.r[[last, last]].hypot(miss);
+        self.ln_determinant += (sd / self.unit).ln();
+        self.known.push(direction);
     }
 }
 
@@ -133,7 +171,13 @@ impl Coefficients {
 
     /// A root of their covariance over σ².
     pub fn root(&self, solved: &Solved, whitening: &Whitening) -> Array2<f64> {
-        let inverse = linalg::invert_triangular(&solved.r.slice(s![..-1, ..-1]));
+        let mut inverse = linalg::invert_triangular(&solved.r.slice(s![..-1, ..-1]));
+        for direction in &solved.known {
+            for mut row in inverse.rows_mut() {
+                let along = row.dot(&aview1(direction));
+                row.scaled_add(-along, &aview1(direction));
+            }
+        }
         let Self::Shrunk(prior) = self else { return inverse };
         let mut centered = Array2::zeros((inverse.ncols(), whitening.columns()));
         let changes = linalg::entries_mut(&mut centered).chunks_exact_mut(whitening.columns());

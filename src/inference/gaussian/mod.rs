@@ -15,6 +15,7 @@
 //! | spectral | ridge alone, where one decomposition serves every τ | `inference::ridge` |
 
 mod coefficients;
+mod conditions;
 mod correlated;
 mod interpolant;
 mod moments;
@@ -38,6 +39,7 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 pub(crate) use self::coefficients::{Coefficients, NormalRows, Solved};
+pub(crate) use self::conditions::{Affine, Conditions};
 pub(crate) use self::correlated::{CorrelatedRows, Decorrelated};
 pub(crate) use self::interpolant::Interpolant;
 pub(crate) use self::pins::{Pins, diagonal_of};
@@ -72,6 +74,7 @@ pub(crate) struct Solver {
     pub centered_frame: Frame,
     pub whitening: Whitening,
     pub coefficients: Coefficients,
+    pub conditions: Conditions,
     /// At the rows' own weights.
     pub products: Products,
     /// Under correlated errors, what gives the products at each θ.
@@ -124,11 +127,12 @@ impl Solver {
     /// The rows that are left to σ.
     pub fn residual_rows(&self) -> f64 {
         self.statistics.residual_rows(self.coefficients.flat_directions())
+            + self.conditions.len() as f64
     }
 
-    /// Whether the coefficients' triangle is the rows' own, whatever θ is.
+    /// Whether the coefficients' triangle is the rows' own whatever θ is, and they are free.
     pub fn has_own_triangle(&self) -> bool {
-        !self.layout.has_terms() && self.layout.law.is_iid_normal()
+        !self.layout.has_terms() && self.layout.law.is_iid_normal() && self.layout.region.is_none()
     }
 
     /// Whether the unknowns' mean, and their covariance over σ², depend on the terms' parameters alone.
@@ -215,6 +219,24 @@ impl Solver {
 
     /// `ln_sds` are the logarithms of any local scales.
     pub fn solve(&self, left: &Array2<f64>, point: &[f64], ln_sds: &[f64]) -> Option<Solved> {
+        let mut solved = self.solve_within_sums(left, point, ln_sds)?;
+        self.conditions.impose_held(&mut solved, &point[self.layout.bounded_parameters()]);
+        Some(solved)
+    }
+
+    /// The same with no regard to the bounds, nor to the coefficients that θ holds.
+    pub fn solve_within_sums(
+        &self,
+        left: &Array2<f64>,
+        point: &[f64],
+        ln_sds: &[f64],
+    ) -> Option<Solved> {
+        let mut solved = self.solve_freely(left, point, ln_sds)?;
+        self.conditions.impose_sums(&mut solved);
+        Some(solved)
+    }
+
+    fn solve_freely(&self, left: &Array2<f64>, point: &[f64], ln_sds: &[f64]) -> Option<Solved> {
         let noise_sd = self.layout.noise_sd(point);
         let prior = match &self.coefficients {
             Coefficients::Normal(prior) => return prior.solve(left, noise_sd, self.whitening.unit),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ndarray::{Array2, Axis, s};
 
+use super::Conditions;
 use super::recenter::{DOMINANT, ROUNDING, recentered, resistant};
 use super::rows::whiten_dense;
 use super::{
@@ -66,7 +67,9 @@ impl Solver {
             }
             WhitenedShift { term: shift.term, fits }
         });
+        let conditions = |region| Conditions::new(region, &coefficients, &whitening);
         Ok(Self {
+            conditions: layout.region.as_ref().map(conditions).unwrap_or_default(),
             correlated: correlated.transpose()?,
             joint: joint(&layout, &products, rank),
             statistics: statistics.clone(),
@@ -86,6 +89,7 @@ impl Solver {
         let layout = &self.layout;
         let ln_unit = self.whitening.unit.ln();
         let mut point = vec![0.0; layout.parameters()];
+        point[layout.bounded_parameters()].copy_from_slice(&self.conditions.start);
         let dominant = self.shift.as_ref().map(|shift| layout.grouped[shift.term].index);
         for placed in layout.terms() {
             let Some(covariance) = &placed.covariance else { continue };

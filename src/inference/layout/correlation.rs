@@ -1,7 +1,18 @@
 //! The correlation of a unit's errors as a function of unbounded parameters, and their prior.
 //!
-//! An AR(1) has one, atanh ρ, and a uniform ρ is the LKJ(1) of two rows.
+//! The parameters are those of [`lkj`](super::lkj); an AR(1) has one, atanh ρ. Under the prior each
+//! correlation is uniform (Barnard, McCulloch and Meng 2000). It is that of an inverse Wishart's matrix R
+//! of size d, on d + 1 degrees of freedom:
+//!
+//! ```text
+//! p(R) ∝ det(R)^−(d + 1) · Πᵢ (R⁻¹)ᵢᵢ^−(d + 1)/2
+//! ```
+//!
+//! LKJ(1) would pull many correlations towards 0, and so narrow the intervals of contrasts between units.
 
+use std::f64::consts::PI;
+
+use super::covariance::Precision;
 use super::lkj::{Lkj, correlate, pairs};
 use crate::model::{Correlation, CorrelationKind};
 use crate::numerics::linalg;
@@ -9,13 +20,12 @@ use crate::numerics::linalg;
 /// Past this a partial correlation is within 1e-10 of 1, and what it leaves has lost its digits.
 const MAX_ANGLE: f64 = 12.0;
 
-/// The prior is LKJ at this η, which is uniform over the matrices.
-pub(crate) const ERRORS_LKJ: f64 = 1.0;
-
 #[derive(Clone, Debug)]
 pub(crate) struct ErrorCorrelation {
     pub stated: Correlation,
-    prior: Lkj,
+    size: usize,
+    /// The uniform law over the matrices, whose density is the parameters' Jacobian.
+    uniform: Lkj,
 }
 
 /// The correlations at one θ.
@@ -31,11 +41,11 @@ impl ErrorCorrelation {
             CorrelationKind::Ar1 => 2,
             CorrelationKind::Unstructured(times) => times.len(),
         };
-        Self { stated: stated.clone(), prior: Lkj::new(size, ERRORS_LKJ) }
+        Self { stated: stated.clone(), size, uniform: Lkj::new(size, 1.0) }
     }
 
     pub fn parameters(&self) -> usize {
-        self.prior.parameters()
+        self.uniform.parameters()
     }
 
     pub fn is_in_range(angles: &[f64]) -> bool {
@@ -43,20 +53,36 @@ impl ErrorCorrelation {
     }
 
     pub fn ln_prior(&self, angles: &[f64]) -> f64 {
-        let kernels = angles.iter().enumerate().map(|(k, &angle)| self.prior.ln_kernel(k, angle));
-        kernels.sum::<f64>() - self.prior.ln_integral
+        let size = self.size as f64;
+        let half_degrees = 0.5 * (size + 1.0);
+        let ln_gamma_ratio =
+            |k: usize| libm::lgamma(half_degrees) - libm::lgamma(half_degrees - 0.5 * k as f64);
+        let ln_constant =
+            (0..self.size).map(ln_gamma_ratio).sum::<f64>() - 0.25 * size * (size - 1.0) * PI.ln();
+
+        let Precision { matrix, ln_root } = Precision::of_root(self.root(angles), self.size);
+        let ln_diagonal: f64 = matrix.iter().step_by(self.size + 1).map(|entry| entry.ln()).sum();
+        let jacobian =
+            angles.iter().enumerate().map(|(k, &angle)| self.uniform.ln_kernel(k, angle));
+        ln_constant - half_degrees * (4.0 * ln_root + ln_diagonal) + jacobian.sum::<f64>()
+    }
+
+    /// The matrix's lower-triangular root, row by row.
+    fn root(&self, angles: &[f64]) -> Vec<f64> {
+        let mut root = vec![0.0; self.size * self.size];
+        for diagonal in root.iter_mut().step_by(self.size + 1) {
+            *diagonal = 1.0;
+        }
+        correlate(&mut root, self.size, angles);
+        root
     }
 
     pub fn at(&self, angles: &[f64]) -> Correlations {
-        let CorrelationKind::Unstructured(times) = &self.stated.kind else {
+        if self.stated.kind == CorrelationKind::Ar1 {
             return Correlations::Ar1 { rho: angles[0].tanh() };
-        };
-        let size = times.len();
-        let mut root = vec![0.0; size * size];
-        for diagonal in root.iter_mut().step_by(size + 1) {
-            *diagonal = 1.0;
         }
-        correlate(&mut root, size, angles);
+        let size = self.size;
+        let root = self.root(angles);
         let row = |i: usize| &root[i * size..][..size];
         let entries = (0..size * size).map(|k| linalg::dot(row(k / size), row(k % size))).collect();
         Correlations::Matrix { entries, size }

@@ -2,8 +2,8 @@
 //!
 //! The normal unknowns are one vector: each grouped term's effects level by level, the smooths'
 //! coefficients, and β. The rest are θ, a "point" of unbounded numbers: each term's covariance, the
-//! scales of β's prior, ln σ unless that is known, the spread's slopes, the errors' correlations, and
-//! ln(ν − 1) if ν is learned.
+//! scales of β's prior, ln σ unless that is known, the spread's slopes, the errors' correlations,
+//! ln(ν − 1) if ν is learned, and any coefficients that have bounds, since the rest is Gaussian only given those.
 
 mod correlation;
 mod covariance;
@@ -14,13 +14,15 @@ use std::ops::Range;
 
 use ndarray::{Array1, Array2, aview1, s};
 
-pub(crate) use self::correlation::{Correlations, ERRORS_LKJ, ErrorCorrelation};
+pub(crate) use self::correlation::{Correlations, ErrorCorrelation};
 pub(crate) use self::covariance::{Covariance, Precision};
 pub(crate) use self::placed::PlacedTerm;
 use crate::data::names::{Names, position_among};
 use crate::error::Result;
 use crate::inference::summary::RowSummary;
-use crate::model::{CoefficientPrior, ErrorLaw, LaplacePrior, Model, Shape, ShrinkagePrior};
+use crate::model::{
+    CoefficientPrior, ErrorLaw, LaplacePrior, Model, Region, Shape, ShrinkagePrior,
+};
 use crate::numerics::linalg;
 use crate::predict::{NoiseLaw, SpreadDraws};
 
@@ -34,6 +36,9 @@ pub(crate) struct Layout {
     pub known_sd: Option<f64>,
     pub law: ErrorLaw,
     pub correlation: Option<ErrorCorrelation>,
+    pub region: Option<Region>,
+    /// How many of its bounded coefficients are in θ.
+    bounded: usize,
     pub spread_center: Array1<f64>,
     /// The columns of x that the spread's are, if they all are.
     pub spread_columns: Option<Vec<usize>>,
@@ -66,13 +71,18 @@ impl Layout {
             known_sd: None,
             law: ErrorLaw::default(),
             correlation: None,
+            region: None,
+            bounded: 0,
             spread_center: Array1::zeros(0),
             spread_columns: None,
         }
     }
 
     pub fn new(model: &Model, summary: &RowSummary) -> Result<Self> {
+        let region = model.region(&summary.statistics.headings())?;
         let mut layout = Self {
+            bounded: region.as_ref().map_or(0, |region| region.independent_limits().len()),
+            region,
             scalars: scalars_of(&model.coefficients),
             known_sd: model.known_noise_sd(),
             law: model.law.clone(),
@@ -172,8 +182,17 @@ impl Layout {
         Some(self.correlation.as_ref()?.at(&point[self.correlation_parameters()]))
     }
 
+    pub fn bounded_parameters(&self) -> Range<usize> {
+        let start = self.correlation_parameters().end + usize::from(self.nu_parameter().is_some());
+        start..start + self.bounded
+    }
+
+    pub fn has_bounds(&self) -> bool {
+        self.bounded > 0
+    }
+
     pub fn parameters(&self) -> usize {
-        self.correlation_parameters().end + usize::from(self.nu_parameter().is_some())
+        self.bounded_parameters().end
     }
 
     pub fn noise_sd(&self, point: &[f64]) -> f64 {

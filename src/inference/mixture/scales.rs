@@ -11,6 +11,7 @@ use crate::inference::estimate::{Estimate, Summary};
 use crate::inference::gaussian::Root;
 use crate::inference::layout::PlacedTerm;
 use crate::inference::sampling::Diagnostics;
+use crate::model::Region;
 use crate::numerics::marginal::Marginal;
 
 /// The points that fill a lattice's cells.
@@ -147,6 +148,11 @@ impl Mixture {
         usize::from(self.are_drawn()) * self.layout.coefficients
     }
 
+    /// Those that sums fix. Only rounding moves their draws, so their diagnostics mean nothing.
+    pub(super) fn fixed_coefficients(&self) -> Vec<usize> {
+        self.layout.region.iter().filter(|_| self.are_drawn()).flat_map(Region::fixed).collect()
+    }
+
     /// Adds a run's diagnostics to the lines that they are of, and warns if it has not mixed.
     pub fn annotate(&self, summary: &mut Summary) -> Result<()> {
         let Some(run) = self.run() else { return Ok(()) };
@@ -154,7 +160,11 @@ impl Mixture {
         let coefficients = summary.coefficients.iter_mut().take(self.drawn_coefficients());
         let lines = coefficients.chain(noise).chain(&mut summary.hyperparameters);
         let mut unmixed = Vec::new();
-        for (line, diagnostics) in lines.zip(self.diagnostics()?) {
+        let fixed = self.fixed_coefficients();
+        for (k, (line, diagnostics)) in lines.zip(self.diagnostics()?).enumerate() {
+            if fixed.contains(&k) {
+                continue;
+            }
             line.diagnostics = Some(diagnostics);
             if !diagnostics.has_mixed() {
                 unmixed.push(line.name.clone());

@@ -46,10 +46,13 @@ impl Sampled {
         let noise = mixture.layout.known_sd.is_none().then(|| "sigma".to_owned());
         let scales = noise.into_iter().chain(mixture.layout.hyperparameter_names());
         let names = coefficient_names.iter().take(coefficients).cloned().chain(scales);
+        let fixed = mixture.fixed_coefficients();
         let mut quantities = Vec::new();
         for (k, (name, found)) in names.zip(mixture.diagnostics()?).enumerate() {
             let needed = if k < coefficients { Diagnostics::MIN_ESS } else { SCALE_DRAWS };
-            quantities.push(Quantity { name, found, needed });
+            if !fixed.contains(&k) {
+                quantities.push(Quantity { name, found, needed });
+            }
         }
         Ok(quantities)
     }

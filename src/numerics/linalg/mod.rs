@@ -6,6 +6,7 @@ mod basis;
 mod blocks;
 mod chunk;
 mod earlier;
+mod echelon;
 mod factor;
 mod frame;
 mod givens;
@@ -32,6 +33,7 @@ mod whiten;
 
 pub(crate) use blocks::{Blocks, LnProduct};
 pub(crate) use earlier::{Earlier, Shifted};
+pub(crate) use echelon::{Echelon, Implied};
 pub(crate) use factor::Factor;
 pub(crate) use frame::{Constant, Frame};
 pub(crate) use gram::{cross_products, gram, weighted_gram};

@@ -37,6 +37,10 @@ pub(crate) fn leave_out(
             found = beside_absorbed(answer, posterior, rows)?;
         }
     }
+    if let (Solution::Substituted(own), None) = (answer.solution()?, &answer.data.absorbed) {
+        let rows = &own.rows_of_free(rows);
+        return Ok(of_posterior(&own.free, rows, clusters)?.with_offsets(&rows.offsets));
+    }
     Ok(hold_out(Subject::Model(answer), rows, clusters, found)?.with_offsets(&rows.offsets))
 }
 
