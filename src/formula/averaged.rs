@@ -169,11 +169,19 @@ impl Design {
 
     /// The inputs of the columns along which each of a part's groups has a slope.
     pub(crate) fn inputs_of_slopes(&self, part: &Part) -> Vec<usize> {
-        let plan = &self.0.plan;
-        if !part.has_grouped_columns() {
-            return Vec::new();
-        }
-        plan.inputs_of(&plan.blocks[part.block].terms.concat())
+        if part.has_grouped_columns() { self.inputs_of_block(part.block) } else { Vec::new() }
+    }
+
+    pub(crate) fn inputs_of_block(&self, block: usize) -> Vec<usize> {
+        self.0.plan.inputs_of(&self.0.plan.blocks[block].terms.concat())
+    }
+
+    /// Whether the mean response of the population moves with a variable.
+    #[cfg(feature = "plot")]
+    pub(crate) fn has_effect(&self, readings: &Readings) -> bool {
+        let shared = self.other_parts().iter().filter(|part| part.keys.is_empty());
+        let mut inputs = shared.flat_map(|part| self.inputs_of_block(part.block));
+        inputs.any(|k| readings.inputs.contains(&k)) || !self.columns_reading(readings).is_empty()
     }
 
     /// Whether absorbed effects have slopes along a variable.

@@ -1,7 +1,8 @@
-//! The columns of `poly`, `bs` and `ns`, as R makes them.
+//! The columns of `poly`, `bs` and `ns`, as R makes them, and those of smooths.
 
 use ndarray::{Array1, Array2, Axis, s};
 
+use super::curves::{harmonics, margin_functions};
 use super::splines::LocalSplines;
 use super::standardization::Standardization;
 use crate::numerics::linalg;
@@ -22,6 +23,10 @@ pub(crate) enum Basis {
     /// Cubic splines that go on as lines past the ends, less their straight part. Equal, independent
     /// coefficients make the slope a random walk, with a step at each knot.
     Smooth { knots: Vec<f64>, steps: Steps },
+    /// So many [`harmonics`] of a period.
+    Cyclic { period: f64, count: usize },
+    /// The [`margin_functions`] of cubic splines that go on as lines past the ends.
+    Margin { knots: Vec<f64> },
 }
 
 /// The variances of the steps of a smooth's slope.
@@ -54,6 +59,10 @@ impl Basis {
         Self::Orthogonal { centers, steps }
     }
 
+    pub fn is_smooth(&self) -> bool {
+        matches!(self, Self::Smooth { .. } | Self::Cyclic { .. } | Self::Margin { .. })
+    }
+
     pub fn width(&self) -> usize {
         match self {
             Self::Powers(degree) => *degree,
@@ -61,6 +70,8 @@ impl Basis {
             Self::Spline { knots, degree } => knots.len() + degree - 2,
             Self::Natural { knots } => knots.len() - 1,
             Self::Smooth { knots, .. } => knots.len(),
+            Self::Cyclic { count, .. } => 2 * count,
+            Self::Margin { knots } => knots.len() + 2,
         }
     }
 
@@ -98,6 +109,10 @@ impl Basis {
             }
             Self::Smooth { knots, steps } => {
                 LocalSplines::straightened(knots, x, order).combined(&kinks(knots, *steps))
+            }
+            Self::Cyclic { period, count } => harmonics(*period, *count, x, derivative),
+            Self::Margin { knots } => {
+                LocalSplines::straightened(knots, x, order).combined(&margin_functions(knots))
             }
             Self::Natural { knots } => {
                 let ends = [knots[0], knots[knots.len() - 1]];

@@ -216,8 +216,10 @@ fn straight_name(
     let is_term = |own: &[usize]| own.len() == term.len() && own.iter().all(|v| term.contains(v));
     let part =
         plan.straight_parts.iter().find(|part| part.along == variable && is_term(&part.term))?;
-    let is_renamed =
-        matches!(codings[part.smooth], Coding::Basis(Basis::Smooth { steps: Steps::Equal, .. }));
+    let is_renamed = !matches!(
+        codings[part.smooth],
+        Coding::Basis(Basis::Smooth { steps: Steps::ByDistance, .. })
+    );
     is_renamed.then(|| format!("linear({})", plan.variables[part.smooth].name))
 }
 

@@ -7,7 +7,7 @@ use ndarray::{Array1, Array2};
 use super::bases::Basis;
 #[cfg(feature = "serde")]
 use super::bindings::Bindings;
-use super::columns::Columns;
+use super::columns::{CodedVariable, Columns};
 use super::design_data::DesignData;
 use super::design_data::Extras;
 use super::kept::Kept;
@@ -116,7 +116,10 @@ impl Design {
     /// A smooth's name, with that of each column of any `by`, as in `s(x):g[a]`.
     pub(crate) fn smooth_names(&self, part: &Part) -> Vec<String> {
         let DesignData { plan, learned, blocks, .. } = &*self.0;
-        let [_, by] = blocks[part.block].terms[0][..] else { return vec![part.name.clone()] };
+        let is_by = |coded: &&CodedVariable| !learned.codings[coded.variable].is_smooth();
+        let Some(by) = blocks[part.block].terms[0].iter().find(is_by) else {
+            return vec![part.name.clone()];
+        };
         let columns = by.column_names(&plan.variables[by.variable].name, &learned.codings);
         columns.iter().map(|column| format!("{}:{column}", part.name)).collect()
     }
@@ -233,7 +236,9 @@ impl Design {
     pub(crate) fn has_learned_numbers(&self) -> bool {
         let Learned { codings, scales } = &self.0.learned;
         let is_learned = |coding: &Coding| match coding {
-            Coding::Number | Coding::Levels(_) | Coding::Basis(Basis::Powers(_)) => false,
+            Coding::Number
+            | Coding::Levels(_)
+            | Coding::Basis(Basis::Powers(_) | Basis::Cyclic { .. }) => false,
             Coding::Basis(_) => true,
         };
         !scales.is_empty() || codings.iter().any(is_learned)

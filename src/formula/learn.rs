@@ -38,6 +38,10 @@ impl Coding {
         }
     }
 
+    pub fn is_smooth(&self) -> bool {
+        matches!(self, Self::Basis(basis) if basis.is_smooth())
+    }
+
     /// Whether it is that of a condition or a flag.
     pub fn is_true_or_false(&self) -> bool {
         matches!(self, Self::Levels(levels) if levels.names() == ["false", "true"])
@@ -95,7 +99,10 @@ impl Learner {
                 Self::Done(Coding::Basis(Basis::Powers(*degree)))
             }
             (TermShape::Polynomial { .. }, _) => Self::Moments(Powers::new(1, None)),
-            (TermShape::Spline { .. } | TermShape::Smooth { .. }, _) => {
+            (&TermShape::Cyclic { period, harmonics }, _) => {
+                Self::Done(Coding::Basis(Basis::Cyclic { period, count: harmonics }))
+            }
+            (TermShape::Spline { .. } | TermShape::Smooth { .. } | TermShape::Margin { .. }, _) => {
                 Self::Values(Sample::default())
             }
         }
@@ -175,12 +182,18 @@ impl Learner {
                 }
                 Self::Done(Coding::Basis(Basis::orthogonal(r, about.unwrap_or_default())))
             }
-            (Self::Values(sample), TermShape::Smooth { splines }) => {
+            (
+                Self::Values(sample),
+                TermShape::Smooth { splines } | TermShape::Margin { splines },
+            ) => {
                 let knots = take(sample).distinct_quantiles(equal_shares(splines - 3));
                 if !knots.is_sorted_by(|a, b| a < b) {
                     return Err(too_few());
                 }
-                Self::Done(Coding::Basis(Basis::Smooth { knots, steps: Steps::Equal }))
+                Self::Done(Coding::Basis(match shape {
+                    TermShape::Margin { .. } => Basis::Margin { knots },
+                    _ => Basis::Smooth { knots, steps: Steps::Equal },
+                }))
             }
             (Self::Values(sample), TermShape::Spline { degree, knots }) => {
                 let knots = spline_knots(take(sample), knots, name)?;

@@ -13,6 +13,26 @@ pub(crate) struct Part {
     pub is_bare_column: bool,
     /// Whether its effects are absorbed, and have slopes.
     pub has_slopes: bool,
+    /// It means nothing unless this is a smooth.
+    pub curve: Curve,
+}
+
+/// What kind of smooth a term is.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Curve {
+    /// Its straight part is among the coefficients.
+    #[default]
+    Open,
+    Cyclic,
+    /// Its columns are the products of two margins' functions, the first one's changing fastest.
+    Surface([Margin; 2]),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Margin {
+    pub name: String,
+    /// A constant and a line are the first two.
+    pub functions: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,6 +45,20 @@ pub(crate) enum Role {
 }
 
 impl Part {
+    /// With no groups.
+    pub(super) fn new(name: String, role: Role, block: usize) -> Self {
+        let curve = Curve::default();
+        Self {
+            name,
+            role,
+            block,
+            keys: Vec::new(),
+            is_bare_column: false,
+            has_slopes: false,
+            curve,
+        }
+    }
+
     pub fn is_varying(&self) -> bool {
         matches!(self.role, Role::Correlated | Role::Independent)
     }

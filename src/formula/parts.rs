@@ -1,21 +1,14 @@
-//! Adds the model's terms to a plan, and its varying effects and smooths.
+//! Adds the model's terms to a plan, and its varying effects.
 
-use super::arguments::{arguments, count, only_argument};
+use super::arguments::only_argument;
 use super::factor_terms::DECLARATIONS;
 use super::instruments::Instrumented;
 use super::part::{Part, Role};
-use super::plan::{Block, Plan, StraightPart, TermShape, Variable};
+use super::plan::Plan;
 use super::symbol::Symbol;
-use super::syntax::{Argument, Expr, Fault, Form};
-use super::terms::{Expansion, Interaction};
+use super::syntax::{Expr, Fault, Form};
+use super::terms::Expansion;
 use crate::data::Kind;
-
-/// The B-splines behind a smooth unless it says. The penalty, and not this, sets how much it curves.
-const DEFAULT_SPLINES: usize = 20;
-
-/// Four make one cubic. The most would already take seconds to fit.
-const MIN_SPLINES: usize = 4;
-const MAX_SPLINES: usize = 500;
 
 impl Plan {
     /// Adds the model's own matrix, and then those of its parts.
@@ -35,6 +28,7 @@ impl Plan {
         self.offsets = self.add_terms(terms)?;
         for part in &parts {
             match &part.form {
+                Form::Call(name, given) if name == "te" => self.add_surface(part, given)?,
                 Form::Call(_, given) => self.add_smooth(part, given)?,
                 Form::Brackets(inner) => self.add_varying(inner)?,
                 _ => {}
@@ -68,66 +62,12 @@ impl Plan {
             let names: Vec<&str> =
                 term.iter().map(|&v| column_name(&variables[v])).collect::<Result<_, _>>()?;
             let keys = names.iter().map(|name| self.input(name, Kind::Labels)).collect();
-            self.parts.push(Part {
-                name: names.join(":"),
-                role,
-                block: self.blocks.len() - 1,
-                keys,
-                is_bare_column: matches!(term[..], [v] if matches!(variables[v].form, Form::Name(_))),
- has_slopes: false,
-            });
+            let is_bare_column =
+                matches!(term[..], [v] if matches!(variables[v].form, Form::Name(_)));
+            let part = Part::new(names.join(":"), role, self.blocks.len() - 1);
+            self.parts.push(Part { keys, is_bare_column, ..part });
         }
         Ok(())
-    }
-
-    /// The straight part is not penalised, so it joins the model's own terms, as does any `by`.
-    fn add_smooth(&mut self, call: &Expr, given: &[Argument]) -> Result<(), Fault> {
-        if let Some(Argument { name: None, value: second }) = given.get(1) {
-            return second.fault("a smooth is of one variable; write k = or by = before the rest");
-        }
-        let (inner, [_, splines, by]) = arguments(call, given, ["x", "k", "by"])?;
-        let splines =
-            splines.map_or(Ok(DEFAULT_SPLINES), |k| count(k, MIN_SPLINES..=MAX_SPLINES))?;
-        let name = format!("s({inner})");
-        let node = self.node(inner)?;
-        let by = by.map(|by| self.variable(by)).transpose()?;
-        let along = self.variable(inner)?;
-        let straight: Interaction = [along].into_iter().chain(by).collect();
-        let smooth = self.variables.len();
-        self.straight_parts.push(StraightPart { term: straight.clone(), along, smooth });
-        if let Some(by) = by {
-            self.require_term(vec![by]);
-        }
-        self.require_term(straight);
-        self.variables.push(Variable {
-            name: name.clone(),
-            node,
-            shape: TermShape::Smooth { splines },
-        });
-        let terms = vec![[smooth].into_iter().chain(by).collect()];
-        self.blocks.push(Block::new(false, terms));
-        self.parts.push(Part {
-            name,
-            // A constant and a line are among the coefficients.
-            role: Role::Smooth(splines - 2),
-            block: self.blocks.len() - 1,
-            keys: Vec::new(),
-            is_bare_column: false,
-            has_slopes: false,
-        });
-        Ok(())
-    }
-
-    /// Adds a term to the model's matrix after those of its size, unless it is there.
-    fn require_term(&mut self, term: Interaction) {
-        let terms = &mut self.blocks[0].terms;
-        let is_same = |other: &Interaction| {
-            other.len() == term.len() && term.iter().all(|v| other.contains(v))
-        };
-        if !terms.iter().any(is_same) {
-            let place = terms.partition_point(|other| other.len() <= term.len());
-            terms.insert(place, term);
-        }
     }
 }
 

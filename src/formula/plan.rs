@@ -37,6 +37,14 @@ pub(super) enum TermShape {
     Smooth {
         splines: usize,
     },
+    Cyclic {
+        period: f64,
+        harmonics: usize,
+    },
+    /// One of a surface's two variables.
+    Margin {
+        splines: usize,
+    },
     /// `degree` is `None` for a natural spline.
     Spline {
         degree: Option<usize>,
@@ -102,6 +110,8 @@ pub(super) struct StraightPart {
     /// The variable in that term along which the smooth runs, and the smooth's own variable.
     pub along: usize,
     pub smooth: usize,
+    /// Which of the plan's parts the smooth is.
+    pub part: usize,
 }
 
 #[derive(Clone, Debug, Default)]

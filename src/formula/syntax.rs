@@ -85,7 +85,7 @@ impl Expr {
             Form::Brackets(inner) => {
                 inner.around(Symbol::Bar).or(inner.around(Symbol::DoubleBar)).is_some()
             }
-            Form::Call(name, _) => name == "s",
+            Form::Call(name, _) => name == "s" || name == "te",
             _ => false,
         }
     }

@@ -1,10 +1,10 @@
 //! A term's coefficients by its name, with the level that each one is of.
 
-use super::bases::Basis;
 use super::columns::CodedVariable;
 use super::indicators::variables_of_indicators;
 use super::learn::Coding;
 use super::linear::Unknown;
+use super::part::Curve;
 use super::symbol::Symbol;
 use super::syntax::Form;
 use super::{Design, Role, parser};
@@ -32,6 +32,13 @@ pub(crate) struct TermColumn {
 }
 
 impl NamedTerm {
+    /// Its first two variables are the margins of a surface with this name.
+    fn name_as_surface(&mut self, name: &str) {
+        self.spellings.splice(..2, [[name, name].map(String::from)]);
+        self.name =
+            Vec::from_iter(self.spellings.iter().map(|[_, short]| short.as_str())).join(":");
+    }
+
     pub fn written_name(&self) -> String {
         Vec::from_iter(self.spellings.iter().map(|[written, _]| written.as_str())).join(":")
     }
@@ -88,19 +95,25 @@ impl Design {
             terms.push(self.term_of(variables, &block.names[columns.clone()], &unknowns[columns]));
         }
 
-        let smooths = data.plan.parts.iter().filter(|part| matches!(part.role, Role::Smooth(_)));
         let mut first_column = 0;
-        for (part, straight) in smooths.zip(&data.plan.straight_parts) {
+        for (index, part) in data.plan.parts.iter().enumerate() {
+            let Role::Smooth(_) = part.role else { continue };
             let own = &data.blocks[part.block];
             let unknowns = (first_column..).map(Unknown::Smooth).take(own.names.len());
             let mut smooth = self.term_of(&own.terms[0], &own.names, &Vec::from_iter(unknowns));
             first_column += own.names.len();
 
-            let is_straight = |term: &Vec<usize>| {
-                term.len() == straight.term.len() && term.iter().all(|v| straight.term.contains(v))
-            };
-            if let Some(place) = data.plan.blocks[0].terms.iter().position(is_straight) {
-                smooth.columns.splice(0..0, std::mem::take(&mut terms[place].columns));
+            for straight in data.plan.straight_parts.iter().rev().filter(|own| own.part == index) {
+                let is_straight = |term: &Vec<usize>| {
+                    term.len() == straight.term.len()
+                        && term.iter().all(|v| straight.term.contains(v))
+                };
+                if let Some(place) = data.plan.blocks[0].terms.iter().position(is_straight) {
+                    smooth.columns.splice(0..0, std::mem::take(&mut terms[place].columns));
+                }
+            }
+            if let Curve::Surface(_) = part.curve {
+                smooth.name_as_surface(&part.name);
             }
             terms.push(NamedTerm { factor: None, references: Vec::new(), ..smooth });
         }
@@ -116,9 +129,7 @@ impl Design {
             Coding::Levels(levels) => levels.names(),
             _ => &[],
         };
-        let is_smooth = |coded: &CodedVariable| {
-            matches!(codings[coded.variable], Coding::Basis(Basis::Smooth { .. }))
-        };
+        let is_smooth = |coded: &CodedVariable| codings[coded.variable].is_smooth();
         let factors = term.iter().rev().filter(|coded| !levels_of(coded).is_empty());
         let factor = factors.max_by_key(|coded| levels_of(coded).len());
         let factor = factor.filter(|_| !term.iter().any(is_smooth));

@@ -17,7 +17,9 @@ pub(crate) fn terms(design: &Design) -> Vec<Term> {
         match part.role {
             Role::Smooth(width) => {
                 let names = design.smooth_names(part).into_iter();
-                names.map(|name| Term::penalized(name, width)).collect()
+                names
+                    .map(|name| Term { curve: part.curve.clone(), ..Term::penalized(name, width) })
+                    .collect()
             }
             Role::Correlated => vec![Term::varying(&part.name, names())],
             Role::Independent => vec![Term::varying(&part.name, names()).uncorrelated()],

@@ -1,7 +1,7 @@
 //! Varying effects, smooths and absorbed effects, and the priors of their scales.
 
 use crate::error::{Error, Result, check};
-use crate::formula::INTERCEPT;
+use crate::formula::{Curve, INTERCEPT, Margin};
 
 /// Effects that are normal about 0, with scales to be learned.
 #[derive(Clone, Debug, PartialEq)]
@@ -12,13 +12,15 @@ pub struct Term {
     pub(crate) structure: Structure,
     /// The first column is all ones.
     pub(crate) has_intercept: bool,
+    /// It means nothing unless the effects are shared.
+    pub(crate) curve: Curve,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Structure {
     Correlated,
     Independent,
-    /// One set of effects for all the rows, with one scale.
+    /// One set of effects for all the rows, with one scale, or one for each direction of a surface.
     Shared,
     /// A flat effect of each column for each group.
     Absorbed,
@@ -33,7 +35,13 @@ impl Term {
     ) -> Self {
         let columns: Vec<String> = columns.into_iter().map(Into::into).collect();
         let has_intercept = columns.first().is_some_and(|first| first == INTERCEPT);
-        Self { name: groups.into(), columns, structure: Structure::Correlated, has_intercept }
+        Self {
+            name: groups.into(),
+            columns,
+            structure: Structure::Correlated,
+            has_intercept,
+            curve: Curve::Open,
+        }
     }
 
     /// Holds the correlations at 0.
@@ -52,6 +60,7 @@ impl Term {
             columns: vec![String::new(); columns.min(check::MAX_COEFFICIENTS + 1)],
             structure: Structure::Shared,
             has_intercept: false,
+            curve: Curve::Open,
         }
     }
 
@@ -77,12 +86,49 @@ impl Term {
         }
     }
 
-    /// What the sd of each of its columns' effects is called. A smooth has one for all.
+    /// What the sd of each of its columns' effects is called. A smooth has one for all, and a surface one
+    /// for each direction.
     pub(crate) fn sd_names(&self) -> Vec<String> {
+        if let Curve::Surface(margins) = &self.curve {
+            return margins.iter().map(|own| format!("sd({} | {})", own.name, self.name)).collect();
+        }
         if self.is_shared() {
             return vec![format!("sd({})", self.name)];
         }
         self.columns.iter().map(|column| format!("sd({column} | {})", self.name)).collect()
+    }
+
+    /// For each of a smooth's columns, the weight of each of its scales' precisions in the column's own.
+    ///
+    /// A margin's function with m half waves has about (m + ½)⁴ times the squared curvature, as a free
+    /// beam's modes have. A surface's penalty is the sum of those of its two directions (Wood 2006).
+    pub(crate) fn stiffnesses(&self) -> Vec<[f64; 2]> {
+        let Curve::Surface([first, second]) = &self.curve else {
+            return vec![[1.0, 0.0]; self.size()];
+        };
+        let of_function = |k: usize| if k < 2 { 0.0 } else { ((k as f64 - 0.5) / 1.5).powi(4) };
+        let stiffest = [first, second].map(|Margin { functions, .. }| of_function(*functions));
+        let of_column = |column: usize| match [column % first.functions, column / first.functions] {
+            // A prior on the product's coefficient depends on the variables' origins, and this does not.
+            [1, 1] => [1.0; 2],
+            // The coefficients have these already.
+            [0 | 1, 0 | 1] => stiffest,
+            functions => functions.map(of_function),
+        };
+        (0..self.size()).map(of_column).collect()
+    }
+
+    /// How many of the coefficients, besides a constant, belong to a smooth.
+    pub(crate) fn straight_columns(&self) -> usize {
+        match self.curve {
+            Curve::Open => 1,
+            Curve::Cyclic => 0,
+            Curve::Surface(_) => 3,
+        }
+    }
+
+    pub(crate) fn is_surface(&self) -> bool {
+        matches!(self.curve, Curve::Surface(_))
     }
 
     /// The number of effects in each group, or in all.

@@ -46,6 +46,8 @@ pub(super) enum CodingRecord {
     Natural { knots: Numbers },
     EvenBends { knots: Numbers },
     Bends { knots: Numbers },
+    Cyclic { period: Number, harmonics: usize },
+    Margin { knots: Numbers },
 }
 
 impl DesignRecord {
@@ -58,6 +60,12 @@ impl DesignRecord {
                 Steps::Equal => CodingRecord::Bends { knots: Numbers::of(knots) },
                 Steps::ByDistance => CodingRecord::EvenBends { knots: Numbers::of(knots) },
             },
+            &Coding::Basis(Basis::Cyclic { period, count }) => {
+                CodingRecord::Cyclic { period: Number(period), harmonics: count }
+            }
+            Coding::Basis(Basis::Margin { knots }) => {
+                CodingRecord::Margin { knots: Numbers::of(knots) }
+            }
             Coding::Levels(levels) => CodingRecord::Levels(levels.names().to_vec()),
             Coding::Basis(Basis::Powers(degree)) => CodingRecord::Powers(*degree),
             Coding::Basis(Basis::Orthogonal { centers, steps }) => CodingRecord::Orthogonal {
@@ -170,6 +178,14 @@ impl CodingRecord {
                 Basis::Smooth { knots: rising(knots)?, steps: Steps::ByDistance }
             }
             Self::Bends { knots } => Basis::Smooth { knots: rising(knots)?, steps: Steps::Equal },
+            Self::Cyclic { period, harmonics } => {
+                check::coefficient_count(harmonics)?;
+                Basis::Cyclic {
+                    period: check::POSITIVE.scalar("a period", period.0)?,
+                    count: harmonics,
+                }
+            }
+            Self::Margin { knots } => Basis::Margin { knots: rising(knots)? },
             Self::Natural { knots } => Basis::Natural { knots: rising(knots)? },
         }))
     }

@@ -6,7 +6,7 @@ use super::averaging::SpaceRecord;
 use super::instruments::InstrumentsRecord;
 use super::require;
 use crate::error::{Result, check};
-use crate::formula::Baseline;
+use crate::formula::{Baseline, Curve, Margin};
 use crate::model::{
     CoefficientPrior, Constraints, Correlation, CorrelationKind, ErrorLaw, Group, Model,
     NormalPrior, ScalePriors, Shape, Shrinkage, ShrinkagePrior, StatedPrior, Structure, Term,
@@ -74,9 +74,28 @@ pub(super) struct GroupRecord {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 enum TermRecord {
-    Varying { name: String, columns: Vec<String>, correlated: bool },
-    Shared { name: String, columns: usize },
-    Absorbed { name: String, columns: Vec<String> },
+    Varying {
+        name: String,
+        columns: Vec<String>,
+        correlated: bool,
+    },
+    Shared {
+        name: String,
+        columns: usize,
+    },
+    Cyclic {
+        name: String,
+        columns: usize,
+    },
+    /// Each margin's variable, and its number of functions.
+    Surface {
+        name: String,
+        margins: [(String, usize); 2],
+    },
+    Absorbed {
+        name: String,
+        columns: Vec<String>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -284,7 +303,13 @@ impl TermRecord {
     fn of(term: &Term) -> Self {
         let name = term.name.clone();
         match term.structure {
-            Structure::Shared => Self::Shared { name, columns: term.size() },
+            Structure::Shared => match term.curve.clone() {
+                Curve::Open => Self::Shared { name, columns: term.size() },
+                Curve::Cyclic => Self::Cyclic { name, columns: term.size() },
+                Curve::Surface(margins) => {
+                    Self::Surface { name, margins: margins.map(|own| (own.name, own.functions)) }
+                }
+            },
             Structure::Absorbed => Self::Absorbed { name, columns: term.columns.clone() },
             varying => Self::Varying {
                 name,
@@ -299,6 +324,14 @@ impl TermRecord {
             Self::Varying { name, columns, correlated: true } => Term::varying(name, columns),
             Self::Varying { name, columns, .. } => Term::varying(name, columns).uncorrelated(),
             Self::Shared { name, columns } => Term::penalized(name, columns),
+            Self::Cyclic { name, columns } => {
+                Term { curve: Curve::Cyclic, ..Term::penalized(name, columns) }
+            }
+            Self::Surface { name, margins } => {
+                let margins = margins.map(|(name, functions)| Margin { name, functions });
+                let columns = margins[0].functions.saturating_mul(margins[1].functions);
+                Term { curve: Curve::Surface(margins), ..Term::penalized(name, columns) }
+            }
             Self::Absorbed { name, columns } => Term::absorbed_with(name, &columns),
         }
     }

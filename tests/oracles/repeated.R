@@ -8,7 +8,7 @@ d$arm <- d$id %% 2
 d$x <- round(rnorm(200), 2)
 d$w <- 1 + (d$id + d$visit) %% 3
 errors <- c(replicate(40, arima.sim(list(ar = 0.6), 5))) * (1 + d$arm) * (1 + 0.1 * d$visit)
-effects <- 2 * rnorm(40)[d$id] + 0.6 * rnorm(40)[d$id] * d$visit
+effects <- 3 * rnorm(40)[d$id] + rnorm(40)[d$id] * (d$visit - 3)
 d$y <- round(d$x + 0.5 * d$visit * d$arm + effects + errors, 2)
 d <- d[runif(200) > 0.1 & d$visit <= 2 + d$id %% 7, ]
 d <- d[order(d$id, d$visit), ]

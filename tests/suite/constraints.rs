@@ -94,7 +94,7 @@ fn models() -> Vec<Regression> {
     let grouped = || regression("y ~ a + b + c + (1 | g)");
     vec![
         plain(),
-        plain().with_mean_sd("a", 0.5, 0.2).unwrap(),
+        plain().with_mean_sd("a", 0.5, 0.2).unwrap().errors(Errors::student_t()),
         plain().g_prior().likelihood(inverse_gamma(2.0, 1.0)),
         plain().ridge(),
         plain().lasso(),
@@ -117,6 +117,8 @@ fn agrees_with_rejection(
         let slopes = |row: usize| ["a", "b", "c"].map(|name| free.numbers(name).unwrap()[row]);
         let kept: Vec<usize> = (0..draws).filter(|&row| keeps(slopes(row))).collect();
         assert!(kept.len() > 600, "{k}: {}", kept.len());
+        // That of a quartile's share, from these draws and a default run's 1,000 effective ones.
+        let error = (0.1875 * (1.0 / kept.len() as f64 + 1e-3)).sqrt();
         let summary = constrain(model).fit(&rows).unwrap().summary(0.5).unwrap();
         for line in
             summary.coefficients.iter().chain([&summary.noise_sd]).chain(&summary.hyperparameters)
@@ -125,7 +127,7 @@ fn agrees_with_rejection(
             for (end, expected) in [(line.interval.0, 0.25), (line.interval.1, 0.75)] {
                 let below = kept.iter().filter(|&&row| values[row] < end).count() as f64
                     / kept.len() as f64;
-                assert!((below - expected).abs() < 0.06, "{k}, {}: {below}", line.name);
+                assert!((below - expected).abs() < 4.0 * error, "{k}, {}: {below}", line.name);
             }
         }
     }

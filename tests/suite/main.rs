@@ -81,6 +81,7 @@ mod sparse_modes;
 mod streams;
 mod subset_search;
 mod support;
+mod surfaces;
 mod table_backtests;
 mod tables;
 mod tutorial;

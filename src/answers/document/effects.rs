@@ -7,7 +7,7 @@ use crate::answers::plot::{EffectDrawing, EffectRows, Figure, MOST_SERIES, cater
 use crate::answers::report::text::percent;
 use crate::data::Source;
 use crate::error::Result;
-use crate::formula::Readings;
+use crate::formula::{Curve, Part, Readings};
 use crate::inference::estimate::Summary;
 
 /// More figures than this are never read. Those of the variables with the clearest coefficients are kept.
@@ -28,7 +28,7 @@ impl Page {
         source: &dyn Source,
     ) -> Result<()> {
         let mut variables = analysis.design.readings();
-        variables.retain(|readings| !analysis.design.columns_reading(readings).is_empty());
+        variables.retain(|readings| analysis.design.has_effect(readings));
         variables.retain(|readings| !analysis.design.has_absorbed_slopes(readings));
         let count = variables.len();
         if count == 0 {
@@ -54,7 +54,7 @@ impl Page {
         let shown: Vec<usize> =
             (0..rows.variables.len()).filter(|&k| is_shown(&rows.variables[k].readings)).collect();
 
-        let mut figures = Vec::new();
+        let mut figures = surfaces(analysis, summary, &rows, &shown);
         let mut by_term = Vec::new();
         for &moving in &shown {
             let by =
@@ -115,6 +115,37 @@ impl Page {
         };
         self.figures(drawn.into_iter().map(figure));
     }
+}
+
+/// A figure of each surface whose margins are among the variables that are shown.
+fn surfaces(
+    analysis: &Analysis,
+    summary: &Summary,
+    rows: &EffectRows,
+    shown: &[usize],
+) -> Vec<(String, Result<Figure>)> {
+    let place_of = |input: usize| {
+        shown.iter().copied().find(|&k| rows.variables[k].readings.inputs.contains(&input))
+    };
+    let of_part = |part: &Part| {
+        let Curve::Surface(_) = part.curve else { return None };
+        let [first, second, ..] = analysis.design.inputs_of_block(part.block)[..] else {
+            return None;
+        };
+        let by = Some(place_of(second).filter(|_| second != first)?);
+        let moving = place_of(first)?;
+        let drawing = EffectDrawing {
+            analysis,
+            rows,
+            moving,
+            by,
+            has_observation: false,
+            most_dots: 0,
+            mass: summary.mass,
+        };
+        Some((part.name.clone(), drawing.surface()))
+    };
+    analysis.design.other_parts().iter().filter_map(of_part).collect()
 }
 
 /// The most sds that one of a variable's coefficients is from 0.

@@ -34,6 +34,12 @@ const BAND_OPACITY: f64 = 0.25;
 const FAINT_OPACITY: f64 = 0.14;
 const DOT_OPACITY: f64 = 0.45;
 
+const TILE_OVERLAP: f64 = 0.4;
+
+/// Shades run from this share of an ink on white, through the ink itself, to the second share of it on black.
+const PALEST: f64 = 0.1;
+const DARKEST: f64 = 0.3;
+
 pub(super) const TEXT: RGBColor = RGBColor(34, 34, 34);
 
 pub(super) type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
@@ -71,6 +77,16 @@ impl Ink {
 
 pub(super) struct Canvas<'a> {
     pub area: DrawingArea<SVGBackend<'a>, Shift>,
+}
+
+fn shade(RGBColor(red, green, blue): RGBColor, depth: f64) -> RGBColor {
+    // From 0 at white, through 1 at the ink, to 2 at black.
+    let along = PALEST + depth * (2.0 - DARKEST - PALEST);
+    let channel = |ink: u8| {
+        let on_white = f64::from(u8::MAX) - along.min(1.0) * f64::from(u8::MAX - ink);
+        (on_white * (2.0 - along).min(1.0)) as u8
+    };
+    RGBColor(channel(red), channel(green), channel(blue))
 }
 
 pub(super) fn zoomed(length: f64) -> i32 {
@@ -142,6 +158,10 @@ impl Canvas<'_> {
                     color.into(),
                 )
             }
+            (Marks::Shade { depth, .. }, _) => {
+                let (rectangles, _) = points.as_chunks();
+                rectangles.iter().try_for_each(|&corners| self.tile(corners, shade(color, *depth)))
+            }
             (Marks::Intervals(_), _) => {
                 let (intervals, _) = points.as_chunks();
                 intervals.iter().try_for_each(|&interval| self.interval(interval, layer.ink))
@@ -152,6 +172,21 @@ impl Canvas<'_> {
 
     fn fill(&self, outline: &[Point], color: RGBAColor) -> Drawn {
         self.area.draw(&Polygon::new(pixels(outline), color))
+    }
+
+    /// It overlaps its neighbours, or seams would show between them.
+    fn tile(&self, [first, second]: [Point; 2], color: RGBColor) -> Drawn {
+        let corners = [
+            Point {
+                x: first.x.min(second.x) - TILE_OVERLAP,
+                y: first.y.min(second.y) - TILE_OVERLAP,
+            },
+            Point {
+                x: first.x.max(second.x) + TILE_OVERLAP,
+                y: first.y.max(second.y) + TILE_OVERLAP,
+            },
+        ];
+        self.area.draw(&Rectangle::new(corners.map(pixel), color.filled()))
     }
 
     fn dot(&self, at: Point, radius: f64, color: RGBAColor) -> Drawn {

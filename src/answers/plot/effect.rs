@@ -72,6 +72,20 @@ impl<'a> Effect<'a> {
     /// If the terms have no such variable, the fitted rows cannot give its effect, a value cannot be
     /// used, or `mass` is out of range.
     pub fn figure(&self, mass: f64) -> Result<Figure> {
+        self.draw(mass, |drawing| drawing.figure())
+    }
+
+    /// Filled contours over the variable and the one given to [`by`](Self::by): of the mean response, and
+    /// beside it of its sd. What is far from every row is left blank.
+    ///
+    /// # Errors
+    /// As [`figure`](Self::figure), and unless there are two variables that are numbers with many values.
+    pub fn surface(&self) -> Result<Figure> {
+        // It has no bands, so any mass will do.
+        self.draw(0.5, |drawing| drawing.surface())
+    }
+
+    fn draw(&self, mass: f64, draw: fn(&EffectDrawing<'_>) -> Result<Figure>) -> Result<Figure> {
         let design = &self.analysis.design;
         let name_of = |given: &str| match design.readings_of(given)? {
             readings if readings.inputs.is_empty() => Err(Error::data(
@@ -109,6 +123,6 @@ impl<'a> Effect<'a> {
             most_dots: MOST_DOTS,
             mass,
         };
-        drawing.figure()
+        draw(&drawing)
     }
 }

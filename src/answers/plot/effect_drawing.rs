@@ -83,11 +83,17 @@ impl EffectDrawing<'_> {
         }
     }
 
-    fn series(&self) -> Result<Vec<Series>> {
+    /// One row, with every variable at its typical value.
+    pub(super) fn held(&self) -> Kept {
         let mut held = self.analysis.design.blank_rows(1);
         for Variable { readings, typical, .. } in &self.rows.variables {
             readings.set(&mut held, typical);
         }
+        held
+    }
+
+    fn series(&self) -> Result<Vec<Series>> {
+        let held = self.held();
         let Some(by) = self.by.map(|place| &self.rows.variables[place]) else {
             let members = (0..self.rows.weights.len()).collect();
             return Ok(vec![Series { number: 0, label: String::new(), held, members }]);
@@ -130,8 +136,12 @@ impl EffectDrawing<'_> {
     }
 
     pub(super) fn predict(&self, series: &Series, values: &Column) -> Result<Predictive<f64>> {
+        self.predict_at(&self.swept(series, values))
+    }
+
+    pub(super) fn predict_at(&self, kept: &Kept) -> Result<Predictive<f64>> {
         let Analysis { design, answer, .. } = self.analysis;
-        let (blocks, offsets) = design.comparable_inputs(&self.swept(series, values))?;
+        let (blocks, offsets) = design.comparable_inputs(kept)?;
         let rows = rows_at(design, blocks, Vec::new());
         Ok(answer.predict_rows(&rows, Groups::Population)?.with_offsets(&offsets.to_vec()))
     }

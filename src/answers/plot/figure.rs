@@ -63,6 +63,11 @@ pub(super) enum Marks {
     Diamond([Point; 3]),
     /// The low end, the centre and the high end of each.
     Intervals(Vec<[Point; 3]>),
+    /// Two opposite corners of each, in a shade of the ink from the palest at 0 to the darkest at 1.
+    Shade {
+        rectangles: Vec<[Point; 2]>,
+        depth: f64,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -239,6 +244,7 @@ impl Marks {
             | Self::Rings(points) => points,
             Self::Diamond(points) => points,
             Self::Intervals(intervals) => intervals.as_flattened(),
+            Self::Shade { rectangles, .. } => rectangles.as_flattened(),
         }
     }
 }

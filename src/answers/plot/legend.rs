@@ -62,6 +62,10 @@ impl Entry<'_> {
                     .map(Point::from)
                     .into()
             }
+            Marks::Shade { .. } => vec![
+                Point { y: start.y - SWATCH_HALF_HEIGHT, ..start },
+                Point { y: end.y + SWATCH_HALF_HEIGHT, ..end },
+            ],
             Marks::Points(_) | Marks::Rings(_) => vec![middle],
             _ => vec![start, middle, end],
         };

@@ -26,6 +26,7 @@ mod effect_curves;
 mod effect_drawing;
 mod effect_levels;
 mod effect_rows;
+mod effect_surface;
 mod fan;
 mod figure;
 mod intervals;

@@ -29,6 +29,7 @@ mod slopes;
 mod spectra;
 mod state;
 mod step;
+mod surface;
 mod terms;
 mod tuning;
 mod unwhitening;

@@ -118,10 +118,13 @@ impl<'a> Plan<'a> {
         // Each is about the nanoseconds that one such step takes.
         const A_SLICE: f64 = 3000.0;
         const AN_ENTRY: f64 = 4.0;
+        const A_CUBE: f64 = 0.25;
         let of_term = |placed: &PlacedTerm| {
             let parameters = placed.covariance.as_ref().map_or(0, |each| each.range.len());
             let entries = placed.unknowns.len() * (placed.standardize.nrows() + 2);
-            parameters as f64 * (A_SLICE + AN_ENTRY * entries as f64)
+            let factored =
+                if placed.term.is_surface() { placed.unknowns.len() as f64 } else { 0.0 };
+            parameters as f64 * (A_SLICE + AN_ENTRY * entries as f64 + A_CUBE * factored.powi(3))
         };
         let draws = if self.apart.is_empty() {
             self.joint_cost()

@@ -16,6 +16,7 @@ use rand::RngExt;
 use super::plan::Plan;
 use super::spectra::{SmoothFactor, Spectra};
 use super::state::ChainState;
+use super::surface::Surface;
 use crate::inference::gaussian::Solver;
 use crate::inference::layout::{PlacedTerm, Precision};
 use crate::numerics::linalg::{self, Blocks, LnProduct, Tridiagonal};
@@ -155,19 +156,38 @@ pub(super) fn move_smooths(state: &mut ChainState, plan: &Plan<'_>, rng: &mut Ge
     let spectra = state.spectra.get_or_insert_with(|| {
         let own = |placed| dense.slice(s![columns_of(placed), columns_of(placed)]);
         let reduce = |placed| Tridiagonal::new(linalg::row_major(&own(placed)));
-        Arc::new(Spectra(layout.smooths.iter().map(reduce).collect()))
+        let smooths = layout.smooths.iter();
+        Arc::new(Spectra(
+            smooths.map(|own| if own.term.is_surface() { None } else { reduce(own) }).collect(),
+        ))
     });
 
     let ln_sd = layout.noise_sd(&state.point).ln();
     let noise_sd = ln_sd.exp() / solver.whitening.unit;
     for (placed, spectrum) in layout.smooths.iter().zip(&spectra.0) {
         let Some(covariance) = &placed.covariance else { continue };
-        let Some(spectrum) = spectrum else { continue };
-        let k = covariance.range.start;
+        if spectrum.is_none() && !placed.term.is_surface() {
+            continue;
+        }
         state.unknowns[placed.unknowns.clone()].fill(0.0);
         let others = aview1(&state.unknowns[layout.effects()..]);
         let left = |j: usize| with_outcome[j] - dense.slice(s![j, ..-1]).dot(&others);
-        let mut smooth = SmoothFactor::new(spectrum, columns_of(placed).map(left).collect());
+        let with_outcome = columns_of(placed).map(left).collect();
+        let Some(spectrum) = spectrum else {
+            let products = dense.slice(s![columns_of(placed), columns_of(placed)]);
+            let surface = Surface { placed, products, with_outcome };
+            for k in covariance.sds() {
+                state.point[k] = slice(state.point[k], plan.widths[k], rng, |value| {
+                    state.point[k] = value;
+                    surface.ln_likelihood(&state.point, noise_sd)
+                        + covariance.ln_kernel(k, value, ln_sd)
+                });
+            }
+            surface.draw(&state.point, &mut state.unknowns[placed.unknowns.clone()], noise_sd, rng);
+            continue;
+        };
+        let k = covariance.range.start;
+        let mut smooth = SmoothFactor::new(spectrum, with_outcome);
         state.point[k] = slice(state.point[k], plan.widths[k], rng, |value| {
             smooth.ln_likelihood(value, noise_sd) + covariance.ln_kernel(k, value, ln_sd)
         });

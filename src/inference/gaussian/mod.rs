@@ -162,7 +162,7 @@ impl Solver {
         }
         let mut smooths = Vec::with_capacity(self.layout.smooth_columns());
         for (placed, precision) in self.layout.smooths.iter().zip(of_smooths) {
-            smooths.resize(smooths.len() + placed.repeats(), precision.as_ref()?.matrix[0]);
+            smooths.extend(placed.column_precisions(precision.as_ref()?));
         }
         system.eliminate(equations, grouped, &smooths)
     }

@@ -30,6 +30,8 @@ pub(crate) struct PlacedTerm {
     pub to_caller: Array2<f64>,
     /// The mean outer product of the standardised columns.
     moments: Array2<f64>,
+    /// A smooth's [stiffnesses](Term::stiffnesses).
+    stiffnesses: Vec<[f64; 2]>,
 }
 
 impl PlacedTerm {
@@ -77,6 +79,7 @@ impl PlacedTerm {
         Ok(Self {
             unknowns: before.effects()..before.effects() + products.nrows(),
             to_caller: unshift.dot(&standardize),
+            stiffnesses: Vec::new(),
             moments: standardize.t().dot(&moments).dot(&standardize),
             term,
             index,
@@ -87,7 +90,8 @@ impl PlacedTerm {
         })
     }
 
-    /// A smooth is scaled so that its sd is the typical size of what it adds to y.
+    /// A smooth is scaled so that its sd is the typical size of what it adds to y, and a surface so
+    /// that each is that of the first bend in its direction.
     pub(super) fn smooth(
         model: &Model,
         summary: &RowSummary,
@@ -98,16 +102,18 @@ impl PlacedTerm {
         let first = before.smooth_columns();
         let squares = summary.sizes.smooth_squares.slice(s![first..first + term.size()]).sum();
         let weight = summary.statistics.tally().weight;
-        let size = if squares > 0.0 { (squares / weight).sqrt() } else { 1.0 };
+        let columns = if term.is_surface() { term.size() as f64 } else { 1.0 };
+        let size = if squares > 0.0 { (squares / (weight * columns)).sqrt() } else { 1.0 };
         let names = term.sd_names();
-        let scales = [scale(model, summary, &names[0], 1.0)];
+        let scales: Vec<f64> = names.iter().map(|name| scale(model, summary, name, 1.0)).collect();
         Self {
             unknowns: before.first_coefficient()..before.first_coefficient() + term.size(),
             covariance: Some(Covariance::new(before.term_parameters(), names, &scales, 1.0)),
             levels: Arc::default(),
             origin: Array1::zeros(0),
             standardize: Array2::from_elem((1, 1), size.recip()),
-            to_caller: Array2::eye(1),
+            to_caller: Array2::eye(scales.len()),
+            stiffnesses: term.stiffnesses(),
             moments: Array2::eye(1),
             term,
             index,
@@ -121,6 +127,16 @@ impl PlacedTerm {
 
     pub fn precision(&self, point: &[f64]) -> Option<Precision> {
         self.covariance.as_ref().map(|covariance| covariance.precision(point))
+    }
+
+    /// The prior precision of each of a smooth's columns, from that of its scales.
+    pub fn column_precisions(
+        &self,
+        Precision { matrix, .. }: &Precision,
+    ) -> impl Iterator<Item = f64> {
+        let first = matrix[0];
+        let last = matrix[matrix.len() - 1];
+        self.stiffnesses.iter().map(move |weights| weights[0] * first + weights[1] * last)
     }
 
     pub fn standardized(&self, z: &ArrayRef2<f64>) -> Array2<f64> {

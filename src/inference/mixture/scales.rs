@@ -59,8 +59,8 @@ impl Mixture {
         all
     }
 
-    /// For each smooth, how many of its columns are in effect fitted at the rows' own weights, and one
-    /// more for its straight part among the coefficients.
+    /// For each smooth, how many of its columns are in effect fitted with no working weights, and
+    /// those of its straight part among the coefficients.
     fn effective_sizes(&self) -> Vec<(String, Marginal<f64>)> {
         let layout = &self.layout;
         if layout.smooths.is_empty() {
@@ -82,10 +82,11 @@ impl Mixture {
         let size = |placed: &PlacedTerm| {
             let rows = layout.dense_columns(placed);
             let at = |(point, root): (&[f64], &Arc<Root>)| {
-                let precision =
-                    placed.precision(point).map_or(0.0, |precision| precision.matrix[0]);
-                let variances = root.corner.slice(s![rows.clone(), ..]).pow2().sum();
-                1.0 + rows.len() as f64 - precision * variances
+                let variances = root.corner.slice(s![rows.clone(), ..]).pow2().sum_axis(Axis(1));
+                let of_prior = placed.precision(point).map_or(0.0, |precision| {
+                    placed.column_precisions(&precision).zip(variances).map(|(a, b)| a * b).sum()
+                });
+                (placed.term.straight_columns() + rows.len()) as f64 - of_prior
             };
             let sizes = points.iter().zip(roots.iter()).map(at);
             (format!("edf({})", placed.term.name), points.marginal(sizes))
