@@ -4,7 +4,7 @@
     python3 benches/compare.py [TABLE…]
 
 With no table named it prints them all. The Python peers are installed under target/. The others
-need an Rscript on the path that has fixest, glmnet, lme4, MASS, mgcv and susieR.
+need an Rscript on the path that has the packages of peers/versions.R.
 """
 
 import argparse
@@ -17,6 +17,7 @@ TABLES = {
     "files": models.files,
     "everyday": models.everyday,
     "scales": models.scales,
+    "structures": models.structures,
     "intervals": models.intervals,
     "margins": models.margins,
     "update": kernels.update,

@@ -3,8 +3,10 @@
 //! | Setting | Does |
 //! |---|---|
 //! | `memory` | reads the file into a table before the clock starts |
-//! | `HC1`, `HC2`, `CR1=column`, `CR2=column`, `student_t` | chooses the errors |
+//! | `HC1`, `HC2`, `CR1=column`, `CR2=column`, `student_t`, `ar1`, `unstructured` | chooses the errors |
 //! | `ridge`, `horseshoe`, `average` | chooses the prior |
+//! | `simplex=count` | makes the coefficients of `x0` and those after it positive, with a sum of 1 |
+//! | `sweeps` | times one chain of 1,500 sweeps, and its predictions of 1,000 rows |
 //! | `one_interval` | times `predict` and the interval of a new observation, at one row |
 //! | `each_interval` | the same at every row at once, divided by their number |
 //! | `pairs=factor`, `means=factor`, `slope=number` | times these margins of the fit; the pairs are of balanced means |
@@ -23,6 +25,12 @@ use support::clock;
 
 const WARM_UP: usize = 1000;
 
+fn on_simplex(model: Regression, count: usize) -> Result<Regression> {
+    let names: Vec<String> = (0..count).map(|j| format!("x{j}")).collect();
+    let summed = model.with_sum(&names, 1.0)?;
+    names.iter().try_fold(summed, |model, name| model.with_bounds(name, 0.0, f64::INFINITY))
+}
+
 fn with_setting(model: Regression, setting: &str) -> Result<Regression> {
     let (name, column) = setting.split_once('=').unwrap_or((setting, ""));
     Ok(match name {
@@ -31,6 +39,9 @@ fn with_setting(model: Regression, setting: &str) -> Result<Regression> {
         "CR1" => model.errors(Errors::clustered([column])?.with_stata_correction()),
         "CR2" => model.errors(Errors::clustered([column])?),
         "student_t" => model.errors(Errors::student_t()),
+        "ar1" => model.errors(Errors::ar1()),
+        "unstructured" => model.errors(Errors::unstructured()),
+        "simplex" => on_simplex(model, column.parse().expect("a simplex is given its size"))?,
         "time" => model.time(column),
         "panel" => {
             let (unit, time) = column.split_once(',').expect("a panel is given as unit,time");
@@ -39,7 +50,7 @@ fn with_setting(model: Regression, setting: &str) -> Result<Regression> {
         "ridge" => model.ridge(),
         "horseshoe" => model.horseshoe(),
         "average" => model.model_average(),
-        "memory" | "one_interval" | "each_interval" => model,
+        "memory" | "one_interval" | "each_interval" | "sweeps" => model,
         "pairs" | "means" | "slope" | "report" | "walk" => model,
         _ => panic!("there is no setting {setting:?}"),
     })
@@ -50,6 +61,16 @@ fn time_fit<S: Source>(model: &Regression, open: impl Fn() -> Result<S>) -> Resu
     let timed = clock::typical(|run| {
         let sampler = Sampler::seeded(run as u64);
         model.clone().sampler(&sampler).fit(&open()?)?.summary(0.95)
+    });
+    timed.result.map(|_| timed.seconds)
+}
+
+/// The work of a run of dbarts.
+fn time_sweeps(model: &Regression, rows: &Table) -> Result<f64> {
+    let asked = first_rows(rows, 1000)?;
+    let timed = clock::typical(|run| {
+        let sampler = Sampler::seeded(run as u64).chains(1).warm_up(500).draws(1000);
+        model.clone().sampler(&sampler).fit(rows)?.predict(&asked)?.latent_intervals(0.95)
     });
     timed.result.map(|_| timed.seconds)
 }
@@ -85,14 +106,14 @@ fn time_walk(model: &Regression, rows: &Table, horizon: &str) -> Result<f64> {
     timed.result.map(|_| timed.seconds)
 }
 
-fn first_row(rows: &Table) -> Result<Table> {
+fn first_rows(rows: &Table, count: usize) -> Result<Table> {
     let mut first = Table::new();
     for (name, column) in rows.columns() {
-        let cell = match column {
-            Column::Labels(labels) => Column::Labels(labels.iter().take(1).collect()),
-            _ => Column::Numbers(rows.numbers(name)?[..1].to_vec()),
+        let cells = match column {
+            Column::Labels(labels) => Column::Labels(labels.iter().take(count).collect()),
+            _ => Column::Numbers(rows.numbers(name)?[..count].to_vec()),
         };
-        first = first.with_column(name, cell)?;
+        first = first.with_column(name, cells)?;
     }
     Ok(first)
 }
@@ -116,10 +137,12 @@ fn time<S: Source>(
     }
     if let Some(horizon) = settings.iter().find_map(|setting| setting.strip_prefix("walk=")) {
         time_walk(model, &rows, horizon)
+    } else if has("sweeps") {
+        time_sweeps(model, &rows)
     } else if has("report") {
         time_report(&model.fit(&rows)?, &rows)
     } else if has("one_interval") {
-        time_intervals(&model.fit(&rows)?, &first_row(&rows)?)
+        time_intervals(&model.fit(&rows)?, &first_rows(&rows, 1)?)
     } else if has("each_interval") {
         time_intervals(&model.fit(&rows)?, &rows)
     } else {

@@ -30,6 +30,7 @@
 //! | print a table or draw a figure | [`report`], `plot` and `Fit::report` (feature `plot`) |
 //! | allow for unequal, clustered, serial or heavy-tailed errors | [`Errors`], [`noise`] |
 //! | pool across groups, smooth, or absorb fixed effects | [`multilevel`] |
+//! | fit repeated measures, or constrain coefficients | [`Errors::ar1`], [`Errors::unstructured`], [`Regression::with_bounds`], [`Regression::with_sum`] |
 //! | take lags and instruments, and forecast from a table | [`Regression::panel`], [`Fit::forecast`], [`Regression::walk_forward`] |
 //! | compare, check and backtest models | [`evaluate`] |
 //! | follow coefficients or errors through time | [`dynamic`] |
@@ -120,6 +121,12 @@ mod manual {
     #[cfg(feature = "csv")]
     #[doc = include_str!("../docs/panels.md")]
     mod panels {}
+    #[cfg(feature = "csv")]
+    #[doc = include_str!("../docs/repeated.md")]
+    mod repeated {}
+    #[cfg(feature = "csv")]
+    #[doc = include_str!("../docs/trees.md")]
+    mod trees {}
     #[doc = include_str!("../docs/many.md")]
     mod many {}
     #[cfg(feature = "csv")]

@@ -114,6 +114,41 @@ def experiment(subject_sds, item_sds):
     return with_outcome({"subject": subject, "item": item, "a": a, "b": b, "ab": a * b}, signal)
 
 
+def trial(subjects, visits):
+    """Errors that are AR(1) at 0.7 and grow from visit to visit. One row in ten is missing."""
+    errors = rng.standard_normal((subjects, visits))
+    for visit in range(1, visits):
+        errors[:, visit] = 0.7 * errors[:, visit - 1] + np.sqrt(1 - 0.7**2) * errors[:, visit]
+    subject, visit = np.divmod(np.arange(errors.size), visits)
+    arm = subject % 2
+    y = 0.5 * arm * visit + (3 + 0.2 * visit) * errors.ravel()
+    return pl.DataFrame({"subject": subject, "visit": visit + 1, "arm": arm, "y": y}).filter(rng.random(len(y)) < 0.9)
+
+
+def fund():
+    """60 months of 20 indices that move together."""
+    market = 4 * rng.standard_normal(60)
+    x = {name: market + 2 * own for name, own in regressors(60, 20).items()}
+    return with_outcome(x, np.column_stack(list(x.values())) @ rng.dirichlet(np.ones(20)))
+
+
+def hills():
+    x, z = rng.random((2, 5000))
+    peaks = 3 * np.exp(-((x - 0.2) / 0.3) ** 2 - ((z - 0.3) / 0.4) ** 2) + 2 * np.exp(-((x - 0.7) / 0.3) ** 2 - ((z - 0.8) / 0.4) ** 2)
+    return with_outcome({"x": x, "z": z}, peaks)
+
+
+def seasons():
+    x = rng.random(5000)
+    return with_outcome({"x": x}, np.exp(np.sin(2 * np.pi * x)) + 0.5 * np.cos(6 * np.pi * x))
+
+
+def friedman(rows):
+    x = rng.random((10, rows))
+    signal = 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] + 5 * x[4]
+    return with_outcome({f"x{j}": column for j, column in enumerate(x)}, signal)
+
+
 SIMULATED = {
     "groups": groups,
     "curves": lambda: curves(MILLION, 4),
@@ -125,6 +160,13 @@ SIMULATED = {
     "instrumented": instrumented,
     "series": series,
     "sectors": sectors,
+    "six_visits": lambda: trial(500, 6),
+    "twelve_visits": lambda: trial(100, 12),
+    "fund": fund,
+    "hills": hills,
+    "seasons": seasons,
+    "small_friedman": lambda: friedman(1000),
+    "large_friedman": lambda: friedman(10_000),
     "two_effects": lambda: experiment([0.5, 0.3, 0, 0], [0.6, 0.4, 0, 0]),
     "four_effects": lambda: experiment([0.5, 0.3, 0.2, 0], [0.6, 0.4, 0, 0]),
 }

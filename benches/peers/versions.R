@@ -1,3 +1,3 @@
 # Prints the versions of the peers in R.
-packages <- c("emmeans", "fixest", "glmnet", "lme4", "marginaleffects", "MASS", "mgcv", "susieR")
+packages <- c("dbarts", "emmeans", "fixest", "glmnet", "lme4", "marginaleffects", "MASS", "mgcv", "mmrm", "nlme", "susieR")
 cat(paste(packages, sapply(packages, packageDescription, fields = "Version")), sep = ", ")

@@ -77,6 +77,25 @@ SCALES = [
     Job("Eight smooths on 2,000 rows", "eight_curves", "y ~ " + sum_of("s(x{})", 8), SMOOTH),
 ]
 
+VISITS = "panel=subject,visit"
+
+STRUCTURES = [
+    Job("500 subjects × 6 visits, unstructured", "six_visits", "y ~ arm * factor(visit)", ["gls", "mmrm"], f"unstructured {VISITS}"),
+    Job("100 subjects × 12 visits, unstructured", "twelve_visits", "y ~ arm * visit", ["mmrm"], f"unstructured {VISITS}"),
+    Job("500 × 6, AR(1)", "six_visits", "y ~ arm * visit", ["gls", "mmrm"], f"ar1 {VISITS}"),
+    Job("The same, with `(1 \\| subject)`", "six_visits", "y ~ arm * visit + (1 | subject)", ["lme"], f"ar1 {VISITS}"),
+    Job("A cyclic smooth on 5,000 rows", "seasons", "y ~ s(x, period = 1)", ["gam", "gcv", "bam"]),
+    Job("A surface on 5,000 rows", "hills", "y ~ te(x, z)", ["gam", "gcv", "bam"]),
+    Job("1,500 sweeps of 200 trees on 1,000 rows", "small_friedman", "y ~ bart(.)", ["dbarts"], "sweeps"),
+    Job("The same on 10,000 rows", "large_friedman", "y ~ bart(.)", ["dbarts"], "sweeps"),
+]
+
+WITHOUT_PEERS = [
+    Job("20 positive weights with a sum of 1, on 60 rows", "fund", "y ~ .", [], "simplex=20"),
+    Job("A default run of trees on 1,000 rows", "small_friedman", "y ~ bart(.)", []),
+    Job("The same on 10,000 rows", "large_friedman", "y ~ bart(.)", []),
+]
+
 INTERVALS = [
     Job("plain", "Exam", "normexam ~ standLRT + sex + schgend", []),
     Job("mixed", "Exam", "normexam ~ standLRT + sex + schgend + (standLRT | school)", []),
@@ -145,6 +164,11 @@ def scales():
         return [*against_fastest(job), duration(ours(job, "student_t"))]
 
     print_table([*HEADINGS, "With Student-t errors"], map(with_student_t, SCALES))
+
+
+def structures():
+    print_table(HEADINGS, map(against_fastest, STRUCTURES))
+    print_table(["Job", "Time"], ([job.label, duration(ours(job))] for job in WITHOUT_PEERS))
 
 
 def intervals():

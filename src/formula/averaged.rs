@@ -159,6 +159,7 @@ impl Design {
             offset.node.each_input(|k| of_offsets.push(k));
         }
         all.push(of_offsets);
+        all.extend(self.trees().map(|trees| self.inputs_of_block(trees.block)));
         for part in &plan.parts {
             let mut inputs = part.keys.clone();
             inputs.extend(self.inputs_of_slopes(part));
@@ -180,7 +181,8 @@ impl Design {
     #[cfg(feature = "plot")]
     pub(crate) fn has_effect(&self, readings: &Readings) -> bool {
         let shared = self.other_parts().iter().filter(|part| part.keys.is_empty());
-        let mut inputs = shared.flat_map(|part| self.inputs_of_block(part.block));
+        let blocks = shared.map(|part| part.block).chain(self.trees().map(|trees| trees.block));
+        let mut inputs = blocks.flat_map(|block| self.inputs_of_block(block));
         inputs.any(|k| readings.inputs.contains(&k)) || !self.columns_reading(readings).is_empty()
     }
 

@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2, Axis, s};
 
-use super::curves::{harmonics, margin_functions};
+use super::curves::{PIECES_A_FUNCTION, harmonics, margin_functions};
 use super::splines::LocalSplines;
 use super::standardization::Standardization;
 use crate::numerics::linalg;
@@ -71,7 +71,7 @@ impl Basis {
             Self::Natural { knots } => knots.len() - 1,
             Self::Smooth { knots, .. } => knots.len(),
             Self::Cyclic { count, .. } => 2 * count,
-            Self::Margin { knots } => knots.len() + 2,
+            Self::Margin { knots } => (knots.len() - 1) / PIECES_A_FUNCTION,
         }
     }
 

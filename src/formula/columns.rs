@@ -24,6 +24,7 @@ pub(crate) struct Columns {
     pub names: Vec<String>,
     /// The number of columns that each term has.
     pub widths: Vec<usize>,
+    is_of_trees: bool,
 }
 
 /// A variable as one term has it.
@@ -127,6 +128,9 @@ fn crossed(earlier: Vec<String>, later: Vec<String>) -> Vec<String> {
 impl Columns {
     /// The columns of one of the plan's blocks.
     pub(super) fn new(plan: &Plan, block: &Block, codings: &[Coding]) -> Result<Self> {
+        if block.is_of_trees {
+            return Self::of_trees(plan, block, codings);
+        }
         let is_the_models = std::ptr::eq(block, &plan.blocks[0]);
         let terms = code_terms(plan, block, codings);
         let width = |term: &Vec<CodedVariable>| {
@@ -154,7 +158,28 @@ impl Columns {
             };
             names.extend(term.iter().map(names_of).reduce(crossed).unwrap_or_default());
         }
-        Ok(Self { has_intercept: block.has_intercept, terms, names, widths })
+        Ok(Self { has_intercept: block.has_intercept, terms, names, widths, is_of_trees: false })
+    }
+
+    fn of_trees(plan: &Plan, block: &Block, codings: &[Coding]) -> Result<Self> {
+        let variables = block.terms.concat();
+        if variables.is_empty() {
+            let reason = "the rest of the formula leaves bart(.) no column; name its variables";
+            return Err(Error::Incompatible { reason });
+        }
+        let name_of = |&variable: &usize| plan.short_name(variable).to_owned();
+        if let Some(basis) = variables.iter().find(|&&v| matches!(codings[v], Coding::Basis(_))) {
+            let reason = "trees take numbers and factors, and find the curve themselves; give the variable alone";
+            return Err(Error::data(name_of(basis), reason));
+        }
+        let term = |&variable: &usize| vec![CodedVariable { variable, references: 0 }];
+        Ok(Self {
+            has_intercept: false,
+            terms: variables.iter().map(term).collect(),
+            names: variables.iter().map(name_of).collect(),
+            widths: vec![1; variables.len()],
+            is_of_trees: true,
+        })
     }
 
     /// The columns of each term.
@@ -183,6 +208,14 @@ impl Columns {
                 && !derivative
             {
                 entries.extend_from_slice(values);
+                continue;
+            }
+            if self.is_of_trees
+                && let Encoded::Codes(codes) = &encoded[term[0].variable]
+            {
+                entries.extend(
+                    codes.iter().map(|&code| if derivative { 0.0 } else { f64::from(code) }),
+                );
                 continue;
             }
             let start = entries.len();

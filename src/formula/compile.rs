@@ -16,8 +16,10 @@ use crate::data::{Kind, Moment};
 pub(super) const CONSTANTS: [(&str, f64); 3] = [("pi", PI), ("T", 1.0), ("F", 0.0)];
 
 /// The calls that make a whole term.
-const TERMS: [&str; 12] =
-    ["poly", "ns", "bs", "s", "te", "cut", "factor", "as.factor", "C", "relevel", "i", "offset"];
+const TERMS: [&str; 13] = [
+    "poly", "ns", "bs", "s", "te", "bart", "cut", "factor", "as.factor", "C", "relevel", "i",
+    "offset",
+];
 
 /// The other calls of arithmetic, besides the functions of one number.
 const CALLS: [&str; 9] = ["I", "scale", "ifelse", "pmin", "pmax", "is.na", "lag", "lead", "diff"];

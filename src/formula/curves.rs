@@ -7,8 +7,11 @@ use ndarray::{Array1, Array2};
 use super::splines::LocalSplines;
 use crate::numerics::linalg;
 
+/// A margin has so many pieces between knots for each of its functions.
+pub(super) const PIECES_A_FUNCTION: usize = 2;
+
 /// A margin's functions are made orthonormal over so many points between each two knots.
-const POINTS_A_PIECE: usize = 8;
+const POINTS_A_PIECE: usize = 4;
 
 /// The cosine and the sine of each harmonic m, over m²: columns × rows. Equal, independent coefficients
 /// make their second derivative white noise, which is the periodic cubic smoothing spline (Wahba 1990).
@@ -36,14 +39,14 @@ pub(super) fn harmonics(period: f64, count: usize, x: &[f64], derivative: bool) 
 /// more half waves between the ends. They are orthonormal where the knots are, in that order.
 pub(super) fn margin_functions(knots: &[f64]) -> Array2<f64> {
     let pieces = knots.len() - 1;
-    let count = knots.len() + 2;
+    let shape = (pieces / PIECES_A_FUNCTION, knots.len() + 2);
     // A spline is straight in some measure when its coefficients are so against the means of three knots.
     let greville = |j: usize, measure: &dyn Fn(usize) -> f64| {
         (j + 1..=j + 3).map(|k| measure(k.saturating_sub(3).min(pieces))).sum::<f64>() / 3.0
     };
     let in_x = |k: usize| (knots[k] - knots[0]) / (knots[pieces] - knots[0]);
     let in_knots = |k: usize| k as f64 / pieces as f64;
-    let candidates = Array2::from_shape_fn((count, count), |(function, j)| match function {
+    let candidates = Array2::from_shape_fn(shape, |(function, j)| match function {
         0 => 1.0,
         1 => greville(j, &in_x),
         _ => (PI * (function - 1) as f64 * greville(j, &in_knots)).sin(),

@@ -13,7 +13,7 @@ use super::design_data::Extras;
 use super::kept::Kept;
 use super::learn::{Coding, Learned};
 use super::omitted::Omitted;
-use super::part::{Part, Role};
+use super::part::{Part, Role, TreesPart};
 #[cfg(feature = "serde")]
 use super::past::Past;
 use super::{Formula, Wanted};
@@ -156,6 +156,19 @@ impl Design {
         self.other_parts().iter().any(|part| matches!(part.role, Role::Smooth(_)))
     }
 
+    pub(crate) fn trees(&self) -> Option<&TreesPart> {
+        self.0.plan.trees.as_ref()
+    }
+
+    /// For each of the trees' columns, its number of levels if it is a factor.
+    pub(crate) fn levels_in_trees(&self, part: &TreesPart) -> Vec<Option<usize>> {
+        let levels = |term: &Vec<usize>| match &self.0.learned.codings[term[0]] {
+            Coding::Levels(levels) => Some(levels.names().len()),
+            _ => None,
+        };
+        self.0.plan.blocks[part.block].terms.iter().map(levels).collect()
+    }
+
     pub(crate) fn is_absorbed(&self) -> bool {
         self.0.plan.blocks[0].is_absorbed
     }
@@ -257,8 +270,8 @@ impl Design {
     pub(crate) fn check_one_matrix(&self) -> Result<()> {
         let reason = if !self.formula().has_outcome() {
             "the formula has no outcome; write y ~ x"
-        } else if !self.other_parts().is_empty() {
-            "varying effects, smooths and absorbed effects are not columns; fit them with Regression"
+        } else if !self.other_parts().is_empty() || self.trees().is_some() {
+            "varying effects, smooths, trees and absorbed effects are not columns; fit them with Regression"
         } else if self.instrument_names().is_some() {
             "instruments are not among the columns; fit them with Regression"
         } else {

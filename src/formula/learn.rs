@@ -5,6 +5,7 @@ use std::mem::take;
 
 use super::arithmetic::{Node, as_numbers};
 use super::bases::{Basis, Steps};
+use super::curves::PIECES_A_FUNCTION;
 use super::factor::FactorLevels;
 use super::kept::Kept;
 use super::plan::{Knots, Plan, Scaled, Statistic, TermShape, Variable};
@@ -182,18 +183,13 @@ impl Learner {
                 }
                 Self::Done(Coding::Basis(Basis::orthogonal(r, about.unwrap_or_default())))
             }
-            (
-                Self::Values(sample),
-                TermShape::Smooth { splines } | TermShape::Margin { splines },
-            ) => {
-                let knots = take(sample).distinct_quantiles(equal_shares(splines - 3));
-                if !knots.is_sorted_by(|a, b| a < b) {
-                    return Err(too_few());
-                }
-                Self::Done(Coding::Basis(match shape {
-                    TermShape::Margin { .. } => Basis::Margin { knots },
-                    _ => Basis::Smooth { knots, steps: Steps::Equal },
-                }))
+            (Self::Values(sample), TermShape::Smooth { splines }) => {
+                let knots = smooth_knots(take(sample), splines - 3).ok_or_else(too_few)?;
+                Self::Done(Coding::Basis(Basis::Smooth { knots, steps: Steps::Equal }))
+            }
+            (Self::Values(sample), TermShape::Margin { functions }) => {
+                let knots = smooth_knots(take(sample), functions * PIECES_A_FUNCTION);
+                Self::Done(Coding::Basis(Basis::Margin { knots: knots.ok_or_else(too_few)? }))
             }
             (Self::Values(sample), TermShape::Spline { degree, knots }) => {
                 let knots = spline_knots(take(sample), knots, name)?;
@@ -206,6 +202,12 @@ impl Learner {
         };
         Ok(())
     }
+}
+
+/// The ends of so many pieces, unless they do not rise.
+fn smooth_knots(sample: Sample, pieces: usize) -> Option<Vec<f64>> {
+    Some(sample.distinct_quantiles(equal_shares(pieces)))
+        .filter(|knots| knots.is_sorted_by(|a, b| a < b))
 }
 
 /// The inner knots, between the least value and the greatest.

@@ -18,6 +18,8 @@ pub(crate) enum Unknown {
     Smooth(usize),
     /// A varying or an absorbed effect, of the model's term with this index.
     Effect { term: usize, level: usize, column: usize },
+    /// 1 in the draw that has this forest, and 0 in the others. Its weight is what that forest adds.
+    Forest(usize),
     /// A slope of ln σ, less its posterior mean.
     Spread(usize),
     /// The standard normal behind the error of a smearing estimate.

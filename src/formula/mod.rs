@@ -82,6 +82,7 @@ mod syntax;
 mod term_columns;
 mod terms;
 mod timed;
+mod trees;
 mod unlearned;
 mod whole_columns;
 
@@ -121,6 +122,7 @@ pub(crate) use series::Observation;
 pub(crate) use series::Series;
 pub(crate) use short_names::ShortNames;
 pub(crate) use timed::or_timed;
+pub(crate) use trees::MAX_TREES;
 pub(crate) use unlearned::UnlearnedDesign;
 pub(crate) use whole_columns::read_columns;
 #[cfg(feature = "serde")]

@@ -68,3 +68,13 @@ impl Part {
         self.is_varying() || self.has_slopes
     }
 }
+
+/// A sum of trees.
+#[derive(Clone, Debug)]
+pub(crate) struct TreesPart {
+    pub name: String,
+    pub block: usize,
+    pub count: usize,
+    /// The prior sd of their sum at any row, if it is stated.
+    pub sd: Option<f64>,
+}

@@ -26,8 +26,10 @@ impl Plan {
         let mut terms = Expansion::new(with_endogenous.as_ref().unwrap_or(side), others)?;
         let parts = std::mem::take(&mut terms.parts);
         self.offsets = self.add_terms(terms)?;
+        let mut trees = Vec::new();
         for part in &parts {
             match &part.form {
+                Form::Call(name, given) if name == "bart" => trees.push((part, given)),
                 Form::Call(name, given) if name == "te" => self.add_surface(part, given)?,
                 Form::Call(_, given) => self.add_smooth(part, given)?,
                 Form::Brackets(inner) => self.add_varying(inner)?,
@@ -36,6 +38,9 @@ impl Plan {
         }
         if let Some(groups) = absorbed {
             self.add_absorbed(groups)?;
+        }
+        for (call, given) in trees {
+            self.add_trees(call, given, others)?;
         }
         instrumented.map_or(Ok(()), |own| self.add_instruments(own, side, others))
     }

@@ -9,7 +9,7 @@ use super::arithmetic::{NamedNode, Node};
 use super::bases::Basis;
 use super::factor::FactorLevels;
 use super::lags::{Lags, lagged_name, without_lags};
-use super::part::Part;
+use super::part::{Part, TreesPart};
 use super::syntax::{Expr, Fault, Form};
 use super::terms::{Expansion, Interaction};
 use crate::data::{Kind, Request};
@@ -43,7 +43,7 @@ pub(super) enum TermShape {
     },
     /// One of a surface's two variables.
     Margin {
-        splines: usize,
+        functions: usize,
     },
     /// `degree` is `None` for a natural spline.
     Spline {
@@ -65,6 +65,8 @@ pub(super) struct Block {
     pub has_intercept: bool,
     /// Absorbed effects stand in for the intercept.
     pub is_absorbed: bool,
+    /// Each term is one variable, and has one column even if it is a factor.
+    pub is_of_trees: bool,
     pub terms: Vec<Interaction>,
     /// Terms that stand beside its own in a model, and so bear on which factors get every level.
     pub given: Vec<Interaction>,
@@ -72,7 +74,7 @@ pub(super) struct Block {
 
 impl Block {
     pub fn new(has_intercept: bool, terms: Vec<Interaction>) -> Self {
-        Self { has_intercept, is_absorbed: false, terms, given: Vec::new() }
+        Self { has_intercept, is_absorbed: false, is_of_trees: false, terms, given: Vec::new() }
     }
 }
 
@@ -127,6 +129,7 @@ pub(super) struct Plan {
     /// The model's own columns, and then any others.
     pub blocks: Vec<Block>,
     pub parts: Vec<Part>,
+    pub trees: Option<TreesPart>,
     pub straight_parts: Vec<StraightPart>,
     pub instruments: Option<Instruments>,
     /// The conditions that a fitted row meets.
@@ -176,7 +179,7 @@ impl Plan {
 
     /// Whether the model has nothing but the columns of its coefficients.
     pub fn is_one_matrix(&self) -> bool {
-        self.parts.is_empty() && self.instruments.is_none()
+        self.parts.is_empty() && self.trees.is_none() && self.instruments.is_none()
     }
 
     /// The inputs that some variables read.

@@ -15,8 +15,8 @@ const DEFAULT_SPLINES: usize = 20;
 const MIN_SPLINES: usize = 4;
 const MAX_SPLINES: usize = 500;
 
-/// The same for each margin of a surface, which has their product.
-const DEFAULT_MARGIN: usize = 8;
+/// The functions of each margin of a surface, which has their products.
+const DEFAULT_MARGIN: usize = 9;
 const MAX_MARGIN: usize = 30;
 
 /// A variable of the model's own matrix, and that of a smooth along it.
@@ -105,10 +105,10 @@ impl Plan {
         Ok(())
     }
 
-    fn add_margin(&mut self, inner: &Expr, splines: usize) -> Result<Along, Fault> {
+    fn add_margin(&mut self, inner: &Expr, functions: usize) -> Result<Along, Fault> {
         let node = self.node(inner)?;
         let straight = self.variable(inner)?;
-        let shape = TermShape::Margin { splines };
+        let shape = TermShape::Margin { functions };
         let smooth = self.add_variable(Variable { name: format!("te({inner})"), node, shape });
         Ok(Along { straight, smooth })
     }

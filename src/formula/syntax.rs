@@ -79,13 +79,13 @@ impl Expr {
         }
     }
 
-    /// Whether it is a varying effect or a smooth.
+    /// Whether it is a varying effect, a smooth or trees.
     pub fn is_part(&self) -> bool {
         match &self.form {
             Form::Brackets(inner) => {
                 inner.around(Symbol::Bar).or(inner.around(Symbol::DoubleBar)).is_some()
             }
-            Form::Call(name, _) => name == "s" || name == "te",
+            Form::Call(name, _) => matches!(name.as_str(), "s" | "te" | "bart"),
             _ => false,
         }
     }

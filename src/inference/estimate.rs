@@ -76,6 +76,7 @@ pub struct Summary {
     pub(crate) outcome: Option<String>,
     pub(crate) prior_family: Option<PriorFamily>,
     pub(crate) constraints: Constraints,
+    pub(crate) trees: Option<TreeFacts>,
     pub(crate) has_sandwich: bool,
     pub(crate) is_noise_known: bool,
     /// For a table of contrasts: what they are, and what they were averaged over.
@@ -184,6 +185,13 @@ pub struct OlsEstimate {
     pub value: f64,
     /// Its confidence interval, at the summary's mass. Under sandwich errors it has those errors.
     pub interval: (f64, f64),
+}
+
+/// How many trees a model has, and the prior sd of their sum.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct TreeFacts {
+    pub count: usize,
+    pub sd: f64,
 }
 
 impl Estimate {

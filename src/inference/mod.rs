@@ -5,7 +5,7 @@
 //! | sweep out flat effects, and summarise the rows | [`absorbed`], [`summary`] |
 //! | place the unknowns and θ | [`layout`] |
 //! | the Gaussian given θ | [`gaussian`] |
-//! | integrate θ | [`lattice`]; [`chains`], which [`sampling`] runs |
+//! | integrate θ | [`lattice`]; [`chains`], which [`sampling`] runs, with any [`trees`] |
 //! | answer from the weighted Gaussians | [`mixture`], [`joint`], [`evidence`] |
 //! | connect those, or take [`ridge`], a [`sandwich`] or [`averaging`] in their place | [`answer`] |
 
@@ -32,3 +32,4 @@ pub(crate) mod sampling;
 pub(crate) mod sandwich;
 pub(crate) mod substituted;
 pub(crate) mod summary;
+pub(crate) mod trees;

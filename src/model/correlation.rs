@@ -2,7 +2,7 @@
 
 use super::Rows;
 use crate::data::{Column, Period, Timeline};
-use crate::error::{Error, Result, check};
+use crate::error::{Error, Result};
 
 /// An unstructured correlation of so many times has 120 numbers, and takes about a minute.
 const MAX_VISITS: usize = 16;
@@ -100,9 +100,16 @@ impl Correlation {
     fn numbered(&self, mut timeline: Timeline, step: Period, rows: usize) -> Result<Visits> {
         match &self.kind {
             CorrelationKind::Ar1 => timeline.number_periods(step, &self.time)?,
-            CorrelationKind::Unstructured(times) => {
-                check::size("different times", times.len(), timeline.distinct_times())?;
+            CorrelationKind::Unstructured(times) if times.len() != timeline.distinct_times() => {
+                let reason = format!(
+                    "the rows have {} times, and unstructured errors need rows at each of their {}; \
+                     leave out units, and not whole times",
+                    timeline.distinct_times(),
+                    times.len()
+                );
+                return Err(Error::data(format!("column {:?}", self.time), reason));
             }
+            CorrelationKind::Unstructured(_) => {}
         }
         let periods = (0..rows).map(|row| timeline.period(row).unwrap_or(0)).collect();
         Ok(Visits { units: timeline.units().collect(), periods, step })

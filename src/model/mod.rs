@@ -1,11 +1,11 @@
 //! What a model says, with no code to fit it.
 //!
 //! ```text
-//! y = offset + Xβ + Σₜ Zₜbₜ + ε
+//! y = offset + Xβ + Σₜ Zₜbₜ + trees + ε
 //! ```
 //!
 //! β has a [`CoefficientPrior`]. Each [`Term`] has columns Zₜ and a prior for its effects bₜ, and ε
-//! has an [`ErrorLaw`]. Given a few scales θ, and any working weights, all of it is Gaussian.
+//! has an [`ErrorLaw`]. Given a few scales θ, any working weights and any [`Trees`], all of it is Gaussian.
 
 mod arrays;
 mod coefficients;
@@ -18,6 +18,7 @@ mod region;
 mod rows;
 mod subsets;
 mod term;
+mod trees;
 
 pub use self::arrays::Arrays;
 pub(crate) use self::coefficients::{
@@ -34,6 +35,7 @@ pub(crate) use self::rows::{Passes, Rows, TermColumns};
 pub use self::subsets::{GPrior, ModelPrior, ModelSpace};
 pub(crate) use self::term::Structure;
 pub use self::term::{ScalePriors, Term};
+pub(crate) use self::trees::{MAX_BINS, TreeInput, Trees};
 use crate::error::{Error, Result};
 use crate::likelihood::{Likelihood, Noise};
 use crate::prior::Prior;
@@ -43,6 +45,7 @@ pub(crate) struct Model {
     pub coefficients: CoefficientPrior,
     pub constraints: Constraints,
     pub terms: Vec<Term>,
+    pub trees: Option<Trees>,
     pub scale_priors: ScalePriors,
     /// What every proper prior's scale is multiplied by, but for those of the errors.
     pub prior_width: f64,
@@ -68,6 +71,7 @@ impl Model {
             coefficients,
             constraints: Constraints::default(),
             terms: Vec::new(),
+            trees: None,
             scale_priors: ScalePriors::default(),
             prior_width: 1.0,
             likelihood,
@@ -96,6 +100,7 @@ impl Model {
     /// Refuses the combinations that have no posterior here.
     pub fn check(&self) -> Result<()> {
         self.law.correlation.iter().try_for_each(Correlation::check)?;
+        self.trees.iter().try_for_each(Trees::check)?;
         let has_scales = self.has_learned_terms() || !self.law.is_iid_normal();
         let is_normal = matches!(self.coefficients, CoefficientPrior::Normal(_));
         let reason = match self.coefficients {
@@ -116,13 +121,13 @@ impl Model {
                  averaging need. Take absorbed effects, ns(), weakly_informative, and normal or sandwich errors"
             }
             CoefficientPrior::Subsets(_) if has_scales || self.sandwich.is_some() => {
-                "subset averaging does not go with varying effects, smooths or errors other than \
+                "subset averaging does not go with varying effects, smooths, trees or errors other than \
                  Errors::normal; the horseshoe selects columns too, and goes with every error law"
             }
             CoefficientPrior::Normal(_) if !has_scales => return self.check_scale_priors(),
             _ if self.sandwich.is_some() => {
                 "sandwich errors leave no likelihood to learn a scale from, as varying effects, \
-                 smooths, a spread, ridge, the lasso and the horseshoe need. Take Errors::normal or \
+                 smooths, trees, a spread, ridge, the lasso and the horseshoe need. Take Errors::normal or \
                  student_t, with_spread for unequal noise and (1 | cluster) for clusters; or keep \
                  these errors, with absorbed effects, ns() and weakly_informative"
             }
@@ -151,9 +156,24 @@ impl Model {
         self.sandwich.is_some() || self.instruments.is_some()
     }
 
-    /// Whether it has varying effects or smooths.
+    /// Whether a row's mean has more in it than x times the coefficients.
+    pub fn has_terms(&self) -> bool {
+        !self.terms.is_empty() || self.trees.is_some()
+    }
+
+    /// Whether its chains give the solver other weights or another outcome at each step.
+    pub fn has_working_rows(&self) -> bool {
+        self.law.has_working_weights() || self.trees.is_some()
+    }
+
+    /// Whether the rows' cross-products are the same at every step of a chain.
+    pub fn has_fixed_products(&self) -> bool {
+        self.law.is_iid_normal() && self.trees.is_none()
+    }
+
+    /// Whether it has varying effects, smooths or trees.
     pub fn has_learned_terms(&self) -> bool {
-        self.terms.iter().any(|term| !term.is_absorbed())
+        self.trees.is_some() || self.terms.iter().any(|term| !term.is_absorbed())
     }
 
     pub fn check_has_learned_terms(&self) -> Result<()> {
@@ -166,6 +186,11 @@ impl Model {
         if self.law.shape != Shape::Normal || self.sandwich.is_some() {
             let reason = "REML is of normal errors: Errors::normal, ar1 or unstructured";
             return Err(Error::Unsupported { reason });
+        }
+        if self.trees.is_some() {
+            return Err(Error::Unsupported {
+                reason: "trees have no restricted likelihood; use fit",
+            });
         }
         if !self.constraints.bounds.is_empty() {
             let reason = "REML integrates the coefficients over all their values; drop with_bounds";
@@ -191,7 +216,7 @@ impl Model {
     /// Whether absorbed effects are independent of all else once they have been swept out of the
     /// columns. Varying effects are not swept, and working weights undo the sweep.
     pub fn absorbed_are_apart(&self) -> bool {
-        self.law.is_iid_normal() && !self.terms.iter().any(Term::is_varying)
+        self.has_fixed_products() && !self.terms.iter().any(Term::is_varying)
     }
 
     /// Those whose columns are summed: all but absorbed ones that stand apart.
@@ -202,7 +227,7 @@ impl Model {
 
     /// Whether its posterior is a function of the rows themselves, and of no smaller summary.
     pub fn needs_rows(&self) -> bool {
-        !self.law.is_iid_normal() || self.has_absorbed_terms() && self.has_learned_terms()
+        !self.has_fixed_products() || self.has_absorbed_terms() && self.has_learned_terms()
     }
 
     pub fn known_noise_sd(&self) -> Option<f64> {

@@ -4,7 +4,7 @@ use std::mem::take;
 
 use ndarray::{Array2, Axis, s};
 
-use super::{Rows, Term, TermColumns};
+use super::{Rows, Term, TermColumns, TreeInput, Trees};
 use crate::data::{Column, Source};
 use crate::error::Result;
 use crate::formula::{Design, Part, Places, Role, Wanted, Written};
@@ -30,6 +30,13 @@ pub(crate) fn terms(design: &Design) -> Vec<Term> {
     design.other_parts().iter().flat_map(of_part).collect()
 }
 
+pub(crate) fn trees(design: &Design) -> Option<Trees> {
+    let part = design.trees()?;
+    let columns = design.names_of(part.block).iter().zip(design.levels_in_trees(part));
+    let inputs = columns.map(|(name, levels)| TreeInput { name: name.clone(), levels }).collect();
+    Some(Trees { name: part.name.clone(), count: part.count, sd: part.sd, inputs })
+}
+
 /// Rows to predict at. `groups` has a column for each part, or is empty for the population.
 pub(crate) fn rows_at(design: &Design, mut blocks: Vec<Array2<f64>>, groups: Vec<Column>) -> Rows {
     let mut rows = Rows::at(take(&mut blocks[0]));
@@ -53,6 +60,7 @@ pub(crate) fn rows_at(design: &Design, mut blocks: Vec<Array2<f64>>, groups: Vec
             _ => rows.terms.push(TermColumns { z: blocks[part.block].clone(), groups }),
         }
     }
+    rows.trees = design.trees().map(|part| take(&mut blocks[part.block]));
     if design.second_columns().is_some() {
         // The spread's block is the last, and its first column is its intercept.
         rows.spread = blocks.last().map(|z| z.slice(s![.., 1..]).to_owned());

@@ -19,6 +19,8 @@ pub(crate) struct Rows {
     pub counts: Option<Array1<f64>>,
     /// One for each of the model's terms.
     pub terms: Vec<TermColumns>,
+    /// The trees' inputs. A row of NaN has no trees.
+    pub trees: Option<Array2<f64>>,
     /// The columns of ln σ, without their intercept.
     pub spread: Option<Array2<f64>>,
     /// Only rows that are fitted have them.
@@ -48,6 +50,7 @@ impl Rows {
             precisions: None,
             counts: None,
             terms: Vec::new(),
+            trees: None,
             spread: None,
             instruments: None,
             keys: Vec::new(),
@@ -94,6 +97,7 @@ impl Rows {
             precisions: self.precisions.as_ref().map(of_vector),
             counts: self.counts.as_ref().map(of_vector),
             terms: self.terms.iter().map(of_term).collect(),
+            trees: self.trees.as_ref().map(of_matrix),
             spread: self.spread.as_ref().map(of_matrix),
             instruments: self.instruments.as_ref().map(of_matrix),
             keys: self.keys.iter().map(of_column).collect(),
@@ -103,9 +107,10 @@ impl Rows {
 
     /// Just what a prediction reads.
     pub fn inputs(&self) -> Self {
-        let Self { terms, spread, positions, .. } = self;
+        let Self { terms, trees, spread, positions, .. } = self;
         Self {
             terms: terms.clone(),
+            trees: trees.clone(),
             spread: spread.clone(),
             positions: positions.clone(),
             ..Self::at(self.x.clone())
@@ -154,6 +159,7 @@ impl Rows {
             precisions: vector(|rows| rows.precisions.as_ref()),
             counts: vector(|rows| rows.counts.as_ref()),
             terms: (0..first.terms.len()).map(term).collect(),
+            trees: matrix(&|rows| rows.trees.as_ref()),
             spread: matrix(&|rows| rows.spread.as_ref()),
             instruments: matrix(&|rows| rows.instruments.as_ref()),
             keys: (0..first.keys.len()).filter_map(|k| column(&|rows| rows.keys.get(k))).collect(),

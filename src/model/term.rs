@@ -3,6 +3,10 @@
 use crate::error::{Error, Result, check};
 use crate::formula::{Curve, INTERCEPT, Margin};
 
+/// How a surface's prior precision grows with a wave's frequency. The squared curvature's power is
+/// 4, under which smooth surfaces have more error. Under 6, bands miss a narrow peak on few rows.
+const STIFFNESS_POWER: i32 = 5;
+
 /// Effects that are normal about 0, with scales to be learned.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
@@ -100,13 +104,16 @@ impl Term {
 
     /// For each of a smooth's columns, the weight of each of its scales' precisions in the column's own.
     ///
-    /// A margin's function with m half waves has about (m + ½)⁴ times the squared curvature, as a free
-    /// beam's modes have. A surface's penalty is the sum of those of its two directions (Wood 2006).
+    /// A surface's penalty is the sum of those of its two directions (Wood 2006). A margin's
+    /// functions are a free beam's modes: a constant, a line, and waves of frequencies 1½ : 2½ : ….
     pub(crate) fn stiffnesses(&self) -> Vec<[f64; 2]> {
         let Curve::Surface([first, second]) = &self.curve else {
             return vec![[1.0, 0.0]; self.size()];
         };
-        let of_function = |k: usize| if k < 2 { 0.0 } else { ((k as f64 - 0.5) / 1.5).powi(4) };
+        let of_function = |k: usize| match k {
+            0 | 1 => 0.0,
+            _ => ((k as f64 - 0.5) / 1.5).powi(STIFFNESS_POWER),
+        };
         let stiffest = [first, second].map(|Margin { functions, .. }| of_function(*functions));
         let of_column = |column: usize| match [column % first.functions, column / first.functions] {
             // A prior on the product's coefficient depends on the variables' origins, and this does not.

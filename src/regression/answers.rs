@@ -67,12 +67,12 @@ impl Fit {
     /// The columns of these rows, one for each coefficient.
     ///
     /// # Errors
-    /// As [`predict`](Self::predict), and if the formula has a smooth, whose curve is not in the
+    /// As [`predict`](Self::predict), and if the formula has a smooth or trees, which are not in the
     /// coefficients.
     pub fn design_matrix(&self, source: &impl Source) -> Result<Array2<f64>> {
-        if self.design.has_smooth() {
-            let reason = "a smooth has columns of its own, so this matrix times the coefficients \
-                          would leave its curve out; use predict, or design().matrix for the rest";
+        if self.design.has_smooth() || self.design.trees().is_some() {
+            let reason = "smooths and trees have columns of their own, so this matrix times the coefficients \
+                          would leave them out; use predict, or design().matrix for the rest";
             return Err(Error::Unsupported { reason });
         }
         self.design.matrix(source)

@@ -134,7 +134,7 @@ impl Fit {
         let clusters = clusters.zip(column.as_ref());
         let order = self.row_order(source, &rows, units.as_ref())?;
         let model = &self.answer.model;
-        let is_plain = model.terms.is_empty() && model.instruments.is_none() && unit.is_none();
+        let is_plain = !model.has_terms() && model.instruments.is_none() && unit.is_none();
         if model.takes_sandwich() && model.law.is_iid_normal() && is_plain {
             return evaluate::check_errors_in(&order, &rows, clusters);
         }

@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::formula::{Design, Extras, Formula};
 use crate::inference::sampling::{Sampler, Settings};
 use crate::likelihood::Likelihood;
-use crate::model::of_design::terms;
+use crate::model::of_design::{terms, trees};
 use crate::model::{
     CoefficientPrior, Constraints, Correlation, CorrelationKind, Errors, Family, GPrior,
     GlobalScale, Instruments, LaplacePrior, Model, ModelPrior, ModelSpace, NormalPrior, Region,
@@ -213,6 +213,7 @@ impl Recipe {
             instruments,
             constraints: self.constraints_of(design)?,
             terms: terms(design),
+            trees: trees(design),
             scale_priors: self.scale_priors_of(design),
             prior_width: self.prior_width,
             ..Model::new(self.coefficient_prior(design)?, self.likelihood)

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::require;
+use super::trees::ForestsRecord;
 use crate::error::{Error, Result, check};
 use crate::inference::answer::{Answer, Data, SampledPosterior, Solution};
 use crate::inference::arrays::multilevel::{Absorbed, Multilevel};
@@ -67,6 +68,7 @@ struct RunRecord {
     points: Numbers,
     dense: Option<Numbers>,
     thinned: Numbers,
+    forests: Option<ForestsRecord>,
     stride: usize,
     /// In each chain.
     draws: usize,
@@ -165,14 +167,14 @@ impl SolutionRecord {
                 Solution::Instrumented(Instrumented::new(data.structural(model)?, estimates)?)
             }
             Self::Chains(record) => of_run(model, data, |layout, local_scales| {
-                record.restore(layout, local_scales, settings)
+                record.restore(model, layout, local_scales, settings)
             })?,
             Self::Lattice { center, steps, nodes } => {
                 let solver = Arc::new(data.solver(model)?);
                 let size = solver.layout.parameters();
                 require(
                     solver.local_scales() == 0
-                        && model.law.is_iid_normal()
+                        && model.has_fixed_products()
                         && !solver.layout.has_bounds()
                         && size <= Lattice::MAX_DIMENSION,
                     OTHER,
@@ -223,13 +225,20 @@ impl RunRecord {
             points: Numbers::of(&run.points),
             dense: run.dense.as_ref().map(Numbers::of),
             thinned: Numbers::of(&run.thinned),
+            forests: run.forests.as_deref().map(ForestsRecord::of),
             stride: run.stride,
             draws: run.chain_length(),
             stopped_early: run.stopped_early,
         }
     }
 
-    fn restore(self, layout: &Layout, local_scales: usize, settings: Settings) -> Result<Run> {
+    fn restore(
+        self,
+        model: &Model,
+        layout: &Layout,
+        local_scales: usize,
+        settings: Settings,
+    ) -> Result<Run> {
         let Self { stride, draws, stopped_early, .. } = self;
         require(draws >= MIN_DRAWS && stride > 0, "the draws do not make up the chains")?;
         check::allocation(draws, settings.chains)?;
@@ -237,7 +246,7 @@ impl RunRecord {
         let width = layout.smooth_columns() + layout.coefficients;
         let dense =
             self.dense.map(|dense| dense.shaped("coefficients", count, width)).transpose()?;
-        let needs_draws = local_scales > 0 || layout.has_bounds() || !layout.law.is_iid_normal();
+        let needs_draws = local_scales > 0 || layout.has_bounds() || !layout.has_fixed_products();
         require(dense.is_some() || !needs_draws, "the draws lack their coefficients")?;
         // Format 2 kept no local scales.
         let effects = usize::from(dense.is_some()) * layout.effects();
@@ -248,7 +257,21 @@ impl RunRecord {
             thinned_width,
         )?;
         let points = self.points.shaped("values of the scales", count, layout.parameters())?;
-        Ok(Run { points, dense, thinned, stride, settings, stopped_early })
+        require(
+            self.forests.is_some() == model.trees.is_some(),
+            "the forests are not the model's",
+        )?;
+        let forests = self.forests.zip(model.trees.as_ref());
+        let forests = forests.map(|(own, trees)| own.restore(trees, thinned.nrows()).map(Arc::new));
+        Ok(Run {
+            forests: forests.transpose()?,
+            points,
+            dense,
+            thinned,
+            stride,
+            settings,
+            stopped_early,
+        })
     }
 }
 
@@ -286,7 +309,7 @@ impl AnswerRecord {
         let posterior = self.restore_sampled()?;
         let model = &posterior.answer.model;
         require(
-            model.law.spread.is_some() && model.terms.is_empty(),
+            model.law.spread.is_some() && !model.has_terms(),
             "the draws are of another model",
         )?;
         Ok(Varying { posterior })

@@ -185,7 +185,11 @@ impl CodingRecord {
                     count: harmonics,
                 }
             }
-            Self::Margin { knots } => Basis::Margin { knots: rising(knots)? },
+            Self::Margin { knots } => {
+                let margin = Basis::Margin { knots: rising(knots)? };
+                require(margin.width() > 1, "a margin has too few knots")?;
+                margin
+            }
             Self::Natural { knots } => Basis::Natural { knots: rising(knots)? },
         }))
     }

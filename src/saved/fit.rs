@@ -118,7 +118,10 @@ impl FitRecord {
             answer.coefficient_names() == design.names(),
             "the model's columns are not the design's",
         )?;
-        require(model.terms == answer.model.terms, "the model's terms are not the design's")?;
+        require(
+            model.terms == answer.model.terms && model.trees == answer.model.trees,
+            "the model's terms are not the design's",
+        )?;
         require(
             model.instruments == answer.model.instruments,
             "the model's instruments are not the design's",

@@ -24,6 +24,7 @@ mod rows;
 mod sandwich;
 mod shrinkage;
 mod summary;
+mod trees;
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};

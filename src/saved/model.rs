@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::averaging::SpaceRecord;
 use super::instruments::InstrumentsRecord;
 use super::require;
+use super::trees::TreesRecord;
 use crate::error::{Result, check};
 use crate::formula::{Baseline, Curve, Margin};
 use crate::model::{
@@ -25,6 +26,7 @@ pub(super) struct ModelRecord {
     /// Each sum's coefficients, and its total.
     sums: Vec<(Vec<String>, Number)>,
     terms: Vec<TermRecord>,
+    trees: Option<TreesRecord>,
     sd_scales: Vec<(String, Number)>,
     lkj: Number,
     prior_width: Number,
@@ -124,6 +126,7 @@ impl ModelRecord {
                 .collect(),
             sums: sums.iter().map(|own| (own.names.clone(), Number(own.total))).collect(),
             coefficients: CoefficientsRecord::of(&model.coefficients),
+            trees: model.trees.as_ref().map(TreesRecord::of),
             terms: model.terms.iter().map(TermRecord::of).collect(),
             sd_scales: sd_scales
                 .iter()
@@ -151,6 +154,7 @@ impl ModelRecord {
         let model = Model {
             constraints,
             coefficients: self.coefficients.restore(columns)?,
+            trees: self.trees.map(TreesRecord::restore),
             terms: self.terms.into_iter().map(TermRecord::restore).collect(),
             scale_priors: scale_priors(&self.sd_scales, self.lkj)?,
             prior_width: check::POSITIVE.scalar("the priors' width", self.prior_width.0)?,

@@ -19,6 +19,7 @@ pub(super) struct RowsRecord {
     counts: Option<Numbers>,
     /// Each term's columns, and each row's group.
     terms: Vec<(Numbers, Option<GroupsRecord>)>,
+    trees: Option<Numbers>,
     spread: Option<Numbers>,
     positions: Vec<usize>,
     /// Under correlated errors: each row's time, and its unit if there are several.
@@ -42,6 +43,7 @@ impl RowsRecord {
             precisions: rows.precisions.as_ref().map(Numbers::of),
             counts: rows.counts.as_ref().map(Numbers::of),
             terms: rows.terms.iter().map(term).collect(),
+            trees: rows.trees.as_ref().map(Numbers::of),
             spread: rows.spread.as_ref().map(Numbers::of),
             positions: rows.positions.clone(),
             places: match rows.keys.first() {
@@ -71,6 +73,9 @@ impl RowsRecord {
         };
         let spread =
             |z: Numbers| z.shaped("the spread's entries", count, model.law.spread_names().len());
+        let width = model.trees.as_ref().map_or(0, |trees| trees.inputs.len());
+        let trees = self.trees.map(|z| z.shaped("the trees' inputs", count, width)).transpose()?;
+        require(trees.is_some() == model.trees.is_some(), "the rows are not of these trees")?;
         let mut keys = Vec::new();
         if let Some((times, units)) = self.places {
             require(self.counts.is_none(), "correlated rows have frequency weights")?;
@@ -79,6 +84,7 @@ impl RowsRecord {
         }
         Ok(Rows {
             keys,
+            trees,
             y: self.y.vector("outcomes", count, check::FINITE)?.into(),
             precisions: self.precisions.map(weights).transpose()?,
             counts: self.counts.map(weights).transpose()?,

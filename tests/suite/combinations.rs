@@ -14,7 +14,7 @@ const DRAWS: usize = 600;
 /// Two answers that rest on different draws agree to this share of an sd.
 const MONTE_CARLO: f64 = 0.4;
 
-const PRIORS: [fn(Regression) -> Regression; 7] = [
+const PRIORS: [fn(Regression) -> Regression; 9] = [
     |model| model,
     |model| model.with_mean_sd("a", 0.5, 0.3).unwrap(),
     Regression::weakly_informative,
@@ -22,9 +22,11 @@ const PRIORS: [fn(Regression) -> Regression; 7] = [
     Regression::ridge,
     Regression::lasso,
     Regression::horseshoe,
+    |model| model.with_bounds("a", 0.7, 3.0).unwrap(),
+    |model| model.with_sum(&["a", "kind[r]"], 1.0).unwrap(),
 ];
 
-const TERMS: [&str; 8] = [
+const TERMS: [&str; 12] = [
     "",
     "+ (1 | school)",
     "+ s(x, k = 6)",
@@ -33,11 +35,25 @@ const TERMS: [&str; 8] = [
     "+ (1 | school) | year",
     "+ s(x, k = 6) | year",
     "+ (1 | school) + s(x, k = 6) | year",
+    "+ s(x, period = 2, k = 4) + (1 | school)",
+    "+ te(x, w, k = 4)",
+    "+ bart(x, factor(year), trees = 10) + (1 | school)",
+    "+ bart(x, w, trees = 10) | year",
 ];
 
-fn error_laws() -> [Errors; 4] {
+/// So many of the first priors, error laws and terms are crossed in full. The others take a third of the turns.
+const CROSSED: Case = Case { prior: 7, law: 4, terms: 8 };
+
+fn error_laws() -> [Errors; 6] {
     let spread = |errors: Errors| errors.with_spread("~ x").unwrap();
-    [Errors::normal(), Errors::student_t(), spread(Errors::normal()), spread(Errors::student_t())]
+    [
+        Errors::normal(),
+        Errors::student_t(),
+        spread(Errors::normal()),
+        spread(Errors::student_t()),
+        spread(Errors::ar1()),
+        Errors::unstructured(),
+    ]
 }
 
 fn noise_priors() -> [Likelihood<f64>; 4] {
@@ -58,7 +74,11 @@ fn rows() -> Table {
         ("a", &column(ROWS, a)),
         ("school", &column(ROWS, school)),
         ("year", &column(ROWS, |i| i % 3.0)),
+        ("pupil", &column(ROWS, |i| (i / 4.0).floor())),
+        ("visit", &column(ROWS, |i| i % 4.0)),
         ("half", &column(ROWS, |i| i % 2.0)),
+        ("pair", &column(ROWS, |i| (i / 2.0).floor())),
+        ("wing", &column(ROWS, |i| ((i + 4.0) / 8.0).floor() % 2.0)),
         ("base", &column(ROWS, |i| 0.1 * i.cos())),
         ("w", &column(ROWS, |i| 1.0 + 0.3 * i.sin())),
         ("n", &column(ROWS, |i| if i % 7.0 == 0.0 { 2.0 } else { 1.0 })),
@@ -76,17 +96,27 @@ struct Case {
 
 impl Case {
     fn all() -> impl Iterator<Item = Self> {
-        (0..PRIORS.len() * 4 * TERMS.len()).map(|k| Self {
-            prior: k / 32,
-            law: k / 8 % 4,
-            terms: k % 8,
-        })
+        let laws = error_laws().len();
+        let case = move |k: usize| Self {
+            prior: k / (laws * TERMS.len()),
+            law: k / TERMS.len() % laws,
+            terms: k % TERMS.len(),
+        };
+        let is_taken = |&Self { prior, law, terms }: &Self| {
+            let is_crossed = prior < CROSSED.prior && law < CROSSED.law && terms < CROSSED.terms;
+            is_crossed || (prior + law + terms) % 3 == 0
+        };
+        (0..PRIORS.len() * laws * TERMS.len()).map(case).filter(is_taken)
+    }
+
+    fn is_correlated(self) -> bool {
+        self.law >= CROSSED.law
     }
 
     /// Whether it has precisions, and whether it has counts.
     fn weights(self) -> (bool, bool) {
         let turn = self.prior + self.law + self.terms;
-        (turn % 2 == 1, turn % 4 >= 2)
+        (turn % 2 == 1, turn % 4 >= 2 && !self.is_correlated())
     }
 
     fn model(self) -> Regression {
@@ -96,6 +126,12 @@ impl Case {
             .likelihood(noise_priors()[(self.prior + 2 * self.law + self.terms / 2) % 4])
             .sampler(&Sampler::seeded(1).chains(2).warm_up(30).draws(DRAWS / 2));
         let (has_precisions, has_counts) = self.weights();
+        if error_laws()[self.law] == Errors::unstructured() {
+            // The effects could fit all the rows of one visit in four, and its sd would then have two modes.
+            model = model.panel("pair", "half");
+        } else if self.is_correlated() {
+            model = model.panel("pupil", "visit");
+        }
         if has_precisions {
             model = model.precision_weights("w");
         }
@@ -112,9 +148,8 @@ impl Case {
         predictions_agree(&fit, &rows);
         margins_agree(&fit, &rows);
         self.checks_agree(&fit, &rows);
-        for grouping in
-            ["school", "year"].into_iter().filter(|name| TERMS[self.terms].contains(name))
-        {
+        let is_grouping = |name: &&str| TERMS[self.terms].contains(&format!("| {name}"));
+        for grouping in ["school", "year"].into_iter().filter(is_grouping) {
             effects_agree(&fit, grouping);
         }
         #[cfg(feature = "serde")]
@@ -135,19 +170,26 @@ impl Case {
         let with_itself: Array1<f64> =
             (0..ROWS).map(|i| predicted.observation(i).unwrap().ln_pdf(y[i])).collect();
         let loss = &with_itself - &by_row.log_densities();
-        assert!(
-            loss.iter().all(|&loss| loss > -0.1) && (1.0..25.0).contains(&loss.sum()),
-            "{loss}"
-        );
-        let by_half = fit.leave_clusters_out(rows, "half").unwrap();
-        let further_loss = by_row.sum() - by_half.sum();
-        assert!((-5.0..80.0).contains(&further_loss), "{further_loss}");
+        let halves = if self.is_correlated() { "wing" } else { "half" };
+        let further_loss = by_row.sum() - fit.leave_clusters_out(rows, halves).unwrap().sum();
+        // The loss is about the number of unknowns that the rows inform, and trees may have one for each row.
+        let most = if TERMS[self.terms].contains("bart") { ROWS as f64 } else { 25.0 };
+        if self.is_correlated() {
+            // A row that is left out is also predicted from its unit's later rows, for better or worse.
+            assert!(loss.sum().abs() < most, "{loss}");
+            assert!((-10.0..80.0).contains(&further_loss), "{further_loss}");
+        } else {
+            assert!(loss.iter().all(|&loss| loss > -0.1), "{loss}");
+            assert!((1.0..most).contains(&loss.sum()), "{loss}");
+            assert!((-5.0..80.0).contains(&further_loss), "{further_loss}");
+        }
 
         let copies = fit.replicate(rows, DRAWS).unwrap();
         assert_eq!(copies.observed.len(), if has_counts { ROWS + 7 } else { ROWS });
-        let last = copies.replicated.column(copies.observed.len() - 1);
-        let quartile = predicted.observation(ROWS - 1).unwrap().quantile(0.25).unwrap();
-        let below = last.iter().filter(|&&copy| copy < quartile).count() as f64 / DRAWS as f64;
+        // This row is its unit's first, so no residual bears on it.
+        let own = copies.replicated.column(copies.observed.len() - 4);
+        let quartile = predicted.observation(ROWS - 4).unwrap().quantile(0.25).unwrap();
+        let below = own.iter().filter(|&&copy| copy < quartile).count() as f64 / DRAWS as f64;
         assert!((below - 0.25).abs() < 0.09, "{below}");
 
         // The errors are normal and independent.
@@ -181,9 +223,13 @@ fn coefficients_agree(fit: &Fit, rows: &Table) {
     let summary = fit.summary(0.9).unwrap();
     let scales = summary.hyperparameters.iter().filter(|line| !line.name.starts_with("edf("));
     for line in scales.chain([&summary.noise_sd]).filter(|line| line.sd > 0.0) {
-        let below =
-            draws.numbers(&line.name).unwrap().iter().filter(|&&draw| draw < line.median).count();
-        assert!((below as f64 / DRAWS as f64 - 0.5).abs() < 0.1, "{}", line.name);
+        // A share of the trees' splits has ties.
+        let own = draws.numbers(&line.name).unwrap();
+        let share = |side: f64| {
+            own.iter().filter(|&&draw| side * (draw - line.median) > 0.0).count() as f64
+                / DRAWS as f64
+        };
+        assert!(share(-1.0) < 0.6 && share(1.0) < 0.6, "{}", line.name);
     }
 }
 
@@ -250,12 +296,12 @@ fn check_each(cases: impl Iterator<Item = Case>) {
 }
 
 #[test]
-fn each_prior_under_each_error_law_answers_every_question() {
-    check_each(Case::all().filter(|case| (3 * case.prior + 5 * case.law) % 8 == case.terms));
+fn some_of_each_prior_error_law_and_term_answer_every_question() {
+    check_each(Case::all().step_by(11));
 }
 
 #[test]
-#[ignore = "224 models"]
+#[ignore = "365 models"]
 fn every_combination_answers_every_question() {
     check_each(Case::all());
 }

@@ -87,6 +87,6 @@ fn a_matrix_never_stands_for_part_of_the_model() {
     );
 
     let smooth = regression("y ~ s(x)").fit(&curve()).unwrap();
-    assert!(message(smooth.design_matrix(&curve())).contains("leave its curve out"));
+    assert!(message(smooth.design_matrix(&curve())).contains("would leave them out"));
     assert_eq!(smooth.coefficient_names(), ["intercept", "linear(s(x))"]);
 }

@@ -84,6 +84,7 @@ mod support;
 mod surfaces;
 mod table_backtests;
 mod tables;
+mod trees;
 mod tutorial;
 #[cfg(all(feature = "csv", feature = "parquet"))]
 mod typed_sources;

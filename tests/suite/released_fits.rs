@@ -80,6 +80,28 @@ fn combined_models() -> Vec<(&'static str, Regression)> {
             "fit_lags",
             regression("diff(y) ~ lag(y) + lag(town)").panel("firm", "year").errors(by_firm),
         ),
+        ("fit_sum", regression("y ~ x + z").with_sum(&["x", "z"], 1.0).unwrap()),
+        (
+            "fit_bounds",
+            regression("y ~ z + s(x, period = 2, k = 4) + te(x, pi, k = 4)")
+                .with_bounds("z", 0.0, f64::INFINITY)
+                .unwrap()
+                .sampler(&short),
+        ),
+        (
+            "fit_unstructured",
+            regression("y ~ z")
+                .panel("year", "firm")
+                .errors(Errors::unstructured())
+                .sampler(&short),
+        ),
+        (
+            "fit_trees",
+            regression("y ~ z + bart(x, town, trees = 3)")
+                .panel("firm", "year")
+                .errors(Errors::ar1())
+                .sampler(&short),
+        ),
     ]
 }
 

@@ -12,7 +12,7 @@ use crate::calibration::calibrate;
 use crate::support::*;
 
 /// Stationary, with sd 1, unit after unit.
-fn ar1_errors(units: usize, visits: usize, rho: f64, rng: &mut Rng) -> Array1<f64> {
+pub fn ar1_errors(units: usize, visits: usize, rho: f64, rng: &mut Rng) -> Array1<f64> {
     let mut errors = normals(rng, units * visits);
     for row in (0..errors.len()).filter(|row| row % visits > 0) {
         errors[row] = rho * errors[row - 1] + (1.0 - rho * rho).sqrt() * errors[row];

@@ -322,6 +322,9 @@ fn what_they_cannot_go_by_is_an_error_with_a_cure() {
     let long = plain().panel("visit", "id").errors(Errors::unstructured());
     assert!(refusal(long).contains("40 different times"));
 
+    let fit = short(model("", Errors::unstructured())).fit(&rows).unwrap();
+    assert!(message(fit.leave_clusters_out(&rows, "visit")).contains("leave out units"));
+
     let fit = short(plain().panel("id", "visit").errors(Errors::ar1())).fit(&rows).unwrap();
     let between = table(&[("x", &[0.0]), ("id", &[1.0]), ("visit", &[2.5])]);
     assert!(message(fit.predict(&between)).contains("no whole number of periods"));

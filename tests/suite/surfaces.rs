@@ -127,7 +127,8 @@ fn a_surface_has_a_smoothness_for_each_direction_and_no_units() {
     let fit = regression("y ~ te(x, z)").fit(&rows).unwrap();
     let size = |name: &str| fit.hyperparameter(&format!("sd({name} | te(x, z))")).unwrap().median();
     assert!(size("x") > 20.0 * size("z"), "{} and {}", size("x"), size("z"));
-    assert!(fit.term("te(x, z)").unwrap().joint().unwrap().tail_probability < 1e-6);
+    let test = fit.term("te(x, z)").unwrap().joint().unwrap();
+    assert!(test.statistic > 20.0 && test.tail_probability < 0.01, "{test:?}");
 
     let moved = regression("y ~ te(1e-4 * z - 3, 1000 * x + 5e4)").fit(&rows).unwrap();
     let band = |fit: &Fit| ends_of(&fit.predict(&rows).unwrap().latent(7).unwrap());

@@ -19,6 +19,7 @@ impl Page {
         if design.has_offset() {
             terms.push("an offset".to_owned());
         }
+        terms.extend(design.trees().map(|trees| trees.name.clone()));
         let explained = if terms.is_empty() {
             "has one mean".to_owned()
         } else {
@@ -31,6 +32,7 @@ impl Page {
         )];
 
         sentences.extend(other_parts_in_words(design, summary));
+        sentences.extend(summary.trees_in_words().map(|trees| format!("It has {trees}.")));
         let squares = summary.r_squares();
         let squares: Vec<String> =
             squares.iter().map(|(name, value)| format!("the {name} is {value:.3}")).collect();
@@ -66,9 +68,14 @@ impl Page {
         } else {
             "They cannot be relied on"
         };
+        let rule = if run.forests.is_some() {
+            "trees move slowly, so R-hat may stay above 1.01, and the chains need only agree about sigma, \
+             the coefficients and the predictions"
+        } else {
+            "R-hat should be at most 1.01, and each effective sample size (ESS) at least 400"
+        };
         self.paragraph(&format!(
-            "The posterior is from {} of {} draws each. {verdict}: R-hat should be at most 1.01, and each \
-             effective sample size (ESS) at least 400.",
+            "The posterior is from {} of {} draws each. {verdict}: {rule}.",
             counted(run.settings.chains as f64, "chain", "chains"),
             run.chain_length()
         ));

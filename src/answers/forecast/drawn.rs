@@ -2,7 +2,7 @@
 //!
 //! A mean response is linear in a row's columns. So it is drawn once at the row's stand-ins, together
 //! with its slope in each column that the paths will move. A slope is the mean response of a row that
-//! has a 1 in that column and nothing else, and so any model gives it.
+//! has a 1 in that column and nothing else, and so any model gives it. Only trees are not linear.
 
 use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 use rand::Rng;
@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::formula::FedColumn;
 use crate::inference::answer::{Groups, Responses};
 use crate::inference::mixture::JointDraws;
+use crate::inference::trees::TreeRows;
 use crate::model::Rows;
 use crate::model::of_design::{placed, rows_at};
 
@@ -23,6 +24,8 @@ pub(super) struct Drawn<'a> {
     slopes: Vec<Slope>,
     /// The columns of ln σ that the paths will move.
     of_spread: Vec<FedColumn>,
+    /// The block of the trees, if the paths will move their inputs.
+    fed_trees: Option<usize>,
     responses: Responses,
     draws: JointDraws,
 }
@@ -51,8 +54,11 @@ impl<'a> Drawn<'a> {
         let design = forecast.design;
         let spread_block = design.second_columns().map(|_| forecast.blocks.len() - 1);
         let fed_columns = forecast.coming.fed_columns().into_iter();
-        let (of_spread, of_mean): (Vec<_>, Vec<_>) =
+        let (of_spread, mut of_mean): (Vec<_>, Vec<_>) =
             fed_columns.partition(|fed| Some(fed.block) == spread_block);
+        let tree_block = design.trees().map(|trees| trees.block);
+        let fed_trees = tree_block.filter(|&block| of_mean.iter().any(|fed| fed.block == block));
+        of_mean.retain(|fed| Some(fed.block) != tree_block);
         let mut asked = rows.clone();
         let mut slopes = Vec::new();
         for fed in of_mean {
@@ -64,7 +70,7 @@ impl<'a> Drawn<'a> {
         let question = forecast.question(&asked, rows.len(), &slopes);
         let responses = forecast.answer.responses(&question, Groups::Named, rng, count)?;
         let draws = responses.draw(rng, count)?;
-        Ok(Self { forecast, rows, slopes, of_spread, responses, draws })
+        Ok(Self { forecast, rows, slopes, of_spread, fed_trees, responses, draws })
     }
 
     pub fn count(&self) -> usize {
@@ -112,6 +118,9 @@ impl<'a> Drawn<'a> {
             let slope = self.draws.values.column(if is_grouped { first + place } else { first });
             step.means += &(change_in(fed) * slope);
         }
+        if let Some(block) = self.fed_trees {
+            self.move_trees(&mut step.means, &blocks[block], self.forecast.blocks[block].row(row));
+        }
         if let Some(spread) = &self.draws.law.spread {
             for &fed in &self.of_spread {
                 // The spread's first column is its intercept, which has no slope.
@@ -119,6 +128,27 @@ impl<'a> Drawn<'a> {
             }
         }
         step
+    }
+
+    /// Trees have no slope, so each forest is asked about the paths of its own draws.
+    fn move_trees(
+        &self,
+        means: &mut Array2<f64>,
+        on_paths: &Array2<f64>,
+        stand_in: ArrayView1<'_, f64>,
+    ) {
+        let Some(forests) = self.forecast.answer.forests() else { return };
+        let forest_of = |path: &usize| self.draws.places[path % self.count()];
+        let mut paths: Vec<usize> = (0..means.len()).collect();
+        paths.sort_by_key(forest_of);
+        for own in paths.chunk_by(|a, b| forest_of(a) == forest_of(b)) {
+            let mut inputs = on_paths.select(Axis(0), own);
+            inputs.push_row(stand_in).expect("the widths agree");
+            let sums = TreeRows::new(forests, &inputs).in_forest(forest_of(&own[0]));
+            for (path, sum) in own.iter().zip(&sums) {
+                means[[path / self.count(), path % self.count()]] += sum - sums[own.len()];
+            }
+        }
     }
 }
 
@@ -144,6 +174,9 @@ impl Forecast<'_> {
             if term.is_absorbed() && !term.has_slopes() {
                 columns.z.slice_mut(s![whole.., ..]).fill(0.0);
             }
+        }
+        if let Some(inputs) = &mut rows.trees {
+            inputs.slice_mut(s![whole.., ..]).fill(f64::NAN);
         }
         rows.positions = asked.iter().map(|&row| self.coming.positions()[row]).collect();
         placed(rows, self.places.select(&asked[..whole], asked.len() - whole))

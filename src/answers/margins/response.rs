@@ -10,6 +10,7 @@ use crate::data::{Levels, Memo};
 use crate::error::{Error, Result};
 use crate::formula::{Design, Kept, Linear, Part, Role, Unknown, Unrestricted};
 use crate::inference::answer::Answer;
+use crate::inference::trees::{Forests, TreeRows};
 
 /// Which of a grouping's effects a row gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +37,7 @@ pub(super) struct Response<'a> {
     unknowns: Vec<Unknown>,
     blocks: Vec<usize>,
     groupings: Vec<Grouping<'a>>,
+    forests: Option<&'a Arc<Forests>>,
     /// What every row has besides.
     shared: Linear,
 }
@@ -47,6 +49,7 @@ pub(super) struct Columns {
     used: Vec<usize>,
     /// For each grouping, each row's level.
     levels: Vec<Vec<u32>>,
+    trees: Option<TreeRows>,
     is_derivative: bool,
 }
 
@@ -66,6 +69,7 @@ impl<'a> Response<'a> {
             unknowns: design.unknowns_of_columns(),
             blocks: vec![0],
             groupings: Vec::new(),
+            forests: answer.forests(),
             shared: Linear::default(),
         };
         let mut smooth_columns = (0..).map(Unknown::Smooth);
@@ -137,9 +141,26 @@ impl<'a> Response<'a> {
         Ok(Columns {
             used: used.map(|(place, _)| place).collect(),
             levels: self.groupings.iter().map(levels_in).collect::<Result<_>>()?,
+            trees: self.trees_at(kept, &written, along.is_some(), memos)?,
             is_derivative: along.is_some(),
             written,
         })
+    }
+
+    fn trees_at(
+        &self,
+        kept: &Kept,
+        written: &Unrestricted,
+        is_derivative: bool,
+        memos: &mut Vec<Memo>,
+    ) -> Result<Option<TreeRows>> {
+        let Some((part, forests)) = self.design.trees().zip(self.forests) else { return Ok(None) };
+        let own = &written.blocks[part.block];
+        if !is_derivative {
+            return Ok(Some(TreeRows::new(forests, own)));
+        }
+        let inputs = self.design.unrestricted(kept, None, memos)?;
+        Ok(Some(TreeRows::slopes(forests, &inputs.blocks[part.block], own)))
     }
 
     fn dense<'b>(&self, written: &'b Unrestricted) -> impl Iterator<Item = ArrayView1<'b, f64>> {
@@ -173,6 +194,11 @@ impl<'a> Response<'a> {
             sums.add_column(Some(self.unknowns[place]), column, weights);
         }
         sums.add_column(None, columns.written.offsets.view(), weights);
+        if let Some(trees) = &columns.trees {
+            trees.each(|forest, values| {
+                sums.add_column(Some(Unknown::Forest(forest)), values.view(), weights)
+            });
+        }
         for (grouping, levels) in self.groupings.iter().zip(&columns.levels) {
             self.each_effect(grouping, columns, |row, column, entry| {
                 let unknown =
@@ -218,6 +244,9 @@ impl<'a> Response<'a> {
     /// Each row's, at those estimates.
     pub fn values(&self, columns: &Columns, estimates: &Estimates) -> Array1<f64> {
         let mut values = columns.written.offsets.clone();
+        if let Some(trees) = &columns.trees {
+            values += &trees.means();
+        }
         for (place, column) in self.used(columns) {
             values.scaled_add(estimates.dense[place], &column);
         }

@@ -145,6 +145,7 @@ impl Summary {
         let mut notes = vec![[vec![self.counts_in_words()], self.left_out()].concat().join("; ")];
         notes.extend(self.weights.iter().map(|weights| format!("Weights: {weights}")));
         notes.extend(self.errors_in_words().map(|errors| format!("Errors: {errors}")));
+        notes.extend(self.trees_in_words());
         notes.extend(self.first_stages_in_words());
         notes.extend(self.priors_in_words(has_prior_column));
         notes.extend(self.averaging.clone());

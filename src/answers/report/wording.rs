@@ -3,7 +3,7 @@
 use super::digits::with_interval;
 use super::text::{estimate, short, significant};
 use crate::error::listed;
-use crate::inference::estimate::{Estimate, FirstStage, Summary};
+use crate::inference::estimate::{Estimate, FirstStage, Summary, TreeFacts};
 use crate::inference::priors::{PriorFamily, PriorLaw, Unit};
 use crate::likelihood::{HalfStudent, NoisePrior};
 use crate::model::{GPrior, ModelPrior, StatedPrior};
@@ -141,6 +141,15 @@ impl Summary {
             all.push("the rest flat".to_owned());
         }
         all.join(", ")
+    }
+
+    pub(crate) fn trees_in_words(&self) -> Option<String> {
+        let TreeFacts { count, sd } = self.trees?;
+        Some(format!(
+            "{}, whose sum has a prior sd of {}; splits(…) is a variable's share of their splits",
+            counted(count as f64, "tree", "trees"),
+            parameter(sd)
+        ))
     }
 
     /// What was assumed about the errors, if that is known.

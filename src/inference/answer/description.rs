@@ -4,7 +4,7 @@ use ndarray::Axis;
 
 use super::{Answer, Groups, Solution};
 use crate::error::Result;
-use crate::inference::estimate::{Summary, explained};
+use crate::inference::estimate::{Summary, TreeFacts, explained};
 use crate::inference::gaussian::{Coefficients, GammaLaw, ScaleLaw};
 use crate::inference::layout::{Layout, Link, PlacedTerm};
 use crate::inference::priors::{PriorFamily, PriorLaw, Unit};
@@ -55,7 +55,10 @@ impl Answer {
     fn add_priors(&self, summary: &mut Summary) -> Result<()> {
         let statistics = &self.data.summary.statistics;
         let width = self.model.prior_width;
-        summary.noise_sd.prior = PriorLaw::of_noise(self.model.likelihood.noise);
+        let solver = self.mixture().ok().and_then(|mixture| mixture.solver.as_ref());
+        let noise = solver.map_or(self.model.likelihood.noise, |solver| solver.noise);
+        summary.noise_sd.prior = PriorLaw::of_noise(noise);
+        summary.trees = self.tree_facts();
         let family = match &self.model.coefficients {
             CoefficientPrior::Normal(normal) => {
                 summary.add_normal_prior(&normal.for_rows(statistics, width)?.belief);
@@ -99,6 +102,11 @@ impl Answer {
             line.is_scale = known.is_scale;
         }
         Ok(())
+    }
+
+    fn tree_facts(&self) -> Option<TreeFacts> {
+        let count = self.model.trees.as_ref()?.count;
+        Some(TreeFacts { count, sd: self.forests()?.leaf_sd * (count as f64).sqrt() })
     }
 
     /// That of the slopes' sds, under a prior that shrinks them.
@@ -151,6 +159,9 @@ impl Answer {
             let prior = Some(PriorLaw::GammaAboveOne { shape: NU_SHAPE, rate: NU_RATE });
             all.push(Hyperparameter { prior, is_scale: true });
         }
+        all.extend(
+            layout.split_parameters().map(|_| Hyperparameter { prior: None, is_scale: true }),
+        );
         Ok(all)
     }
 

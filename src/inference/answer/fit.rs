@@ -254,7 +254,7 @@ fn substituted(model: &Model, statistics: &Statistics) -> Result<Option<Solution
 impl Solution {
     /// `None` if the model has no closed form.
     pub fn in_closed_form(model: &Model, data: &Data) -> Option<Result<Self>> {
-        if !data.summary.terms.is_empty() || !model.law.is_iid_normal() {
+        if !data.summary.terms.is_empty() || !model.has_fixed_products() {
             return None;
         }
         if !model.constraints.is_empty() {
@@ -312,12 +312,12 @@ fn integrate(
     let solver = Arc::new(solver);
     solver.check_noise_is_identified()?;
     let rows = data.working_rows(model, &solver)?;
-    if rows.is_none() && model.law.has_working_weights() {
+    if rows.is_none() && model.has_working_rows() {
         return Err(Error::Unsupported {
             reason: "this fit was saved without its rows; fit it again",
         });
     }
-    let has_gaussians = model.law.is_iid_normal()
+    let has_gaussians = model.has_fixed_products()
         && !model.has_local_scales()
         && !solver.layout.has_bounds()
         && solver.joint.is_some();

@@ -85,6 +85,10 @@ impl Answer {
         if !self.model.constraints.is_empty() {
             return Err(CONSTRAINED);
         }
+        if self.model.trees.is_some() {
+            let reason = "it would be a sum over all trees; compare by leave-one-out";
+            return Err(Error::NoEvidence { reason });
+        }
         let statistics = &self.data.summary.statistics;
         let flat = match &self.model.coefficients {
             CoefficientPrior::Normal(prior) => {
@@ -132,6 +136,8 @@ impl Answer {
     pub fn check_takes_matrix(&self) -> Result<()> {
         let reason = if self.model.has_absorbed_terms() {
             "absorbed effects need each row's levels, which a matrix does not hold; predict from a table"
+        } else if self.model.trees.is_some() {
+            "the trees have columns of their own; predict from a table"
         } else if self.model.terms.iter().any(Term::is_shared) {
             "the smooths have columns of their own; predict from a table, or with Multilevel::predict_with"
         } else {
@@ -214,7 +220,7 @@ impl Fitted for Answer {
     }
 
     fn statistics(&self) -> Option<Statistics> {
-        self.model.terms.is_empty().then(|| self.data.summary.statistics.clone())
+        (!self.model.has_terms()).then(|| self.data.summary.statistics.clone())
     }
 
     fn exact_posterior(&self, _: Private) -> Option<Posterior<f64>> {
@@ -243,7 +249,7 @@ impl Fitted for Answer {
     }
 
     fn check_leaving_out(&self, _: Private) -> Result<()> {
-        let reason = if !self.model.terms.is_empty() {
+        let reason = if self.model.has_terms() {
             "the terms have columns of their own; use Fit::leave_one_out"
         } else if self.model.law.spread.is_some() && self.data.summary.spread_columns.is_none() {
             "the noise follows columns that are not in x; use Varying::joined"

@@ -13,6 +13,7 @@ use crate::formula::{Linear, Unknown};
 use crate::inference::absorbed::Combination;
 use crate::inference::layout::Layout;
 use crate::inference::mixture::Queries;
+use crate::inference::trees::{Forests, TreeQueries};
 use crate::predict::Predictive;
 
 impl Answer {
@@ -75,6 +76,25 @@ impl Answer {
         }
     }
 
+    pub fn forests(&self) -> Option<&Arc<Forests>> {
+        self.mixture().ok()?.forests()
+    }
+
+    /// `None` if the trees add nothing to any function.
+    fn part_of_trees(&self, functions: &[&Linear]) -> Result<Option<TreeQueries>> {
+        let Some(forests) = self.forests() else { return Ok(None) };
+        check::allocation(functions.len(), forests.each.len())?;
+        let mut values = Array2::zeros((functions.len(), forests.each.len()));
+        for (row, function) in functions.iter().enumerate() {
+            for (unknown, weight) in function.weights() {
+                if let Unknown::Forest(forest) = unknown {
+                    values[[row, forest]] = weight;
+                }
+            }
+        }
+        Ok(values.iter().any(|&value| value != 0.0).then_some(TreeQueries::Values(values)))
+    }
+
     /// It leaves out the spread's slopes and the smearing's error, whose means are 0.
     pub(super) fn question_of(&self, functions: &[&Linear]) -> Result<Question> {
         let layout = self.layout()?;
@@ -92,6 +112,7 @@ impl Answer {
             add_varying(&mut queries, row, function, &layout);
         }
         queries.smooths *= &layout.smooth_scales();
+        queries.trees = self.part_of_trees(functions)?;
 
         let mut absorbed: Vec<Combination> =
             functions.iter().map(|function| self.absorbed_part(function)).collect::<Result<_>>()?;

@@ -155,9 +155,9 @@ impl Data {
         Solver::new(model, &self.summary, self.swept_rows(model)?.as_deref(), self.rank())
     }
 
-    /// The rows for a solver whose weights are to change.
+    /// The rows for a solver whose weights or outcome are to change.
     fn working_rows(&self, model: &Model, solver: &Solver) -> Result<Option<WorkingRows>> {
-        if !model.law.has_working_weights() {
+        if !model.has_working_rows() {
             return Ok(None);
         }
         let rows = self.swept_rows(model)?;

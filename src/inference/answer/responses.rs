@@ -190,6 +190,9 @@ impl Answer {
     }
 
     fn question_at(&self, rows: &Rows, groups: Groups) -> Result<Question> {
+        if self.model.trees.is_some() && rows.trees.is_none() {
+            self.check_takes_matrix()?;
+        }
         let queries = Queries::of_rows(&*self.layout()?, rows, groups == Groups::Population);
         let Some(absorbed) = &self.data.absorbed else { return self.question(queries, Vec::new()) };
         let effects = absorbed.effects()?;

@@ -5,7 +5,9 @@
 //! units; an elliptical slice about that proposal, which always moves; and now and then a slice along one
 //! of its axes, which reaches any tail.
 
-use ndarray::{Array1, ArrayRef1, s};
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2, ArrayRef1, s};
 use rand::RngExt;
 
 use super::plan::Plan;
@@ -19,6 +21,7 @@ use crate::numerics::random::{Generator, accepts, slice};
 
 /// The sweeps of slices that bring a first θ near the posterior's bulk.
 const APPROACH_SWEEPS: usize = 4;
+const SWEEPS_WITH_TREES: usize = 100;
 
 /// A slice starts about this many sds wide.
 const SLICE_SDS: f64 = 4.0;
@@ -37,14 +40,14 @@ const AXIS_SHARE: f64 = 0.1;
 /// ratios to it, in which an sd near 0 has no long tail.
 pub(super) struct CorrelatedTarget<'a> {
     solver: &'a Solver,
-    rows: &'a CorrelatedRows,
+    rows: Arc<CorrelatedRows>,
     like: Vec<f64>,
     ln_sds: Vec<f64>,
 }
 
 impl<'a> CorrelatedTarget<'a> {
     fn new(solver: &'a Solver, state: &ChainState) -> Option<Self> {
-        let rows = solver.correlated.as_ref()?;
+        let rows = state.correlated.clone()?;
         Some(Self {
             solver,
             rows,
@@ -174,15 +177,19 @@ impl<'a> CorrelatedTarget<'a> {
 
 /// Brings a state near the posterior's bulk, and shapes a proposal there.
 pub(super) fn shape_proposal(
-    solver: &Solver,
+    plan: &Plan<'_>,
     state: &mut ChainState,
     rng: &mut Generator,
 ) -> Result<Proposal> {
+    let solver = plan.solver;
     solver.joint()?;
-    for _ in 0..APPROACH_SWEEPS {
+    for _ in 0..if state.trees.is_some() { SWEEPS_WITH_TREES } else { APPROACH_SWEEPS } {
+        if let Some(rows) = plan.rows {
+            state.move_correlated_trees(solver, rows, rng);
+        }
         let target = CorrelatedTarget::new(solver, state).ok_or(Error::PerfectFit)?;
         let mut place = target.present(state.place.take()).ok_or(Error::PerfectFit)?;
-        for axis in ndarray::Array2::from_diag(&target.rough_sds()).rows() {
+        for axis in Array2::from_diag(&target.rough_sds()).rows() {
             place = target.slide(place, &axis, rng);
         }
         state.settle_at(solver, place, rng);
@@ -213,6 +220,9 @@ impl ChainState {
         proposal: &Proposal,
         rng: &mut Generator,
     ) {
+        if let Some(rows) = plan.rows {
+            self.move_correlated_trees(plan.solver, rows, rng);
+        }
         let Some(target) = CorrelatedTarget::new(plan.solver, self) else { return };
         let Some(mut place) = target.present(self.place.take()) else { return };
         place = target.jump(place, proposal, rng);
@@ -221,7 +231,8 @@ impl ChainState {
                 proposal.slice_ellipse(&present.coordinates, ln_density, rng)
             });
         }
-        if rng.random_bool(AXIS_SHARE) {
+        // Trees move the peak, and the proposal does not follow it.
+        if self.trees.is_some() || rng.random_bool(AXIS_SHARE) {
             let axis = proposal.random_axis(rng);
             place = target.slide(place, &axis, rng);
         }

@@ -1,4 +1,5 @@
-//! Moves the error law's parameters given the residuals, and turns them into working weights.
+//! Moves the error law's parameters given the residuals, and turns them into working weights, at which
+//! any trees then move.
 
 use ndarray::Array1;
 use rand::RngExt;
@@ -7,7 +8,7 @@ use super::coefficients::PriorResiduals;
 use super::plan::Plan;
 use super::state::ChainState;
 use super::working_rows::WorkingRows;
-use crate::inference::gaussian::Solver;
+use crate::inference::gaussian::{Solver, Working};
 use crate::inference::layout::Covariance;
 use crate::likelihood::Noise;
 use crate::model::Shape;
@@ -57,7 +58,14 @@ impl ChainState {
         let precision = (solver.whitening.unit / layout.noise_sd(&self.point)).powi(2);
         let counts = rows.counts.as_deref();
         Shape::draw_weights(layout.nu(&self.point), &squares, precision, counts, &mut weights, rng);
-        rows.weigh(self.working.get_or_insert_with(|| solver.products.clone()), &weights);
+        if self.trees.is_some() {
+            let working =
+                Working { residuals: self.residuals(solver, rows), weights: weights.clone() };
+            self.move_trees(solver, working, rng);
+        }
+        let moved = self.outcome_changes(solver).map(|changes| rows.with_outcome_moved(&changes));
+        let products = self.working.get_or_insert_with(|| solver.products.clone());
+        moved.as_ref().unwrap_or(rows).weigh(products, &weights);
         self.spectra = None;
         self.eliminated = None;
         self.ln_ratio = None;
@@ -73,7 +81,7 @@ impl ChainState {
         let layout = &solver.layout;
         let given = LawDensity::new(solver, rows, self);
         let mut rotated = rows.spread.slopes(layout, &self.point);
-        let mut squares = rows.squares(rows.residuals(layout, &self.unknowns), &rotated);
+        let mut squares = rows.squares(self.residuals(solver, rows), &rotated);
         self.move_spread(&given, &mut rotated, &mut squares, rng);
         self.move_scale_and_tails(&given, &squares, rng);
         squares

@@ -24,7 +24,7 @@ pub(super) struct Scales<'a>(pub &'a Solver);
 impl Scales<'_> {
     fn noise_parameter(&self) -> Option<usize> {
         let layout = &self.0.layout;
-        if layout.law.is_iid_normal() { layout.noise_parameter() } else { None }
+        if layout.has_fixed_products() { layout.noise_parameter() } else { None }
     }
 
     fn ln_noise(&self, point: &[f64]) -> f64 {

@@ -5,14 +5,15 @@
 //! | Move | Of | With this integrated out |
 //! |---|---|---|
 //! | [`errors`] | σ, the spread and ν, and then the working weights | the weights |
+//! | [`trees`] | each tree, and then its leaves | its leaves |
 //! | [`jump`] | all the terms' scales at once, from a [`proposal`] shaped like their posterior | all effects and coefficients |
 //! | [`coefficients`], [`slopes`] | σ, β and its prior's scales, and then the effects | the effects |
 //! | [`constrained`] | the same under sums and bounds | the effects |
 //! | [`terms`] | one term's scales, one at a time | that term's effects |
-//! | [`correlated`] | all of θ, in place of the first two and the last | all effects and coefficients |
+//! | [`correlated`] | all of θ, in place of [`errors`], [`jump`] and [`terms`] | all effects and coefficients |
 //!
 //! With many groups the scales are near normal, and jumps do nearly all the work. With few groups and
-//! many scales the last move does, and seldom factors the crossed terms together. [`tuning`] chooses.
+//! many scales [`terms`] does, and seldom factors the crossed terms together. [`tuning`] chooses.
 
 mod coefficients;
 mod constrained;
@@ -31,6 +32,7 @@ mod state;
 mod step;
 mod surface;
 mod terms;
+mod trees;
 mod tuning;
 mod unwhitening;
 mod working_rows;
@@ -72,7 +74,7 @@ pub(crate) fn run<T: Mixing>(
     let settings = sampler.settings();
     settings.check()?;
     let mut plan = Plan::new(solver, rows, draws_unknowns);
-    if !solver.has_own_triangle() {
+    if plan.needs_tuning() {
         plan.tune(sampler)?;
     }
     let start = |rng: &mut Generator| Chain {

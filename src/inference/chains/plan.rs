@@ -30,6 +30,9 @@ const FIRST_TIME: f64 = 1.2e8;
 const FIRST_DRAWS: Range<usize> = 340..2500;
 const WARM_UP: usize = 40;
 
+/// Trees take hundreds of sweeps to grow.
+const WITH_TREES: Length = Length { warm_up: 500, draws: 500 };
+
 /// Draws within bounds are dearer than others with no terms, and nearly independent.
 const BOUNDED: Length = Length { warm_up: 100, draws: 1000 };
 
@@ -79,6 +82,16 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Whether it has a move that a short chain can improve.
+    pub fn needs_tuning(&self) -> bool {
+        let Solver { layout, correlated, .. } = self.solver;
+        let has_only_trees = layout.has_trees()
+            && !layout.has_terms()
+            && !layout.has_bounds()
+            && correlated.is_none();
+        !self.solver.has_own_triangle() && !has_only_trees
+    }
+
     /// The share of iterations with a joint draw, for terms that are apart.
     pub fn joint_share(&self) -> f64 {
         (JOINT_TIME * self.sweep_cost() / self.joint_cost()).min(1.0)
@@ -88,12 +101,18 @@ impl<'a> Plan<'a> {
     /// cross-products dear, and have too few coefficients to tie the error law to the weights.
     pub fn reuses_weights(&self) -> bool {
         let layout = &self.solver.layout;
-        self.rows.is_some() && !layout.smooths.is_empty() && layout.grouped.is_empty()
+        self.rows.is_some()
+            && !layout.smooths.is_empty()
+            && layout.grouped.is_empty()
+            && !layout.has_trees()
     }
 
     /// Quantiles of coefficients that are drawn need many draws, and a model with no terms has them
     /// cheaply.
     pub fn length(&self) -> Length {
+        if self.solver.layout.has_trees() {
+            return WITH_TREES;
+        }
         let iteration = match &self.solver.correlated {
             Some(correlated) => CORRELATED_DENSITIES * (correlated.cost() + self.joint_cost()),
             None if !self.solver.layout.has_terms() && self.solver.layout.has_bounds() => {

@@ -1,6 +1,7 @@
 //! What a chain keeps.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use ndarray::Array2;
 
@@ -9,11 +10,15 @@ use super::state::ChainState;
 use crate::error::{Result, check};
 use crate::inference::gaussian::{Coefficients, Solver};
 use crate::inference::sampling::Settings;
+use crate::inference::trees::{Forest, Forests};
 
 /// All chains together keep about this many numbers of the effects, but each chain keeps at least and
 /// at most so many draws of them, and up to twice that.
 const EFFECT_NUMBERS: usize = 1 << 21;
 const EFFECT_DRAWS: Range<usize> = 64..1000;
+
+/// All chains together keep from this many forests to twice that.
+const FORESTS: usize = 1000;
 
 /// Local scales serve only the evidence, which needs this many from each chain.
 const LOCAL_DRAWS: usize = 250;
@@ -27,6 +32,8 @@ pub(crate) struct Run {
     /// The grouped effects and the logarithms of the local scales, at every `stride`-th draw of each
     /// chain. All but those scales are in y's units.
     pub thinned: Array2<f64>,
+    /// The trees at the same draws.
+    pub forests: Option<Arc<Forests>>,
     pub stride: usize,
     pub settings: Settings,
     pub stopped_early: bool,
@@ -67,6 +74,10 @@ impl Run {
                 None
             },
             thinned: table(draws.div_ceil(stride), |record| &record.thinned)?,
+            forests: plan.solver.trees.as_ref().map(|prior| {
+                let each = records.iter().flat_map(|record| &record.forests).cloned().collect();
+                Arc::new(Forests { inputs: prior.inputs.clone(), leaf_sd: prior.leaf_sd, each })
+            }),
             stride,
             settings,
             stopped_early,
@@ -80,6 +91,7 @@ pub(super) struct ChainRecord {
     dense: Vec<f64>,
     thinned: Vec<f64>,
     thinned_width: usize,
+    forests: Vec<Forest>,
     stride: usize,
     /// With twice this many thinned draws, every other one is dropped.
     room: usize,
@@ -88,7 +100,9 @@ pub(super) struct ChainRecord {
 impl ChainRecord {
     pub fn new(plan: &Plan<'_>, chains: usize) -> Self {
         let effects = usize::from(plan.draws_unknowns) * plan.solver.layout.effects();
+        let most = if plan.solver.trees.is_some() { FORESTS.div_ceil(chains) } else { usize::MAX };
         let room = match effects {
+            0 if plan.solver.trees.is_some() => most,
             0 => LOCAL_DRAWS,
             _ => (EFFECT_NUMBERS / (chains * effects)).clamp(EFFECT_DRAWS.start, EFFECT_DRAWS.end),
         };
@@ -99,7 +113,8 @@ impl ChainRecord {
             thinned: Vec::new(),
             thinned_width: effects + plan.solver.local_scales(),
             stride: 1,
-            room,
+            forests: Vec::new(),
+            room: room.min(most),
         }
     }
 
@@ -108,7 +123,8 @@ impl ChainRecord {
         if plan.draws_unknowns {
             self.add_dense(plan, state);
         }
-        if self.thinned_width > 0 && self.draws.is_multiple_of(self.stride) {
+        let has_thinned = self.thinned_width > 0 || state.trees.is_some();
+        if has_thinned && self.draws.is_multiple_of(self.stride) {
             self.add_thinned(plan.solver, state);
         }
         self.draws += 1;
@@ -129,11 +145,13 @@ impl ChainRecord {
         } else {
             plan.unwhitening.write(&state.unknowns[layout.first_coefficient()..], target);
         }
+        target[0] += level_of_trees(plan.solver, state);
     }
 
     fn add_thinned(&mut self, solver: &Solver, state: &ChainState) {
-        if self.thinned.len() == 2 * self.room * self.thinned_width {
-            let pairs = self.thinned.chunks_exact(2 * self.thinned_width);
+        if self.draws == 2 * self.room * self.stride {
+            self.forests = std::mem::take(&mut self.forests).into_iter().step_by(2).collect();
+            let pairs = self.thinned.chunks_exact(2 * self.thinned_width.max(1));
             self.thinned = pairs.flat_map(|pair| &pair[..self.thinned_width]).copied().collect();
             self.stride *= 2;
         }
@@ -142,5 +160,14 @@ impl ChainRecord {
             self.thinned.extend(effects.iter().map(|effect| effect * solver.whitening.unit));
         }
         self.thinned.extend(state.ln_local_scales(solver));
+        self.forests
+            .extend(state.trees.as_ref().map(|own| own.forest(-level_of_trees(solver, state))));
     }
+}
+
+/// The trees' mean over the rows, which is handed to the intercept if there is one. Each of the two alone
+/// wanders, and their sum does not.
+fn level_of_trees(solver: &Solver, state: &ChainState) -> f64 {
+    let trees = state.trees.as_ref().filter(|_| solver.statistics.has_intercept());
+    trees.map_or(0.0, |trees| trees.fit.iter().sum::<f64>() / trees.fit.len() as f64)
 }

@@ -7,9 +7,10 @@ use ndarray::Array1;
 
 use super::slopes::Slopes;
 use super::spectra::Spectra;
-use crate::inference::gaussian::{Coefficients, Eliminated, Solver};
+use crate::inference::gaussian::{Coefficients, CorrelatedRows, Eliminated, Solver};
 use crate::inference::layout::Layout;
 use crate::inference::summary::Products;
+use crate::inference::trees::Ensemble;
 use crate::numerics::random::Generator;
 
 #[derive(Clone)]
@@ -18,6 +19,9 @@ pub(super) struct ChainState {
     /// They are whitened, and may be stale in a chain that does not keep them.
     pub unknowns: Vec<f64>,
     pub slopes: Option<Slopes>,
+    pub trees: Option<Ensemble>,
+    /// Under correlated errors, the rows with what any trees leave as their outcome.
+    pub correlated: Option<Arc<CorrelatedRows>>,
     /// At the working weights, if there are any.
     pub working: Option<Products>,
     /// Whether the next iteration keeps those weights.
@@ -52,6 +56,8 @@ impl ChainState {
             point,
             unknowns,
             slopes: None,
+            trees: None,
+            correlated: None,
             working: None,
             reuses_weights: false,
             spectra: None,
@@ -72,7 +78,15 @@ impl ChainState {
         };
         let mut state = Self { slopes, ..Self::bare(point, vec![0.0; solver.layout.unknowns()]) };
         state.write_global_scale(&solver.layout);
+        state.plant_trees(solver);
         state
+    }
+
+    /// Starts any trees afresh.
+    pub fn plant_trees(&mut self, solver: &Solver) {
+        self.trees = solver.trees.as_ref().map(Ensemble::new);
+        self.correlated.clone_from(&solver.correlated);
+        self.place = None;
     }
 
     pub fn products<'a>(&'a self, solver: &'a Solver) -> &'a Products {

@@ -80,7 +80,7 @@ impl Plan<'_> {
             for _ in 0..if solver.layout.has_bounds() { PILOT } else { 0 } {
                 state.draw_jointly(solver, &mut rng);
             }
-            let proposal = shape_proposal(solver, &mut state, &mut rng)?;
+            let proposal = shape_proposal(self, &mut state, &mut rng)?;
             if proposal.acceptance >= CLOSE {
                 self.sweep_share = ELLIPSES_AMONG_JUMPS;
             }
@@ -114,6 +114,7 @@ impl Plan<'_> {
             && !solver.layout.has_terms()
             && state.slopes.is_none()
             && solver.layout.region.is_none()
+            && state.trees.is_none()
         {
             self.try_jumps_of_all(&state, rows, &mut rng)?;
         }
@@ -184,6 +185,11 @@ impl Plan<'_> {
         state.ln_ratio = None;
         state.reuses_weights = false;
         state.is_tuning = false;
+        if state.trees.is_some() {
+            // Chains that shared their first trees would keep much of them.
+            state.plant_trees(self.solver);
+            return state;
+        }
         let proposed = match (&self.jumps, self.rows) {
             (Jumps::OfAll(proposal), Some(rows)) => {
                 let (drawn, ln_density) =

@@ -43,6 +43,7 @@ impl Summary {
             adjusted_r_squared: None,
             outcome: None,
             prior_family: None,
+            trees: None,
             constraints: Constraints::default(),
             has_sandwich: false,
             title: None,

@@ -40,7 +40,7 @@ use ndarray::Array2;
 
 pub(crate) use self::coefficients::{Coefficients, NormalRows, Solved};
 pub(crate) use self::conditions::{Affine, Conditions};
-pub(crate) use self::correlated::{CorrelatedRows, Decorrelated};
+pub(crate) use self::correlated::{CorrelatedRows, Decorrelated, Working};
 pub(crate) use self::interpolant::Interpolant;
 pub(crate) use self::pins::{Pins, diagonal_of};
 pub(crate) use self::reductions::Reductions;
@@ -54,6 +54,7 @@ pub(crate) use self::whitening::{WhitenedInputs, WhitenedPrior, WhitenedRows, Wh
 use crate::error::{Error, Result};
 use crate::inference::layout::{ErrorCorrelation, Layout, Precision};
 use crate::inference::summary::Products;
+use crate::inference::trees::TreePrior;
 use crate::likelihood::Noise;
 use crate::numerics::linalg::{self, Frame};
 use crate::numerics::marginal::LN_SQRT_2PI;
@@ -78,7 +79,8 @@ pub(crate) struct Solver {
     /// At the rows' own weights.
     pub products: Products,
     /// Under correlated errors, what gives the products at each θ.
-    pub correlated: Option<CorrelatedRows>,
+    pub correlated: Option<Arc<CorrelatedRows>>,
+    pub trees: Option<TreePrior>,
     pub shift: Option<WhitenedShift>,
     /// All the terms together, unless they are crossed too densely.
     pub joint: Option<Joint>,
@@ -132,7 +134,7 @@ impl Solver {
 
     /// Whether the coefficients' triangle is the rows' own whatever θ is, and they are free.
     pub fn has_own_triangle(&self) -> bool {
-        !self.layout.has_terms() && self.layout.law.is_iid_normal() && self.layout.region.is_none()
+        !self.layout.has_terms() && self.layout.has_fixed_products() && self.layout.region.is_none()
     }
 
     /// Whether the unknowns' mean, and their covariance over σ², depend on the terms' parameters alone.

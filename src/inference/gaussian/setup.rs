@@ -14,6 +14,7 @@ use super::{
 use crate::error::{Error, Result, check};
 use crate::inference::layout::{Covariance, Layout};
 use crate::inference::summary::{Products, RowSummary};
+use crate::inference::trees::TreePrior;
 use crate::likelihood::Noise;
 use crate::model::{CoefficientPrior, Model, Rows, Shape};
 use crate::numerics::linalg;
@@ -29,7 +30,7 @@ const START_SHARE: f64 = 0.5;
 const START_NU_LESS_ONE: f64 = 4.0;
 
 impl Solver {
-    /// `rows` are those of a model whose errors are not iid. `rank` is that of the absorbed effects.
+    /// `rows` are those of a model with trees, or whose errors are not iid. `rank` is that of the absorbed effects.
     pub fn new(
         model: &Model,
         summary: &RowSummary,
@@ -54,10 +55,12 @@ impl Solver {
         };
         let layout = Arc::new(Layout::new(model, summary)?);
         let mut products = whitened_products(summary, &layout, &whitening)?;
+        let held = || rows.ok_or(Error::Unsupported { reason: "the fit holds no rows" });
         let correlated = model.law.correlation.as_ref().map(|correlation| {
-            let rows = rows.ok_or(Error::Unsupported { reason: "the fit holds no rows" })?;
-            CorrelatedRows::new(correlation, &layout, &whitening, summary, rows, &mut products)
+            CorrelatedRows::new(correlation, &layout, &whitening, summary, held()?, &mut products)
         });
+        let trees = model.trees.as_ref().map(|own| TreePrior::new(model, own, held()?, statistics));
+        let trees = trees.transpose()?;
         let shift = summary.shift.as_ref().map(|shift| {
             let mut fits = whiten_dense(&layout, &whitening, &shift.fits);
             let inverse = linalg::invert_triangular(&layout.grouped[shift.term].standardize);
@@ -70,10 +73,11 @@ impl Solver {
         let conditions = |region| Conditions::new(region, &coefficients, &whitening);
         Ok(Self {
             conditions: layout.region.as_ref().map(conditions).unwrap_or_default(),
-            correlated: correlated.transpose()?,
+            correlated: correlated.transpose()?.map(Arc::new),
             joint: joint(&layout, &products, rank),
             statistics: statistics.clone(),
-            noise: model.likelihood.noise,
+            noise: trees.as_ref().map_or(model.likelihood.noise, |trees| trees.noise),
+            trees,
             centered_frame: Centered::new(statistics).frame,
             rank,
             layout,

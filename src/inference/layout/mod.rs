@@ -39,6 +39,8 @@ pub(crate) struct Layout {
     pub region: Option<Region>,
     /// How many of its bounded coefficients are in θ.
     bounded: usize,
+    /// The names of the trees' inputs, if there are trees.
+    tree_inputs: Vec<String>,
     pub spread_center: Array1<f64>,
     /// The columns of x that the spread's are, if they all are.
     pub spread_columns: Option<Vec<usize>>,
@@ -73,6 +75,7 @@ impl Layout {
             correlation: None,
             region: None,
             bounded: 0,
+            tree_inputs: Vec::new(),
             spread_center: Array1::zeros(0),
             spread_columns: None,
         }
@@ -83,6 +86,12 @@ impl Layout {
         let mut layout = Self {
             bounded: region.as_ref().map_or(0, |region| region.independent_limits().len()),
             region,
+            tree_inputs: model
+                .trees
+                .iter()
+                .flat_map(|own| &own.inputs)
+                .map(|own| own.name.clone())
+                .collect(),
             scalars: scalars_of(&model.coefficients),
             known_sd: model.known_noise_sd(),
             law: model.law.clone(),
@@ -191,8 +200,23 @@ impl Layout {
         self.bounded > 0
     }
 
+    /// Each input's share of the trees' splits. Nothing depends on them, and they are in θ to be reported.
+    pub fn split_parameters(&self) -> Range<usize> {
+        let start = self.bounded_parameters().end;
+        start..start + self.tree_inputs.len()
+    }
+
+    pub fn has_trees(&self) -> bool {
+        !self.tree_inputs.is_empty()
+    }
+
+    /// Whether the rows' cross-products are the same at every step of a chain.
+    pub fn has_fixed_products(&self) -> bool {
+        self.law.is_iid_normal() && !self.has_trees()
+    }
+
     pub fn parameters(&self) -> usize {
-        self.bounded_parameters().end
+        self.split_parameters().end
     }
 
     pub fn noise_sd(&self, point: &[f64]) -> f64 {
@@ -219,10 +243,11 @@ impl Layout {
             self.covariances().flat_map(|each| each.names.clone()).collect();
         names.extend(self.scalars.iter().map(|scalar| scalar.name.clone()));
         names.extend(self.law_names());
+        names.extend(self.tree_inputs.iter().map(|input| format!("splits({input})")));
         names
     }
 
-    /// The last of those, which are the error law's.
+    /// Those of them that are the error law's.
     pub fn law_names(&self) -> Vec<String> {
         let mut names = Vec::new();
         if !self.spread_center.is_empty() {
@@ -260,6 +285,7 @@ impl Layout {
             });
         }
         self.report_law(point, noise_sd, values);
+        values.extend(&point[self.split_parameters()]);
     }
 
     /// Pushes a value for each of the [`law_names`](Self::law_names).

@@ -35,6 +35,8 @@ const FEWER: [usize; 3] = [16, 64, 256];
 #[derive(Clone, Debug)]
 pub(crate) struct Components {
     pub points: Points,
+    /// Where each is among the points that these were taken from. Beside the effects, that is its forest.
+    pub(super) places: Vec<usize>,
     pub noise_sds: Array1<f64>,
     pub law: NoiseLaw,
     /// A row for each of the last unknowns, and a column for each point.
@@ -100,6 +102,7 @@ impl Components {
         let average = |row: ArrayView1<'_, f64>| row[0] + (&row - row[0]).dot(&points.weights);
         let average = means.rows().into_iter().map(average).collect();
         Self {
+            places: (0..points.len()).collect(),
             points,
             noise_sds,
             law,
@@ -227,7 +230,12 @@ impl Components {
         let points = Points::equally_likely(linalg::gather(self.points.values.view(), &chosen));
         let means = linalg::row_major(&self.means.select(Axis(1), &chosen));
         let roots = chosen.iter().filter_map(|&k| self.roots.get(k).cloned()).collect();
-        Self { noise_sds: ln_sds.exp(), law, ..Self::new(layout, points, means, roots) }
+        Self {
+            noise_sds: ln_sds.exp(),
+            law,
+            places: chosen,
+            ..Self::new(layout, points, means, roots)
+        }
     }
 
     pub fn len(&self) -> usize {

@@ -23,6 +23,8 @@ pub(crate) struct JointDraws {
     /// One draw a row, and a column for each function.
     pub values: Array2<f64>,
     pub points: Array2<f64>,
+    /// Where each is among those that the mixture holds. If the functions have trees, that is its forest.
+    pub places: Vec<usize>,
     pub noise_sds: Array1<f64>,
     pub law: NoiseLaw,
     /// Under correlated errors, a new one for each value, in units of its row's noise.
@@ -91,10 +93,15 @@ impl Functions {
             let unknowns = components.means.select(Axis(1), chosen).reversed_axes();
             block.assign(&self.at(&unknowns));
         }
+        for (row, mut column) in values.columns_mut().into_iter().enumerate() {
+            let Some(of_trees) = self.tree_deviations(row, &chosen) else { break };
+            column += &of_trees;
+        }
         JointDraws {
             points: linalg::gather(components.points.values.view(), &chosen),
             noise_sds: components.noise_sds.select(Axis(0), &chosen),
             law: components.law.select(&chosen),
+            places: chosen,
             errors: None,
             values,
             chains,
@@ -141,7 +148,7 @@ impl Functions {
                 }
             }
         }
-        Ok(JointDraws { values, points, noise_sds, law, errors: None, chains })
+        Ok(JointDraws { values, points, noise_sds, law, places: chosen, errors: None, chains })
     }
 
     /// The functions at draws of the last unknowns, which are one a row.

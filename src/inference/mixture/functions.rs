@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, ArrayView1, Axis, concatenate};
+use ndarray::{Array1, Array2, ArrayView1, Axis, aview1, concatenate};
 
 use super::{Components, Mixture, Queries};
 use crate::inference::gaussian::{EffectAt, Loadings, Root, WhitenedInputs};
 use crate::inference::layout::Layout;
+use crate::inference::trees::TreeValues;
 use crate::numerics::linalg;
 
 #[derive(Debug)]
@@ -16,6 +17,8 @@ pub(crate) struct Functions {
     /// A function is its constant, plus its weights times the unknowns, times the mixture's unit.
     pub(super) constants: Array1<f64>,
     pub(super) dense: Array2<f64>,
+    /// Their means are among the constants.
+    trees: Option<TreeValues>,
 }
 
 /// One function at each of some values of θ.
@@ -26,7 +29,7 @@ pub(crate) struct ConditionalLaws {
 }
 
 impl Mixture {
-    pub fn functions(self: &Arc<Self>, queries: Queries) -> Functions {
+    pub fn functions(self: &Arc<Self>, mut queries: Queries) -> Functions {
         let WhitenedInputs { fitted: mut constants, u: x } = self.in_own_terms(&queries.x);
         let mut dense = linalg::row_major(&concatenate![Axis(1), queries.smooths, x]);
         if let Some(solver) = self.gaussian_solver() {
@@ -36,7 +39,12 @@ impl Mixture {
                 *constant += solver.whitening.unit * solver.unshift(effects, row);
             }
         }
-        Functions { mixture: self.clone(), queries, constants, dense }
+        let trees = self.forests().zip(queries.trees.take());
+        let trees = trees.map(|(forests, own)| TreeValues::new(forests.clone(), own));
+        if let Some(trees) = &trees {
+            constants += &aview1(&trees.means);
+        }
+        Functions { mixture: self.clone(), queries, constants, dense, trees }
     }
 
     /// Weights on the caller's coefficients, as weights on those that the mixture holds.
@@ -69,22 +77,28 @@ impl Functions {
         self
     }
 
+    /// Whether they are all functions of the dense unknowns alone.
+    pub(super) fn are_dense(&self) -> bool {
+        self.queries.effects.is_empty() && self.trees.is_none()
+    }
+
+    pub(super) fn is_dense(&self, row: usize) -> bool {
+        self.queries.effects_of(row).is_empty() && self.trees.is_none()
+    }
+
+    /// What the trees add to a row in some of the forests, less its mean.
+    pub(super) fn tree_deviations(&self, row: usize, forests: &[usize]) -> Option<Array1<f64>> {
+        self.trees.as_ref().map(|trees| trees.of_row(row, forests) - trees.means[row])
+    }
+
     /// Those that serve every row.
     pub fn components(&self) -> &Components {
-        if self.queries.effects.is_empty() {
-            &self.mixture.dense
-        } else {
-            self.mixture.with_effects()
-        }
+        if self.are_dense() { &self.mixture.dense } else { self.mixture.with_effects() }
     }
 
     /// The finest that serve one row.
     pub(super) fn components_of(&self, row: usize) -> &Components {
-        if self.queries.effects_of(row).is_empty() {
-            &self.mixture.dense
-        } else {
-            self.mixture.with_effects()
-        }
+        if self.is_dense(row) { &self.mixture.dense } else { self.mixture.with_effects() }
     }
 
     /// A row's weights that are not 0, each with its place among the last `count` unknowns.
@@ -121,7 +135,10 @@ impl Functions {
             let at_points = linalg::row(&components.means, j);
             linalg::subtract_long_multiple(&mut sums, -unit * weight, at_points);
         }
-        sums.into()
+        match self.tree_deviations(row, &components.places) {
+            Some(of_trees) => of_trees + aview1(&sums),
+            None => sums.into(),
+        }
     }
 
     /// A row's loadings at one of the points.

@@ -114,7 +114,7 @@ impl Functions {
 
     pub(super) fn latent_sds(&self) -> Cow<'_, [f64]> {
         let has_new = !self.queries.new_groups.is_empty() && !self.queries.is_population;
-        if has_new || !self.queries.effects.is_empty() {
+        if has_new || !self.are_dense() {
             let sd = |row: usize| {
                 let components = self.components_of(row);
                 let deviations = self.deviations(components, row);

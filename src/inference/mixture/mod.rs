@@ -17,6 +17,7 @@ mod queries;
 mod scales;
 mod stopping;
 mod tails;
+mod tree_mixing;
 
 use std::sync::{Arc, OnceLock};
 
@@ -36,6 +37,7 @@ use crate::inference::chains::Run;
 use crate::inference::gaussian::{Reductions, Solver};
 use crate::inference::layout::{Layout, Link, Scalar};
 use crate::inference::sampling::Diagnostics;
+use crate::inference::trees::Forests;
 use crate::numerics::linalg::{self, Frame};
 use crate::numerics::marginal::Marginal;
 use crate::numerics::optimize::Lattice;
@@ -149,6 +151,10 @@ impl Mixture {
 
     pub fn run(&self) -> Option<&Run> {
         if let Values::Chains(run) = &self.values { Some(run) } else { None }
+    }
+
+    pub fn forests(&self) -> Option<&Arc<Forests>> {
+        self.run()?.forests.as_ref()
     }
 
     pub fn are_drawn(&self) -> bool {

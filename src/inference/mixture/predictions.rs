@@ -65,7 +65,7 @@ impl Functions {
         if has_new_groups && all.law.degrees_of_freedom.is_some() {
             return None;
         }
-        let is_dense = self.queries.effects_of(row).is_empty();
+        let is_dense = self.is_dense(row);
         let latent_sd = is_dense.then(|| self.dense_sd(row));
         let whole_shape = LazyCell::new(|| self.latent_parts(all, row));
         for few in all.fewer(self.layout()) {

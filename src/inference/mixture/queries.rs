@@ -5,6 +5,7 @@ use ndarray::{Array2, Axis, s};
 use crate::data::{Column, Levels, Memo};
 use crate::inference::gaussian::EffectAt;
 use crate::inference::layout::{Layout, PlacedTerm};
+use crate::inference::trees::TreeQueries;
 use crate::model::{Rows, TermColumns};
 use crate::numerics::linalg;
 
@@ -16,6 +17,7 @@ pub(crate) struct Queries {
     /// Each row's weights on the grouped effects. It is empty if no row has any.
     pub effects: Vec<Vec<(EffectAt, f64)>>,
     pub new_groups: Vec<NewGroups>,
+    pub trees: Option<TreeQueries>,
     /// Whether new groups are only in a new observation, and the mean is the population's.
     pub is_population: bool,
     /// The columns that the noise follows. Without them it is that at their means.
@@ -39,6 +41,7 @@ impl Queries {
             smooths: Array2::zeros((x.nrows(), layout.smooth_columns())),
             effects: Vec::new(),
             new_groups: Vec::new(),
+            trees: None,
             is_population: false,
             spread: None,
             x,
@@ -64,6 +67,7 @@ impl Queries {
         let mut queries = Self::of_coefficients(layout, rows.x.clone());
         queries.is_population = is_population;
         queries.spread = rows.spread.clone();
+        queries.trees = rows.trees.clone().map(TreeQueries::Inputs);
         for placed in &layout.smooths {
             let columns = layout.dense_columns(placed);
             queries

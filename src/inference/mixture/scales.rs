@@ -139,7 +139,14 @@ impl Mixture {
         }
     }
 
-    /// Those of each of them.
+    /// Their names, from the coefficients'.
+    pub(super) fn traced_names(&self, of_coefficients: &[String]) -> Vec<String> {
+        let noise = self.layout.known_sd.is_none().then(|| "sigma".to_owned());
+        let scales = noise.into_iter().chain(self.layout.hyperparameter_names());
+        of_coefficients.iter().take(self.drawn_coefficients()).cloned().chain(scales).collect()
+    }
+
+    /// The diagnostics of each of them.
     pub fn diagnostics(&self) -> Result<Vec<Diagnostics>> {
         let Some(run) = self.run() else { return Ok(Vec::new()) };
         self.diagnostics.get_or_init(|| run.settings.diagnose(&self.traced())).clone()
@@ -157,13 +164,16 @@ impl Mixture {
     /// Adds a run's diagnostics to the lines that they are of, and warns if it has not mixed.
     pub fn annotate(&self, summary: &mut Summary) -> Result<()> {
         let Some(run) = self.run() else { return Ok(()) };
+        let names: Vec<String> =
+            summary.coefficients.iter().map(|line| line.name.clone()).collect();
         let noise = self.layout.known_sd.is_none().then_some(&mut summary.noise_sd);
         let coefficients = summary.coefficients.iter_mut().take(self.drawn_coefficients());
         let lines = coefficients.chain(noise).chain(&mut summary.hyperparameters);
         let mut unmixed = Vec::new();
         let fixed = self.fixed_coefficients();
+        let judged = self.traced_names(&names).len() - self.layout.split_parameters().len();
         for (k, (line, diagnostics)) in lines.zip(self.diagnostics()?).enumerate() {
-            if fixed.contains(&k) {
+            if fixed.contains(&k) || k >= judged {
                 continue;
             }
             line.diagnostics = Some(diagnostics);
@@ -171,10 +181,13 @@ impl Mixture {
                 unmixed.push(line.name.clone());
             }
         }
+        let (unmixed, sign) = match self.unmixed_with_trees(&names) {
+            Some(unmixed) => (unmixed, "they differ by more than the rule for trees allows"),
+            None => (unmixed, "R-hat is above 1.01 or an effective sample size is below 400"),
+        };
         if !unmixed.is_empty() {
             summary.warnings.push(format!(
-                "The chains have not mixed for {}: R-hat is above 1.01 or an effective sample size is \
-                 below 400. Do not rely on this table; take more draws.",
+                "The chains have not mixed for {}: {sign}. Do not rely on this table; take more draws.",
                 listed(&unmixed)
             ));
         }

@@ -43,9 +43,7 @@ impl Sampled {
     fn quantities(&self) -> Result<Vec<Quantity>> {
         let Self { mixture, coefficient_names } = self;
         let coefficients = mixture.drawn_coefficients();
-        let noise = mixture.layout.known_sd.is_none().then(|| "sigma".to_owned());
-        let scales = noise.into_iter().chain(mixture.layout.hyperparameter_names());
-        let names = coefficient_names.iter().take(coefficients).cloned().chain(scales);
+        let names = mixture.traced_names(coefficient_names).into_iter();
         let fixed = mixture.fixed_coefficients();
         let mut quantities = Vec::new();
         for (k, (name, found)) in names.zip(mixture.diagnostics()?).enumerate() {
@@ -60,11 +58,17 @@ impl Sampled {
 
 impl Mixing for Sampled {
     fn unmixed(&self) -> Result<Vec<String>> {
+        if let Some(unmixed) = self.mixture.unmixed_with_trees(&self.coefficient_names) {
+            return Ok(unmixed);
+        }
         let short = self.quantities()?.into_iter().filter(Quantity::falls_short);
         Ok(short.map(|quantity| quantity.name).collect())
     }
 
     fn growth(&self) -> f64 {
+        if self.mixture.forests().is_some() {
+            return GROWTH.end;
+        }
         let quantities = self.quantities().unwrap_or_default();
         let worst = quantities.iter().map(Quantity::shortfall).fold(0.0, f64::max);
         (MARGIN * worst).clamp(GROWTH.start, GROWTH.end)

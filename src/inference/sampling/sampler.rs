@@ -107,6 +107,10 @@ impl<'a> Sampler<'a> {
     /// Four chains, which draw on until every R-hat is at most 1.01, every scale has 1,000 effective
     /// draws in its bulk and its tails, and every coefficient 400. Past 80,000 draws a chain, the run
     /// ends in [`Error::NotMixed`].
+    ///
+    /// Trees mix too slowly for that. With them a run goes on until the halves of its chains agree: their
+    /// means account for at most 20% of the variance of each coefficient and scale, and 80% of that of
+    /// the trees' sum. σ also passes if they differ by under 5% of it.
     pub fn seeded(seed: u64) -> Self {
         Settings { seed, chains: 4, warm_up: None, draws: None }.sampler()
     }
@@ -117,7 +121,7 @@ impl<'a> Sampler<'a> {
     }
 
     /// The iterations of each chain that are thrown away. Unless said they are 1,000, or 40 for a
-    /// model with terms, whose chains start from the end of a short one.
+    /// model with terms, whose chains start from the end of a short one. Trees take 500, and bounds alone 100.
     pub fn warm_up(self, warm_up: usize) -> Self {
         Self { settings: Settings { warm_up: Some(warm_up), ..self.settings }, ..self }
     }

@@ -113,6 +113,7 @@ impl Sampled {
             require(is_whole, "the draws do not make up the chains")?;
             let thinned = Array2::zeros((count, 0));
             Ok(chains::Run {
+                forests: None,
                 points,
                 dense: Some(dense),
                 thinned,

@@ -1,28 +1,23 @@
 //! The grouped terms' cross-products under correlated errors.
 //!
-//! Σ⁻¹ has an entry only for two rows that share a window, which are called a link. A term whose level
-//! changes within a unit so gets products between two of its own levels.
+//! A term whose level changes within a unit gets products between two of its own levels.
 
 use ndarray::Array2;
 
-use super::windows::{Innovations, Windows};
+use super::links::{Link, Links};
 use crate::error::{Result, check};
-use crate::inference::gaussian::SolverRows;
 use crate::inference::summary::{Coded, Products};
 use crate::numerics::linalg;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct GroupedRows {
     coded: Coded,
-    dense: Array2<f64>,
-    /// Where each row's links to its window's rows start among all, and last their number.
-    first_links: Vec<usize>,
     /// The products of the terms' columns with each other.
     blocks: Vec<Block>,
 }
 
 /// Those of two terms, or of one with itself.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Block {
     terms: [usize; 2],
     /// Which of the products' cells it adds to. Without any it adds to each level's own.
@@ -41,22 +36,16 @@ struct Part {
 
 impl GroupedRows {
     /// It adds to `products` the cells that it needs.
-    pub fn new(rows: SolverRows, windows: &Windows, products: &mut Products) -> Result<Self> {
-        let SolverRows { coded, dense } = rows;
-        let mut first_links = vec![0];
+    pub fn new(coded: Coded, links: &Links, products: &mut Products) -> Result<Self> {
         // Each link both ways round.
         let mut parts = Vec::new();
-        for row in 0..windows.rows() {
-            let start = windows.start_of(row);
-            for other in start..=row {
-                let link = (first_links[row] + other - start) as u32;
-                parts.push(Part { link, rows: [row as u32, other as u32], target: 0 });
-                if other < row {
-                    parts.push(Part { link, rows: [other as u32, row as u32], target: 0 });
-                }
+        links.each(|Link { number, row, other }| {
+            let link = number as u32;
+            parts.push(Part { link, rows: [row as u32, other as u32], target: 0 });
+            if other < row {
+                parts.push(Part { link, rows: [other as u32, row as u32], target: 0 });
             }
-            first_links.push(first_links[row] + row + 1 - start);
-        }
+        });
         check::allocation(parts.len(), coded.levels.len().pow(2))?;
 
         let mut blocks = Vec::new();
@@ -65,54 +54,18 @@ impl GroupedRows {
                 blocks.extend(blocks_of([first, second], &parts, &coded, products)?);
             }
         }
-        Ok(Self { coded, dense, first_links, blocks })
+        Ok(Self { coded, blocks })
     }
 
-    /// The entry of Σ⁻¹ at each link.
-    fn precisions(&self, windows: &Windows, innovations: &Innovations) -> Vec<f64> {
-        let mut precisions = vec![0.0; self.first_links[windows.rows()]];
-        for end in 0..windows.rows() {
-            let weights = windows.weights_of(end, innovations);
-            for (place, weight) in weights.iter().enumerate() {
-                let row = end + 1 + place - weights.len();
-                let links = self.first_links[row + 1] - (place + 1)..self.first_links[row + 1];
-                linalg::subtract_multiple(&mut precisions[links], -weight, weights);
-            }
-        }
-        precisions
-    }
-
-    /// Σ⁻¹ times the dense columns.
-    fn weighted_dense(&self, precisions: &[f64]) -> Array2<f64> {
-        let width = self.dense.ncols();
-        let mut weighted = Array2::zeros(self.dense.raw_dim());
-        let entries = linalg::entries_mut(&mut weighted);
-        let mut add = |row: usize, precision: f64, other: usize| {
-            let target = &mut entries[row * width..][..width];
-            linalg::subtract_multiple(target, -precision, linalg::row(&self.dense, other));
-        };
-        for (row, links) in self.first_links.windows(2).enumerate() {
-            let own = &precisions[links[0]..links[1]];
-            for (other, &precision) in (row + 1 - own.len()..).zip(own) {
-                add(row, precision, other);
-                if other < row {
-                    add(other, precision, row);
-                }
-            }
-        }
-        weighted
-    }
-
-    pub fn add_to(&self, products: &mut Products, windows: &Windows, innovations: &Innovations) {
-        let precisions = self.precisions(windows, innovations);
-        let weighted = self.weighted_dense(&precisions);
+    /// `precisions` are the links', and `weighted` is Σ⁻¹ times the dense columns.
+    pub fn add_to(&self, products: &mut Products, precisions: &[f64], weighted: &Array2<f64>) {
         for (term, sums) in products.grouped.iter_mut().enumerate() {
             let z = &self.coded.columns[term];
             let width = sums.ncols();
             let beside = &mut linalg::entries_mut(sums)[z.ncols()..];
             for (row, &level) in self.coded.levels[term].iter().enumerate() {
                 let target = &mut beside[level as usize * z.ncols() * width..];
-                add_outer(target, width, 1.0, linalg::row(z, row), linalg::row(&weighted, row));
+                add_outer(target, width, 1.0, linalg::row(z, row), linalg::row(weighted, row));
             }
         }
         for Block { terms, cells, parts } in &self.blocks {
@@ -137,11 +90,11 @@ impl GroupedRows {
     }
 
     /// In nanoseconds.
-    pub fn cost(&self) -> f64 {
+    pub fn cost(&self, dense_entries: usize) -> f64 {
         const A_PART: f64 = 6.0;
         const AN_ENTRY: f64 = 2.0;
         let parts: usize = self.blocks.iter().map(|block| block.parts.len()).sum();
-        A_PART * parts as f64 + AN_ENTRY * self.dense.len() as f64
+        A_PART * parts as f64 + AN_ENTRY * dense_entries as f64
     }
 }
 

@@ -16,7 +16,7 @@ use crate::model::{Correlation, Rows, Visits};
 use crate::numerics::linalg;
 
 /// The rows are unit after unit, each in the order of time.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Windows {
     /// The distinct lists of a window's periods.
     periods: Vec<Vec<i64>>,
@@ -28,11 +28,12 @@ pub(super) struct Windows {
 }
 
 /// Windows that have the same weights.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Kind {
     periods: usize,
     spreads: Vec<usize>,
-    members: usize,
+    /// The last row of each.
+    members: Vec<usize>,
     /// Where its weights are among all.
     weights: Range<usize>,
     /// For each place in the window, the dense columns of some rows that stand for the members, end to end.
@@ -102,7 +103,7 @@ impl Windows {
             kinds.push(Kind {
                 weights: start..start + spreads.len(),
                 columns: condensed(dense, &members, spreads.len()),
-                members: members.len(),
+                members,
                 periods,
                 spreads,
             });
@@ -115,6 +116,13 @@ impl Windows {
             kinds,
             kind_of_row,
         })
+    }
+
+    /// For the same rows with other dense columns.
+    pub fn refresh(&mut self, dense: &Array2<f64>) {
+        for kind in &mut self.kinds {
+            kind.columns = condensed(dense, &kind.members, kind.spreads.len());
+        }
     }
 
     pub fn rows(&self) -> usize {
@@ -152,7 +160,7 @@ impl Windows {
         for kind in &self.kinds {
             let (own, ln_sd) = &at_unit_sds[kind.periods];
             weights.extend(own.iter().zip(&kind.spreads).map(|(weight, &k)| weight * per_scale[k]));
-            ln_determinant += kind.members as f64 * ln_sd;
+            ln_determinant += kind.members.len() as f64 * ln_sd;
         }
         ln_determinant.is_finite().then_some(Innovations { weights, ln_determinant })
     }
