@@ -101,23 +101,12 @@ impl Forests {
             let to = [label, newest + 1];
             match *node {
                 Node::Cut { input, last } => {
-                    linalg::relabel(
-                        &mut labels,
-                        [label; 2],
-                        to,
-                        rows.of_input(input.into()),
-                        |bin| bin <= last,
-                    );
+                    let bins = rows.of_input(input.into());
+                    linalg::relabel(&mut labels, [label; 2], to, bins, |bin| bin <= last);
                 }
                 Node::Set { input, set } => {
-                    let is_left = |bin| sets[set as usize].contains(bin);
-                    linalg::relabel(
-                        &mut labels,
-                        [label; 2],
-                        to,
-                        rows.of_input(input.into()),
-                        is_left,
-                    );
+                    let bins = rows.of_input(input.into());
+                    sets[set as usize].part(&mut labels, [label; 2], to, bins);
                 }
                 Node::Leaf(value) => {
                     linalg::add_where(&labels, label, value, &mut sums);

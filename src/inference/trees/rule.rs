@@ -45,6 +45,18 @@ impl Bins {
         self.0[usize::from(bin) / WORD] >> (usize::from(bin) % WORD) & 1 == 1
     }
 
+    /// Of the rows with the labels `from`, those in these bins get the first of `to`, and the rest the second.
+    pub fn part(&self, labels: &mut [u8], from: [u8; 2], to: [u8; 2], bins: &[u8]) {
+        let few = self.0[0] as u32;
+        if few.count_ones() as usize == self.count() {
+            // A shift of one small word is a vector instruction, and looking a word up is not.
+            let is_among = |bin: u8| few.unbounded_shr(bin.into()) & 1 == 1;
+            linalg::relabel(labels, from, to, bins, is_among);
+        } else {
+            linalg::relabel(labels, from, to, bins, |bin| self.contains(bin));
+        }
+    }
+
     pub fn count(self) -> usize {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }
@@ -93,7 +105,22 @@ impl Rule {
             let last = self.last_on_left();
             linalg::relabel(labels, from, to, bins, |bin| bin <= last);
         } else {
-            linalg::relabel(labels, from, to, bins, |bin| self.left.contains(bin));
+            self.left.part(labels, from, to, bins);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_set_parts_the_rows_whether_its_bins_are_low_or_high() {
+        let bins: Vec<u8> = (0..=u8::MAX).collect();
+        for end in [3, 32, 33, 200] {
+            let mut labels = vec![0; MAX_BINS];
+            Bins::below(end).part(&mut labels, [0; 2], [1, 2], &bins);
+            assert_eq!(labels, [vec![1; end], vec![2; MAX_BINS - end]].concat());
         }
     }
 }
