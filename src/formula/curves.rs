@@ -1,6 +1,7 @@
 //! The columns of a cyclic smooth, and of one margin of a surface.
 
 use std::f64::consts::{PI, TAU};
+use std::ops::RangeInclusive;
 
 use ndarray::{Array1, Array2};
 
@@ -12,6 +13,14 @@ pub(super) const PIECES_A_FUNCTION: usize = 2;
 
 /// A margin's functions are made orthonormal over so many points between each two knots.
 const POINTS_A_PIECE: usize = 4;
+
+/// The functions of a margin, unless the formula says.
+const DEFAULT_MARGIN: RangeInclusive<usize> = 4..=9;
+
+/// With at most half as many products as rows, a surface cannot fit them all and leave σ no posterior.
+pub(super) fn default_margin(rows: f64) -> usize {
+    ((rows / 2.0).sqrt() as usize).clamp(*DEFAULT_MARGIN.start(), *DEFAULT_MARGIN.end())
+}
 
 /// The cosine and the sine of each harmonic m, over m²: columns × rows. Equal, independent coefficients
 /// make their second derivative white noise, which is the periodic cubic smoothing spline (Wahba 1990).

@@ -141,6 +141,7 @@ impl DesignData {
     pub fn with(mut self, learned: Learned) -> Result<Self> {
         let plan = &mut self.plan;
         let codings = &learned.codings;
+        plan.size_surfaces(codings);
         let columns = |block| Columns::new(plan, block, codings);
         self.blocks = plan.blocks.iter().map(columns).collect::<Result<_>>()?;
         self.instruments = plan.instruments.as_ref().map(|own| columns(&own.block)).transpose()?;

@@ -5,7 +5,7 @@ use std::mem::take;
 
 use super::arithmetic::{Node, as_numbers};
 use super::bases::{Basis, Steps};
-use super::curves::PIECES_A_FUNCTION;
+use super::curves::{PIECES_A_FUNCTION, default_margin};
 use super::factor::FactorLevels;
 use super::kept::Kept;
 use super::plan::{Knots, Plan, Scaled, Statistic, TermShape, Variable};
@@ -188,6 +188,7 @@ impl Learner {
                 Self::Done(Coding::Basis(Basis::Smooth { knots, steps: Steps::Equal }))
             }
             (Self::Values(sample), TermShape::Margin { functions }) => {
+                let functions = functions.unwrap_or_else(|| default_margin(sample.count()));
                 let knots = smooth_knots(take(sample), functions * PIECES_A_FUNCTION);
                 Self::Done(Coding::Basis(Basis::Margin { knots: knots.ok_or_else(too_few)? }))
             }

@@ -41,9 +41,9 @@ pub(super) enum TermShape {
         period: f64,
         harmonics: usize,
     },
-    /// One of a surface's two variables.
+    /// One of a surface's two variables, with its number of functions if that is stated.
     Margin {
-        functions: usize,
+        functions: Option<usize>,
     },
     /// `degree` is `None` for a natural spline.
     Spline {

@@ -72,6 +72,10 @@ impl Sample {
         self.counts.extend_from_slice(counts.unwrap_or_default());
     }
 
+    pub fn count(&self) -> f64 {
+        if self.counts.is_empty() { self.values.len() as f64 } else { self.counts.iter().sum() }
+    }
+
     /// R's default quantiles, of the values as often as each is counted.
     pub fn quantiles(mut self, probabilities: impl Iterator<Item = f64>) -> Vec<f64> {
         if self.counts.is_empty() {

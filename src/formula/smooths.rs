@@ -3,6 +3,7 @@
 
 use super::arguments::{arguments, count, items};
 use super::kept::Kept;
+use super::learn::Coding;
 use super::part::{Curve, Margin, Part, Role};
 use super::plan::{Block, Plan, StraightPart, TermShape, Variable};
 use super::syntax::{Argument, Expr, Fault};
@@ -16,7 +17,6 @@ const MIN_SPLINES: usize = 4;
 const MAX_SPLINES: usize = 500;
 
 /// The functions of each margin of a surface, which has their products.
-const DEFAULT_MARGIN: usize = 9;
 const MAX_MARGIN: usize = 30;
 
 /// A variable of the model's own matrix, and that of a smooth along it.
@@ -81,9 +81,9 @@ impl Plan {
             return call
                 .fault("a surface is of two variables; write s(x) for one, and bart(…) for more");
         };
-        let size = |k: &Expr| count(k, MIN_SPLINES..=MAX_MARGIN);
+        let size = |k: &Expr| count(k, MIN_SPLINES..=MAX_MARGIN).map(Some);
         let sizes = match splines.map_or(Vec::new(), items)[..] {
-            [] => [DEFAULT_MARGIN; 2],
+            [] => [None; 2],
             [both] => [size(both)?; 2],
             [first, second] => [size(first)?, size(second)?],
             [_, _, third, ..] => return third.fault("k is one number, or one for each variable"),
@@ -98,14 +98,26 @@ impl Plan {
         for along in [&[x][..], &[z], &[x, z]] {
             self.add_straight(along, by);
         }
-        let margin = |inner: &Expr, functions| Margin { name: inner.to_string(), functions };
-        let curve = Curve::Surface([margin(first, sizes[0]), margin(second, sizes[1])]);
-        let name = format!("te({first}, {second})");
-        self.add_curve(name, curve, sizes[0] * sizes[1], &[x.smooth, z.smooth], by);
+        // Its size is known once the margins are learned.
+        let margin = |inner: &Expr| Margin { name: inner.to_string(), functions: 0 };
+        let curve = Curve::Surface([margin(first), margin(second)]);
+        self.add_curve(format!("te({first}, {second})"), curve, 0, &[x.smooth, z.smooth], by);
         Ok(())
     }
 
-    fn add_margin(&mut self, inner: &Expr, functions: usize) -> Result<Along, Fault> {
+    pub(super) fn size_surfaces(&mut self, codings: &[Coding]) {
+        for part in &mut self.parts {
+            let Curve::Surface(margins) = &mut part.curve else { continue };
+            for (margin, &variable) in margins.iter_mut().zip(&self.blocks[part.block].terms[0]) {
+                if let Coding::Basis(basis) = &codings[variable] {
+                    margin.functions = basis.width();
+                }
+            }
+            part.role = Role::Smooth(margins[0].functions * margins[1].functions);
+        }
+    }
+
+    fn add_margin(&mut self, inner: &Expr, functions: Option<usize>) -> Result<Along, Fault> {
         let node = self.node(inner)?;
         let straight = self.variable(inner)?;
         let shape = TermShape::Margin { functions };

@@ -136,6 +136,16 @@ fn a_surface_has_a_smoothness_for_each_direction_and_no_units() {
 }
 
 #[test]
+fn on_few_rows_a_surface_has_fewer_functions() {
+    for (count, k) in [(30, 4), (72, 6), (161, 8), (162, 9)] {
+        let rows = rows(hills, count, 0);
+        let means = |formula: &str| regression(formula).fit(&rows)?.predict(&rows);
+        let stated = means(&format!("y ~ te(x, z, k = {k})")).unwrap();
+        assert_eq!(means("y ~ te(x, z)").unwrap().mean(), stated.mean());
+    }
+}
+
+#[test]
 fn each_level_of_a_by_has_its_own() {
     let rows = rows(hills, 300, 0).with_numbers("g", column(300, |i| i % 2.0)).unwrap();
     let formula =
