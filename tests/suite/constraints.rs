@@ -2,7 +2,7 @@
 
 use bayeslm::data::Table;
 use bayeslm::mcmc::Sampler;
-use bayeslm::ndarray::{Array1, aview1};
+use bayeslm::ndarray::{Array1, Axis, aview1};
 use bayeslm::rand::RngExt;
 use bayeslm::{Errors, Fit, Fitted, Likelihood, Regression};
 
@@ -104,29 +104,49 @@ fn models() -> Vec<Regression> {
     ]
 }
 
-/// `keeps` is given a, b and c.
+/// About so many draws, as each run's table and the rows of it that are kept. `keeps` is given a, b and c.
+///
+/// A long run with varying effects thins its draws and then repeats them, so these runs are short.
+fn rejection(
+    model: &Regression,
+    keeps: fn([f64; 3]) -> bool,
+    draws: u64,
+) -> Vec<(Table, Vec<usize>)> {
+    const OF_RUN: usize = 4000;
+    let run = |seed: u64| {
+        let sampler = Sampler::seeded(seed).draws(OF_RUN / 4);
+        let free = model.clone().sampler(&sampler).fit(&rows()).unwrap().draws(OF_RUN).unwrap();
+        let slopes = |row: usize| ["a", "b", "c"].map(|name| free.numbers(name).unwrap()[row]);
+        let kept = (0..OF_RUN).filter(|&row| keeps(slopes(row))).collect();
+        (free, kept)
+    };
+    (1..=draws / OF_RUN as u64).map(run).collect()
+}
+
 fn agrees_with_rejection(
     constrain: fn(Regression) -> Regression,
     keeps: fn([f64; 3]) -> bool,
-    draws: usize,
+    draws: u64,
 ) {
-    let rows = rows();
     for (k, model) in models().into_iter().enumerate() {
-        let long = model.clone().sampler(&Sampler::seeded(1).draws(draws / 4));
-        let free = long.fit(&rows).unwrap().draws(draws).unwrap();
-        let slopes = |row: usize| ["a", "b", "c"].map(|name| free.numbers(name).unwrap()[row]);
-        let kept: Vec<usize> = (0..draws).filter(|&row| keeps(slopes(row))).collect();
-        assert!(kept.len() > 600, "{k}: {}", kept.len());
+        let runs = rejection(&model, keeps, draws);
+        let kept_of = |name: &str| -> Vec<f64> {
+            let of_run = |(free, kept): &(Table, Vec<usize>)| {
+                aview1(free.numbers(name).unwrap()).select(Axis(0), kept)
+            };
+            runs.iter().flat_map(of_run).collect()
+        };
+        let count = kept_of("a").len() as f64;
+        assert!(count > 600.0, "{k}: {count}");
         // That of a quartile's share, from these draws and a default run's 1,000 effective ones.
-        let error = (0.1875 * (1.0 / kept.len() as f64 + 1e-3)).sqrt();
-        let summary = constrain(model).fit(&rows).unwrap().summary(0.5).unwrap();
+        let error = (0.1875 * (1.0 / count + 1e-3)).sqrt();
+        let summary = constrain(model).fit(&rows()).unwrap().summary(0.5).unwrap();
         for line in
             summary.coefficients.iter().chain([&summary.noise_sd]).chain(&summary.hyperparameters)
         {
-            let values = free.numbers(&line.name).unwrap();
+            let values = kept_of(&line.name);
             for (end, expected) in [(line.interval.0, 0.25), (line.interval.1, 0.75)] {
-                let below = kept.iter().filter(|&&row| values[row] < end).count() as f64
-                    / kept.len() as f64;
+                let below = values.iter().filter(|&&value| value < end).count() as f64 / count;
                 assert!((below - expected).abs() < 4.0 * error, "{k}, {}: {below}", line.name);
             }
         }
