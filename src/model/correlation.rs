@@ -57,7 +57,9 @@ impl Correlation {
 
     /// Counts some periods so that those with the same correlations have the same numbers.
     pub fn standardize(&self, periods: &mut [i64]) {
-        if let (CorrelationKind::Ar1, Some(&last)) = (&self.kind, periods.last()) {
+        if self.kind == CorrelationKind::Ar1
+            && let Some(&last) = periods.last()
+        {
             for period in periods {
                 *period -= last;
             }

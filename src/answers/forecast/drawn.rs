@@ -176,6 +176,7 @@ impl Forecast<'_> {
             }
         }
         if let Some(inputs) = &mut rows.trees {
+            // The trees add nothing to a slope's row.
             inputs.slice_mut(s![whole.., ..]).fill(f64::NAN);
         }
         rows.positions = asked.iter().map(|&row| self.coming.positions()[row]).collect();

@@ -227,13 +227,12 @@ impl Answer {
 
     /// The mean response and a new observation, without the rows' offsets.
     pub fn predict_rows(&self, rows: &Rows, groups: Groups) -> Result<Predictive<f64>> {
-        let Some((neighbours, all)) = self.fitted_neighbours(rows, groups)? else {
-            return self.predict_question(self.question_at(rows, groups)?);
-        };
-        if !neighbours.has_fitted() {
-            return self.predict_question(self.question_at(rows, groups)?);
+        match self.fitted_neighbours(rows, groups)? {
+            Some((neighbours, all)) if neighbours.has_fitted() => {
+                self.functions_at(&all)?.predict_given(neighbours).narrow()
+            }
+            _ => self.predict_question(self.question_at(rows, groups)?),
         }
-        self.functions_at(&all)?.predict_given(neighbours).narrow()
     }
 
     fn functions_at(&self, rows: &Rows) -> Result<Functions> {
@@ -243,10 +242,8 @@ impl Answer {
 
     /// Under correlated errors, what some rows are given, and those rows with the fitted ones after them.
     fn fitted_neighbours(&self, rows: &Rows, groups: Groups) -> Result<Option<(Neighbours, Rows)>> {
-        let (Some(correlation), Some(fitted)) = (&self.model.law.correlation, &self.data.rows)
-        else {
-            return Ok(None);
-        };
+        let Some(correlation) = &self.model.law.correlation else { return Ok(None) };
+        let Some(fitted) = &self.data.rows else { return Ok(None) };
         if groups != Groups::Named || rows.keys.is_empty() {
             return Ok(None);
         }

@@ -65,7 +65,9 @@ impl ChainState {
         }
         let noise_sd = noise.sd;
         self.set_noise_sd(layout, noise_sd);
-        if let (Coefficients::Shrunk(prior), Some(slopes)) = (coefficients, &mut self.slopes) {
+        if let Coefficients::Shrunk(prior) = coefficients
+            && let Some(slopes) = &mut self.slopes
+        {
             slopes.solved = drawn;
             slopes.move_scales(prior, noise_sd, rng);
             self.write_global_scale(layout);

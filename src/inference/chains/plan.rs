@@ -110,15 +110,15 @@ impl<'a> Plan<'a> {
     /// Quantiles of coefficients that are drawn need many draws, and a model with no terms has them
     /// cheaply.
     pub fn length(&self) -> Length {
-        if self.solver.layout.has_trees() {
+        let Solver { layout, correlated, .. } = self.solver;
+        if layout.has_trees() {
             return WITH_TREES;
         }
-        let iteration = match &self.solver.correlated {
+        if !layout.has_terms() && correlated.is_none() {
+            return if layout.has_bounds() { BOUNDED } else { Length::LONG };
+        }
+        let iteration = match correlated {
             Some(correlated) => CORRELATED_DENSITIES * (correlated.cost() + self.joint_cost()),
-            None if !self.solver.layout.has_terms() && self.solver.layout.has_bounds() => {
-                return BOUNDED;
-            }
-            None if !self.solver.layout.has_terms() => return Length::LONG,
             None => {
                 let jump = if let Jumps::None = self.jumps { 0.0 } else { self.joint_cost() };
                 jump + self.sweep_share * self.sweep_cost() + self.weighing_cost()

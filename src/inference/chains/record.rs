@@ -100,12 +100,11 @@ pub(super) struct ChainRecord {
 impl ChainRecord {
     pub fn new(plan: &Plan<'_>, chains: usize) -> Self {
         let effects = usize::from(plan.draws_unknowns) * plan.solver.layout.effects();
-        let most = if plan.solver.trees.is_some() { FORESTS.div_ceil(chains) } else { usize::MAX };
-        let room = match effects {
-            0 if plan.solver.trees.is_some() => most,
-            0 => LOCAL_DRAWS,
-            _ => (EFFECT_NUMBERS / (chains * effects)).clamp(EFFECT_DRAWS.start, EFFECT_DRAWS.end),
-        };
+        let for_effects =
+            || (EFFECT_NUMBERS / (chains * effects)).clamp(EFFECT_DRAWS.start, EFFECT_DRAWS.end);
+        let for_forests = plan.solver.trees.as_ref().map(|_| FORESTS.div_ceil(chains));
+        let limits = (effects > 0).then(for_effects).into_iter().chain(for_forests);
+        let room = limits.min().unwrap_or(LOCAL_DRAWS);
         Self {
             draws: 0,
             points: Vec::new(),
@@ -114,7 +113,7 @@ impl ChainRecord {
             thinned_width: effects + plan.solver.local_scales(),
             stride: 1,
             forests: Vec::new(),
-            room: room.min(most),
+            room,
         }
     }
 

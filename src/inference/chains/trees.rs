@@ -26,7 +26,8 @@ impl ChainState {
     }
 
     pub(super) fn move_trees(&mut self, solver: &Solver, working: Working, rng: &mut Generator) {
-        let (Some(trees), Some(prior)) = (&mut self.trees, &solver.trees) else { return };
+        let Some(trees) = &mut self.trees else { return };
+        let Some(prior) = &solver.trees else { return };
         let Working { mut residuals, weights: mut precisions } = working;
         let per_variance = solver.layout.noise_sd(&self.point).powi(-2);
         for (residual, precision) in residuals.iter_mut().zip(&mut precisions) {
@@ -44,10 +45,8 @@ impl ChainState {
         rows: &WorkingRows,
         rng: &mut Generator,
     ) {
-        let (Some(before), Some(correlated)) = (self.outcome_changes(solver), &self.correlated)
-        else {
-            return;
-        };
+        let Some(before) = self.outcome_changes(solver) else { return };
+        let Some(correlated) = &self.correlated else { return };
         let layout = &solver.layout;
         let noise_sd = layout.noise_sd(&self.point) / solver.whitening.unit;
         let residuals = self.residuals(solver, rows);

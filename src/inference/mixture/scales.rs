@@ -156,9 +156,14 @@ impl Mixture {
         usize::from(self.are_drawn()) * self.layout.coefficients
     }
 
-    /// Those that sums fix. Only rounding moves their draws, so their diagnostics mean nothing.
-    pub(super) fn fixed_coefficients(&self) -> Vec<usize> {
-        self.layout.region.iter().filter(|_| self.are_drawn()).flat_map(Region::fixed).collect()
+    /// The places of those that say nothing of how a run has mixed. Only rounding moves the coefficients that
+    /// sums fix, and the trees' shares of the splits, which come last, follow each chain's own trees.
+    pub(super) fn unjudged(&self) -> Vec<usize> {
+        let layout = &self.layout;
+        let fixed = layout.region.iter().filter(|_| self.are_drawn()).flat_map(Region::fixed);
+        let scales = usize::from(layout.known_sd.is_none()) + layout.hyperparameter_names().len();
+        let end = self.drawn_coefficients() + scales;
+        fixed.chain(end - layout.split_parameters().len()..end).collect()
     }
 
     /// Adds a run's diagnostics to the lines that they are of, and warns if it has not mixed.
@@ -170,10 +175,9 @@ impl Mixture {
         let coefficients = summary.coefficients.iter_mut().take(self.drawn_coefficients());
         let lines = coefficients.chain(noise).chain(&mut summary.hyperparameters);
         let mut unmixed = Vec::new();
-        let fixed = self.fixed_coefficients();
-        let judged = self.traced_names(&names).len() - self.layout.split_parameters().len();
+        let unjudged = self.unjudged();
         for (k, (line, diagnostics)) in lines.zip(self.diagnostics()?).enumerate() {
-            if fixed.contains(&k) || k >= judged {
+            if unjudged.contains(&k) {
                 continue;
             }
             line.diagnostics = Some(diagnostics);

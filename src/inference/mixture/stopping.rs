@@ -44,11 +44,11 @@ impl Sampled {
         let Self { mixture, coefficient_names } = self;
         let coefficients = mixture.drawn_coefficients();
         let names = mixture.traced_names(coefficient_names).into_iter();
-        let fixed = mixture.fixed_coefficients();
+        let unjudged = mixture.unjudged();
         let mut quantities = Vec::new();
         for (k, (name, found)) in names.zip(mixture.diagnostics()?).enumerate() {
             let needed = if k < coefficients { Diagnostics::MIN_ESS } else { SCALE_DRAWS };
-            if !fixed.contains(&k) {
+            if !unjudged.contains(&k) {
                 quantities.push(Quantity { name, found, needed });
             }
         }

@@ -47,15 +47,14 @@ impl Mixture {
         let chains = self.run()?.settings.chains;
         let prior = self.solver.as_ref()?.trees.as_ref()?;
         let traced = self.traced();
-        let judged = traced.ncols() - self.layout.split_parameters().len();
-        let fixed = self.fixed_coefficients();
+        let unjudged = self.unjudged();
         let noise = self.layout.noise_parameter().map(|_| self.drawn_coefficients());
         let mut unmixed = Vec::new();
-        for (k, name) in self.traced_names(names).into_iter().enumerate().take(judged) {
+        for (k, name) in self.traced_names(names).into_iter().enumerate() {
             let Variances { between_halves, whole } = Variances::of(traced.column(k), chains);
             let size = if Some(k) == noise { traced.column(k).mean().unwrap_or(0.0) } else { 0.0 };
             let agrees = between_halves <= (OF_PARAMETER * whole).max((NOISE_SHARE * size).powi(2));
-            if !agrees && !fixed.contains(&k) {
+            if !agrees && !unjudged.contains(&k) {
                 unmixed.push(name);
             }
         }

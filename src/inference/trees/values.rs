@@ -25,6 +25,7 @@ pub(crate) struct TreeRows {
 }
 
 impl TreeRows {
+    /// A row of NaN gets nothing from the trees.
     pub fn new(forests: &Arc<Forests>, inputs: &ArrayRef2<f64>) -> Self {
         let weights = inputs.column(0).mapv(|entry| f64::from(!entry.is_nan()));
         Self {

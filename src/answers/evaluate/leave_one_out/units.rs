@@ -37,7 +37,9 @@ pub(crate) fn leave_out(
             found = beside_absorbed(answer, posterior, rows)?;
         }
     }
-    if let (Solution::Substituted(own), None) = (answer.solution()?, &answer.data.absorbed) {
+    if let Solution::Substituted(own) = answer.solution()?
+        && answer.data.absorbed.is_none()
+    {
         let rows = &own.rows_of_free(rows);
         return Ok(of_posterior(&own.free, rows, clusters)?.with_offsets(&rows.offsets));
     }
